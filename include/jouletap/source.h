@@ -61,6 +61,12 @@ struct jtap_channel_spec {
     enum jtap_scope scope;
     enum jtap_point point;
     unsigned traits; /* bits of enum jtap_trait */
+
+    /*
+     * The most that this very part is rated for or may be limited to; 0 if that is not known. It
+     * may draw more for a while, but a reading far beyond it is not believed.
+     */
+    double rated_watts;
 };
 
 enum jtap_trait {
