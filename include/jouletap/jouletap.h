@@ -210,7 +210,7 @@ JTAP_API const char *jtap_flag_name(unsigned flag);
 /* A figure that is not known is NaN, never 0. */
 struct jtap_energy {
     double joules;
-    double plus_minus;       /* bound on the error of measuring; for a model, its 90 % interval */
+    double plus_minus;       /* bound on the error of measuring, or of a model; see `skew` */
     double watts;            /* joules / seconds */
     double peak_watts;       /* highest mean over ten update periods, and at least 50 ms */
     double seconds;          /* time awake: suspend is left out */
@@ -219,6 +219,11 @@ struct jtap_energy {
     const char *channel;     /* the channel in use at the end; NULL for a sum */
     enum jtap_method method;
     unsigned flags; /* bits of enum jtap_flag */
+    /*
+     * An estimate's interval reaches less far down than up, by this many joules: it runs from
+     * joules - plus_minus + skew, which is never negative, to joules + plus_minus. 0 if measured.
+     */
+    double skew;
 };
 
 /* Starts a span now. Spans may overlap freely and last any time. */

@@ -67,6 +67,12 @@ struct jtap_channel_spec {
      * may draw more for a while, but a reading far beyond it is not believed.
      */
     double rated_watts;
+
+    /*
+     * For a model whose interval reaches less far down than `model_error` reaches up: how far, as
+     * a fraction of its value. 0 for the same on both sides.
+     */
+    double model_below;
 };
 
 enum jtap_trait {

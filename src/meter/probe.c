@@ -45,6 +45,8 @@ static const char *fault_in(const struct jtap_channel_spec *spec)
     if (spec->period_ns < 0 || spec->window_ns < 0 || spec->period_ns > 86400 * JT_SECOND ||
         spec->window_ns > 86400 * JT_SECOND)
         return "an update period or window that is negative or over a day";
+    if (!(spec->model_below >= 0 && spec->model_below <= spec->model_error))
+        return "a model_below that is not between 0 and its model_error";
     if (!spec->domain)
         return NULL;
     if (!is_energy_or_power(spec->kind))
@@ -79,6 +81,7 @@ static struct jt_energy_state *new_energy_state(struct jt_source *source,
         .min_watts = spec->min_watts,
         .max_watts = spec->max_watts > 0 ? spec->max_watts : jt_parts_max_watts(covers),
         .model_error = spec->model_error,
+        .model_below = spec->model_below,
     };
     jt_sensor_set_pace(&energy->sensor, source->meter->settings.interval_ns);
     jt_accumulator_start(&energy->accumulator, jt_now(source->meter->clock));

@@ -23,7 +23,8 @@ struct jt_sensor {
     int64_t patience_ns; /* with no reading for longer than this, time counts as unmeasured */
     double min_watts;
     double max_watts;
-    double model_error;
+    double model_error; /* these two as in struct jtap_channel_spec */
+    double model_below;
 };
 
 struct jt_sample {

@@ -47,6 +47,16 @@ static void set_joules(struct jtap_energy *energy, double joules, double plus_mi
     energy->watts = energy->seconds > 0 ? joules / energy->seconds : NAN;
 }
 
+double jt_skew_of(const struct jt_sensor *sensor, const struct jtap_energy *energy)
+{
+    if (sensor->model_error == 0 || isnan(energy->joules))
+        return 0;
+
+    double narrower = sensor->model_below > 0 ? sensor->model_error - sensor->model_below : 0;
+
+    return JT_MAX(narrower * energy->joules, energy->plus_minus - energy->joules);
+}
+
 /* How the time from the end of a tally to its mark is accounted for. */
 struct edge {
     double unmeasured_seconds; /* the sensor is failing */
@@ -186,6 +196,7 @@ struct jtap_energy jt_energy_between(const struct jt_sensor *sensor, struct jt_m
 
     set_joules(&energy, joules, JT_MIN(bound, widest) + sensor->model_error * joules);
     energy.estimated_joules = sensor->model_error > 0 ? joules : 0;
+    energy.skew = jt_skew_of(sensor, &energy);
     return energy;
 }
 
@@ -205,6 +216,7 @@ struct jtap_energy jt_energy_joined(const struct jtap_energy *first,
     joined.seconds += first->seconds;
     set_joules(&joined, first->joules + second->joules, first->plus_minus + second->plus_minus);
     joined.estimated_joules += first->estimated_joules;
+    joined.skew += first->skew;
     if (joined.seconds > 0)
         joined.coverage = (first->coverage * first->seconds + second->coverage * second->seconds) /
                           joined.seconds;
@@ -226,6 +238,7 @@ void jt_energy_add(struct jtap_energy *sum, const struct jtap_energy *term)
     }
     set_joules(sum, sum->joules + term->joules, sum->plus_minus + term->plus_minus);
     sum->estimated_joules += term->estimated_joules;
+    sum->skew += term->skew;
     sum->coverage = JT_MIN(sum->coverage, term->coverage);
 }
 

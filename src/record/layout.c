@@ -1,5 +1,7 @@
 #include "record/layout.h"
 
+#include "model/energy.h"
+
 #include <limits.h>
 
 /* More than any node has. They keep a file from costing its reader much time or memory. */
@@ -177,11 +179,24 @@ static bool goes_on(const struct jt_wire *wire, bool has_more)
     return jt_wire_reads(wire) ? wire->at < wire->size : has_more;
 }
 
+static void wire_models(struct jt_wire *wire, const struct jt_description *description)
+{
+    for (size_t i = 0; i < description->input_count && !wire->failed; i++) {
+        struct jt_sensor *sensor = (struct jt_sensor *)description->inputs[i].sensor;
+
+        if (sensor->model_error == 0)
+            continue;
+        jt_wire_double(wire, &sensor->model_below);
+        jt_wire_require(wire,
+                        sensor->model_below >= 0 && sensor->model_below <= sensor->model_error);
+    }
+}
+
 void jt_wire_job(struct jt_wire *wire, struct jt_description *description)
 {
     struct jt_job *job = &description->job;
 
-    if (goes_on(wire, job->launcher || description->instead))
+    if (goes_on(wire, true))
         jt_wire_optional_text(wire, &job->launcher);
     if (job->launcher) {
         jt_wire_text(wire, &job->id);
@@ -191,8 +206,10 @@ void jt_wire_job(struct jt_wire *wire, struct jt_description *description)
         JT_WIRE_FIELD(wire, job->nodes, INT_MAX);
         JT_WIRE_FIELD(wire, job->local_ranks, INT_MAX);
     }
-    if (goes_on(wire, description->instead))
+    if (goes_on(wire, true))
         jt_wire_optional_text(wire, &description->instead);
+    if (goes_on(wire, true))
+        wire_models(wire, description);
 }
 
 size_t jt_first_input(const struct jt_tree *tree, size_t track)
@@ -275,6 +292,23 @@ static void wire_attribution(struct jt_wire *wire, struct jt_attribution *share)
     JT_WIRE_FIELD(wire, share->crowded, true);
 }
 
+/* Skews are not stored, since the channels' sensors tell them. */
+static void restore_skews(const struct jt_description *description, struct jt_closing *closing)
+{
+    const struct jt_input *input =
+        description->inputs + jt_first_input(&description->tree, description->tree.track_count);
+    struct jt_channel_result *result = closing->channels;
+
+    for (size_t i = 0; i < description->series_count; i++) {
+        const struct jt_series *series = &description->series[i];
+
+        if (jt_series_has_input(series) && !series->activity)
+            result->energy.skew = jt_skew_of(input->sensor, &result->energy);
+        input += jt_series_has_input(series);
+        result += !series->activity;
+    }
+}
+
 void jt_wire_closing(struct jt_wire *wire, const struct jt_description *description,
                      struct jt_closing *closing, struct jt_stretch *stretch,
                      struct jt_relay *relays)
@@ -302,6 +336,8 @@ void jt_wire_closing(struct jt_wire *wire, const struct jt_description *descript
     jt_wire_require(wire, closing->channel_count == named);
     for (size_t i = 0; i < closing->channel_count; i++)
         wire_channel_result(wire, &closing->channels[i]);
+    if (jt_wire_reads(wire) && !wire->failed)
+        restore_skews(description, closing);
     if (goes_on(wire, closing->attribution.known || closing->ranks))
         wire_attribution(wire, &closing->attribution);
     if (goes_on(wire, closing->ranks)) {

@@ -10,7 +10,7 @@
 /* Reading leaves the inputs without accumulators. */
 void jt_wire_description(struct jt_wire *wire, struct jt_description *description);
 
-/* The end of the description's chunk, which most runs go without. */
+/* The end of the description's chunk, whose fields a file need not have. */
 void jt_wire_job(struct jt_wire *wire, struct jt_description *description);
 
 void jt_wire_edge(struct jt_wire *wire, struct jt_edge *edge, const struct jt_tree *tree);

@@ -126,6 +126,7 @@ static int describe_track(struct jt_live_entry *entry, const struct jtap_channel
         .min_watts = sensor->min_watts < sensor->max_watts ? sensor->min_watts : 0,
         .max_watts = sensor->max_watts,
         .model_error = sensor->model_error,
+        .model_below = sensor->model_below,
         .scope = channel->scope,
         .point = channel->point,
         .flags = (channel->flags & JTAP_FLAG_SHARED ? JT_LIVE_SHARED : 0U) |
@@ -234,6 +235,8 @@ static int create(struct jt_publisher *publisher, const struct jt_publication *p
     publisher->snapshot = jt_arena_alloc(arena, jt_live_snapshot_size(most_entries));
     publisher->counters =
         jt_arena_alloc(arena, publisher->counter_count * sizeof *publisher->counters);
+
+    SET_TEXT(description.total, publication->total);
 
     int status = describe(&description, arena, publication, meter, most_entries);
 

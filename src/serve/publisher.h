@@ -8,6 +8,7 @@
 struct jt_publication {
     struct jt_live_place place;
     const char *sysroot;
+    const char *total; /* the domain that readers are to use as their total, or NULL */
     uint64_t epoch;
     int64_t interval_ns;
     uint64_t grain; /* tallies are rounded down to a multiple of this many counts */

@@ -19,7 +19,7 @@
 #define LATEST_NS (UINT64_C(1) << 60)
 
 enum {
-    VERSION = 1,
+    VERSION = 2,
     FETCH_TRIES = 256
 };
 
@@ -31,6 +31,7 @@ struct fixed {
     int64_t interval_ns;
     uint32_t entry_count, part_count, source_count;
     uint32_t reserved[5];
+    char total[128];
 };
 
 /* The snapshot is followed by the entries, the parts and the sources. */
@@ -42,8 +43,8 @@ struct jt_live_header {
     _Atomic unsigned long snapshot[];
 };
 
-_Static_assert(sizeof(struct jt_live_header) == 72 && sizeof(struct jt_tally) == 72 &&
-                   sizeof(struct jt_live_entry) == 952,
+_Static_assert(sizeof(struct jt_live_header) == 200 && sizeof(struct jt_tally) == 72 &&
+                   sizeof(struct jt_live_entry) == 960,
                "another layout needs another version");
 
 static size_t records_offset(const struct jt_live_description *description)
@@ -133,12 +134,13 @@ static bool entry_is_sound(const struct jt_live_entry *entry)
            ENDS(entry->identity) && ENDS(entry->label) && entry->period_ns > 0 &&
            entry->period_ns <= DAY_NS && entry->min_watts >= 0 &&
            entry->max_watts > entry->min_watts && entry->max_watts < 1e12 &&
-           entry->model_error >= 0 && entry->model_error < 1e3;
+           entry->model_error >= 0 && entry->model_error < 1e3 && entry->model_below >= 0 &&
+           entry->model_below <= entry->model_error;
 }
 
 static bool records_are_sound(const struct jt_live_description *description)
 {
-    bool sound = true;
+    bool sound = ENDS(description->total);
 
     for (size_t i = 0; i < description->entry_count; i++)
         sound &= entry_is_sound(&description->entries[i]);
@@ -168,6 +170,7 @@ static int load(struct jt_live *table, const char *sysroot, int fd)
                                                 .entry_count = fixed.entry_count,
                                                 .part_count = fixed.part_count,
                                                 .source_count = fixed.source_count};
+    memcpy(description->total, fixed.total, sizeof fixed.total);
     /* Touching a mapping beyond the end of its file is fatal. */
     if (!fits(description) || fixed.interval_ns <= 0 || fixed.interval_ns > DAY_NS ||
         file.st_size != (off_t)(records_offset(description) + records_size(description)))
@@ -299,6 +302,7 @@ static int fill(struct jt_live *table, int fd, const struct jt_live_description 
     if (status || (status = map(table, fd, PROT_READ | PROT_WRITE)))
         return status;
     memcpy(fixed.magic, MAGIC, sizeof fixed.magic);
+    memcpy(fixed.total, description->total, sizeof fixed.total);
     table->shared->fixed = fixed;
 
     char *end = (char *)table->shared + records_offset(description);

@@ -43,9 +43,10 @@ struct jt_live_entry {
     uint64_t step;      /* in counts: what rounding can add to a difference of two tallies */
     double min_watts, max_watts;
     double model_error; /* above 0 for an estimate */
-    uint32_t scope;     /* enum jtap_scope */
-    uint32_t point;     /* enum jtap_point */
-    uint32_t flags;     /* bits of enum jt_live_flag */
+    double model_below;
+    uint32_t scope; /* enum jtap_scope */
+    uint32_t point; /* enum jtap_point */
+    uint32_t flags; /* bits of enum jt_live_flag */
     uint32_t reserved;
 };
 
@@ -66,6 +67,7 @@ struct jt_live_description {
     uint64_t epoch;      /* the tallies of tables with one epoch continue each other */
     uint32_t generation; /* how many tables of this epoch came before */
     int64_t interval_ns;
+    char total[128]; /* the domain that `serve --total` named, or empty */
     struct jt_live_entry *entries;
     size_t entry_count;
     struct jt_live_part *parts;

@@ -215,6 +215,7 @@ static int add_link(struct reader *reader, struct jtap_probe *probe, size_t inde
         .min_watts = entry->min_watts,
         .max_watts = entry->max_watts,
         .model_error = entry->model_error,
+        .model_below = entry->model_below,
         .kind = JTAP_KIND_ENERGY,
         .scope = (enum jtap_scope)entry->scope,
         .point = (enum jtap_point)entry->point,

@@ -16,7 +16,7 @@
 
 enum {
     VERSION_OFFSET = 8,
-    SEQUENCE_OFFSET = 64,
+    SEQUENCE_OFFSET = 192,
     NOBODY = 65534
 };
 
