@@ -65,6 +65,7 @@ const struct jt_capture_rule jt_capture_rules[] = {
     {FILES("iio", "/sys/bus/i2c/drivers/ina3221x/*-*/iio*", IIO_FILES)},
 
     {FILES("occ", "/sys/firmware/opal/exports", "occ_inband_sensors")},
+    {FILES("occ", "/sys/firmware/opal/powercap/system-powercap", "powercap-max")},
     {FILES("cray", "/sys/cray/pm_counters",
            "*energy|*power|*_cap|*_temp|freshness|generation|startup|raw_scan_hz|version")},
     {FILES("micras", "/sys/class/micras", "power")},

@@ -185,18 +185,38 @@ static struct jt_chip_sensor *new_sensor(struct jtap_probe *probe, struct chip *
     return sensor;
 }
 
+/* Not powerK_cap or powerK_max, which are whatever limit somebody has set. */
+static const char *rating_file_of(const struct chip *chip, unsigned number)
+{
+    for (int i = 0; i < chip->file_count; i++) {
+        unsigned its;
+
+        if ((jt_match(chip->files[i], "power#_cap_max", &its) ||
+             jt_match(chip->files[i], "power#_rated_max", &its)) &&
+            its == number)
+            return chip->files[i];
+    }
+    return NULL;
+}
+
 static void find_meters(struct jtap_probe *probe, struct chip *chip)
 {
     for (int i = 0; i < chip->file_count; i++) {
         const char *file = chip->files[i];
-        struct jt_chip_sensor *sensor;
+        unsigned number;
+        bool energy = jt_match(file, "energy#_input", &number);
+        bool average = !energy && jt_match(file, "power#_average", &number);
 
-        if (jt_match(file, "energy#_input", NULL))
-            new_sensor(probe, chip, JTAP_KIND_ENERGY, file);
-        else if (jt_match(file, "power#_input", NULL))
-            new_sensor(probe, chip, JTAP_KIND_POWER, file);
-        else if (jt_match(file, "power#_average", NULL) &&
-                 (sensor = new_sensor(probe, chip, JTAP_KIND_POWER, file)))
+        if (!energy && !average && !jt_match(file, "power#_input", &number))
+            continue;
+
+        struct jt_chip_sensor *sensor =
+            new_sensor(probe, chip, energy ? JTAP_KIND_ENERGY : JTAP_KIND_POWER, file);
+
+        if (!sensor)
+            return;
+        sensor->rating_file = rating_file_of(chip, number);
+        if (average)
             sensor->average_ns =
                 interval_of(text_of(probe, chip, file, "_interval")) * JT_MILLISECOND;
     }

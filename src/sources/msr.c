@@ -5,12 +5,15 @@
 #include "base/sysroot.h"
 #include "sources/common/rapl.h"
 #include "sources/common/rapl_models.h"
+#include "sources/common/rapl_rating.h"
 #include "sources/common/topology.h"
 
 #include <endian.h>
 #include <errno.h>
 
 #define INTEL_UNITS 0x606
+#define INTEL_PACKAGE_LIMITS 0x610
+#define INTEL_PACKAGE_INFO 0x614
 #define AMD_UNITS 0xC0010299
 #define AMD_PACKAGE_ENERGY 0xC001029B
 
@@ -29,13 +32,18 @@ static const struct {
     uint32_t address;
     unsigned shift;
 } intel_limits[] = {
-    {":long_term_limit", 0x610, 0},
-    {":short_term_limit", 0x610, 32},
-    {":tdp", 0x614, 0},
+    {":long_term_limit", INTEL_PACKAGE_LIMITS, 0},
+    {":short_term_limit", INTEL_PACKAGE_LIMITS, 32},
+    {":tdp", INTEL_PACKAGE_INFO, 0},
     {":core:long_term_limit", 0x638, 0},
     {":uncore:long_term_limit", 0x640, 0},
     {":dram:long_term_limit", 0x618, 0},
     {":dram:tdp", 0x61C, 0},
+};
+
+enum {
+    WATTS_MASK = 0x7FFF,
+    LIMIT_ENABLED = 0x8000,
 };
 
 /* Some bits of a register. */
@@ -135,6 +143,27 @@ static uint64_t energy_exponent(enum jt_rapl_model model, enum jt_rapl_zone zone
     return units >> 8 & 0x1F;
 }
 
+/* A register that the allowlist leaves out stays 0, and so tells nothing. */
+static double rating_of(struct jtap_probe *probe, enum jt_rapl_model model,
+                        const struct package *package)
+{
+    struct jtap_channel_spec unit;
+    uint64_t info = 0, turbo = 0;
+
+    read_field(probe, &(struct field){package->device, INTEL_PACKAGE_INFO, 0, UINT64_MAX}, &info);
+    read_field(probe, &(struct field){package->device, INTEL_PACKAGE_LIMITS, 32, UINT16_MAX},
+               &turbo);
+    set_scale(&unit, model, package->units & 0xF, 1000);
+
+    double watts = (double)unit.scale_num / (double)unit.scale_den;
+
+    return jt_rapl_rating((struct jt_rapl_limits){
+        .tdp = watts * (double)(info & WATTS_MASK),
+        .turbo_limit = turbo & LIMIT_ENABLED ? watts * (double)(turbo & WATTS_MASK) : 0,
+        .highest_limit = watts * (double)(info >> 32 & WATTS_MASK),
+    });
+}
+
 /* ---- Counters ------------------------------------------------------------------------------- */
 
 /* Elsewhere, a register that reads 0 belongs to a zone that the CPU does not have. */
@@ -196,6 +225,8 @@ static int find_counter(struct jtap_probe *probe, struct machine *machine,
     counter->spec.label = jt_rapl_text(probe, "register 0x%X", address);
     counter->spec.handle = keep_field(probe, field);
     counter->spec.modulus = UINT64_C(1) << 32;
+    if (zone == JT_RAPL_PACKAGE && machine->model != JT_RAPL_AMD)
+        counter->spec.rated_watts = rating_of(probe, machine->model, package);
     set_scale(&counter->spec, machine->model, energy_exponent(machine->model, zone, package->units),
               1000000);
     return counter->spec.handle ? 0 : -ENOMEM;
@@ -337,7 +368,7 @@ static int add_limits(struct jtap_probe *probe, enum jt_rapl_model model,
 
     for (size_t i = 0; i < JT_COUNT(intel_limits) && status == 0; i++) {
         struct field field = {package->device, intel_limits[i].address, intel_limits[i].shift,
-                              0x7FFF};
+                              WATTS_MASK};
         uint64_t value = 0;
 
         if (read_field(probe, &field, &value) < 0 || value == 0)

@@ -5,6 +5,7 @@
 #include "base/sysroot.h"
 #include "sources/common/rapl.h"
 #include "sources/common/rapl_models.h"
+#include "sources/common/rapl_rating.h"
 #include "sources/common/topology.h"
 
 #include <errno.h>
@@ -207,6 +208,7 @@ static int open_event(struct jtap_probe *probe, struct discovery *found, const c
     for (size_t i = 0; event_status != -ENOENT && i < (psys ? 1 : found->place_count); i++) {
         const struct jt_cpu_place *place = &found->places[i];
         struct jt_rapl_counter *entry = &found->counters[found->count++];
+        const char *package = jt_rapl_package_name(probe, place->package, place->die, several_dies);
         int status = event_status;
         uint64_t value;
 
@@ -219,9 +221,9 @@ static int open_event(struct jtap_probe *probe, struct discovery *found, const c
         else if ((status = read_counter(entry->spec.handle, &value)) < 0)
             entry->unreadable = explain_refusal(probe, status, name, place->cpu);
         else
-            entry->spec.name = jt_rapl_text(
-                probe, "%s:%s",
-                jt_rapl_package_name(probe, place->package, place->die, several_dies), name);
+            entry->spec.name = jt_rapl_text(probe, "%s:%s", package, name);
+        if (status == 0 && zone == JT_RAPL_PACKAGE)
+            entry->spec.rated_watts = jt_rapl_package_rating(probe->sysroot, package);
         found->opened += status == 0;
         if (found->failure == 0)
             found->failure = status;

@@ -5,11 +5,12 @@
 #include "base/sysroot.h"
 #include "sources/common/rapl.h"
 #include "sources/common/rapl_models.h"
+#include "sources/common/rapl_rating.h"
 
 #include <errno.h>
 #include <limits.h>
 
-#define POWERCAP "/sys/class/powercap"
+#define POWERCAP JT_POWERCAP
 
 static const char access_remedy[] =
     "sudo chgrp \"$(id -gn)\" " POWERCAP "/intel-rapl*/energy_uj && "
@@ -226,6 +227,13 @@ static void explain_missing_facts(struct jtap_probe *probe, const struct jtap_ch
                        probe->sysroot, spec->name);
 }
 
+/* Not from the MMIO zones, whose limits a laptop's firmware changes as it goes. */
+static void find_rating(struct jtap_probe *probe, struct jt_rapl_counter *counter)
+{
+    if (counter->zone == JT_RAPL_PACKAGE && jt_after(counter->spec.name, "intel-rapl:"))
+        counter->spec.rated_watts = jt_rapl_zone_rating(probe->sysroot, counter->spec.name);
+}
+
 static int powercap_open(struct jtap_probe *probe)
 {
     struct zones *zones = probe->state = probe->alloc(probe, sizeof *zones);
@@ -235,8 +243,10 @@ static int powercap_open(struct jtap_probe *probe)
         status = open_counters(probe, zones);
     if (status < 0)
         return status;
-    for (size_t i = 0; i < zones->count; i++)
+    for (size_t i = 0; i < zones->count; i++) {
         explain_missing_facts(probe, &zones->counters[i].spec);
+        find_rating(probe, &zones->counters[i]);
+    }
     mark_single_cores(probe, zones);
     return jt_rapl_add(probe, zones->counters, zones->count, read_value);
 }

@@ -137,6 +137,15 @@ static const char *parts_of(struct jtap_probe *probe, struct gpu_range range)
     return parts;
 }
 
+/* The highest cap that the firmware accepts for the whole machine. */
+static double node_rating(const char *root)
+{
+    uint64_t watts = 0;
+
+    jt_path_u64(&watts, root, "/sys/firmware/opal/powercap/system-powercap/powercap-max");
+    return watts < UINT16_MAX ? (double)watts : 0;
+}
+
 int jt_power9_place(struct jtap_probe *probe, const struct jt_power9_sensor *sensor,
                     struct jtap_channel_spec *spec)
 {
@@ -146,6 +155,8 @@ int jt_power9_place(struct jtap_probe *probe, const struct jt_power9_sensor *sen
     spec->scope = JTAP_SCOPE_NODE;
     spec->domain = sensor->rail == JT_POWER9_SYSTEM ? "node" : NULL;
     spec->covers = NULL;
+    if (sensor->rail == JT_POWER9_SYSTEM)
+        spec->rated_watts = node_rating(probe->sysroot);
     if (!rails[sensor->rail].family)
         return 0;
 

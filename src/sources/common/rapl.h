@@ -17,7 +17,7 @@ enum jt_rapl_zone {
 };
 
 struct jt_rapl_counter {
-    /* The route sets name, label, handle, scale, modulus, step and traits. */
+    /* The route sets name, label, handle, scale, modulus, step, traits and rating. */
     struct jtap_channel_spec spec;
     enum jt_rapl_zone zone;
     unsigned package, die;  /* hardware ids */

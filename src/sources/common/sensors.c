@@ -4,6 +4,7 @@
 #include "base/error.h"
 #include "base/file.h"
 #include "base/parse.h"
+#include "base/sysroot.h"
 #include "sources/common/drivers.h"
 #include "sources/common/pattern.h"
 #include "sources/common/placement.h"
@@ -11,7 +12,9 @@
 #include <errno.h>
 
 enum {
-    MICRO = 1000000
+    MICRO = 1000000,
+    /* Under this, a rating is a placeholder, or in the wrong unit. */
+    LEAST_RATED_WATTS = 10,
 };
 
 /* ---- Reading -------------------------------------------------------------------------------- */
@@ -215,6 +218,18 @@ static void apply_rule(struct jt_chip_sensor *sensor)
         spec->window_ns = rule->window_ms * JT_MILLISECOND;
 }
 
+/* A suspended GPU stays without, since asking would wake it. */
+static void read_rating(struct jtap_probe *probe, struct jt_chip_sensor *sensor)
+{
+    const struct jt_chip *chip = sensor->chip;
+    uint64_t microwatts;
+
+    if (sensor->rating_file && sensor->seen &&
+        jt_path_u64(&microwatts, probe->sysroot, "%s/%s", chip->folder, sensor->rating_file) == 0 &&
+        microwatts >= (uint64_t)LEAST_RATED_WATTS * MICRO && !jt_is_error_value(microwatts, 0))
+        sensor->spec.rated_watts = (double)microwatts / MICRO;
+}
+
 static bool is_denied(int status)
 {
     return status == -EACCES || status == -EPERM;
@@ -280,9 +295,11 @@ int jt_sensors_add(struct jtap_probe *probe)
     if (status < 0)
         return status;
     set->batch++;
-    for (sensor = set->first; sensor; sensor = sensor->next)
+    for (sensor = set->first; sensor; sensor = sensor->next) {
         if (sensor->rule->placement != JT_PLACE_NOWHERE)
             refresh(probe, sensor, set->batch);
+        read_rating(probe, sensor);
+    }
 
     status = jt_sensors_place(probe);
     explain_loss(probe);

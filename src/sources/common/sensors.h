@@ -28,10 +28,11 @@ struct jt_chip_sensor {
     /* Set by the source. */
     struct jt_chip *chip;
     enum jtap_kind kind;
-    const char *file_name; /* "power1_input" */
-    const char *stem;      /* "power1": one quantity, which may have several files */
-    const char *label;     /* never NULL */
-    int64_t average_ns;    /* the averaging interval that it states, or 0 */
+    const char *file_name;   /* "power1_input" */
+    const char *stem;        /* "power1": one quantity, which may have several files */
+    const char *label;       /* never NULL */
+    int64_t average_ns;      /* the averaging interval that it states, or 0 */
+    const char *rating_file; /* the name of the file with its part's rating, or NULL */
     struct jtap_file *file;
     struct jtap_file *times; /* optional: the value is the product of both files */
     double scale, offset;    /* optional: the value is (the file + offset) * scale */
