@@ -16,6 +16,15 @@ enum {
     MOST_TILES = 8,
 };
 
+#define MICROJOULES_PER_JOULE UINT64_C(1000000)
+
+/*
+ * From Battlemage on, Intel's library passes on a counter of 32 bits of 2^-14 J. To a user who may
+ * not read the card's telemetry it gives the xe driver's, which has 64 bits. Cut to this range, the
+ * two are alike. The cards of the i915 driver always have 64 bits.
+ */
+#define XE_RANGE_MICROJOULES ((UINT64_C(1) << 18) * MICROJOULES_PER_JOULE)
+
 #define FUNCTION(member, name, required)                \
     {                                                   \
         name, offsetof(struct jt_zes, member), required \
@@ -37,7 +46,7 @@ static const struct jt_vendor_library library = {"libze_loader.so.1", "libze_tra
 struct sensor {
     const struct jt_gpu *gpu;
     void *meter;
-    uint64_t last;
+    uint64_t modulus, last;
 };
 
 struct card {
@@ -69,7 +78,8 @@ static int read_sensor(struct jtap_probe *probe, struct sensor *sensor, uint64_t
         jt_gpu_asleep(probe, sensor->gpu) ? 0 : errno_of(state->zes.energy(sensor->meter, &energy));
 
     if (status == 0)
-        *value = sensor->last = energy.microjoules;
+        *value = sensor->last =
+            sensor->modulus ? energy.microjoules % sensor->modulus : energy.microjoules;
     return status;
 }
 
@@ -236,6 +246,15 @@ static void apply_affinity_mask(struct jtap_probe *probe, struct state *state)
         take_entry(state, entry, hierarchy && jt_equal(hierarchy, "COMPOSITE"));
 }
 
+static double rating_of(const struct jt_zes *zes, void *meter)
+{
+    struct jt_zes_power power = {.type = JT_ZES_TYPE_POWER_PROPERTIES};
+
+    if (zes->describe(meter, &power))
+        return 0;
+    return JT_MAX(JT_MAX(power.highest_milliwatts, power.default_milliwatts), 0) / 1e3;
+}
+
 /* `tile` is negative for the whole card. */
 static int add_channel(struct jtap_probe *probe, struct card *card, int tile)
 {
@@ -250,23 +269,32 @@ static int add_channel(struct jtap_probe *probe, struct card *card, int tile)
         .domain = tile < 0 ? card->gpu->part : domain,
         .kind = JTAP_KIND_ENERGY,
         .point = JTAP_POINT_DC,
-        .scale_den = 1000000,
+        .scale_den = MICROJOULES_PER_JOULE,
+        .modulus =
+            card->gpu->driver && jt_equal(card->gpu->driver, "i915") ? 0 : XE_RANGE_MICROJOULES,
         .period_ns = 10 * JT_MILLISECOND, /* Intel does not state it */
         .traits = tile < 0 && card->our_tiles != all_tiles(card) ? JTAP_TRAIT_SHARED : 0,
     };
     uint64_t value;
 
     sensor->gpu = card->gpu;
+    sensor->modulus = spec.modulus;
 
     int status = sensor->meter ? read_sensor(probe, sensor, &value) : -ENOTSUP;
 
+    if (status < 0)
+        return status;
+    spec.rated_watts = rating_of(&state->zes, sensor->meter);
+    /* The telemetry of an Alchemist comes in whole joules. */
+    if (value > 0 && value % MICROJOULES_PER_JOULE == 0)
+        spec.step = MICROJOULES_PER_JOULE;
     if (tile < 0) {
         snprintf(name, sizeof name, "%td.energy", card - state->cards);
     } else {
         snprintf(name, sizeof name, "%td.tile%d.energy", card - state->cards, tile);
         snprintf(domain, sizeof domain, "%s/tile%d", card->gpu->part, tile);
     }
-    return status < 0 ? status : probe->add_channel(probe, &spec);
+    return probe->add_channel(probe, &spec);
 }
 
 static int add_card(struct jtap_probe *probe, struct card *card, int failure)

@@ -1,6 +1,7 @@
 /*
  * libze_loader.so.1. Card N is the folder /levelzero/N, with its `address`, and microjoules in
- * `tile0`, `tile1`, `package` and `card`, as far as it has those meters. `denied` holds an error.
+ * `tile0`, `tile1`, `package` and `card`, as far as it has those meters. `denied` holds an error,
+ * and `limit` the default limit in milliwatts.
  */
 #include "gpu/fake.h"
 #include "sources/common/levelzero_api.h"
@@ -96,8 +97,13 @@ FAKE_API zesDeviceGetCardPowerDomain(void *device, void **meter)
 
 FAKE_API zesPowerGetProperties(void *meter, struct jt_zes_power *power)
 {
+    unsigned long long limit;
+    bool limited = fake_number(&limit, "/levelzero/%u/limit", ((struct handle *)meter)->card);
+
     power->tile = ((struct handle *)meter)->meter;
     power->on_tile = power->tile < TILES;
+    power->default_milliwatts = limited && !power->on_tile ? (int32_t)limit : -1;
+    power->highest_milliwatts = -1;
     return 0;
 }
 

@@ -132,6 +132,34 @@ static void without_sys_the_librarys_list_serves(void **state)
     assert_domain(span, "gpu/0", 910, 0);
 }
 
+/* Card 0 has the telemetry's 32 bits of 2^-14 J, and card 1 the driver's 64 bits. */
+static void a_battlemages_counter_wraps(void **state)
+{
+    for (unsigned i = 0; i < 2; i++) {
+        const char *address = sim_path(*state, "0000:0%u:00.0", i + 3);
+        const struct sim_sensor_spec spec = {.parts = {sim_part_new(*state, address, 190)},
+                                             .period_ns = JT_MILLISECOND,
+                                             .unit = 1.0 / 16384,
+                                             .modulus = i == 0 ? UINT64_C(1) << 32 : 0,
+                                             .start = (UINT64_C(1) << 32) - UINT64_C(1000) * 16384};
+
+        sim_gpu_device(*state, SIM_GPU_XE, address);
+        sim_write(*state, sim_path(*state, "/levelzero/%u/address", i), "%s", address);
+        sim_write(*state, sim_path(*state, "/levelzero/%u/limit", i), "190000");
+        sim_sensor_file(*state, sim_path(*state, "/levelzero/%u/card", i),
+                        sim_sensor_new(*state, &spec), 1e6L / 16384);
+    }
+
+    struct jtap_span *span = end_after(*state, begin(*state, "levelzero", 0), 10);
+
+    for (unsigned i = 0; i < 2; i++) {
+        const struct jtap_energy *energy = energy_of(span, sim_path(*state, "gpu/%u", i));
+
+        assert_near(energy->joules, 1900, 1);
+        assert_int_equal(energy->flags, 0);
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -140,6 +168,7 @@ int main(void)
         gpu_test(a_card_that_cannot_be_read_is_named),
         gpu_test(a_suspended_card_is_not_woken),
         gpu_test(tiles_are_counted_without_the_library),
+        gpu_test(a_battlemages_counter_wraps),
         gpu_test(without_sys_the_librarys_list_serves),
     };
 

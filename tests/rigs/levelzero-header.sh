@@ -31,6 +31,8 @@ MEMBER(jt_zes_pci, function, zes_pci_properties_t, address.function)
 SAME(sizeof(struct jt_zes_power), sizeof(zes_power_properties_t))
 MEMBER(jt_zes_power, on_tile, zes_power_properties_t, onSubdevice)
 MEMBER(jt_zes_power, tile, zes_power_properties_t, subdeviceId)
+MEMBER(jt_zes_power, default_milliwatts, zes_power_properties_t, defaultLimit)
+MEMBER(jt_zes_power, highest_milliwatts, zes_power_properties_t, maxLimit)
 
 SAME(sizeof(struct jt_zes_energy), sizeof(zes_power_energy_counter_t))
 MEMBER(jt_zes_energy, microjoules, zes_power_energy_counter_t, energy)

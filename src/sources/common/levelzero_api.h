@@ -25,7 +25,7 @@ struct jt_zes_power {
     uint8_t on_tile;
     uint32_t tile;
     uint8_t controls[2];
-    int32_t limits[3];
+    int32_t default_milliwatts, lowest_milliwatts, highest_milliwatts; /* -1 if unknown */
 };
 
 struct jt_zes_energy {
