@@ -1,6 +1,7 @@
 /* AMD GPUs, from the driver's gpu_metrics file. Also says which of them are not this job's. */
 #include "base/clock.h"
 #include "base/error.h"
+#include "base/sysroot.h"
 #include "base/util.h"
 #include "sources/common/gpu_metrics.h"
 #include "sources/common/rocm_visible.h"
@@ -89,6 +90,21 @@ static int add_channel(struct jtap_probe *probe, struct jtap_channel_spec spec, 
     return probe->add_channel(probe, &spec);
 }
 
+/* The highest limit that can be set, or else the default one. Asking wakes the GPU. */
+static double rating_of(const char *root, const struct jt_gpu *gpu)
+{
+    struct jt_arena arena = {0};
+    uint64_t highest = 0, usual = 0;
+    char **chips;
+
+    if (jt_path_list(&chips, &arena, root, "%s/hwmon", gpu->folder) > 0) {
+        jt_path_u64(&highest, root, "%s/hwmon/%s/power1_cap_max", gpu->folder, chips[0]);
+        jt_path_u64(&usual, root, "%s/hwmon/%s/power1_cap_default", gpu->folder, chips[0]);
+    }
+    jt_arena_free(&arena);
+    return (double)JT_MAX(highest, usual) / 1e6;
+}
+
 static int name_unreadable(struct jtap_probe *probe, const struct jt_gpu *gpu,
                            const struct sensor *sensor, int status,
                            const struct jt_gpu_metrics *metrics)
@@ -129,6 +145,7 @@ static int add_gpu(struct jtap_probe *probe, const struct jt_gpu *gpu, unsigned 
         if (metrics.energy == 0 && metrics.watts == 0)
             metrics.has_energy = metrics.has_power = false;
         metrics.has_energy &= trusts_counter(owner, &metrics);
+        spec.rated_watts = rating_of(probe->sysroot, owner);
     }
     if (status == 0 && !metrics.has_energy && !metrics.has_power)
         status = -ENODATA;

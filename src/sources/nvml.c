@@ -9,9 +9,9 @@
 enum quantity {
     ENERGY,
     INSTANT_POWER,
-    PLAIN_POWER, /* older drivers have no other; on newer GPUs it is a mean over one second */
-    ANY_POWER,   /* for a GPU that was asleep or not ready, and could not say which it has */
-    MODULE_POWER,
+    PLAIN_POWER,  /* older drivers have no other; on newer GPUs it is a mean over one second */
+    ANY_POWER,    /* for a GPU that was asleep or not ready, and could not say which it has */
+    MODULE_POWER, /* a mean over one second, which misses no part of a load that repeats */
     POWER_LIMIT,
     TEMPERATURE,
 };
@@ -55,26 +55,11 @@ struct sensor {
     struct jt_nvidia_gpu *gpu;
     enum quantity quantity;
     uint64_t last;
+    bool unrated; /* its GPU was asleep, so the meter has no rating to hold readings against */
 };
 
-static unsigned read_power_field(const struct jt_nvml *nvml, struct jt_nvml_device *device,
-                                 unsigned scope, uint64_t *value)
-{
-    struct jt_nvml_field field = {.id = JT_NVML_FI_DEV_POWER_INSTANT, .scope = scope};
-    unsigned status = JT_NVML_CALL(nvml, fields, device, 1, &field);
-
-    if (status || field.status)
-        return status ? status : field.status;
-    if (field.type == JT_NVML_VALUE_TYPE_UNSIGNED_INT)
-        *value = field.value.as_int;
-    else if (field.type == JT_NVML_VALUE_TYPE_UNSIGNED_LONG)
-        *value = field.value.as_long;
-    else if (field.type == JT_NVML_VALUE_TYPE_UNSIGNED_LONG_LONG)
-        *value = field.value.as_long_long;
-    else
-        return JT_NVML_ERROR_NOT_SUPPORTED;
-    return JT_NVML_SUCCESS;
-}
+/* Laptops' GPUs have said 590 W on waking, with a limit of 80 W. */
+#define MOST_TIMES_RATING 2
 
 static unsigned ask_device(const struct jt_nvml *nvml, struct jt_nvml_device *device,
                            enum quantity quantity, uint64_t *value)
@@ -88,9 +73,11 @@ static unsigned ask_device(const struct jt_nvml *nvml, struct jt_nvml_device *de
         *value = energy;
         return status;
     case INSTANT_POWER:
-        return read_power_field(nvml, device, JT_NVML_POWER_SCOPE_GPU, value);
+        return jt_nvml_read_field(nvml, device, JT_NVML_FI_DEV_POWER_INSTANT,
+                                  JT_NVML_POWER_SCOPE_GPU, value);
     case MODULE_POWER:
-        return read_power_field(nvml, device, JT_NVML_POWER_SCOPE_MODULE, value);
+        return jt_nvml_read_field(nvml, device, JT_NVML_FI_DEV_POWER_AVERAGE,
+                                  JT_NVML_POWER_SCOPE_MODULE, value);
     case ANY_POWER:
         status = ask_device(nvml, device, INSTANT_POWER, value);
         return status ? ask_device(nvml, device, PLAIN_POWER, value) : status;
@@ -130,7 +117,11 @@ static int read_sensor(struct jtap_probe *probe, struct sensor *sensor, uint64_t
         jt_nvidia_attach(probe->state, sensor->gpu);
 
     int status = jt_nvml_errno(ask(probe->state, sensor->gpu, sensor->quantity, value));
+    double rated_milliwatts = sensor->unrated ? 1e3 * sensor->gpu->rated_watts : 0;
 
+    if (status == 0 && rated_milliwatts > 0 &&
+        (double)*value > MOST_TIMES_RATING * rated_milliwatts)
+        return -ERANGE;
     if (status == 0)
         sensor->last = *value;
     return status;
@@ -142,15 +133,10 @@ static void nvml_read(struct jtap_probe *probe, struct jtap_reading *readings, s
         readings[i].status = read_sensor(probe, readings[i].handle, &readings[i].value);
 }
 
-static bool is_grace_hopper(const struct jt_nvidia_gpu *gpu)
-{
-    return strstr(gpu->name, "GH200");
-}
-
 static void set_timing(struct jtap_channel_spec *spec, const struct sensor *sensor)
 {
     const struct generation *generation = generations;
-    bool instant = sensor->quantity == INSTANT_POWER || sensor->quantity == MODULE_POWER;
+    bool instant = sensor->quantity == INSTANT_POWER;
 
     while (generation->capability > JT_MAX(sensor->gpu->capability, 0))
         generation++;
@@ -165,7 +151,8 @@ static int add_channel(struct jtap_probe *probe, const struct sensor *model, uns
 {
     const struct jt_nvidia_gpu *gpu = model->gpu;
     struct sensor *sensor = probe->alloc(probe, sizeof *sensor);
-    char name[32], domain[32], covers[64];
+    struct jt_nvidia_module module;
+    char name[32], domain[32];
     struct jtap_channel_spec spec = {
         .size = sizeof spec,
         .name = name,
@@ -186,13 +173,16 @@ static int add_channel(struct jtap_probe *probe, const struct sensor *model, uns
         return probe->add_channel(probe, &spec);
 
     snprintf(domain, sizeof domain, "gpu/%u", gpu->number);
-    if (model->quantity == MODULE_POWER || (model->quantity == ENERGY && is_grace_hopper(gpu))) {
-        snprintf(domain, sizeof domain, "module/%u", gpu->number);
-        snprintf(covers, sizeof covers, "cpu/%u,mem/%u,gpu/%u", gpu->number, gpu->number,
-                 gpu->number);
-        spec.covers = covers;
-    }
     spec.domain = domain;
+    spec.rated_watts = gpu->rated_watts;
+    if (model->quantity == MODULE_POWER ||
+        (model->quantity == ENERGY && jt_nvidia_counts_module(gpu))) {
+        bool placed = jt_nvidia_module_of(probe->state, gpu, &module);
+
+        spec.domain = placed ? module.domain : NULL;
+        spec.covers = placed ? module.covers : NULL;
+        spec.rated_watts = gpu->module_rated_watts;
+    }
     spec.point = JTAP_POINT_DC;
     spec.traits = traits | (gpu->shared ? JTAP_TRAIT_SHARED : 0);
     spec.min_watts = gpu->device && gpu->device->runtime_status ? 0 : 1;
@@ -202,7 +192,7 @@ static int add_channel(struct jtap_probe *probe, const struct sensor *model, uns
 /* Adds the channel, or returns the status with which it fails for good. */
 static unsigned offer(struct jtap_probe *probe, struct jt_nvidia_gpu *gpu, enum quantity quantity)
 {
-    struct sensor sensor = {gpu, quantity, 0};
+    struct sensor sensor = {.gpu = gpu, .quantity = quantity};
     unsigned status = ask(probe->state, gpu, quantity, &sensor.last);
 
     for (int retry = 0; retry < 2 && status == JT_NVML_ERROR_NOT_READY; retry++)
@@ -220,7 +210,7 @@ static unsigned offer_energy_and_power(struct jtap_probe *probe, struct jt_nvidi
 {
     /* Where its counter will stand when it wakes is not known, but its power is: none. */
     if (gpu->deferred) {
-        add_channel(probe, &(struct sensor){gpu, ANY_POWER, 0}, 0);
+        add_channel(probe, &(struct sensor){.gpu = gpu, .quantity = ANY_POWER, .unrated = true}, 0);
         return JT_NVML_SUCCESS;
     }
 
@@ -229,7 +219,7 @@ static unsigned offer_energy_and_power(struct jtap_probe *probe, struct jt_nvidi
 
     if (power != JT_NVML_SUCCESS)
         power = offer(probe, gpu, PLAIN_POWER);
-    if (is_grace_hopper(gpu))
+    if (gpu->on_module)
         offer(probe, gpu, MODULE_POWER);
     return energy == JT_NVML_SUCCESS || (power && jt_nvml_errno(energy) != -ENOTSUP) ? energy
                                                                                      : power;
@@ -239,6 +229,7 @@ static unsigned offer_energy_and_power(struct jtap_probe *probe, struct jt_nvidi
 static int add_gpu(struct jtap_probe *probe, struct jt_nvidia_gpu *gpu)
 {
     struct jt_nvidia *nvidia = probe->state;
+    struct jt_nvidia_module module;
     int failure = nvidia->failure;
     char part[16], why[sizeof nvidia->why];
 
@@ -252,10 +243,8 @@ static int add_gpu(struct jtap_probe *probe, struct jt_nvidia_gpu *gpu)
                  gpu->fenced ? "this process has no access to it" : jt_nvml_text(status));
     }
     probe->add_part(probe, part, gpu->hidden ? JTAP_PART_HIDDEN : 0, failure ? why : NULL);
-    if (gpu->hidden && is_grace_hopper(gpu)) {
-        snprintf(part, sizeof part, "module/%u", gpu->number);
-        probe->add_part(probe, part, JTAP_PART_HIDDEN, NULL);
-    }
+    if (jt_nvidia_module_of(nvidia, gpu, &module) && module.hidden)
+        probe->add_part(probe, module.domain, JTAP_PART_HIDDEN, NULL);
     if (failure && !gpu->hidden)
         probe->explain(probe, failure, NULL, "%s", why);
     return failure;

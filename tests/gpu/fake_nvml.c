@@ -188,20 +188,38 @@ FAKE_API nvmlDeviceGetTotalEnergyConsumption(struct jt_nvml_device *device,
     return read_value(device, "energy", millijoules);
 }
 
+static const char *file_of_field(const struct jt_nvml_field *field)
+{
+    if (field->scope == JT_NVML_POWER_SCOPE_GPU)
+        return field->id == JT_NVML_FI_DEV_POWER_INSTANT ? "instant" : "unknown";
+    return field->id == JT_NVML_FI_DEV_POWER_AVERAGE     ? "module"
+           : field->id == JT_NVML_FI_DEV_POWER_MAX_LIMIT ? "module_limit"
+                                                         : "unknown";
+}
+
 /* As in the real library, the call succeeds and each field has its own status. */
 FAKE_API nvmlDeviceGetFieldValues(struct jt_nvml_device *device, int count,
                                   struct jt_nvml_field *fields)
 {
     for (struct jt_nvml_field *field = fields; field < fields + count; field++) {
-        const char *file = field->scope == JT_NVML_POWER_SCOPE_MODULE ? "module" : "instant";
-
         field->type = JT_NVML_VALUE_TYPE_UNSIGNED_INT;
         field->value.as_long_long = ~0ULL;
-        field->status = field->id == JT_NVML_FI_DEV_POWER_INSTANT
-                            ? read_unsigned(device, file, &field->value.as_int)
-                            : JT_NVML_ERROR_NOT_SUPPORTED;
+        field->status = read_unsigned(device, file_of_field(field), &field->value.as_int);
     }
     return JT_NVML_SUCCESS;
+}
+
+FAKE_API nvmlDeviceGetPowerManagementLimitConstraints(struct jt_nvml_device *device,
+                                                      unsigned *lowest, unsigned *highest)
+{
+    *lowest = 1000;
+    return read_unsigned(device, "highest_limit", highest);
+}
+
+FAKE_API nvmlDeviceGetPowerManagementDefaultLimit(struct jt_nvml_device *device,
+                                                  unsigned *milliwatts)
+{
+    return read_unsigned(device, "limit", milliwatts);
 }
 
 FAKE_API nvmlDeviceGetEnforcedPowerLimit(struct jt_nvml_device *device, unsigned *milliwatts)

@@ -238,6 +238,28 @@ static void the_counter_stands_still_while_the_gpu_sleeps(void **state)
     assert_domain(span, "gpu/0", 1000, 0);
 }
 
+/* It truly draws 10 W for 12 s. */
+static void a_spike_on_waking_is_not_believed(void **state)
+{
+    const char *address = sim_nvidia_card(*state, 0, SIM_LAPTOP_RTX, 0);
+
+    sim_gpu_set_asleep(*state, address, true);
+
+    struct measurement run = begin(*state, "nvml", 0);
+
+    sim_part_set_watts(sim_part(*state, "gpu0"), 10);
+    sim_nvml_misreport(*state, 0, SIM_NVML_POWER, 580);
+    sim_run(*state, 0.2);
+    sim_gpu_set_asleep(*state, address, false);
+    sim_run(*state, 1);
+    sim_nvml_misreport(*state, 0, SIM_NVML_POWER, 0);
+
+    const struct jtap_energy *energy = energy_of(end_after(*state, run, 10.8), "gpu/0");
+
+    assert_near(energy->joules, 120, 25);
+    assert_true(energy->flags & JTAP_FLAG_GAP);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -253,6 +275,7 @@ int main(void)
         gpu_test(when_every_read_fails_the_total_is_partial),
         gpu_test(a_library_that_does_not_start_says_why),
         gpu_test(a_suspended_gpu_is_not_woken),
+        gpu_test(a_spike_on_waking_is_not_believed),
         gpu_test(the_counter_stands_still_while_the_gpu_sleeps),
     };
 

@@ -65,6 +65,77 @@ static void a_job_with_one_grace_hopper_leaves_out_the_other_gpu(void **state)
     assert_figure(jtap_span_total(span), 10 * 670, JTAP_FLAG_PARTIAL);
 }
 
+/*
+ * Two modules of a CPU at 100 W and two GPUs, at 400 W and 200 W. Each module draws 40 W more than
+ * its parts, as NVIDIA measured for its srt-slurm.
+ */
+static void add_grace_blackwells(struct sim_machine *machine, bool acpi, bool numa)
+{
+    for (unsigned socket = 0; socket < 2; socket++) {
+        const struct sim_grace_socket parts = {
+            .cores = sim_part_new(machine, "cores", 100),
+            .sysio = sim_part_new(machine, "sysio", 0),
+            .memory = sim_part_new(machine, "rest", 40),
+            .gpus = {sim_part_new(machine, "busy", 400), sim_part_new(machine, "idle", 200)},
+        };
+
+        if (acpi)
+            sim_grace_rails(machine, socket, &parts);
+        for (unsigned i = 0; i < 2; i++) {
+            const struct sim_nvidia gpu = {
+                .model = SIM_GB200,
+                .address = sim_path(machine, "00%u%u:01:00.0", socket, 8 + i),
+                .part = parts.gpus[i],
+                .module = {parts.cores, parts.memory, parts.gpus[1 - i]}};
+            const char *folder = sim_gpu_device(machine, SIM_GPU_NVIDIA, gpu.address);
+
+            sim_write(machine, sim_path(machine, "%s/numa_node", folder), "%d\n",
+                      numa ? (int)socket : -1);
+            sim_nvml_gpu(machine, 2 * socket + i, &gpu);
+        }
+    }
+}
+
+static void the_gpus_of_a_grace_blackwell_read_one_module(void **state)
+{
+    const char *const choices[] = {NULL, "nvml"};
+
+    add_grace_blackwells(*state, true, true);
+    for (size_t i = 0; i < JT_COUNT(choices); i++) {
+        struct measurement run = begin(*state, choices[i], 0);
+        struct jtap_span *span = end_after(*state, run, 40);
+
+        assert_string_equal(jtap_meter_basis(run.meter)->covers, "module/0,module/1");
+        assert_figure(jtap_span_total(span), 40 * 2 * 740, 0);
+        assert_domain(span, "gpu", 40 * 2 * 600, 0);
+    }
+}
+
+static void a_job_with_one_grace_blackwell_pays_for_one(void **state)
+{
+    add_grace_blackwells(*state, false, true);
+    setenv("CUDA_VISIBLE_DEVICES", "2,3", 1);
+
+    struct jtap_span *span = end_after(*state, begin(*state, "nvml", 0), 40);
+
+    assert_near(jtap_span_total(span)->joules, 40 * 740, 100);
+    setenv("CUDA_VISIBLE_DEVICES", "2", 1);
+    span = end_after(*state, begin(*state, "nvml", 0), 40);
+    assert_domain(span, "gpu", 40 * 400, 0);
+    assert_true(jtap_span_total(span)->flags & (JTAP_FLAG_SHARED | JTAP_FLAG_PARTIAL));
+}
+
+static void a_module_with_unknown_members_is_not_summed(void **state)
+{
+    add_grace_blackwells(*state, false, false);
+
+    struct measurement run = begin(*state, "nvml", 0);
+    struct jtap_span *span = end_after(*state, run, 10);
+
+    assert_figure(jtap_span_total(span), 10 * 2 * 600, JTAP_FLAG_PARTIAL);
+    assert_near(value_of(run.meter, "nvml:3.module_power"), 740, 0.002);
+}
+
 static void a_power9_shows_each_gpu_and_adds_none_to_its_group(void **state)
 {
     sim_build(*state, "power9_nvml");
@@ -109,6 +180,9 @@ int main(void)
         gpu_test(an_eight_gpu_server),
         gpu_test(a_grace_hopper_counts_its_cpu_once),
         gpu_test(a_job_with_one_grace_hopper_leaves_out_the_other_gpu),
+        gpu_test(the_gpus_of_a_grace_blackwell_read_one_module),
+        gpu_test(a_job_with_one_grace_blackwell_pays_for_one),
+        gpu_test(a_module_with_unknown_members_is_not_summed),
         gpu_test(a_power9_shows_each_gpu_and_adds_none_to_its_group),
         gpu_test(a_power9_job_with_one_gpu_pays_for_one),
         gpu_test(when_every_read_fails_the_next_source_is_used),

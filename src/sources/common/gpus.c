@@ -4,6 +4,7 @@
 #include "base/sysroot.h"
 
 #include <errno.h>
+#include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -189,11 +190,15 @@ static int describe(struct search *search, struct jtap_probe *probe, struct jt_g
     qsort(search->gpus, search->count, sizeof **gpus, compare_addresses);
     for (size_t i = 0; i < search->count; i++) {
         struct jt_gpu *gpu = &search->gpus[i];
+        uint64_t node;
 
-        if (jt_equal(gpu->driver, "amdgpu")) {
-            gpu->model = model_of(search, gpu);
+        gpu->model = model_of(search, gpu);
+        gpu->numa_node =
+            jt_path_u64(&node, search->root, "%s/numa_node", gpu->folder) < 0 || node > INT_MAX
+                ? -1
+                : (int)node;
+        if (jt_equal(gpu->driver, "amdgpu"))
             gpu->form = amd_form_of(search, i);
-        }
         gpu->runtime_status = runtime_status_of(probe, gpu);
         place(gpu, (unsigned)i, &modules);
     }

@@ -31,7 +31,8 @@ struct jt_gpu {
     char part[16];      /* "gpu/0" */
     const char *driver; /* "nvidia", "amdgpu", "i915" or "xe" */
     char folder[96];    /* its folder in /sys, without the sysroot */
-    unsigned model;     /* AMD's only: the PCI device id, or 0 */
+    unsigned model;     /* the PCI device id, or 0 */
+    int numa_node;      /* negative if it is not known */
     enum jt_gpu_form form;
 
     /* Where a channel for the whole device belongs: these go straight into its spec. */

@@ -6,7 +6,8 @@
 #include <stdio.h>
 
 enum {
-    MOST_GPUS = 1024
+    MOST_GPUS = 1024,
+    MOST_GPUS_ON_MODULE = 2,
 };
 
 bool jt_nvidia_driver_present(struct jtap_probe *probe)
@@ -36,6 +37,22 @@ static bool start(struct jt_nvidia *nvidia)
     return nvidia->started;
 }
 
+static void read_ratings(const struct jt_nvml *nvml, struct jt_nvidia_gpu *gpu)
+{
+    unsigned lowest, highest = 0;
+    uint64_t milliwatts = 0;
+
+    if (!JT_NVML_CALL(nvml, limit_range, gpu->handle, &lowest, &highest) ||
+        !JT_NVML_CALL(nvml, default_limit, gpu->handle, &highest))
+        gpu->rated_watts = highest / 1e3;
+    gpu->on_module = !jt_nvml_read_field(nvml, gpu->handle, JT_NVML_FI_DEV_POWER_AVERAGE,
+                                         JT_NVML_POWER_SCOPE_MODULE, &milliwatts) &&
+                     milliwatts > 0;
+    if (gpu->on_module && !jt_nvml_read_field(nvml, gpu->handle, JT_NVML_FI_DEV_POWER_MAX_LIMIT,
+                                              JT_NVML_POWER_SCOPE_MODULE, &milliwatts))
+        gpu->module_rated_watts = (double)milliwatts / 1e3;
+}
+
 static void identify(const struct jt_nvml *nvml, struct jt_nvidia_gpu *gpu)
 {
     struct jt_nvml_pci pci = {0};
@@ -61,6 +78,7 @@ static void identify(const struct jt_nvml *nvml, struct jt_nvidia_gpu *gpu)
         gpu->capability = major * 10 + minor;
     if (!JT_NVML_CALL(nvml, mig_mode, gpu->handle, &mode, &pending))
         gpu->shared = mode == JT_NVML_DEVICE_MIG_ENABLE;
+    read_ratings(nvml, gpu);
 }
 
 void jt_nvidia_attach(struct jt_nvidia *nvidia, struct jt_nvidia_gpu *gpu)
@@ -177,4 +195,47 @@ int jt_nvidia_find(struct jt_nvidia *nvidia, struct jtap_probe *probe)
         gpu->number = gpu->device ? (unsigned)(gpu->device - devices) : unlisted++;
     }
     return 0;
+}
+
+bool jt_nvidia_counts_module(const struct jt_nvidia_gpu *gpu)
+{
+    return strstr(gpu->name, "GH200");
+}
+
+/* A module's CPU is a NUMA node, with the number of its socket. Negative if it is not known. */
+static int socket_of(const struct jt_nvidia_gpu *gpu)
+{
+    return gpu->device ? gpu->device->numa_node : -1;
+}
+
+/*
+ * A Grace Hopper has one GPU. The two of a Grace Blackwell each read the whole module, as NVIDIA
+ * measured for its srt-slurm.
+ */
+bool jt_nvidia_module_of(const struct jt_nvidia *nvidia, const struct jt_nvidia_gpu *gpu,
+                         struct jt_nvidia_module *module)
+{
+    bool alone = jt_nvidia_counts_module(gpu);
+    int socket = alone ? (int)gpu->number : socket_of(gpu);
+    unsigned members = 0;
+
+    if (!(alone || gpu->on_module) || socket < 0)
+        return false;
+    snprintf(module->domain, sizeof module->domain, "module/%d", socket);
+
+    int length = snprintf(module->covers, sizeof module->covers, "cpu/%d,mem/%d", socket, socket);
+
+    module->hidden = true;
+    for (const struct jt_nvidia_gpu *other = nvidia->gpus; other < nvidia->gpus + nvidia->count;
+         other++) {
+        if (other != gpu &&
+            (alone || socket_of(other) != socket || other->device->model != gpu->device->model))
+            continue;
+        if (++members > MOST_GPUS_ON_MODULE)
+            return false;
+        length += snprintf(module->covers + length, sizeof module->covers - (size_t)length,
+                           ",gpu/%u", other->number);
+        module->hidden &= other->hidden;
+    }
+    return true;
 }

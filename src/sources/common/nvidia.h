@@ -18,9 +18,11 @@ struct jt_nvidia_gpu {
     char address[32];
     unsigned model;
     int capability; /* CUDA's, times ten */
+    double rated_watts, module_rated_watts;
 
-    bool deferred; /* it was asleep, and NVML has not been asked about it yet */
-    bool fenced;   /* a cgroup or container keeps it from this process */
+    bool on_module; /* it reads the power of a module that it shares with a CPU */
+    bool deferred;  /* it was asleep, and NVML has not been asked about it yet */
+    bool fenced;    /* a cgroup or container keeps it from this process */
     bool hidden;
     bool shared;
 };
@@ -42,6 +44,19 @@ int jt_nvidia_find(struct jt_nvidia *nvidia, struct jtap_probe *probe);
 
 /* Reaches a deferred GPU that has woken. */
 void jt_nvidia_attach(struct jt_nvidia *nvidia, struct jt_nvidia_gpu *gpu);
+
+/* Where the readings of a GPU's module belong in the tree. */
+struct jt_nvidia_module {
+    char domain[24], covers[96];
+    bool hidden; /* all its GPUs are */
+};
+
+/* Whether its energy counter measures its whole module, which NVML does not tell. */
+bool jt_nvidia_counts_module(const struct jt_nvidia_gpu *gpu);
+
+/* False if the GPU is on no module, or if it is not known which other GPUs are on the same. */
+bool jt_nvidia_module_of(const struct jt_nvidia *nvidia, const struct jt_nvidia_gpu *gpu,
+                         struct jt_nvidia_module *module);
 
 /* Sets `hidden` and `shared` by CUDA_VISIBLE_DEVICES. Fails only for lack of memory. */
 int jt_nvidia_choose(struct jt_nvidia *nvidia, struct jtap_probe *probe);

@@ -46,6 +46,25 @@ static const struct meaning *meaning_of(unsigned status)
     return meaning;
 }
 
+unsigned jt_nvml_read_field(const struct jt_nvml *nvml, struct jt_nvml_device *device, unsigned id,
+                            unsigned scope, uint64_t *value)
+{
+    struct jt_nvml_field field = {.id = id, .scope = scope};
+    unsigned status = JT_NVML_CALL(nvml, fields, device, 1, &field);
+
+    if (status || field.status)
+        return status ? status : field.status;
+    if (field.type == JT_NVML_VALUE_TYPE_UNSIGNED_INT)
+        *value = field.value.as_int;
+    else if (field.type == JT_NVML_VALUE_TYPE_UNSIGNED_LONG)
+        *value = field.value.as_long;
+    else if (field.type == JT_NVML_VALUE_TYPE_UNSIGNED_LONG_LONG)
+        *value = field.value.as_long_long;
+    else
+        return JT_NVML_ERROR_NOT_SUPPORTED;
+    return JT_NVML_SUCCESS;
+}
+
 int jt_nvml_errno(unsigned status)
 {
     return -meaning_of(status)->error;

@@ -25,7 +25,9 @@
     X(ERROR_NO_DATA, 21)                 \
     X(ERROR_NOT_READY, 27)               \
     X(ERROR_UNKNOWN, 999)                \
+    X(FI_DEV_POWER_AVERAGE, 185)         \
     X(FI_DEV_POWER_INSTANT, 186)         \
+    X(FI_DEV_POWER_MAX_LIMIT, 188)       \
     X(POWER_SCOPE_GPU, 0)                \
     X(POWER_SCOPE_MODULE, 1)             \
     X(VALUE_TYPE_UNSIGNED_INT, 1)        \
@@ -92,6 +94,10 @@ struct jt_nvml_process {
     X(fields, nvmlDeviceGetFieldValues, false, \
       struct jt_nvml_device *, int, struct jt_nvml_field *) \
     X(power_limit, nvmlDeviceGetEnforcedPowerLimit, false, struct jt_nvml_device *, unsigned *) \
+    X(limit_range, nvmlDeviceGetPowerManagementLimitConstraints, false, \
+      struct jt_nvml_device *, unsigned *, unsigned *) \
+    X(default_limit, nvmlDeviceGetPowerManagementDefaultLimit, false, \
+      struct jt_nvml_device *, unsigned *) \
     X(temperature, nvmlDeviceGetTemperature, false, struct jt_nvml_device *, unsigned, unsigned *) \
     X(utilisation, nvmlDeviceGetUtilizationRates, false, \
       struct jt_nvml_device *, struct jt_nvml_utilisation *) \
@@ -115,6 +121,10 @@ struct jt_nvml {
     ((nvml)->member ? (nvml)->member(__VA_ARGS__) : JT_NVML_ERROR_FUNCTION_NOT_FOUND)
 
 extern const struct jt_vendor_library jt_nvml_library;
+
+/* Reads one whole-number field, and returns its status. */
+unsigned jt_nvml_read_field(const struct jt_nvml *nvml, struct jt_nvml_device *device, unsigned id,
+                            unsigned scope, uint64_t *value);
 
 /* A status as 0 or a negative errno value. -EAGAIN is an error that may pass. */
 int jt_nvml_errno(unsigned status);

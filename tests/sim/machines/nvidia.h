@@ -14,6 +14,8 @@
 enum sim_nvidia_model {
     SIM_H100,
     SIM_GH200,
+    SIM_GB200,
+    SIM_LAPTOP_RTX, /* limited to 80 W, and to 95 W at most */
     SIM_V100,
     SIM_P100, /* no energy counter */
 };
@@ -22,7 +24,7 @@ struct sim_nvidia {
     enum sim_nvidia_model model;
     const char *address; /* its device in /sys is not added here */
     struct sim_part *part;
-    struct sim_part *module[3]; /* GH200: what else its counter sees */
+    struct sim_part *module[4]; /* GH200, GB200: the rest of its module */
     bool old_driver;            /* no field values */
 };
 
@@ -38,5 +40,14 @@ const char *sim_nvidia_card(struct sim_machine *machine, unsigned index,
  * "0/instant", "0/power", or "0/reads" for all values. Every `except`th call still works.
  */
 void sim_nvml_fail(struct sim_machine *machine, const char *what, unsigned status, unsigned except);
+
+enum sim_nvml_reading {
+    SIM_NVML_COUNTER,
+    SIM_NVML_POWER, /* instantaneous and plain */
+};
+
+/* From now on, that reading shows `watts` more than the truth, or less if they are negative. */
+void sim_nvml_misreport(struct sim_machine *machine, unsigned index, enum sim_nvml_reading reading,
+                        double watts);
 
 #endif
