@@ -19,6 +19,8 @@ LOADS = range(11)  # tenths
 REFERENCE_MHZ = 2500
 FIRST_FORECAST_YEAR = 2017  # leaves enough older servers to learn from
 COVERAGE = 0.9
+# A judgement, for desktops, laptops and Arm: docs/estimate.md has the readings that it must hold.
+UNLIKE_FACTOR = 5
 # Ridge penalties: a microarchitecture with one CPU model moves about halfway from the trend.
 SLOPE_PENALTY = 0.01
 DESIGN_PENALTY = 1.0
@@ -229,9 +231,21 @@ def held_out(learn: Learner, servers: Sequence[Server], group: Group) -> Curves:
     return [predictors[group(server)](server) for server in servers]
 
 
-def misses(server: Server, curve: Sequence[float]) -> list[float]:
-    """As a fraction of the estimate, which is what a bound is applied to."""
-    return [abs(true - guess) / guess for true, guess in zip(server.watts, curve)]
+class Interval(NamedTuple):
+    """How far the truth may lie from the estimate, as fractions of the estimate."""
+
+    below: float
+    above: float
+
+    def holds(self, true: float, guess: float) -> bool:
+        return -self.below <= true / guess - 1 <= self.above
+
+    def __str__(self) -> str:
+        return f"\N{MINUS SIGN}{100 * self.below:.0f} to +{100 * self.above:.0f} %"
+
+
+def widest(*intervals: Interval) -> Interval:
+    return Interval(max(i.below for i in intervals), max(i.above for i in intervals))
 
 
 def forecasts(view: View, servers: Sequence[Server]) -> tuple[list[Server], Curves]:
@@ -242,30 +256,39 @@ def forecasts(view: View, servers: Sequence[Server]) -> tuple[list[Server], Curv
     return later, [fits[server.kind.year].curve(server) for server in later]
 
 
-def usual_miss(servers: Sequence[Server], curves: Curves) -> float:
-    """The fraction that COVERAGE of the misses stay under."""
-    ranked = sorted(
-        (miss, weight)
-        for server, curve, weight in zip(servers, curves, weights(servers))
-        for miss in misses(server, curve)
-    )
-    left = COVERAGE * sum(weight for _, weight in ranked)
-    for miss, weight in ranked:
+def usual_most(values: Iterable[float], their_weights: Sequence[float]) -> float:
+    """What only one tail, half of all that COVERAGE leaves out, lies above."""
+    left = (1 + COVERAGE) / 2 * sum(their_weights)
+    for value, weight in sorted(zip(values, their_weights)):
         left -= weight
         if left <= 0:
-            return miss
+            return value
     raise ValueError("no servers")
 
 
-def bound(view: View, servers: Sequence[Server], group: Group) -> float:
-    return usual_miss(servers, held_out(regression(view), servers, group))
+def usual_misses(servers: Sequence[Server], curves: Curves) -> Interval:
+    """Holds COVERAGE of the servers at every load, and so also at idle, where they differ most."""
+    counts = weights(servers)
+
+    def at(load: int) -> Interval:
+        misses = [server.watts[load] / curve[load] - 1 for server, curve in zip(servers, curves)]
+        return Interval(usual_most((-miss for miss in misses), counts), usual_most(misses, counts))
+
+    return widest(*map(at, LOADS))
 
 
-def bounds(view: View, servers: Sequence[Server]) -> list[float]:
-    fitted, other, unlike = (bound(view, servers, group) for group in LEVELS.values())
-    other = max(other, usual_miss(*forecasts(view, servers)))
-    # No data says how far off Arm, POWER or a laptop is: claim no more than "up to twice this".
-    return [fitted, max(fitted, other), max(other, unlike, 1)]
+def interval(view: View, servers: Sequence[Server], group: Group) -> Interval:
+    return usual_misses(servers, held_out(regression(view), servers, group))
+
+
+def intervals(view: View, servers: Sequence[Server]) -> list[Interval]:
+    fitted, other, unlike = (interval(view, servers, group) for group in LEVELS.values())
+    other = widest(fitted, other, usual_misses(*forecasts(view, servers)))
+    return [
+        fitted,
+        other,
+        widest(other, unlike, Interval(1 - 1 / UNLIKE_FACTOR, UNLIKE_FACTOR - 1)),
+    ]
 
 
 def braces(numbers: Iterable[float], digits: int = 3) -> str:
@@ -288,7 +311,8 @@ def table(servers: Sequence[Server]) -> str:
         "const struct jt_curve_fit jt_curve_fits[JT_CURVE_VIEWS] = {",
     ]
     for fit in fits:
-        lines.append(f"    {{{braces(bounds(fit.view, servers), 2)}, {{ /* {fit.view.name} */")
+        sides = ", ".join(braces(both, 2) for both in intervals(fit.view, servers))
+        lines.append(f"    {{{{{sides}}}, {{ /* {fit.view.name} */")
         for i, limits in enumerate(fit.ranges):
             lines.append(f"        {{{braces(limits, 4)[1:-1]},")
             lines.append(f"         {braces(c[i] for c in fit.coefficients)}}},")
@@ -317,43 +341,46 @@ def errors_row(title: str, servers: Sequence[Server], curves: Curves) -> str:
     return f"| {title} | " + " | ".join(f"{100 * statistics.median(m):.1f} %" for m in medians)
 
 
-def coverage(view: View, servers: Sequence[Server], group: Group, curves: Curves) -> float:
-    """How often a bound holds for a group that neither it nor the curve has seen."""
+def coverage(view: View, servers: Sequence[Server], group: Group, curves: Curves) -> str:
+    """How often an interval holds for a group that neither it nor the curve has seen."""
     limits = {
-        g: bound(view, [s for s in servers if group(s) != g], group)
+        g: interval(view, [s for s in servers if group(s) != g], group)
         for g in {group(server) for server in servers}
     }
-    return statistics.mean(
-        miss <= limits[group(s)] for s, curve in zip(servers, curves) for miss in misses(s, curve)
-    )
+    by_load = [
+        statistics.mean(
+            limits[group(s)].holds(s.watts[load], c[load]) for s, c in zip(servers, curves)
+        )
+        for load in LOADS
+    ]
+    return f"{100 * statistics.mean(by_load):.0f} % | {100 * min(by_load):.0f} %"
 
 
 def evaluation(servers: Sequence[Server]) -> str:
     lines = [
-        "| Method, and what is left out | Median | Per model | Idle | Full | Bound | Covers |",
-        "|---|---|---|---|---|---|---|",
+        "| Method, and what is left out | Median | Per model | Idle | Full | Interval | Covers "
+        "| At worst |",
+        "|---|---|---|---|---|---|---|---|",
     ]
     for view in (HOST, SHARE):
         for level, group in LEVELS.items():
             curves = held_out(regression(view), servers, group)
             # With one of two vendors gone, none is left to calibrate on.
-            covers = (
-                f"{100 * coverage(view, servers, group, curves):.0f} % "
-                if level != "vendor"
-                else ""
-            )
+            covers = f"{coverage(view, servers, group, curves)} " if level != "vendor" else "| "
             row = errors_row(f"{view.name.capitalize()}, {level}", servers, curves)
-            lines.append(f"{row} | ±{100 * bound(view, servers, group):.0f} % | {covers}|")
+            lines.append(f"{row} | {interval(view, servers, group)} | {covers}|")
         later, curves = forecasts(view, servers)
         row = errors_row(f"{view.name.capitalize()}, all but older generations", later, curves)
-        lines.append(f"{row} | ±{100 * usual_miss(later, curves):.0f} % | |")
+        lines.append(f"{row} | {usual_misses(later, curves)} | | |")
     baselines: dict[str, Callable[[Server], int]] = {
         "thread": lambda s: s.threads,
         "package": lambda s: s.packages,
     }
     for unit, units in baselines.items():
         curves = held_out(straight_line(units), servers, LEVELS["CPU model"])
-        lines.append(errors_row(f"Straight line per {unit}, CPU model", servers, curves) + " | | |")
+        lines.append(
+            errors_row(f"Straight line per {unit}, CPU model", servers, curves) + " | | | |"
+        )
     return "\n".join([*lines, ""])
 
 

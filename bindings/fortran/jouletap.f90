@@ -4,7 +4,7 @@
 ! that could not be made may still be passed on: its figures are NaN, and jtap_last_error() says why.
 module jouletap
     use, intrinsic :: iso_c_binding
-    use, intrinsic :: ieee_arithmetic, only: ieee_value, ieee_quiet_nan
+    use, intrinsic :: ieee_arithmetic, only: ieee_is_nan, ieee_value, ieee_quiet_nan
     implicit none
     private
 
@@ -36,12 +36,15 @@ module jouletap
     type, public :: jtap_energy
         real(c_double) :: joules, plus_minus, watts, peak_watts, seconds, coverage, estimated_joules
         integer :: flags
+        ! The ends of the interval. An estimate's reaches less far down than up.
+        real(c_double) :: low = 0, high = 0
     end type
 
     type, bind(c) :: c_energy
         real(c_double) :: joules, plus_minus, watts, peak_watts, seconds, coverage, estimated_joules
         type(c_ptr) :: channel
         integer(c_int) :: method, flags
+        real(c_double) :: skew
     end type
 
     type, bind(c) :: c_options
@@ -304,10 +307,13 @@ contains
         if (c_associated(address)) then
             call c_f_pointer(address, it)
             energy = jtap_energy(it%joules, it%plus_minus, it%watts, it%peak_watts, it%seconds, &
-                                 it%coverage, it%estimated_joules, it%flags)
+                                 it%coverage, it%estimated_joules, it%flags, &
+                                 it%joules - it%plus_minus + it%skew, it%joules + it%plus_minus)
+            ! A comparison with NaN would raise the caller's invalid flag.
+            if (.not. ieee_is_nan(energy%low)) energy%low = max(energy%low, 0.0_c_double)
         else
             nan = ieee_value(0.0_c_double, ieee_quiet_nan)
-            energy = jtap_energy(nan, nan, nan, nan, nan, nan, nan, 0)
+            energy = jtap_energy(nan, nan, nan, nan, nan, nan, nan, 0, nan, nan)
         end if
     end function
 end module

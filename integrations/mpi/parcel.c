@@ -5,14 +5,14 @@
 #include <limits.h>
 
 /* Ranks that have different releases of this library must not misread each other. */
-#define LAYOUT 1
+#define LAYOUT 2
 #define MOST_ITEMS 65536
 
 static void wire_energy(struct jt_wire *wire, struct jtap_energy *energy)
 {
-    double *numbers[] = {&energy->joules,          &energy->plus_minus, &energy->watts,
-                         &energy->seconds,         &energy->peak_watts, &energy->coverage,
-                         &energy->estimated_joules};
+    double *numbers[] = {&energy->joules,           &energy->plus_minus, &energy->watts,
+                         &energy->seconds,          &energy->peak_watts, &energy->coverage,
+                         &energy->estimated_joules, &energy->skew};
 
     jt_wire_doubles(wire, numbers, JT_COUNT(numbers));
     JT_WIRE_FIELD(wire, energy->method, JTAP_METHOD_MODEL);
@@ -35,6 +35,7 @@ static void wire_part(struct jt_wire *wire, struct jt_region_energy *part)
     wire_energy(wire, &part->energy);
     jt_wire_double(wire, &part->self_joules);
     jt_wire_double(wire, &part->self_plus_minus);
+    jt_wire_double(wire, &part->self_skew);
 }
 
 static void wire_region(struct jt_wire *wire, struct jt_region_result *region, size_t domain_count)

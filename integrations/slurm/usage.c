@@ -34,6 +34,7 @@ static void fill_in(struct jt_usage *usage, struct jt_gauge *gauge, const struct
         share = jt_tracker_settle(gauge->tracker, total->joules);
     usage->joules = total->joules;
     usage->plus_minus = total->plus_minus;
+    usage->skew = total->skew;
     usage->seconds = total->seconds;
     usage->watts = total->watts;
     usage->peak_watts = total->peak_watts;
@@ -70,6 +71,7 @@ void jt_usage_add(struct jt_usage *sum, const struct jt_usage *usage)
 {
     sum->joules += usage->joules;
     sum->plus_minus += usage->plus_minus;
+    sum->skew += usage->skew;
     sum->seconds = JT_MAX(sum->seconds, usage->seconds);
     sum->watts = sum->joules / sum->seconds;
     sum->share_joules += usage->share_joules;
@@ -97,19 +99,26 @@ const char *jt_usage_place(struct jt_arena *arena, const struct jt_usage *usage)
 }
 
 /* The bound sets the last digit. */
-static const char *quantity(struct jt_arena *arena, double value, double bound, bool show_bound,
-                            const char *unit)
+static const char *quantity(struct jt_arena *arena, double value, double bound, const char *unit)
 {
     struct jt_prefix prefix = jt_prefix_for(value);
 
-    value /= prefix.factor;
-    bound /= prefix.factor;
+    return jt_text(arena, "%s %s%s",
+                   jt_number_within(arena, value / prefix.factor, bound / prefix.factor, DIGITS),
+                   prefix.symbol, unit);
+}
 
-    const char *number = jt_number_within(arena, value, bound, DIGITS);
+static const char *energy_words(struct jt_arena *arena, const struct jt_usage *usage)
+{
+    struct jt_amount joules = {usage->joules, usage->plus_minus, usage->skew};
+    struct jt_prefix prefix = jt_prefix_for(usage->joules);
 
-    if (show_bound && !isnan(bound))
-        number = jt_text(arena, "%s +/- %s", number, jt_number_bound(arena, value, bound, DIGITS));
-    return jt_text(arena, "%s %s%s", number, prefix.symbol, unit);
+    if (isnan(usage->plus_minus))
+        return quantity(arena, usage->joules, NAN, "J");
+    return jt_text(
+        arena, "%s %sJ",
+        jt_number_amount(arena, jt_amount_times(joules, 1 / prefix.factor), DIGITS, "+/-"),
+        prefix.symbol);
 }
 
 static const char *peak_words(struct jt_arena *arena, const struct jt_usage *usage)
@@ -117,7 +126,7 @@ static const char *peak_words(struct jt_arena *arena, const struct jt_usage *usa
     if (isnan(usage->peak_watts))
         return "";
 
-    const char *watts = quantity(arena, usage->peak_watts, usage->peak_watts / 100, false, "W");
+    const char *watts = quantity(arena, usage->peak_watts, usage->peak_watts / 100, "W");
 
     if (usage->nodes_expected <= 1)
         return jt_text(arena, ", peak %s", watts);
@@ -130,11 +139,10 @@ const char *jt_usage_figures(struct jt_arena *arena, const struct jt_usage *usag
     const char *remarks = jt_text_join(arena, jt_text_printable(arena, usage->basis, false), "; ",
                                        jt_flag_names(arena, flags));
 
-    return jt_text(arena, "%s in %s, mean %s%s%s",
-                   quantity(arena, usage->joules, usage->plus_minus, true, "J"),
+    return jt_text(arena, "%s in %s, mean %s%s%s", energy_words(arena, usage),
                    jt_number_seconds(arena, usage->seconds, 3),
-                   quantity(arena, usage->watts, usage->watts / 100, false, "W"),
-                   peak_words(arena, usage), *remarks ? jt_text(arena, " (%s)", remarks) : "");
+                   quantity(arena, usage->watts, usage->watts / 100, "W"), peak_words(arena, usage),
+                   *remarks ? jt_text(arena, " (%s)", remarks) : "");
 }
 
 const char *jt_usage_share(struct jt_arena *arena, const struct jt_usage *usage)

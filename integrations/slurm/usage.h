@@ -8,7 +8,7 @@
 
 /* It travels between nodes as it is, so it has no padding. What is not known is NaN. */
 struct jt_usage {
-    double joules, plus_minus, seconds, watts;
+    double joules, plus_minus, skew, seconds, watts;
     double peak_watts;   /* of one node: the peaks of several need not coincide */
     double share_joules; /* modelled */
     uint32_t job, step;

@@ -3,6 +3,7 @@
 #include "analysis/troubles.h"
 #include "base/clock.h"
 #include "base/error.h"
+#include "model/energy.h"
 #include "model/parts.h"
 
 #include <math.h>
@@ -259,9 +260,18 @@ static bool has_coarse_child(const struct account *account, const struct jt_trac
 }
 
 /* The root's own part is what lies outside regions. */
-static struct jtap_energy track_part(const struct jt_ledger *ledger, const struct account *account,
-                                     const struct jtap_energy *all, size_t track, bool own)
+/* A model errs by the same fraction in every region, so that error does not pass between them. */
+static double of_measuring(const struct jt_sensor *sensor, double plus_minus, double joules)
 {
+    return JT_MAX(plus_minus - sensor->model_error * joules, 0);
+}
+
+static struct jtap_energy track_part(const struct jt_ledger *ledger, const struct account *account,
+                                     const struct jt_stretch *stretch, size_t track, bool own)
+{
+    const struct jtap_energy *all = &stretch->tracks[track];
+    const struct jt_sensor *sensor =
+        stretch->relays ? stretch->relays[track].best.sensor : &(struct jt_sensor){0};
     const struct balance *balance = &account->tracks[track];
     const struct jt_track *described = &ledger->tree->tracks[track];
     bool outside = account == ledger->root;
@@ -280,18 +290,22 @@ static struct jtap_energy track_part(const struct jt_ledger *ledger, const struc
     double charged = ledger->root->tracks[track].whole_joules;
     double scale = charged > all->joules ? all->joules / charged : 1;
     double joules = own ? balance->joules : balance->whole_joules;
-    double bound = balance->plus_minus + (1 - scale) * joules;
+    double bound =
+        of_measuring(sensor, balance->plus_minus, balance->whole_joules) + (1 - scale) * joules;
+    double all_bound = of_measuring(sensor, all->plus_minus, all->joules);
     double uncharged = JT_MAX(all->joules - charged, 0);
 
     if (ledger->lacks_charges)
         bound += uncharged;
     if (own && !outside)
-        bound += balance->children_plus_minus;
+        bound += of_measuring(sensor, balance->children_plus_minus,
+                              balance->whole_joules - balance->joules);
     if (outside || account->at_limit)
-        bound += all->plus_minus;
+        bound += all_bound;
     part.joules = outside ? uncharged : scale * joules;
-    part.plus_minus =
-        JT_MIN(bound, JT_MAX(part.joules, all->joules + all->plus_minus - part.joules));
+    bound = JT_MIN(bound, JT_MAX(part.joules, all->joules + all_bound - part.joules));
+    part.plus_minus = bound + sensor->model_error * part.joules;
+    part.skew = jt_skew_of(sensor, &part);
     part.watts = part.seconds > 0 ? part.joules / part.seconds : NAN;
     part.estimated_joules = all->joules > 0 ? all->estimated_joules / all->joules * part.joules : 0;
     if (!(part.flags & PASSING_FLAGS))
@@ -307,7 +321,7 @@ static void fill_domains(struct jt_ledger *ledger, const struct account *account
 
     for (size_t i = 0; i < tree->track_count; i++)
         if (tree->tracks[i].needed)
-            ledger->scratch[i] = track_part(ledger, account, &stretch->tracks[i], i, own);
+            ledger->scratch[i] = track_part(ledger, account, stretch, i, own);
     for (size_t i = 0; i <= tree->domain_count; i++) {
         struct jt_region_energy *part =
             i < tree->domain_count ? &result->domains[i] : &result->total;
@@ -320,6 +334,7 @@ static void fill_domains(struct jt_ledger *ledger, const struct account *account
         if (own) {
             part->self_joules = energy.joules;
             part->self_plus_minus = energy.plus_minus;
+            part->self_skew = energy.skew;
         } else {
             part->energy = energy;
         }

@@ -175,7 +175,7 @@ static void extend(const struct layer *layer, struct jt_region_result *region,
     struct jt_region_energy *domains =
         jt_arena_alloc(layer->arena, (own + layer->shown_count) * sizeof *domains);
     struct jt_region_energy unknown = {jt_energy_unknown(region->seconds, JTAP_METHOD_NONE), NAN,
-                                       NAN};
+                                       NAN, 0};
 
     if (!domains)
         return;

@@ -2,15 +2,20 @@
 #ifndef JT_ANALYSIS_REGIONS_H
 #define JT_ANALYSIS_REGIONS_H
 
-#include <jouletap/jouletap.h>
+#include "model/amount.h"
 
 #include <stdint.h>
 
 /* A region's part of one domain, or of the total. */
 struct jt_region_energy {
     struct jtap_energy energy; /* with its descendants; it has no peak */
-    double self_joules, self_plus_minus;
+    double self_joules, self_plus_minus, self_skew;
 };
+
+static inline struct jt_amount jt_own_amount(const struct jt_region_energy *part)
+{
+    return (struct jt_amount){part->self_joules, part->self_plus_minus, part->self_skew};
+}
 
 struct jt_region_result {
     const char *name; /* its own */

@@ -61,6 +61,7 @@ void jt_portion_apply(const struct jt_portion *portion, struct jtap_energy *ener
     energy->joules *= part;
     energy->watts *= part;
     energy->estimated_joules *= part;
+    energy->skew *= part;
     energy->plus_minus = energy->plus_minus * portion->largest_part + portion->doubt_joules;
     energy->flags |= JTAP_FLAG_SHARED;
 }

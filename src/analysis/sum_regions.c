@@ -43,7 +43,7 @@ static bool widen(struct jt_sum *sum, struct row *row)
 
     size_t count = JT_MAX(sum->column_count, 2 * row->part_count);
     struct jt_region_energy *parts = jt_arena_alloc(&sum->arena, count * sizeof *parts);
-    struct jt_region_energy nothing = {jt_energy_unknown(0, JTAP_METHOD_SUM), NAN, NAN};
+    struct jt_region_energy nothing = {jt_energy_unknown(0, JTAP_METHOD_SUM), NAN, NAN, 0};
 
     for (size_t i = 0; parts && i < count; i++)
         parts[i] = i < row->part_count ? row->parts[i] : nothing;
@@ -64,12 +64,13 @@ static void add_part(struct jt_region_energy *part, const struct jt_region_energ
     jt_energy_add(&part->energy, &term->energy);
     part->self_joules = plus(part->self_joules, term->self_joules);
     part->self_plus_minus = plus(part->self_plus_minus, term->self_plus_minus);
+    part->self_skew += term->self_skew;
 }
 
 static struct jt_region_energy all_of(const struct jt_domain_result *domain)
 {
     return (struct jt_region_energy){domain->energy, domain->energy.joules,
-                                     domain->energy.plus_minus};
+                                     domain->energy.plus_minus, domain->energy.skew};
 }
 
 static void add_to_row(struct jt_sum *sum, struct row *row, const struct jt_region_result *region,

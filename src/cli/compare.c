@@ -276,6 +276,7 @@ static void add_costs(struct compare *compare, struct jt_usage usage)
         struct jt_candidate *candidate = &compare->comparison.candidates[i];
         const struct jtap_energy energy = {.joules = candidate->joules.value,
                                            .plus_minus = jt_plus_minus(candidate->joules),
+                                           .skew = candidate->joules.skew,
                                            .flags = candidate->flags};
 
         candidate->cost = jt_bill_for(&compare->call->arena, compare->rates, &energy, usage);

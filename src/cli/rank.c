@@ -72,15 +72,14 @@ static void print_line(const struct jt_page *page, const struct jt_summary *summ
     struct jt_arena *arena = page->arena;
     const struct jtap_energy *total = &summary->total.energy;
     struct jt_prefix prefix = jt_prefix_for(total->joules);
-    double value = total->joules / prefix.factor, bound = total->plus_minus / prefix.factor;
+    struct jt_amount amount = jt_amount_times(jt_amount_of(total), 1 / prefix.factor);
 
     jt_print(page, JT_PLAIN, "%s: ", summary->host);
-    if (isnan(value))
+    if (isnan(amount.value))
         jt_print(page, JT_CAUTION, "unknown energy");
     else
-        jt_print(page, JT_BOLD, "%s%s %s %s %sJ", total->flags & JTAP_FLAG_ESTIMATED ? "~" : "",
-                 jt_number_within(arena, value, bound, 5), page->unicode ? "±" : "+/-",
-                 jt_number_bound(arena, value, bound, 5), prefix.symbol);
+        jt_print(page, JT_BOLD, "%s%s %sJ", total->flags & JTAP_FLAG_ESTIMATED ? "~" : "",
+                 jt_number_amount(arena, amount, 5, page->unicode ? "±" : "+/-"), prefix.symbol);
     jt_print(
         page, JT_PLAIN, " in %s, %d rank%s (%s)\n", jt_number_seconds(arena, summary->seconds, 4),
         summary->ranks, summary->ranks == 1 ? "" : "s",

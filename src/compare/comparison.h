@@ -42,7 +42,7 @@ struct jt_candidate {
 
     size_t repeat, failures;
     struct jt_samples joules_seen, seconds_seen; /* one a round, without a model's error */
-    double model_joules;                         /* that error, summed over the rounds */
+    double model_joules;                         /* the modelled ones, summed over the rounds */
     unsigned flags;
     const char *conditions; /* at its first measurement */
 
@@ -93,6 +93,7 @@ struct jt_comparison {
     struct jtap_domain_info basis; /* what is judged */
     bool left_out_estimate;        /* in favour of that */
     double model_error;            /* as a part of the modelled joules; 0 if all is measured */
+    double model_below;            /* the same downwards, or 0 if that is as far */
     struct jt_setting setting;
 
     size_t rounds; /* that are complete */

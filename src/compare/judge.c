@@ -76,30 +76,40 @@ static struct jt_interval mean_above(const struct jt_candidate *candidate,
     return jt_mean(scratch);
 }
 
-static struct jt_interval widened(struct jt_interval interval, double part)
+/* By the model's error, for the part of the figure that is modelled. */
+static struct jt_interval widened(const struct jt_comparison *comparison,
+                                  struct jt_interval interval, double modelled)
 {
-    interval.bound += part * fabs(interval.value);
+    double above = comparison->model_error, below = comparison->model_below;
+
+    interval.bound += modelled * above * fabs(interval.value);
+    interval.skew = below > 0 ? modelled * (above - below) * interval.value : 0;
+    if (modelled * above > 0 && interval.value >= 0 &&
+        jt_plus_minus(interval) - interval.skew > interval.value)
+        interval.skew = jt_plus_minus(interval) - interval.value;
     return interval;
 }
 
-static void describe(struct jt_candidate *candidate, struct jt_interval idle_watts,
-                     struct jt_samples scratch)
+static void describe(const struct jt_comparison *comparison, struct jt_candidate *candidate,
+                     struct jt_interval idle_watts, struct jt_samples scratch)
 {
     struct jt_interval joules = jt_mean(candidate->joules_seen);
     double all_joules = joules.value * (double)candidate->joules_seen.count;
     double modelled = all_joules > 0 ? candidate->model_joules / all_joules : 0;
 
     candidate->seconds = jt_mean(candidate->seconds_seen);
-    candidate->joules = widened(joules, modelled);
-    candidate->energy_delay = widened(mean_product(candidate, 1, scratch), modelled);
-    candidate->above_idle = widened(mean_above(candidate, idle_watts, scratch), modelled);
-    candidate->watts = widened(mean_product(candidate, -1, scratch), modelled);
+    candidate->joules = widened(comparison, joules, modelled);
+    candidate->energy_delay = widened(comparison, mean_product(candidate, 1, scratch), modelled);
+    candidate->above_idle =
+        widened(comparison, mean_above(candidate, idle_watts, scratch), modelled);
+    candidate->watts = mean_product(candidate, -1, scratch);
 
     /* Mean power is joules over seconds, which a mean of the rounds' powers is not quite. */
     double watts = joules.value / candidate->seconds.value;
 
     candidate->watts.bound += fabs(watts - candidate->watts.value);
     candidate->watts.value = watts;
+    candidate->watts = widened(comparison, candidate->watts, modelled);
 }
 
 static void hold_to_baseline(const struct jt_comparison *comparison, struct jt_candidate *candidate)
@@ -120,11 +130,11 @@ int jt_comparison_judge(struct jt_comparison *comparison)
     struct jt_interval idle_watts = jt_mean(comparison->idle_seen);
 
     comparison->best = find_best(comparison);
-    comparison->idle_watts = widened(idle_watts, comparison->model_error);
+    comparison->idle_watts = widened(comparison, idle_watts, 1);
     for (size_t i = 0; i < comparison->count; i++) {
         struct jt_candidate *candidate = &comparison->candidates[i];
 
-        describe(candidate, idle_watts, (struct jt_samples){values, bounds, 0});
+        describe(comparison, candidate, idle_watts, (struct jt_samples){values, bounds, 0});
         candidate->best_change = change_to_best(comparison, comparison->best, candidate);
         hold_to_baseline(comparison, candidate);
     }

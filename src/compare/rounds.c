@@ -162,7 +162,7 @@ static int keep(struct rounds *rounds, struct jt_candidate *candidate,
     comparison->others_cpu_seconds += load.socket_count ? load.busy[0] - cpu_seconds : NAN;
     comparison->measured_seconds += energy->seconds;
     candidate->flags |= energy->flags;
-    candidate->model_joules += comparison->model_error * energy->estimated_joules / runs;
+    candidate->model_joules += energy->estimated_joules / runs;
 
     int status = add_sample(comparison->arena, &candidate->seconds_seen, energy->seconds / runs, 0);
 

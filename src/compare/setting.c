@@ -30,18 +30,20 @@ static const struct jtap_domain_info *measured_domain(struct jtap_meter *meter, 
     return domain;
 }
 
-static double model_error(struct jtap_meter *meter)
+static void take_model_error(struct jt_comparison *comparison, struct jtap_meter *meter)
 {
     const struct jt_tree *tree = jt_meter_tree(meter);
-    double error = 0;
 
     for (size_t i = 0; i < tree->total.term_count; i++) {
         const struct jt_track *track = &tree->tracks[tree->total.terms[i]];
+        const struct jt_sensor *sensor =
+            track->channel_count > 0 ? jt_channel_input(track->channels[0]).sensor : NULL;
 
-        if (track->channel_count > 0)
-            error = JT_MAX(error, jt_channel_input(track->channels[0]).sensor->model_error);
+        if (sensor && sensor->model_error > comparison->model_error) {
+            comparison->model_error = sensor->model_error;
+            comparison->model_below = sensor->model_below;
+        }
     }
-    return error;
 }
 
 /* Values are printable, as a baseline keeps them. */
@@ -84,7 +86,8 @@ int jt_comparison_set_up(struct jt_comparison *comparison, struct jtap_meter *me
                        jt_basis_words(comparison->arena, total));
     comparison->basis = measured ? *measured : *total;
     comparison->left_out_estimate = measured && !none;
-    comparison->model_error = measured ? 0 : model_error(meter);
+    if (!measured)
+        take_model_error(comparison, meter);
     if (comparison->plan.precision == 0)
         comparison->plan.precision =
             comparison->model_error > 0 ? ESTIMATED_PRECISION : MEASURED_PRECISION;

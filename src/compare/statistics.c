@@ -79,7 +79,7 @@ struct jt_interval jt_mean(struct jt_samples samples)
         return JT_UNKNOWN_INTERVAL;
     return (struct jt_interval){average(samples.values, samples.count),
                                 scatter(mean_variance(samples), samples.count - 1, JT_RISK),
-                                average(samples.bounds, samples.count)};
+                                average(samples.bounds, samples.count), 0};
 }
 
 /* Of the mean of `these` less `ratio` times that of `those`. */
@@ -117,7 +117,7 @@ static struct jt_interval change(struct jt_samples these, struct jt_samples thos
     /* A ratio that is low by luck also scatters less. Only the plain test may rule out equality. */
     if (fabs(ratio - 1) <= if_equal)
         as_found = JT_MAX(as_found, if_equal);
-    return (struct jt_interval){ratio - 1, as_found, bound / base};
+    return (struct jt_interval){ratio - 1, as_found, bound / base, 0};
 }
 
 struct jt_interval jt_paired_change(struct jt_samples these, struct jt_samples those, double risk)
@@ -150,7 +150,7 @@ struct jt_interval jt_trend(struct jt_samples samples, double risk)
     return (struct jt_interval){slope * length / mean,
                                 scatter(residue / (length - 1) / spread, samples.count - 2, risk) *
                                     length / mean,
-                                average(samples.bounds, samples.count) / mean};
+                                average(samples.bounds, samples.count) / mean, 0};
 }
 
 static int by_size(const void *a, const void *b)

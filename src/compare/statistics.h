@@ -2,6 +2,8 @@
 #ifndef JT_COMPARE_STATISTICS_H
 #define JT_COMPARE_STATISTICS_H
 
+#include "model/amount.h"
+
 #include <math.h>
 #include <stdbool.h>
 #include <stddef.h>
@@ -22,13 +24,19 @@ struct jt_interval {
     double value;
     double scatter; /* the half-width that more samples would narrow */
     double bound;   /* the one that they would not: every sample may err the same way */
+    double skew;    /* as in struct jt_amount; only a model has any */
 };
 
-#define JT_UNKNOWN_INTERVAL ((struct jt_interval){NAN, NAN, NAN})
+#define JT_UNKNOWN_INTERVAL ((struct jt_interval){NAN, NAN, NAN, 0})
 
 static inline double jt_plus_minus(struct jt_interval interval)
 {
     return interval.scatter + interval.bound;
+}
+
+static inline struct jt_amount jt_interval_amount(struct jt_interval interval)
+{
+    return (struct jt_amount){interval.value, jt_plus_minus(interval), interval.skew};
 }
 
 static inline bool jt_excludes_zero(struct jt_interval interval)

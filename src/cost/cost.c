@@ -77,11 +77,6 @@ static struct weighing weigh_by_power(const struct jt_grid_series *series, struc
     return sums;
 }
 
-static struct jt_amount times(struct jt_amount amount, double factor)
-{
-    return (struct jt_amount){amount.value * factor, amount.plus_minus * fabs(factor)};
-}
-
 static void apply_series(struct jt_bill *cost, struct jt_usage usage)
 {
     const struct jt_grid_series *series = &cost->rates->series;
@@ -98,8 +93,13 @@ static void apply_series(struct jt_bill *cost, struct jt_usage usage)
     if (sums.covered_ns == 0)
         return;
     cost->grams_per_kwh = sums.grams / sums.covered_weight;
-    cost->grams = times(cost->kwh, sums.grams / sums.weight);
-    cost->grams.plus_minus += (cost->kwh.value + cost->kwh.plus_minus) * sums.doubt / sums.weight;
+    cost->grams = jt_amount_times(cost->kwh, sums.grams / sums.weight);
+    cost->grams.plus_minus += jt_amount_high(cost->kwh) * sums.doubt / sums.weight;
+    /* The doubt about the intensity takes only from the least kWh, at the lower end. */
+    if (cost->flags & JTAP_FLAG_ESTIMATED)
+        cost->grams.skew =
+            cost->grams.plus_minus - cost->grams.value +
+            jt_amount_low(cost->kwh) * JT_MAX(sums.grams - sums.doubt, 0) / sums.weight;
 }
 
 /* A recording may claim any time. */
@@ -123,13 +123,13 @@ const struct jt_bill *jt_bill_for(struct jt_arena *arena, const struct jt_rates 
     if (!is_on_the_clock(usage))
         usage = (struct jt_usage){0};
 
-    struct jt_amount kwh = times((struct jt_amount){energy->joules, energy->plus_minus},
-                                 (isnan(rates->pue) ? 1 : rates->pue) / JOULES_PER_KWH);
+    struct jt_amount kwh = jt_amount_times(jt_amount_of(energy),
+                                           (isnan(rates->pue) ? 1 : rates->pue) / JOULES_PER_KWH);
 
     *cost = (struct jt_bill){.rates = rates,
                              .kwh = kwh,
-                             .money = times(kwh, rates->price),
-                             .grams = times(kwh, rates->grams_per_kwh),
+                             .money = jt_amount_times(kwh, rates->price),
+                             .grams = jt_amount_times(kwh, rates->grams_per_kwh),
                              .grams_per_kwh = rates->grams_per_kwh,
                              .coverage = isnan(rates->grams_per_kwh) ? NAN : 1,
                              .from_unix_ns = usage.zero_unix_ns + usage.time.from_ns,

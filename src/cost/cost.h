@@ -3,6 +3,7 @@
 #define JT_COST_COST_H
 
 #include "analysis/timeline.h"
+#include "model/amount.h"
 
 #include <jouletap/jouletap.h>
 
@@ -37,10 +38,6 @@ struct jt_usage {
     int64_t zero_unix_ns;
     struct jt_extent time;
     const struct jt_timeline *power; /* on the same clock, with the total last; or NULL */
-};
-
-struct jt_amount {
-    double value, plus_minus;
 };
 
 struct jt_bill {

@@ -8,6 +8,12 @@
 #include <math.h>
 
 #define FOREIGN_TEXT(rows, text) JT_TEXT(jt_export_text((rows)->export, text))
+#define ENDS(amount) JT_NUMBER(jt_amount_low(amount)), JT_NUMBER(jt_amount_high(amount))
+#define END_COLUMNS(low, high) \
+    {low, JT_COLUMN_REAL},     \
+    {                          \
+        high, JT_COLUMN_REAL   \
+    }
 
 static const char *utc_text(struct jt_arena *arena, int64_t unix_ns)
 {
@@ -33,7 +39,7 @@ static int fill_job(struct jt_rows *rows)
         FOREIGN_TEXT(rows, summary->total.info.name), JT_NUMBER(summary->total.energy.joules),
         JT_NUMBER(summary->total.energy.plus_minus),
         JT_NUMBER(job ? jt_imbalance(&job->largest->balance) : unknown),
-        JT_FLAGS(rows, summary->total.energy.flags));
+        JT_FLAGS(rows, summary->total.energy.flags), ENDS(jt_amount_of(&summary->total.energy)));
 }
 
 const struct jt_export_table jt_job_table = {
@@ -43,7 +49,7 @@ const struct jt_export_table jt_job_table = {
                {"start_s", JT_COLUMN_TIME}, {"end_s", JT_COLUMN_TIME}, {"time_s", JT_COLUMN_REAL},
                {"basis", JT_COLUMN_TEXT}, {"energy_j", JT_COLUMN_REAL},
                {"plus_minus_j", JT_COLUMN_REAL}, {"imbalance", JT_COLUMN_REAL},
-               {"flags", JT_COLUMN_TEXT}),
+               {"flags", JT_COLUMN_TEXT}, END_COLUMNS("low_j", "high_j")),
     fill_job,
     .of_whole = true,
 };
@@ -67,7 +73,7 @@ static int fill_run(struct jt_rows *rows)
         JT_NUMBER(activity->written_bytes), JT_NUMBER(activity->storage_read_bytes),
         JT_NUMBER(activity->storage_written_bytes), JT_NUMBER(summary->excerpt.lost_stretches),
         FOREIGN_TEXT(rows, export->description->writer),
-        JT_FLAGS(rows, summary->total.energy.flags));
+        JT_FLAGS(rows, summary->total.energy.flags), ENDS(jt_amount_of(&summary->total.energy)));
 }
 
 const struct jt_export_table jt_run_table = {
@@ -82,7 +88,8 @@ const struct jt_export_table jt_run_table = {
                {"read_bytes", JT_COLUMN_INTEGER}, {"written_bytes", JT_COLUMN_INTEGER},
                {"storage_read_bytes", JT_COLUMN_INTEGER},
                {"storage_written_bytes", JT_COLUMN_INTEGER}, {"lost_stretches", JT_COLUMN_INTEGER},
-               {"writer", JT_COLUMN_TEXT}, {"flags", JT_COLUMN_TEXT}),
+               {"writer", JT_COLUMN_TEXT}, {"flags", JT_COLUMN_TEXT},
+               END_COLUMNS("low_j", "high_j")),
     fill_run,
     .of_whole = false,
 };
@@ -96,14 +103,14 @@ static int fill_domains(struct jt_rows *rows)
         const struct jtap_domain_info *info = &domain->result->info;
         const struct jtap_energy *energy = &domain->result->energy;
 
-        status =
-            JT_ROW(rows, JT_TEXT(domain->name), JT_TEXT(jt_role_name(domain->role)),
-                   JT_NUMBER(energy->joules), JT_NUMBER(energy->plus_minus),
-                   JT_NUMBER(energy->watts), JT_NUMBER(energy->peak_watts),
-                   JT_NUMBER(energy->coverage), JT_NUMBER(energy->estimated_joules),
-                   JT_TEXT(jt_method_name(energy->method)), FOREIGN_TEXT(rows, energy->channel),
-                   FOREIGN_TEXT(rows, info->covers), JT_TEXT(jt_point_name(info->point)),
-                   FOREIGN_TEXT(rows, info->reason), JT_FLAGS(rows, energy->flags));
+        status = JT_ROW(rows, JT_TEXT(domain->name), JT_TEXT(jt_role_name(domain->role)),
+                        JT_NUMBER(energy->joules), JT_NUMBER(energy->plus_minus),
+                        JT_NUMBER(energy->watts), JT_NUMBER(energy->peak_watts),
+                        JT_NUMBER(energy->coverage), JT_NUMBER(energy->estimated_joules),
+                        JT_TEXT(jt_method_name(energy->method)),
+                        FOREIGN_TEXT(rows, energy->channel), FOREIGN_TEXT(rows, info->covers),
+                        JT_TEXT(jt_point_name(info->point)), FOREIGN_TEXT(rows, info->reason),
+                        JT_FLAGS(rows, energy->flags), ENDS(jt_amount_of(energy)));
     }
     return status;
 }
@@ -116,7 +123,8 @@ const struct jt_export_table jt_domains_table = {
                {"peak_power_w", JT_COLUMN_REAL}, {"coverage", JT_COLUMN_REAL},
                {"estimated_energy_j", JT_COLUMN_REAL}, {"method", JT_COLUMN_TEXT},
                {"channel", JT_COLUMN_TEXT}, {"covers", JT_COLUMN_TEXT}, {"point", JT_COLUMN_TEXT},
-               {"reason", JT_COLUMN_TEXT}, {"flags", JT_COLUMN_TEXT}),
+               {"reason", JT_COLUMN_TEXT}, {"flags", JT_COLUMN_TEXT},
+               END_COLUMNS("low_j", "high_j")),
     fill_domains,
     .of_whole = false,
 };
@@ -145,7 +153,8 @@ static int add_region(struct jt_rows *rows, const struct jt_region_result *regio
                    JT_NUMBER(share->energy.plus_minus), JT_NUMBER(share->self_joules),
                    JT_NUMBER(share->self_plus_minus), JT_NUMBER(share->energy.watts),
                    JT_NUMBER(work), JT_TEXT(unit), JT_NUMBER(share->energy.joules / work),
-                   JT_FLAGS(rows, share->energy.flags | domain->flags));
+                   JT_FLAGS(rows, share->energy.flags | domain->flags),
+                   ENDS(jt_amount_of(&share->energy)), ENDS(jt_own_amount(share)));
     }
     return status;
 }
@@ -170,7 +179,8 @@ const struct jt_export_table jt_regions_table = {
                {"plus_minus_j", JT_COLUMN_REAL}, {"self_energy_j", JT_COLUMN_REAL},
                {"self_plus_minus_j", JT_COLUMN_REAL}, {"power_w", JT_COLUMN_REAL},
                {"work", JT_COLUMN_REAL}, {"work_unit", JT_COLUMN_TEXT},
-               {"energy_per_unit_j", JT_COLUMN_REAL}, {"flags", JT_COLUMN_TEXT}),
+               {"energy_per_unit_j", JT_COLUMN_REAL}, {"flags", JT_COLUMN_TEXT},
+               END_COLUMNS("low_j", "high_j"), END_COLUMNS("self_low_j", "self_high_j")),
     fill_regions,
     .of_whole = false,
 };
@@ -185,16 +195,17 @@ static int fill_channels(struct jt_rows *rows)
         const struct jt_channel_result *channel = &summary->channels[i];
         const struct jtap_channel_info *info = &channel->info;
         bool energy = jt_kind_gives_energy(info->kind), gauge = info->kind == JTAP_KIND_GAUGE;
+        struct jt_amount joules =
+            energy ? jt_amount_of(&channel->energy) : (struct jt_amount){NAN, NAN, 0};
 
-        status = JT_ROW(rows, FOREIGN_TEXT(rows, info->name), FOREIGN_TEXT(rows, info->label),
-                        JT_TEXT(jt_kind_name(info->kind)),
-                        JT_NUMBER(energy ? channel->energy.joules : channel->value),
-                        JT_NUMBER(energy ? channel->energy.plus_minus : unknown),
-                        JT_NUMBER(gauge ? channel->min : unknown),
-                        JT_NUMBER(gauge ? channel->mean : unknown),
-                        JT_NUMBER(gauge ? channel->max : unknown),
-                        FOREIGN_TEXT(rows, energy ? "J" : info->unit),
-                        JT_FLAGS(rows, info->flags | (energy ? channel->energy.flags : 0)));
+        status = JT_ROW(
+            rows, FOREIGN_TEXT(rows, info->name), FOREIGN_TEXT(rows, info->label),
+            JT_TEXT(jt_kind_name(info->kind)),
+            JT_NUMBER(energy ? channel->energy.joules : channel->value),
+            JT_NUMBER(joules.plus_minus), JT_NUMBER(gauge ? channel->min : unknown),
+            JT_NUMBER(gauge ? channel->mean : unknown), JT_NUMBER(gauge ? channel->max : unknown),
+            FOREIGN_TEXT(rows, energy ? "J" : info->unit),
+            JT_FLAGS(rows, info->flags | (energy ? channel->energy.flags : 0)), ENDS(joules));
     }
     return status;
 }
@@ -205,7 +216,7 @@ const struct jt_export_table jt_channels_table = {
     JT_COLUMNS({"channel", JT_COLUMN_TEXT}, {"label", JT_COLUMN_TEXT}, {"kind", JT_COLUMN_TEXT},
                {"value", JT_COLUMN_REAL}, {"plus_minus", JT_COLUMN_REAL}, {"min", JT_COLUMN_REAL},
                {"mean", JT_COLUMN_REAL}, {"max", JT_COLUMN_REAL}, {"unit", JT_COLUMN_TEXT},
-               {"flags", JT_COLUMN_TEXT}),
+               {"flags", JT_COLUMN_TEXT}, END_COLUMNS("low", "high")),
     fill_channels,
     .of_whole = false,
 };

@@ -20,16 +20,16 @@ static const char *flagged(struct jt_arena *arena, const char *text, unsigned fl
     return flags ? jt_text(arena, "%s (%s)", text, jt_flag_names(arena, flags)) : text;
 }
 
-static const char *energy_words(struct jt_arena *arena, double joules, double bound, unsigned flags)
+static const char *energy_words(struct jt_arena *arena, struct jt_amount joules, unsigned flags)
 {
-    const char *words =
-        isnan(joules) ? "unknown energy"
-        : isnan(bound)
-            ? jt_text(arena, "%s J", jt_number_plain(arena, joules))
-            : jt_text(arena, "%s +- %s J", jt_number_within(arena, joules, bound, MOST_DIGITS),
-                      jt_number_bound(arena, joules, bound, MOST_DIGITS));
+    if (isnan(joules.value))
+        return flagged(arena, "unknown energy", flags);
 
-    return flagged(arena, words, flags);
+    const char *number = isnan(joules.plus_minus)
+                             ? jt_number_plain(arena, joules.value)
+                             : jt_number_amount(arena, joules, MOST_DIGITS, "+-");
+
+    return flagged(arena, jt_text(arena, "%s J", number), flags);
 }
 
 const char *jt_result_words(const struct jt_export *export)
@@ -38,8 +38,7 @@ const char *jt_result_words(const struct jt_export *export)
     const struct jt_domain_result *total = &export->summary->total;
     const struct jtap_energy *energy = &total->energy;
 
-    return jt_text(arena, "%s, basis: %s",
-                   energy_words(arena, energy->joules, energy->plus_minus, energy->flags),
+    return jt_text(arena, "%s, basis: %s", energy_words(arena, jt_amount_of(energy), energy->flags),
                    jt_export_text(export, jt_basis_words(arena, &total->info)));
 }
 
@@ -55,8 +54,8 @@ static void add_domains(struct jt_tracks *tracks)
         tracks->counters[tracks->count++] = (struct jt_counter){
             .name = flagged(export->arena, domain->name, domain->flags & shown),
             .unit = "W",
-            .about = energy_words(export->arena, energy->joules, energy->plus_minus,
-                                  energy->flags | export->flags),
+            .about =
+                energy_words(export->arena, jt_amount_of(energy), energy->flags | export->flags),
             .group = (enum jt_counter_group)domain->role,
         };
     }
@@ -76,8 +75,7 @@ static void add_regions(struct jt_tracks *tracks)
             .name = flagged(export->arena, export->regions[region->number].path,
                             flags & LABELLED_FLAGS),
             .unit = "W",
-            .about = energy_words(export->arena, share->self_joules, share->self_plus_minus,
-                                  share->energy.flags | flags),
+            .about = energy_words(export->arena, jt_own_amount(share), share->energy.flags | flags),
             .group = JT_GROUP_REGIONS,
         };
     }

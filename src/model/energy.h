@@ -12,19 +12,6 @@ struct jt_mark {
     int64_t at_ns;
 };
 
-/* The ends of a figure's interval. NaN if it is unknown. */
-static inline double jt_energy_low(const struct jtap_energy *energy)
-{
-    double low = energy->joules - energy->plus_minus + energy->skew;
-
-    return low < 0 ? 0 : low;
-}
-
-static inline double jt_energy_high(const struct jtap_energy *energy)
-{
-    return energy->joules + energy->plus_minus;
-}
-
 /* The skew of a figure that is all from this sensor, given its joules and its whole bound. */
 double jt_skew_of(const struct jt_sensor *sensor, const struct jtap_energy *energy);
 

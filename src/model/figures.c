@@ -114,6 +114,7 @@ void jt_stretch_evaluate(struct jt_stretch *stretch, const struct jt_tree *tree,
 {
     double seconds = jt_seconds(stretch->end.at_ns - stretch->begin.at_ns);
 
+    stretch->relays = relays;
     for (size_t i = 0; i < tree->track_count; i++)
         if (tree->tracks[i].needed)
             stretch->tracks[i] = jt_track_energy(relays, i, &stretch->begin, &stretch->end);

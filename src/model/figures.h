@@ -71,6 +71,7 @@ struct jt_stretch {
     double *peaks; /* by domain: the highest recent power within it, or negative */
     struct jtap_energy *tracks;
     struct jtap_energy *domains;
+    const struct jt_relay *relays; /* by track: those that gave the figures, if any did */
 };
 
 size_t jt_stretch_size(const struct jt_tree *tree);

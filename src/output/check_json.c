@@ -16,8 +16,7 @@ static void write_energy(struct jt_json *json, const struct jtap_channel_info *c
                          const struct jtap_energy *energy)
 {
     jt_json_string(json, "channel", channel->name);
-    jt_json_number(json, "joules", energy->joules);
-    jt_json_number(json, "plus_minus", energy->plus_minus);
+    jt_json_amount(json, "joules", jt_amount_of(energy));
     jt_json_flags(json, energy->flags | channel->flags);
 }
 

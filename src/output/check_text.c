@@ -89,9 +89,8 @@ static const char *figure(struct jt_arena *arena, const struct jtap_energy *ener
         return energy->flags & (JTAP_FLAG_STUCK | JTAP_FLAG_IMPLAUSIBLE)
                    ? jt_flag_names(arena, energy->flags & (JTAP_FLAG_STUCK | JTAP_FLAG_IMPLAUSIBLE))
                    : "unreadable";
-    return jt_text(
-        arena, "%s %s %s J", jt_number_within(arena, energy->joules, energy->plus_minus, 5),
-        unicode ? "\u00b1" : "+-", jt_number_bound(arena, energy->joules, energy->plus_minus, 5));
+    return jt_text(arena, "%s J",
+                   jt_number_amount(arena, jt_amount_of(energy), 5, unicode ? "\u00b1" : "+-"));
 }
 
 static void add_agreement(struct jt_table *table, const struct jt_domain_check *domain,

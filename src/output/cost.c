@@ -13,15 +13,11 @@ static const char *amount_words(const struct jt_page *page, const struct jt_bill
                                 struct jt_amount amount, const char *unit)
 {
     struct jt_arena *arena = page->arena;
-    double size = fabs(amount.value);
 
     if (isnan(amount.value))
         return jt_text(arena, "unknown %s", unit);
-    return jt_text(arena, "%s%s%s %s %s %s", cost->flags & JTAP_FLAG_ESTIMATED ? "~" : "",
-                   amount.value < 0 ? "-" : "",
-                   jt_number_within(arena, size, amount.plus_minus, MOST_DIGITS),
-                   page->unicode ? "±" : "+/-",
-                   jt_number_bound(arena, size, amount.plus_minus, MOST_DIGITS), unit);
+    return jt_text(arena, "%s%s %s", cost->flags & JTAP_FLAG_ESTIMATED ? "~" : "",
+                   jt_number_amount(arena, amount, MOST_DIGITS, page->unicode ? "±" : "+/-"), unit);
 }
 
 static bool has_intensity(const struct jt_rates *rates)
@@ -176,8 +172,7 @@ static void write_amount(struct jt_json *json, const char *key, const char *unit
                          struct jt_amount amount)
 {
     jt_json_object(json, key, JT_JSON_LINE);
-    jt_json_number(json, unit, amount.value);
-    jt_json_number(json, "plus_minus", amount.plus_minus);
+    jt_json_amount(json, unit, amount);
 }
 
 void jt_bill_json(struct jt_json *json, const struct jt_bill *cost)

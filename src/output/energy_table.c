@@ -12,8 +12,7 @@ static void add_figures(struct jt_table *table, enum jt_style style, const struc
                         struct jt_units units)
 {
     jt_table_cell(table, style, "%s", digits->joules);
-    jt_table_cell(table, JT_FAINT, "%s", table->page->unicode ? "±" : "+/-");
-    jt_table_cell(table, JT_FAINT, "%s", digits->bound);
+    jt_interval_cells(table, digits, units);
     jt_table_cell(table, style, "%sJ", units.energy.symbol);
     if (!digits->watts) {
         jt_table_skip(table, 4);

@@ -128,6 +128,14 @@ void jt_json_number(struct jt_json *json, const char *key, double value)
         fputs("null", json->stream);
 }
 
+void jt_json_amount(struct jt_json *json, const char *key, struct jt_amount amount)
+{
+    jt_json_number(json, key, amount.value);
+    jt_json_number(json, "plus_minus", amount.plus_minus);
+    jt_json_number(json, "low", jt_amount_low(amount));
+    jt_json_number(json, "high", jt_amount_high(amount));
+}
+
 void jt_json_bool(struct jt_json *json, const char *key, bool value)
 {
     begin_value(json, key);

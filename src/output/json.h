@@ -2,6 +2,8 @@
 #ifndef JT_OUTPUT_JSON_H
 #define JT_OUTPUT_JSON_H
 
+#include "model/amount.h"
+
 #include <stdbool.h>
 #include <stdio.h>
 
@@ -32,6 +34,8 @@ void jt_json_end_array(struct jt_json *json);
 void jt_json_string(struct jt_json *json, const char *key, const char *text);
 /* NaN and the infinities are null. */
 void jt_json_number(struct jt_json *json, const char *key, double value);
+/* The value under `key`, then "plus_minus", "low" and "high". */
+void jt_json_amount(struct jt_json *json, const char *key, struct jt_amount amount);
 void jt_json_bool(struct jt_json *json, const char *key, bool value);
 /* A comma-separated list, or NULL, as an array of strings. */
 void jt_json_list(struct jt_json *json, const char *key, const char *list);

@@ -90,6 +90,42 @@ const char *jt_number_bound(struct jt_arena *arena, double value, double bound, 
     return at_place(arena, bound > 0 ? JT_MAX(bound + 0.499999 * step, step) : 0, place);
 }
 
+double jt_number_grain(struct jt_amount amount)
+{
+    if (!jt_amount_is_skewed(amount))
+        return amount.plus_minus;
+
+    double side = JT_MIN(amount.plus_minus - fabs(amount.skew), fabs(amount.value));
+    double near_end = fabs(amount.value) - side;
+
+    /* An end near zero needs a finer place, but one at zero must not ask for all digits. */
+    return side > 0 ? JT_MAX(JT_MIN(side, near_end), side / 5) : amount.plus_minus;
+}
+
+const char *jt_number_interval(struct jt_arena *arena, struct jt_amount amount, int most_digits,
+                               const char *sign)
+{
+    if (!jt_amount_is_skewed(amount))
+        return jt_text(arena, "%s %s", sign,
+                       jt_number_bound(arena, amount.value, amount.plus_minus, most_digits));
+
+    int place = last_place(amount.value, jt_number_grain(amount), most_digits);
+    double outwards = 0.499999 * power_of_ten(place);
+
+    return jt_text(arena, "(%s to %s)", at_place(arena, jt_amount_low(amount) - outwards, place),
+                   at_place(arena, jt_amount_high(amount) + outwards, place));
+}
+
+const char *jt_number_amount(struct jt_arena *arena, struct jt_amount amount, int most_digits,
+                             const char *sign)
+{
+    const char *size =
+        jt_number_within(arena, fabs(amount.value), jt_number_grain(amount), most_digits);
+
+    return jt_text(arena, "%s%s %s", amount.value < 0 ? "-" : "", size,
+                   jt_number_interval(arena, amount, most_digits, sign));
+}
+
 const char *jt_number_plain(struct jt_arena *arena, double value)
 {
     return jt_text(arena, value >= 1e6 || value <= -1e6 ? "%.0f" : "%.7g", value);

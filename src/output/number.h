@@ -3,6 +3,7 @@
 #define JT_OUTPUT_NUMBER_H
 
 #include "base/arena.h"
+#include "model/amount.h"
 
 /* A multiple of a unit, such as "k" and 1000. */
 struct jt_prefix {
@@ -21,6 +22,18 @@ const char *jt_number_within(struct jt_arena *arena, double value, double bound,
 
 /* The bound that goes with that, rounded up. */
 const char *jt_number_bound(struct jt_arena *arena, double value, double bound, int most_digits);
+
+/* What to give jt_number_within() as the bound, so that both ends of the interval show. */
+double jt_number_grain(struct jt_amount amount);
+
+/* `sign` and the bound, as "+/- 0.3"; or if it is skewed, the ends rounded outwards: "(20 to 540)".
+ */
+const char *jt_number_interval(struct jt_arena *arena, struct jt_amount amount, int most_digits,
+                               const char *sign);
+
+/* The value, then that. */
+const char *jt_number_amount(struct jt_arena *arena, struct jt_amount amount, int most_digits,
+                             const char *sign);
 
 /* A reading, without needless zeros: "12", "0.25", "262143.3". */
 const char *jt_number_plain(struct jt_arena *arena, double value);

@@ -47,8 +47,7 @@ static void add_energy(struct drawing *drawing, const struct jtap_energy *energy
         return;
     }
     jt_table_cell(table, style, "%s", digits->joules);
-    jt_table_cell(table, JT_FAINT, "%s", table->page->unicode ? "±" : "+/-");
-    jt_table_cell(table, JT_FAINT, "%s", digits->bound);
+    jt_interval_cells(table, digits, drawing->units);
     jt_table_cell(table, style, "%sJ", drawing->units.energy.symbol);
     if (digits->watts)
         jt_table_cell(table, style, "%s %sW", digits->watts, drawing->units.power.symbol);
@@ -121,7 +120,8 @@ unsigned jt_region_table(const struct jt_page *page, const struct jt_summary *su
         .table = {.page = page, .layout = "  <   >   >   > < > <   >   >   <   <"},
         .summary = summary,
         .whole = whole,
-        .units = {jt_prefix_for(whole->energy.joules), jt_prefix_for(whole->energy.watts)}};
+        .units = {jt_prefix_for(whole->energy.joules), jt_prefix_for(whole->energy.watts),
+                  jt_amount_is_skewed(jt_amount_of(&whole->energy))}};
 
     if (summary->regions.count == 0)
         return 0;

@@ -3,10 +3,11 @@
 static void write_part(struct jt_json *json, const struct jt_region_result *region,
                        const struct jt_region_energy *part)
 {
-    jt_json_number(json, "joules", part->energy.joules);
-    jt_json_number(json, "plus_minus", part->energy.plus_minus);
+    jt_json_amount(json, "joules", jt_amount_of(&part->energy));
     jt_json_number(json, "self_joules", part->self_joules);
     jt_json_number(json, "self_plus_minus", part->self_plus_minus);
+    jt_json_number(json, "self_low", jt_amount_low(jt_own_amount(part)));
+    jt_json_number(json, "self_high", jt_amount_high(jt_own_amount(part)));
     jt_json_number(json, "watts", part->energy.watts);
     jt_json_number(json, "estimated_joules", part->energy.estimated_joules);
     if (region->unit)

@@ -11,8 +11,7 @@
 
 static void write_energy(struct jt_json *json, const struct jtap_energy *energy)
 {
-    jt_json_number(json, "joules", energy->joules);
-    jt_json_number(json, "plus_minus", energy->plus_minus);
+    jt_json_amount(json, "joules", jt_amount_of(energy));
     jt_json_number(json, "watts", energy->watts);
     jt_json_number(json, "peak_watts", energy->peak_watts);
     jt_json_number(json, "coverage", energy->coverage);

@@ -162,6 +162,7 @@ static int estimate_open(struct jtap_probe *probe)
         .min_watts = jt_load_curve_watts(&estimate->curve, 0),
         .max_watts = 1.1 * jt_load_curve_watts(&estimate->curve, 1),
         .model_error = estimate->curve.bound,
+        .model_below = estimate->curve.below,
         .traits = JTAP_TRAIT_OWN_ZERO,
     };
 

@@ -5,8 +5,7 @@
 static void write_power(struct jt_json *json, const struct jtap_energy *energy)
 {
     jt_json_number(json, "watts", energy->watts);
-    jt_json_number(json, "joules", energy->joules);
-    jt_json_number(json, "plus_minus", energy->plus_minus);
+    jt_json_amount(json, "joules", jt_amount_of(energy));
     jt_json_flags(json, energy->flags);
 }
 

@@ -46,6 +46,26 @@ static void a_figure_ends_where_its_bound_does(void **state)
     }
 }
 
+static void a_skewed_interval_is_shown_by_its_ends(void **state)
+{
+    static const struct {
+        struct jt_amount amount;
+        const char *words;
+    } cases[] = {
+        {{108, 432, 345.6}, "110 (20 to 540)"},
+        {{250, 1000, 800}, "250 (50 to 1250)"},
+        {{0.25, 1, 0.8}, "0.25 (0.05 to 1.25)"},
+        {{10100, 402, 320}, "10100 (10010 to 10510)"},
+        {{108, 134, 26}, "110 (0 to 250)"},
+        {{-108, 432, -345.6}, "-110 (-540 to -20)"}, /* at a negative price */
+        {{108, 2, 0}, "108 +/- 2"},
+    };
+
+    (void)state;
+    for (size_t i = 0; i < JT_COUNT(cases); i++)
+        assert_string_equal(jt_number_amount(&arena, cases[i].amount, 6, "+/-"), cases[i].words);
+}
+
 static double log_uniform(unsigned short *seed)
 {
     double value = 1 + 9 * erand48(seed);
@@ -210,6 +230,16 @@ static void an_estimate_and_a_measured_gpu_are_shown_apart(void **state)
                     "  total      ~500.0 +/- 0.5 J   ~50.00 W   estimated; estimate + gpu\n"
                     "  gpu/0       400.0 +/- 0.5 J    40.00 W\n"
                     "  estimate   ~100.0 +/- 0.5 J   ~10.00 W   estimated\n");
+
+    struct jtap_energy *total = &summary.total.energy, *estimate = &summary.domains[2].energy;
+
+    estimate->plus_minus = 400;
+    total->plus_minus = 400.5;
+    total->skew = estimate->skew = 320;
+    assert_contains(table_of(&summary, false),
+                    "  total      ~500   (410 to 910) J   ~50    W   estimated; estimate + gpu\n"
+                    "  gpu/0       400.0 +/- 0.5      J    40.00 W\n"
+                    "  estimate   ~100   (20 to 500)  J   ~10    W   estimated\n");
 }
 
 static void a_sensor_for_several_parts_says_so(void **state)
@@ -277,6 +307,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_figure_ends_where_its_bound_does),
         cmocka_unit_test(rounding_never_narrows_the_bound_nor_leaves_it),
+        cmocka_unit_test(a_skewed_interval_is_shown_by_its_ends),
         cmocka_unit_test(times_and_sizes_take_a_fitting_unit),
         cmocka_unit_test(only_well_formed_harmless_text_is_drawn),
         cmocka_unit_test(a_command_is_quoted_and_cut_between_characters),

@@ -43,7 +43,7 @@ def curves_from_c(servers, guest):
             lines += f"{proc.parent}\t{round(server.threads * share)} {server.memory_gib * share}\n"
         output = subprocess.check_output([PRINT_CURVE], input=lines, text=True)
     rows = [[float(word) for word in line.split()] for line in output.splitlines()]
-    return [(row[0], [watts / share for watts in row[1:]]) for row, share in zip(rows, shares)]
+    return [(row[:2], [watts / share for watts in row[2:]]) for row, share in zip(rows, shares)]
 
 
 class FitTest(unittest.TestCase):
@@ -58,11 +58,12 @@ class FitTest(unittest.TestCase):
         unseen = [k for k in fit.KINDS if k.known and not k.design]
         servers = self.servers + [replace(self.servers[0], kind=kind) for kind in unseen]
         for view in (fit.HOST, fit.SHARE):
-            model, bounds = fit.Fit(view, self.servers), fit.bounds(view, self.servers)
+            model, intervals = fit.Fit(view, self.servers), fit.intervals(view, self.servers)
             results = curves_from_c(servers, guest=view is fit.SHARE)
             self.assertEqual(len(results), len(servers))
-            for server, (bound, curve) in zip(servers, results):
-                self.assertAlmostEqual(bound, bounds[0 if server.kind.design else 1], delta=0.005)
+            for server, (sides, curve) in zip(servers, results):
+                for actual, expected in zip(sides, intervals[0 if server.kind.design else 1]):
+                    self.assertAlmostEqual(actual, expected, delta=0.005)
                 for actual, expected in zip(curve, model.curve(server)):
                     self.assertAlmostEqual(actual / expected, 1, delta=0.005, msg=server)
 
@@ -83,6 +84,16 @@ class FitTest(unittest.TestCase):
             for guess, true in zip(curve, server.watts)
         ]
         self.assertLess(statistics.median(errors), 0.15)
+
+    def test_the_interval_holds_nine_in_ten_unseen_models_at_every_load(self):
+        for view in (fit.HOST, fit.SHARE):
+            curves = fit.held_out(fit.regression(view), self.servers, fit.LEVELS["CPU model"])
+            interval = fit.intervals(view, self.servers)[0]
+            for load in fit.LOADS:
+                held = [
+                    interval.holds(s.watts[load], c[load]) for s, c in zip(self.servers, curves)
+                ]
+                self.assertGreaterEqual(statistics.mean(held), 0.9, (view.name, load))
 
 
 if __name__ == "__main__":

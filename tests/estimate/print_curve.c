@@ -1,4 +1,4 @@
-/* For each input line of a sysroot, a tab, threads and GiB, prints the bound and the watts. */
+/* For each input line of a sysroot, a tab, threads and GiB, prints the interval and the watts. */
 #include "sources/common/load_curve.h"
 
 #include <stdio.h>
@@ -19,7 +19,7 @@ int main(void)
         unsigned threads = (unsigned)strtoul(rest, &rest, 10);
 
         jt_load_curve_choose(&curve, &cpu, threads, strtod(rest, NULL));
-        printf("%.9g", curve.bound);
+        printf("%.9g %.9g", curve.below, curve.bound);
         for (int i = 0; i < JT_CURVE_POINTS; i++)
             printf(" %.9g", curve.watts[i]);
         printf("\n");

@@ -58,7 +58,9 @@ class Constants(CostTest):
         self.add_host()
         result, document = self.with_json("run", *GIVEN, "sleep", "0.05")
         self.assert_priced(document)
-        self.assertRegex(result.stderr, r"~\S+ ± \S+ kWh, ~.* EUR, ~.* gCO2e \(.*estimated")
+        self.assertRegex(
+            result.stderr, r"~\S+ \(\S+ to \S+\) kWh, ~.* EUR, ~.* gCO2e \(.*estimated"
+        )
 
         files = ["--html", "page.html", "--markdown", "page.md"]
         result, document = self.with_json(

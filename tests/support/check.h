@@ -21,7 +21,9 @@
     } while (0)
 
 /* The truth lies inside the figure's own bound. */
-#define assert_bounds(energy, truth) assert_near((energy)->joules, truth, (energy)->plus_minus)
+#define assert_bounds(energy, truth)                          \
+    assert_near((energy)->joules + (energy)->skew / 2, truth, \
+                (energy)->plus_minus - (energy)->skew / 2)
 
 #define assert_contains(text, part)                                           \
     do {                                                                      \

@@ -1,6 +1,7 @@
 /* The estimate: which curve a machine gets, and how it is integrated. */
 #include "support/check.h"
 
+#include "model/amount.h"
 #include "sim/machines/vm.h"
 #include "sources/common/load_curve.h"
 
@@ -116,6 +117,44 @@ static void every_figure_says_that_it_is_modelled(void **state)
     jtap_span_free(span);
 }
 
+/* Readings of whole machines, from CodeCarbon's docs and data (MIT); their memory is not given. */
+static void a_workstation_and_two_laptops_are_inside_the_interval(void **state)
+{
+    static const char threadripper[] = AMD(23, 1, "AMD Ryzen Threadripper 1950X 16-Core Processor");
+    static const char ultra[] = INTEL(197, 2, "Intel(R) Core(TM) Ultra 7 265H");
+    static const char i7[] = INTEL(142, 9, "Intel(R) Core(TM) i7-7600U CPU @ 2.80GHz");
+    static const struct {
+        struct sim_host host;
+        double load, watts;
+    } cases[] = {
+        {{threadripper, 32, 2, 1, 128, false}, 0.5, 280},
+        {{threadripper, 32, 2, 1, 32, false}, 0.5, 280},
+        {{threadripper, 32, 2, 1, 32, false}, 0.05, 161},
+        {{threadripper, 32, 2, 1, 32, false}, 0.8, 326},
+        {{ultra, 16, 1, 1, 32, false}, 0, 6},
+        {{ultra, 16, 1, 1, 32, false}, 1, 27},
+        {{i7, 4, 2, 1, 16, false}, 0, 9.3},
+        {{i7, 4, 2, 1, 16, false}, 1, 30},
+    };
+
+    (void)state;
+    for (size_t i = 0; i < JT_COUNT(cases); i++) {
+        struct sim_machine *machine = sim_machine_new(i);
+
+        sim_part_set_watts(sim_add_host(machine, &cases[i].host),
+                           cases[i].load * cases[i].host.threads);
+
+        struct jtap_span *span = measure_for(machine, open_meter(machine, NULL), 100);
+        struct jt_amount joules = jt_amount_of(jtap_span_total(span));
+
+        assert_bounds(jtap_span_total(span), 100 * cases[i].watts);
+        assert_near(jt_amount_low(joules) / joules.value, 0.2, 0.01);
+        assert_near(jt_amount_high(joules) / joules.value, 5, 0.01);
+        jtap_span_free(span);
+        sim_machine_free(machine);
+    }
+}
+
 /* Moves time on in steps, and checks that each step's power lies on the curve. */
 static double poll_joules(struct sim_machine *machine, struct jtap_meter *meter,
                           const struct jt_load_curve *curve, double step, int count)
@@ -191,6 +230,10 @@ static void a_span_shorter_than_a_tick_is_coarse_but_not_zero(void **state)
 
     assert_near(jtap_span_total(span)->watts, curve.watts[5], 0.01);
     assert_int_equal(jtap_span_total(span)->flags, JTAP_FLAG_COARSE | JTAP_FLAG_ESTIMATED);
+
+    const struct jtap_energy *total = jtap_span_total(span);
+
+    assert_near(total->joules - total->plus_minus + total->skew, 0, 1e-12);
     jtap_span_free(span);
 }
 
@@ -267,6 +310,7 @@ int main(void)
         cmocka_unit_test(a_server_is_whole_and_a_guest_gets_its_share),
         cmocka_unit_test(a_container_shown_a_few_of_the_hosts_cpus_gets_a_share),
         machine_test(every_figure_says_that_it_is_modelled),
+        cmocka_unit_test(a_workstation_and_two_laptops_are_inside_the_interval),
         cmocka_unit_test(a_steady_load_gives_its_point_on_the_curve_at_any_polling_rate),
         machine_test(changing_loads_add_up),
         machine_test(a_span_shorter_than_a_tick_is_coarse_but_not_zero),

@@ -21,15 +21,15 @@ def figure(energy: Energy) -> tuple[str, str, str]:
     def to_bound(value: float, bound: float) -> str:
         return f"{value:,.{max(0, -math.floor(math.log10(bound / 2)))}f}"
 
+    bound, interval = energy.plus_minus, f"± {to_bound(energy.plus_minus, energy.plus_minus)}"
+    below = energy.joules - energy.low
+    if mark and below > 0 and not math.isclose(below, bound, rel_tol=1e-3):
+        bound = max(min(below, energy.low), below / 5)
+        interval = f"({to_bound(energy.low, bound)} to {to_bound(energy.high, bound)})"
     watts = ""
-    if energy.joules > energy.plus_minus and energy.watts > 0:
-        bound = energy.plus_minus * energy.watts / energy.joules
-        watts = f"{mark}{to_bound(energy.watts, bound)} W"
-    return (
-        f"{mark}{to_bound(energy.joules, energy.plus_minus)} J",
-        f"± {to_bound(energy.plus_minus, energy.plus_minus)}",
-        watts,
-    )
+    if energy.joules > bound and energy.watts > 0:
+        watts = f"{mark}{to_bound(energy.watts, bound * energy.watts / energy.joules)} W"
+    return f"{mark}{to_bound(energy.joules, bound)} J", interval, watts
 
 
 def row(label: str, energy: Energy, total: float, note: str = "") -> str:

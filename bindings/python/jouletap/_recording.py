@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 # Chosen by name, so that a region called "1e3" or "NA" stays text.
 NUMERIC = re.compile(
     r".*_(s|j|w|bytes|id)|value|plus_minus|min|mean|max|coverage|calls|work|pid|tid|depth|cut"
-    r"|exit_status|signal|cpus|ranks|lost_stretches"
+    r"|low|high|exit_status|signal|cpus|ranks|lost_stretches"
 )
 # What the CSV export puts before text that a spreadsheet would run.
 FORMULA_GUARD = re.compile(r"(?:^|(?<=;))'(?=[ \"]*[=+\-@＝＋－＠])")

@@ -12,7 +12,9 @@ class Energy:
     """The energy of the total or of one domain."""
 
     joules: float
-    plus_minus: float  # the bound on the error of measuring; for a model, its 90 % interval
+    plus_minus: float  # the bound on the error of measuring, or the longer side of an estimate's
+    low: float  # the ends of the interval; an estimate's reaches less far down than up
+    high: float
     watts: float
     estimated_joules: float  # the part of `joules` that is modelled
     flags: frozenset[str]
@@ -38,7 +40,7 @@ def number(entry: Json, key: str) -> float:
 
 
 def figures(entry: Json) -> Json:
-    keys = "joules", "plus_minus", "watts", "estimated_joules"
+    keys = "joules", "plus_minus", "low", "high", "watts", "estimated_joules"
     return {"flags": frozenset(entry["flags"]), **{key: number(entry, key) for key in keys}}
 
 

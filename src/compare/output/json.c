@@ -3,23 +3,18 @@
 #include "compare/output/compare.h"
 #include "output/cost.h"
 
-static void write_members(struct jt_json *json, const char *unit, struct jt_interval figure)
-{
-    jt_json_number(json, unit, figure.value);
-    jt_json_number(json, "plus_minus", jt_plus_minus(figure));
-}
-
 static void write_figure(struct jt_json *json, const char *key, const char *unit,
                          struct jt_interval figure)
 {
     jt_json_object(json, key, JT_JSON_LINE);
-    write_members(json, unit, figure);
+    jt_json_amount(json, unit, jt_interval_amount(figure));
     jt_json_end_object(json);
 }
 
 static void write_change(struct jt_json *json, struct jt_interval change)
 {
-    write_members(json, "change", change);
+    jt_json_number(json, "change", change.value);
+    jt_json_number(json, "plus_minus", jt_plus_minus(change));
     jt_json_bool(json, "different", jt_excludes_zero(change));
 }
 
@@ -27,7 +22,7 @@ static void write_total(struct jt_json *json, const struct jt_comparison *compar
                         const struct jt_candidate *candidate)
 {
     jt_json_object(json, "total", JT_JSON_LINE);
-    write_members(json, "joules", candidate->joules);
+    jt_json_amount(json, "joules", jt_interval_amount(candidate->joules));
     jt_json_number(json, "watts", candidate->watts.value);
     jt_json_string(json, "basis", comparison->basis.name);
     jt_json_list(json, "covers", comparison->basis.covers);

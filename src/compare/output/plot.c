@@ -36,15 +36,21 @@ const char *jt_candidate_colour(struct jt_arena *arena, const struct jt_candidat
     return jt_text(arena, "family-%zu", candidate->family % COLOURS);
 }
 
-static double reach(struct jt_interval interval)
+/* A single run has no interval. */
+static double low_end(struct jt_interval mean)
 {
-    return isnan(jt_plus_minus(interval)) ? 0 : jt_plus_minus(interval);
+    return isnan(jt_plus_minus(mean)) ? mean.value : jt_amount_low(jt_interval_amount(mean));
+}
+
+static double high_end(struct jt_interval mean)
+{
+    return isnan(jt_plus_minus(mean)) ? mean.value : jt_amount_high(jt_interval_amount(mean));
 }
 
 static void cover(struct axis *axis, struct jt_interval mean, struct jt_samples samples)
 {
-    axis->low = JT_MIN(mean.value - reach(mean), axis->low);
-    axis->high = JT_MAX(mean.value + reach(mean), axis->high);
+    axis->low = JT_MIN(low_end(mean), axis->low);
+    axis->high = JT_MAX(high_end(mean), axis->high);
     for (size_t i = 0; i < samples.count; i++) {
         axis->low = JT_MIN(samples.values[i], axis->low);
         axis->high = JT_MAX(samples.values[i], axis->high);
@@ -153,10 +159,10 @@ static void draw_candidate(struct plot *plot, const struct jt_candidate *candida
         jt_html_print(plot->html, "<circle class=\"dot\" cx=\"%s\" cy=\"%s\" r=\"2.5\"/>\n",
                       at(plot, percent(&plot->x, candidate->seconds_seen.values[i])),
                       at(plot, percent(&plot->y, candidate->joules_seen.values[i])));
-    draw_line(plot, "interval", percent(&plot->x, seconds.value - reach(seconds)), y,
-              percent(&plot->x, seconds.value + reach(seconds)), y);
-    draw_line(plot, "interval", x, percent(&plot->y, joules.value - reach(joules)), x,
-              percent(&plot->y, joules.value + reach(joules)));
+    draw_line(plot, "interval", percent(&plot->x, low_end(seconds)), y,
+              percent(&plot->x, high_end(seconds)), y);
+    draw_line(plot, "interval", x, percent(&plot->y, low_end(joules)), x,
+              percent(&plot->y, high_end(joules)));
     jt_html_print(plot->html, "<circle class=\"mean\" cx=\"%s\" cy=\"%s\" r=\"5\"/>\n", at(plot, x),
                   at(plot, y));
     draw_label(plot, jt_html_short_name(plot->html, candidate->label), x, y);

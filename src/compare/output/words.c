@@ -48,15 +48,14 @@ static const char *sign(const struct jt_page *page)
 /* An interval in multiples of `unit`. */
 static const char *value_words(struct jt_arena *arena, struct jt_interval interval, double unit)
 {
-    return jt_number_within(arena, interval.value / unit, jt_plus_minus(interval) / unit,
-                            MOST_DIGITS);
+    return jt_number_within(arena, interval.value / unit,
+                            jt_number_grain(jt_interval_amount(interval)) / unit, MOST_DIGITS);
 }
 
 static const char *width_words(const struct jt_page *page, struct jt_interval interval, double unit)
 {
-    return jt_text(page->arena, "%s %s", sign(page),
-                   jt_number_bound(page->arena, interval.value / unit,
-                                   jt_plus_minus(interval) / unit, MOST_DIGITS));
+    return jt_number_interval(page->arena, jt_amount_times(jt_interval_amount(interval), 1 / unit),
+                              MOST_DIGITS, sign(page));
 }
 
 static void add_candidate(struct jt_table *table, const struct jt_comparison *comparison,
@@ -112,7 +111,7 @@ static void add_verdict(struct jt_table *table, const struct jt_comparison *comp
                         const char *remark)
 {
     const struct jt_page *page = table->page;
-    struct jt_interval size = {fabs(change.value), change.scatter, change.bound};
+    struct jt_interval size = {fabs(change.value), change.scatter, change.bound, 0};
     const char *width = width_words(page, size, 0.01),
                *amount = value_words(page->arena, size, 0.01);
     const char *energy = comparison->model_error > 0 ? "estimated energy" : "energy";

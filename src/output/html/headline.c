@@ -51,8 +51,8 @@ static void write_total(const struct jt_html *html, const struct jt_digits *digi
                   total->flags & JTAP_FLAG_ESTIMATED ? "Estimated energy" : "Energy");
     if (digits->joules) {
         jt_html_figure(html, digits->joules, total->joules);
-        jt_html_print(html, " <span class=\"bound\">± ");
-        jt_html_figure(html, digits->bound, total->plus_minus);
+        jt_html_print(html, " <span class=\"bound\">");
+        jt_html_interval(html, digits, total);
         jt_html_print(html, "</span> %sJ", prefix);
     } else {
         jt_html_print(html, "<span class=\"caution\">unknown</span>");
@@ -77,7 +77,8 @@ static void write_estimate(const struct jt_html *html, struct jt_units units)
     if (total->estimated_joules < total->joules)
         jt_html_print(html, "About %s %sJ of this is an estimate:",
                       jt_number_within(html->page.arena, modelled,
-                                       total->plus_minus / units.energy.factor, 3),
+                                       jt_number_grain(jt_amount_of(total)) / units.energy.factor,
+                                       3),
                       units.energy.symbol);
     else
         jt_html_print(html, "This is an estimate:");

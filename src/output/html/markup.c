@@ -54,6 +54,17 @@ void jt_html_row_head(const struct jt_html *html, size_t depth, const char *colo
     jt_html_print(html, "<i class=\"swatch %s\"></i>%s</th>", jt_or_empty(colour), name);
 }
 
+void jt_html_interval(const struct jt_html *html, const struct jt_digits *digits,
+                      const struct jtap_energy *energy)
+{
+    if (digits->range) {
+        jt_html_print(html, "%s", digits->range);
+        return;
+    }
+    jt_html_print(html, "± ");
+    jt_html_figure(html, digits->bound, energy->plus_minus);
+}
+
 void jt_html_joules(const struct jt_html *html, const struct jtap_energy *energy,
                     struct jt_units units, const char *style)
 {
@@ -66,8 +77,8 @@ void jt_html_joules(const struct jt_html *html, const struct jtap_energy *energy
     }
     jt_html_print(html, "<td class=\"%s\">", style);
     jt_html_figure(html, digits.joules, energy->joules);
-    jt_html_print(html, "</td><td class=\"bound %s\">± ", style);
-    jt_html_figure(html, digits.bound, energy->plus_minus);
+    jt_html_print(html, "</td><td class=\"bound %s\">", style);
+    jt_html_interval(html, &digits, energy);
     jt_html_print(html, "</td>");
 }
 

@@ -49,6 +49,7 @@ static void write_own(const struct jt_html *html, const struct jt_region_energy 
 
     own.joules = total->self_joules;
     own.plus_minus = total->self_plus_minus;
+    own.skew = total->self_skew;
     if (own.joules == total->energy.joules || isnan(own.joules))
         jt_html_print(html, "<td class=\"wide\" colspan=\"2\"></td>");
     else

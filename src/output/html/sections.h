@@ -40,6 +40,10 @@ void jt_html_flags(struct jt_html *html, unsigned flags);
 void jt_html_row_head(const struct jt_html *html, size_t depth, const char *colour,
                       const char *name);
 
+/* The bound with its sign, or the range. */
+void jt_html_interval(const struct jt_html *html, const struct jt_digits *digits,
+                      const struct jtap_energy *energy);
+
 /* Two cells of the class `style`: joules and their bound. "wide" hides them on a phone. */
 void jt_html_joules(const struct jt_html *html, const struct jtap_energy *energy,
                     struct jt_units units, const char *style);

@@ -116,7 +116,8 @@ void jt_load_curve_choose(struct jt_load_curve *curve, const struct jt_cpuinfo *
 
         curve->watts[i] = highest = JT_MAX(highest, watts);
     }
-    curve->bound = fit->bounds[match];
+    curve->bound = fit->intervals[match].above;
+    curve->below = fit->intervals[match].below;
     curve->point = JTAP_POINT_AC;
     describe(curve, kind, match, view, units);
 }

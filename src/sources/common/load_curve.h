@@ -12,7 +12,8 @@ enum {
 
 struct jt_load_curve {
     double watts[JT_CURVE_POINTS]; /* from idle to full load in tenths; never falls */
-    double bound;                  /* the 90 % interval, as a fraction */
+    double bound;                  /* how far the 90 % interval reaches up, as a fraction */
+    double below;                  /* and down; 0 for as far as up */
     enum jtap_point point;
     char label[640]; /* which curve this is, for the user */
 };

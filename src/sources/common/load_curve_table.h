@@ -29,7 +29,9 @@ enum jt_curve_feature {
 };
 
 struct jt_curve_fit {
-    double bounds[JT_CURVE_MATCHES];
+    struct {
+        double below, above;
+    } intervals[JT_CURVE_MATCHES];
     struct jt_curve_term {
         double least, most; /* in the data; the model is not trusted outside */
         double exponents[JT_CURVE_POINTS];

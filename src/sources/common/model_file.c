@@ -192,14 +192,16 @@ static void adopt(struct jt_load_curve *curve, const struct jt_model *model, uns
 {
     /* Only a guest is sure to be a part of such a host, and not a machine of another size. */
     bool vouched_for = threads == model->threads || (guest && threads < model->threads);
-    double built_in_bound = curve->bound;
+    double built_in_bound = curve->bound, built_in_below = curve->below;
     struct utsname system = {0};
 
     *curve = model->curve;
     for (size_t i = 0; i < JT_CURVE_POINTS; i++)
         curve->watts[i] *= (double)threads / model->threads;
-    if (!vouched_for)
+    if (!vouched_for) {
+        curve->below = JT_MAX(curve->bound, built_in_below);
         curve->bound = JT_MAX(curve->bound, built_in_bound);
+    }
 
     uname(&system);
     if (jt_equal(model->host, system.nodename))
