@@ -25,13 +25,29 @@ static bool is_joined(const char *text, const char *prefix, const char *name, co
     return text && jt_equal(text, suffix);
 }
 
+/*
+ * Runtimes end a container's folder with its id: "ID", "crio-ID", "docker-ID.scope",
+ * "POD.slice:cri-containerd:ID". Its mounts, health checks and monitor have the id too.
+ */
+static const char *container_id_in(const char *folder)
+{
+    size_t end = strlen(folder), start;
+
+    if (end > strlen(".scope") && jt_equal(folder + end - strlen(".scope"), ".scope"))
+        end -= strlen(".scope");
+    for (start = end; start > 0 && strchr("0123456789abcdef", folder[start - 1]);)
+        start--;
+    return end - start == ID_LENGTH && !strstr(folder, "conmon-") ? folder + start : NULL;
+}
+
 static bool is_container(const char *path, const char *folder, const char *name)
 {
-    /* "ID", or "docker-ID.scope" and its kin. A monitor's cgroup is named for the container too. */
-    const char *dash = strrchr(folder, '-'), *id = dash ? dash + 1 : folder;
+    /* Kubernetes gives ids as "containerd://ID". */
+    const char *scheme_end = strstr(name, "://"), *id = container_id_in(folder);
+    const char *digits = scheme_end ? scheme_end + strlen("://") : name;
 
-    if (strspn(id, "0123456789abcdef") == ID_LENGTH && strlen(name) >= SHORTEST_ID)
-        return jt_after(id, name) && !strstr(folder, "conmon");
+    if (id && strlen(digits) >= SHORTEST_ID && jt_after(id, digits))
+        return true;
     return is_joined(folder, "lxc.payload.", name, "") || is_joined(path, "/lxc/", name, "") ||
            is_joined(folder, "systemd-nspawn@", name, ".service");
 }

@@ -213,6 +213,33 @@ class Cgroup(ShareTest):
                 share = self.share(option, name, "--", *self.add_cgroup(path, v1))
                 self.assertAlmostEqual(share["cpu_seconds"], 0.25)
 
+    def test_a_container_is_found_under_every_runtime_and_cgroup_driver(self):
+        pod = "kubepods-burstable-pod5e1f_77a0.slice"
+        for number, pattern in enumerate(
+            [
+                f"system.slice/containerd.service/{pod}:cri-containerd:ID",
+                f"kubepods.slice/kubepods-burstable.slice/{pod}/cri-containerd-ID.scope",
+                f"kubepods.slice/kubepods-burstable.slice/{pod}/crio-ID.scope",
+                "kubepods/besteffort/pod5e1f-77a0/ID",
+                "kubepods/besteffort/pod5e1f-77a0/crio-ID",
+                "kubepods/besteffort/pod5e1f-77a0/kata_ID",
+                "system.slice/containerd.service/system.slice:docker:ID",
+                "system.slice/docker-ID.scope",
+                "system.slice/nerdctl-ID.scope",
+                "system.slice/web.service/libpod-payload-ID",
+                "libpod_parent/libpod-ID",
+                "user.slice/user-1000.slice/user@1000.service/user.slice/libpod-ID.scope",
+            ]
+        ):
+            its_id = f"{number:04x}{ID[4:]}"
+            for neighbour in "crio-conmon-ID.scope", "ID.service", "run-ID-rootfs.mount":
+                self.add_cgroup("system.slice/" + neighbour.replace("ID", its_id))
+            name = f"containerd://{its_id}" if number % 2 else its_id[:12]
+            with self.subTest(pattern):
+                command = self.add_cgroup(pattern.replace("ID", its_id))
+                share = self.share("--container", name, "--", *command)
+                self.assertAlmostEqual(share["cpu_seconds"], 0.25)
+
     def test_an_unclear_or_absent_target_is_refused(self):
         self.add_cgroup(f"docker-{ID}.scope")
         self.add_cgroup(f"docker-{ID[:-1]}0.scope")
