@@ -4,9 +4,11 @@
 #include "base/grow.h"
 #include "base/sysroot.h"
 #include "profile/registers.h"
+#include "sources/common/topology.h"
 
 #include <errno.h>
 #include <linux/perf_event.h>
+#include <sched.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
 #include <sys/syscall.h>
@@ -19,7 +21,7 @@
 #define COUNTS_LOST (1 << 4)
 
 enum {
-    /* What the kernel lets any user lock for each CPU, and enough for a few samples. */
+    /* What the kernel lets any user lock for each online CPU, and enough for a few samples. */
     LARGEST_RING_BYTES = 512 << 10,
     SMALLEST_RING_BYTES = 64 << 10,
     RECORD_WORDS_MAX = (UINT16_MAX + 1) / sizeof(uint64_t),
@@ -97,54 +99,89 @@ static int open_on(struct jt_perf_events *events, int pid, int cpu, int64_t peri
     return open_on(events, pid, cpu, period_ns);
 }
 
-static int map_ring(struct jt_ring *ring)
+static void unmap_rings(struct jt_perf_events *events)
 {
-    size_t page_bytes = (size_t)sysconf(_SC_PAGESIZE);
+    for (struct jt_ring *ring = events->rings; ring < events->rings + events->ring_count; ring++) {
+        if (ring->page)
+            munmap(ring->page, ring->mapped_bytes);
+        ring->page = NULL;
+    }
+}
+
+static int map_rings(struct jt_perf_events *events, size_t bytes)
+{
+    for (struct jt_ring *ring = events->rings; ring < events->rings + events->ring_count; ring++) {
+        ring->mapped_bytes = (size_t)sysconf(_SC_PAGESIZE) + bytes;
+
+        void *memory =
+            mmap(NULL, ring->mapped_bytes, PROT_READ | PROT_WRITE, MAP_SHARED, ring->fd, 0);
+
+        if (memory == MAP_FAILED)
+            return -errno;
+        ring->page = memory;
+    }
+    return 0;
+}
+
+/* All shrink alike, so that the first CPUs do not take what the last ones need. */
+static int map_largest_rings(struct jt_perf_events *events)
+{
+    int status = 0;
 
     for (size_t bytes = LARGEST_RING_BYTES; bytes >= SMALLEST_RING_BYTES; bytes /= 2) {
-        void *memory =
-            mmap(NULL, page_bytes + bytes, PROT_READ | PROT_WRITE, MAP_SHARED, ring->fd, 0);
-
-        if (memory != MAP_FAILED) {
-            ring->page = memory;
-            ring->mapped_bytes = page_bytes + bytes;
+        status = map_rings(events, bytes);
+        if (status == 0)
             return 0;
-        }
+        unmap_rings(events);
     }
-    return jt_fail(-errno,
+    return jt_fail(status,
                    "cannot lock memory for stack samples (%s): raise 'ulimit -l' or "
                    "kernel.perf_event_mlock_kb",
-                   jt_status_text(-errno));
+                   jt_status_text(status));
+}
+
+/* The kernel opens a process's events on offline CPUs too, but grants no memory for them. */
+static void find_online_cpus(struct jt_cpu_set *online)
+{
+    cpu_set_t allowed[JT_MOST_CPUS / CPU_SETSIZE];
+    char list[4096];
+
+    if (jt_path_text(list, sizeof list, "", "/sys/devices/system/cpu/online") <= 0 ||
+        !jt_cpu_set_mark(online, list, true))
+        for (long cpu = JT_MIN(sysconf(_SC_NPROCESSORS_CONF), JT_MOST_CPUS); cpu > 0; cpu--)
+            online->has[cpu - 1] = true;
+    /* In an LXC container that file numbers the CPUs anew. */
+    if (sched_getaffinity(0, sizeof allowed, allowed) == 0)
+        for (size_t cpu = 0; cpu < JT_MOST_CPUS; cpu++)
+            online->has[cpu] |= CPU_ISSET_S(cpu, sizeof allowed, allowed) != 0;
 }
 
 int jt_perf_events_open(struct jt_perf_events *events, int pid, int64_t period_ns)
 {
-    int cpus = (int)sysconf(_SC_NPROCESSORS_CONF);
+    struct jt_cpu_set online = {0};
     struct rlimit files;
+    size_t capacity = 0;
 
     if (!JT_REGISTER_MASK)
         return jt_fail(-ENOTSUP, "profile knows the stacks of x86-64, AArch64 and POWER only");
     /* The command has been forked already, and keeps its own limit. */
     if (getrlimit(RLIMIT_NOFILE, &files) == 0)
         setrlimit(RLIMIT_NOFILE, &(struct rlimit){files.rlim_max, files.rlim_max});
-    events->rings = calloc((size_t)cpus, sizeof *events->rings);
-    if (!events->rings)
-        return jt_fail_memory();
-    for (int cpu = 0; cpu < cpus; cpu++) {
+    find_online_cpus(&online);
+    for (int cpu = 0; cpu < JT_MOST_CPUS; cpu++) {
+        if (!online.has[cpu])
+            continue;
+        if (!jt_grow(&events->rings, &capacity, events->ring_count + 1, sizeof *events->rings))
+            return jt_fail_memory();
+
         int fd = open_on(events, pid, cpu, period_ns);
 
-        if (fd == -ENODEV) /* the CPU is offline */
-            continue;
-        if (fd < 0)
+        if (fd >= 0)
+            events->rings[events->ring_count++] = (struct jt_ring){.fd = fd};
+        else if (fd != -ENODEV)
             return refuse(fd);
-
-        struct jt_ring *ring = &events->rings[events->ring_count++];
-
-        ring->fd = fd;
-        if (map_ring(ring) < 0)
-            return -errno;
     }
-    return events->ring_count ? 0 : refuse(-ENODEV);
+    return events->ring_count ? map_largest_rings(events) : refuse(-ENODEV);
 }
 
 uint64_t jt_perf_events_lost(const struct jt_perf_events *events)
@@ -162,11 +199,9 @@ uint64_t jt_perf_events_lost(const struct jt_perf_events *events)
 
 void jt_perf_events_close(struct jt_perf_events *events)
 {
-    for (size_t i = 0; i < events->ring_count; i++) {
-        if (events->rings[i].page)
-            munmap(events->rings[i].page, events->rings[i].mapped_bytes);
+    unmap_rings(events);
+    for (size_t i = 0; i < events->ring_count; i++)
         close(events->rings[i].fd);
-    }
     free(events->rings);
     free(events->entries);
     *events = (struct jt_perf_events){0};

@@ -151,6 +151,32 @@ class Files(ProfileTest):
         self.assertNotIn("impostor__", self.names())
 
 
+class LockedMemory(ProfileTest):
+    def setUp(self):
+        super().setUp()
+        self.become_ordinary_user()
+        shutil.copy(BUILD / "profile-dwarf.so", self.folder)
+        # Enough for the smallest buffer on each online CPU.
+        self.limit = f"ulimit -l {os.cpu_count() * (64 + os.sysconf('SC_PAGESIZE') // 1024)}"
+
+    def assert_profiles(self, *wrapper, first=":"):
+        script = f'{first} && {self.limit} && exec "$0" profile --json result.json sh -c "$1"'
+        loop = "i=0; while [ $i -lt 100000 ]; do i=$((i + 1)); done"
+        result = self.execute([*wrapper, "sh", "-c", script, self.program, loop])
+        self.assertEqual(result.returncode, 0, result.stderr)
+        self.assertGreater(self.load()["profile"]["samples"], 0)
+
+    def test_cpus_that_are_possible_but_not_online_need_none(self):
+        if self.execute(["unshare", "-rm", "true"]).returncode:
+            self.skipTest("needs a mount namespace")
+        (self.folder / "possible").write_text(f"0-{os.cpu_count() + 19}\n")
+        mount = "mount --bind possible /sys/devices/system/cpu/possible"
+        self.assert_profiles("unshare", "-rm", first=mount)
+
+    def test_a_second_profile_spreads_what_is_left_over_all_cpus(self):
+        self.assert_profiles(self.program, "profile")
+
+
 class Mistakes(ProfileTest):
     def test_forbidden_events_name_the_setting_and_the_command_is_not_run(self):
         result = self.execute([PROGRAM, "forbid", self.program, "profile", "echo", "ran"])
