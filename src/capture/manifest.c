@@ -4,7 +4,8 @@
 
 #define GPUS "/sys/bus/pci/drivers/nvidia|amdgpu|i915|xe/*:*"
 #define CARDS "/sys/class/drm/card[0-9]|card[0-9][0-9]|card[0-9][0-9][0-9]/device"
-#define GPU_FILES "vendor|device|gpu_metrics"
+#define GPU_FILES "vendor|device|numa_node|gpu_metrics"
+#define PCI_DEVICES "/sys/bus/pci/devices/*"
 
 #define CHIPS "/sys/class/hwmon/*"
 #define CHIP_FILES "name|" SENSOR_FILES
@@ -37,6 +38,8 @@ const struct jt_capture_rule jt_capture_rules[] = {
     {FILES("gpu", CARDS, GPU_FILES), .gpu = true},
     {FILES("gpu", CARDS "/power", "control|runtime_status")},
     {FOLDERS("gpu", CARDS "/driver")},
+    {FILES("pci", PCI_DEVICES, "class|vendor|device")},
+    {FOLDERS("pci", PCI_DEVICES "/driver|physfn")},
     {FILES("gpu", "/sys/class/kfd/kfd/topology/nodes/*", "properties"),
      .keys = "simd_count|location_id|domain"},
 
@@ -78,6 +81,7 @@ const struct jt_capture_rule jt_capture_rules[] = {
     {0},
 };
 
-const char jt_files_that_wake_nothing[] = "vendor|device|control|runtime_status|name|*_label";
+const char jt_files_that_wake_nothing[] =
+    "class|vendor|device|numa_node|control|runtime_status|name|*_label";
 
 const char jt_files_with_names[] = "name|*_label|*_oem_info|rail_name_*";

@@ -132,9 +132,8 @@ static struct card *card_of(struct jtap_probe *probe, void *device)
     for (size_t i = 0; i < state->count; i++)
         if (jt_equal(state->cards[i].gpu->address, address))
             return &state->cards[i];
-    return state->unlisted && !jt_equal(address, JT_INTEL_INTEGRATED_GPU)
-               ? add_unlisted(probe, address)
-               : NULL;
+    return state->unlisted && !jt_is_intel_integrated(address) ? add_unlisted(probe, address)
+                                                               : NULL;
 }
 
 static void find_meters(const struct jt_zes *zes, struct card *card, void *device)

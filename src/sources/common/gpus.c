@@ -26,6 +26,26 @@ struct search {
     size_t count;
 };
 
+unsigned jt_pci_id(const char *root, const char *folder, const char *file)
+{
+    char text[16];
+    uint64_t id = 0;
+
+    jt_path_text(text, sizeof text, root, "%s/%s", folder, file);
+    jt_parse_hex(text, &id);
+    return (unsigned)id;
+}
+
+bool jt_pci_is_virtual_function(const char *root, const char *folder)
+{
+    return jt_path_exists(root, "%s/physfn", folder);
+}
+
+bool jt_is_intel_integrated(const char *address)
+{
+    return jt_after(address, "0000:00:02.");
+}
+
 static bool is_pci_address(const char *name)
 {
     uint64_t number;
@@ -36,10 +56,10 @@ static bool is_pci_address(const char *name)
 
 static void add(struct search *search, const char *driver, const char *address, const char *folder)
 {
-    bool integrated = (jt_equal(driver, "i915") || jt_equal(driver, "xe")) &&
-                      jt_equal(address, JT_INTEL_INTEGRATED_GPU);
+    bool integrated =
+        (jt_equal(driver, "i915") || jt_equal(driver, "xe")) && jt_is_intel_integrated(address);
 
-    if (integrated || !folder)
+    if (integrated || !folder || jt_pci_is_virtual_function(search->root, folder))
         return;
 
     struct jt_gpu *gpus = jt_arena_grow(&search->arena, search->gpus, search->count, sizeof *gpus);
@@ -128,16 +148,6 @@ static bool is_apu(struct search *search, const struct jt_gpu *gpu)
            jt_equal(label, "vddnb");
 }
 
-static unsigned model_of(struct search *search, const struct jt_gpu *gpu)
-{
-    char text[16];
-    uint64_t id = 0;
-
-    jt_path_text(text, sizeof text, search->root, "%s/device", gpu->folder);
-    jt_parse_hex(text, &id);
-    return (unsigned)id;
-}
-
 static enum jt_gpu_form amd_form_of(struct search *search, size_t index)
 {
     const struct jt_gpu *gpu = &search->gpus[index];
@@ -192,7 +202,7 @@ static int describe(struct search *search, struct jtap_probe *probe, struct jt_g
         struct jt_gpu *gpu = &search->gpus[i];
         uint64_t node;
 
-        gpu->model = model_of(search, gpu);
+        gpu->model = jt_pci_id(search->root, gpu->folder, "device");
         gpu->numa_node =
             jt_path_u64(&node, search->root, "%s/numa_node", gpu->folder) < 0 || node > INT_MAX
                 ? -1

@@ -9,8 +9,6 @@
 
 #include <stdbool.h>
 
-#define JT_INTEL_INTEGRATED_GPU "0000:00:02.0"
-
 enum jt_gpu_form {
     JT_GPU_CARD,
     JT_GPU_FIRST_DIE,  /* MI250: its sensors measure the next GPU too */
@@ -43,9 +41,18 @@ struct jt_gpu {
     struct jtap_file *runtime_status; /* NULL if it never suspends */
 };
 
+/* A hexadecimal file of the device in that folder, such as "vendor"; or 0. */
+unsigned jt_pci_id(const char *root, const char *folder, const char *file);
+
+/* SR-IOV: it is a part of another device. */
+bool jt_pci_is_virtual_function(const char *root, const char *folder);
+
+/* Whether Intel's GPU at that address is a part of the CPU package. */
+bool jt_is_intel_integrated(const char *address);
+
 /*
  * Lists the GPUs that are bound to one of those drivers, in memory from the probe. Intel's
- * integrated GPUs are left out: they are a part of the CPU package. Returns how many.
+ * integrated GPUs and virtual functions are left out. Returns how many.
  */
 int jt_gpus_list(struct jtap_probe *probe, struct jt_gpu **gpus);
 

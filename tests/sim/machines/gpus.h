@@ -20,6 +20,10 @@ enum sim_gpu_model {
 const char *sim_gpu_device(struct sim_machine *machine, enum sim_gpu_model model,
                            const char *address);
 
+/* Any PCI device, with its class as /sys gives it: 0x030000. `driver` may be NULL. */
+const char *sim_pci_device(struct sim_machine *machine, const char *address, unsigned pci_class,
+                           unsigned vendor, unsigned device, const char *driver);
+
 /* Lets it suspend at run time, and says whether it is suspended now. */
 void sim_gpu_set_asleep(struct sim_machine *machine, const char *address, bool asleep);
 
