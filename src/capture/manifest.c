@@ -8,7 +8,7 @@
 #define PCI_DEVICES "/sys/bus/pci/devices/*"
 
 #define CHIPS "/sys/class/hwmon/*"
-#define CHIP_FILES "name|" SENSOR_FILES
+#define CHIP_FILES "name|label|" SENSOR_FILES
 #define SENSOR_FILES                                                                    \
     "update_interval|samples|*[0-9]_input|*[0-9]_label|in[0-9]*_enable|"                \
     "power[0-9]*_average|power[0-9]*_average_interval|power[0-9]*_cap|power[0-9]*_max|" \
@@ -44,7 +44,7 @@ const struct jt_capture_rule jt_capture_rules[] = {
      .keys = "simd_count|location_id|domain"},
 
     {FILES("powercap", "/sys/class/powercap/*",
-           "name|enabled|energy_uj|max_energy_range_uj|constraint_*_name|constraint_*_uw|"
+           "name|enabled|power_uw|energy_uj|max_energy_range_uj|constraint_*_name|constraint_*_uw|"
            "constraint_*_us")},
     {FILES("perf", PMUS, "type|cpumask")},
     {FILES("perf", PMUS "/events|format", "energy-*|event")},
@@ -53,6 +53,7 @@ const struct jt_capture_rule jt_capture_rules[] = {
     /* Where the chip has a name of its own, the device's may be anything, such as an address. */
     {FILES("hwmon", CHIPS "/!name/device", "name")},
     {FILES("hwmon", CHIPS "/device", SENSOR_FILES)},
+    {FILES("hwmon", "/sys/bus/acpi/devices/ACPI000D:*", SENSOR_FILES)},
     {FILES("hwmon", GPUS "/hwmon/*", CHIP_FILES)},
     {FILES("hwmon", CARDS "/hwmon/*", CHIP_FILES)},
     /* A chip is named after the first of its ancestors that is on a known bus. */
@@ -67,6 +68,7 @@ const struct jt_capture_rule jt_capture_rules[] = {
     {FILES("iio", "/sys/bus/iio/devices/iio*", IIO_FILES)},
     {FILES("iio", "/sys/bus/i2c/drivers/ina3221x/*-*/iio*", IIO_FILES)},
 
+    {FILES("a64fx", "/sys/devices/system/cpu/cpu0/regs/identification", "midr_el1")},
     {FILES("occ", "/sys/firmware/opal/exports", "occ_inband_sensors")},
     {FILES("occ", "/sys/firmware/opal/powercap/system-powercap", "powercap-max")},
     {FILES("cray", "/sys/cray/pm_counters",
@@ -82,6 +84,6 @@ const struct jt_capture_rule jt_capture_rules[] = {
 };
 
 const char jt_files_that_wake_nothing[] =
-    "class|vendor|device|numa_node|control|runtime_status|name|*_label";
+    "class|vendor|device|numa_node|control|runtime_status|name|*label";
 
-const char jt_files_with_names[] = "name|*_label|*_oem_info|rail_name_*";
+const char jt_files_with_names[] = "name|*label|*_oem_info|rail_name_*";

@@ -1,5 +1,7 @@
 /* One consumer's share, against the truth of a host whose power follows its load. */
 #include "attribution/host.h"
+#include "sim/machines/gpus.h"
+#include "sim/machines/hwmon.h"
 
 #include <errno.h>
 #include <stdio.h>
@@ -189,10 +191,35 @@ static void a_bad_idle_power_is_named(void **state)
     }
 }
 
+/* Nothing says who uses an APU's graphics, and they are a small part of its package. */
+static void an_apu_is_divided_by_cpu_time(void **state)
+{
+    (void)state;
+    for (int with_rapl = 0; with_rapl < 2; with_rapl++) {
+        struct sim_machine *machine = sim_machine_new(1);
+        struct host host = host_new(machine, with_rapl);
+        const char *chip = sim_hwmon_chip(
+            machine, sim_gpu_device(machine, SIM_GPU_RADEON, "0000:0f:00.0"), "amdgpu");
+        struct subject subject;
+
+        sim_hwmon_value(machine, chip, "in1_input", "vddnb", 1010);
+        sim_hwmon_value(machine, chip, "power1_input", "PPT", 50000000);
+        subject_open(&subject, &host, with_rapl ? "cpu=60,mem=10" : "30W");
+        work(&host, &subject, 0);
+
+        struct jt_attribution share = subject_close(&subject);
+
+        assert_near(share.joules, 10 * (with_rapl ? PARTS_WATTS_A_CPU(0) : 50 - 30), 1);
+        assert_near(share.undivided_joules, 0, 0);
+        sim_machine_free(machine);
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         machine_test(each_socket_is_divided_by_its_own_cpu_time),
+        cmocka_unit_test(an_apu_is_divided_by_cpu_time),
         machine_test(idle_power_seen_last_holds_for_the_whole_run),
         machine_test(a_machine_that_is_never_idle_says_so),
         machine_test(time_that_cannot_have_been_on_a_socket_goes_to_the_other),

@@ -36,7 +36,7 @@ static void a_gpu_is_placed_where_sys_shows_no_pci_devices(void **state)
     assert_string_equal(domain_names(open_hwmon(*state)), "gpu gpu/0");
 }
 
-static void an_apu_replaces_the_cpu_that_it_includes(void **state)
+static void an_apu_gives_way_to_its_packages_counter(void **state)
 {
     struct sim_machine *machine = *state;
     const char *apu = gpu_chip(machine, SIM_GPU_RADEON, "0000:04:00.0", "amdgpu");
@@ -50,7 +50,7 @@ static void an_apu_replaces_the_cpu_that_it_includes(void **state)
     struct jtap_meter *meter = open_hwmon(machine);
 
     assert_near(mean_watts(machine, meter, "module/0"), 15, 0.01);
-    assert_near(mean_watts(machine, meter, NULL), 15, 0.01);
+    assert_near(mean_watts(machine, meter, NULL), 11, 0.01);
 }
 
 static void a_card_with_two_dies_counts_once(void **state)
@@ -166,7 +166,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         machine_test(amd_gpus_work_with_either_power_file),
         machine_test(a_gpu_is_placed_where_sys_shows_no_pci_devices),
-        machine_test(an_apu_replaces_the_cpu_that_it_includes),
+        machine_test(an_apu_gives_way_to_its_packages_counter),
         machine_test(a_card_with_two_dies_counts_once),
         machine_test(intel_packages_and_tiles_are_not_added_to_their_cards),
         machine_test(an_intel_gpu_is_read_before_its_register_wraps),

@@ -11,6 +11,7 @@ enum jt_placement {
     JT_PLACE_FIXED,    /* `domain` and `covers`, with the number that was matched for '#' */
     JT_PLACE_IF_ALONE, /* the same, if the driver has no other chip */
     JT_PLACE_BY_ORDER, /* the same, with the chip's rank among the driver's devices */
+    JT_PLACE_SOCKET,   /* as JT_PLACE_BY_ORDER, or the module that is in that socket */
     JT_PLACE_BY_NODE,  /* the same, with the socket of the NUMA node that was matched */
     JT_PLACE_MODULE,   /* as JT_PLACE_FIXED, and it also covers that socket's GPUs */
     JT_PLACE_GPU,      /* the device's GPU, or `domain` under it if an earlier sensor has that */
@@ -40,8 +41,16 @@ struct jt_driver_rule {
 /* The first rule that fits; there always is one. `number` gets what its '#' matched. */
 const struct jt_driver_rule *jt_driver_rule(const struct jt_chip_sensor *sensor, unsigned *number);
 
-/* Boards with no sensor on their input: the labels of rails that add up to it. NULL past the last.
- */
-const char *const *jt_board_rails(size_t index);
+/* Rails that add up to a domain, if all are there. Those of one socket have the same number. */
+struct jt_rail_sum {
+    const char *driver;
+    const char *name; /* of the channel, after the chip's */
+    const char *domain;
+    double min_watts;
+    const char *labels[JT_MOST_TERMS + 1];
+};
+
+/* Ends with a NULL driver. */
+extern const struct jt_rail_sum jt_rail_sums[];
 
 #endif

@@ -173,8 +173,9 @@ static void place(struct jt_gpu *gpu, unsigned index, unsigned *modules)
         unsigned socket = (*modules)++;
 
         snprintf(gpu->domain, sizeof gpu->domain, "module/%u", socket);
+        /* Its graphics are in the package, so RAPL's cpu/N is the same thing, and goes first. */
         if (gpu->form == JT_GPU_APU)
-            snprintf(gpu->covers, sizeof gpu->covers, "cpu/%u,gpu/%u", socket, index);
+            snprintf(gpu->covers, sizeof gpu->covers, "cpu/%u", socket);
         else
             snprintf(gpu->covers, sizeof gpu->covers, "cpu/%u,mem/%u,gpu/%u", socket, socket,
                      index);

@@ -2,11 +2,16 @@
 
 #include "base/sysroot.h"
 #include "sources/common/drivers.h"
+#include "sources/common/other_gpus.h"
 #include "sources/common/pattern.h"
 #include "sources/common/power9.h"
+#include "sources/common/rail_sums.h"
 
 #include <errno.h>
 #include <stdio.h>
+
+/* Some desktop Ryzens give watts for milliwatts, which at their highest limit makes 0.23 W. */
+#define LEAST_APU_WATTS 0.3
 
 /* ---- Numbering ------------------------------------------------------------------------------ */
 
@@ -46,7 +51,8 @@ static unsigned rank_by_device(const struct jt_sensors *set, const struct jt_chi
     unsigned rank = 0;
 
     for (const struct jt_chip_sensor *other = set->first; other; other = other->next)
-        rank += other->rule == sensor->rule && strcmp(other->chip->name, sensor->chip->name) < 0;
+        rank +=
+            other->rule == sensor->rule && strverscmp(other->chip->name, sensor->chip->name) < 0;
     return rank;
 }
 
@@ -97,25 +103,37 @@ static const struct jt_gpu *assume_gpu(struct jtap_probe *probe,
     return gpu;
 }
 
+static const struct jt_gpu *gpu_at(const char *address, const struct jt_gpu *gpus, int count)
+{
+    for (int i = 0; i < count; i++)
+        if (jt_equal(gpus[i].address, address))
+            return &gpus[i];
+    return NULL;
+}
+
 int jt_sensors_find_gpus(struct jtap_probe *probe)
 {
     struct jt_sensors *set = probe->state;
-    struct jt_gpu *gpus = NULL;
-    int count = -1;
+    struct jt_gpu *gpus = NULL, *others = NULL;
+    int count = -1, other_count = -1;
     unsigned assumed = 0;
 
     for (struct jt_chip_sensor *sensor = set->first; sensor; sensor = sensor->next) {
         struct jt_chip *chip = sensor->chip;
 
-        if (!is_on_gpu(sensor) || chip->gpu)
+        if (!is_on_gpu(sensor))
             continue;
         if (count < 0 && (count = jt_gpus_list(probe, &gpus)) < 0)
             return count;
-        if (count == 0)
-            chip->gpu = assume_gpu(probe, sensor, &assumed);
-        for (int i = 0; i < count; i++)
-            if (jt_equal(gpus[i].address, chip->device))
-                chip->gpu = &gpus[i];
+        if (!chip->gpu && !(chip->gpu = gpu_at(chip->device, gpus, count))) {
+            if (other_count < 0 &&
+                (other_count = jt_other_gpus_list(probe, &set->arena, &others)) < 0)
+                return other_count;
+            chip->gpu = count + other_count > 0 ? gpu_at(chip->device, others, other_count)
+                                                : assume_gpu(probe, sensor, &assumed);
+        }
+        if (chip->gpu && (chip->gpu->form == JT_GPU_APU || chip->gpu->form == JT_GPU_MODULE))
+            sensor->spec.min_watts = LEAST_APU_WATTS;
     }
     return 0;
 }
@@ -195,6 +213,20 @@ static void place_by_node(struct jtap_probe *probe, struct jt_chip_sensor *senso
         place_by_template(probe->state, sensor, socket);
 }
 
+/* An MI300A's socket is its GPU and memory too. */
+static int place_on_socket(struct jtap_probe *probe, struct jt_chip_sensor *sensor)
+{
+    unsigned socket = rank_by_device(probe->state, sensor), modules = 0;
+    struct jt_gpu *gpus;
+    int count = jt_gpus_list(probe, &gpus);
+
+    place_by_template(probe->state, sensor, socket);
+    for (int i = 0; i < count; i++)
+        if (gpus[i].form == JT_GPU_MODULE && modules++ == socket)
+            place_as_gpu(sensor, &gpus[i]);
+    return JT_MIN(count, 0);
+}
+
 static int place_on_power9(struct jtap_probe *probe, struct jt_chip_sensor *sensor)
 {
     int chip;
@@ -240,8 +272,10 @@ static int place(struct jtap_probe *probe, struct jt_chip_sensor *sensor)
             place_by_template(set, sensor, 0);
         break;
     case JT_PLACE_BY_ORDER:
-        place_by_template(set, sensor, rank_by_device(set, sensor));
+        place_by_template(set, sensor, sensor->number = rank_by_device(set, sensor));
         break;
+    case JT_PLACE_SOCKET:
+        return place_on_socket(probe, sensor);
     case JT_PLACE_BY_NODE:
         place_by_node(probe, sensor);
         break;
@@ -266,10 +300,12 @@ static bool are_twins(const struct jt_chip_sensor *a, const struct jt_chip_senso
     return a->chip == b->chip && (a->kind != b->kind || jt_equal(a->stem, b->stem) || is_on_gpu(a));
 }
 
+/* Two drivers that their rules give one place are two routes to it. */
 static bool has_rival(const struct jt_sensors *set, const struct jt_chip_sensor *sensor)
 {
     for (const struct jt_chip_sensor *other = set->first; other; other = other->next)
         if (other->spec.domain && jt_equal(other->spec.domain, sensor->spec.domain) &&
+            (same_driver(other, sensor) || jt_after(sensor->spec.domain, "sensor/")) &&
             !are_twins(other, sensor))
             return true;
     return false;
@@ -292,53 +328,11 @@ static void separate_rivals(struct jt_sensors *set)
     }
 }
 
-/* A sensor with the timing of `like`, and no file of its own. */
-static struct jt_chip_sensor *new_sum(struct jtap_probe *probe, const struct jt_chip_sensor *like,
-                                      const char *suffix)
-{
-    struct jt_sensors *set = probe->state;
-    struct jt_chip_sensor *sum = jt_sensors_new(probe, like->chip, like->kind, NULL);
-
-    if (sum) {
-        sum->rule = like->rule;
-        sum->spec = like->spec;
-        sum->spec.name = jt_arena_print(&set->arena, "%s.%s", like->chip->name, suffix);
-    }
-    return sum;
-}
-
-static struct jt_chip_sensor *rail_labelled(const struct jt_sensors *set, const char *label)
-{
-    for (struct jt_chip_sensor *sensor = set->first; sensor; sensor = sensor->next)
-        if (sensor->rule->placement == JT_PLACE_BY_LABEL && jt_equal(sensor->label, label))
-            return sensor;
-    return NULL;
-}
-
-static void add_board_sum(struct jtap_probe *probe, const char *const *labels)
-{
-    struct jt_chip_sensor *terms[JT_MOST_TERMS] = {NULL}, *sum;
-
-    for (size_t i = 0; labels[i]; i++)
-        if (!(terms[i] = rail_labelled(probe->state, labels[i])))
-            return;
-    if (!terms[0] || !(sum = new_sum(probe, terms[0], "rails")))
-        return;
-
-    memcpy(sum->terms, terms, sizeof terms);
-    sum->spec.label = "sum of the board's rails";
-    sum->spec.domain = "node";
-    for (size_t i = 0; labels[i]; i++) {
-        sum->spec.period_ns = JT_MAX(sum->spec.period_ns, terms[i]->spec.period_ns);
-        sum->spec.window_ns = JT_MAX(sum->spec.window_ns, terms[i]->spec.window_ns);
-    }
-}
-
 static void add_second_die(struct jtap_probe *probe, struct jt_chip_sensor *first)
 {
     struct jt_sensors *set = probe->state;
     const char *suffix = jt_arena_print(&set->arena, "%s.die1", first->file_name);
-    struct jt_chip_sensor *second = suffix ? new_sum(probe, first, suffix) : NULL;
+    struct jt_chip_sensor *second = suffix ? jt_sensors_new_sum(probe, first, suffix) : NULL;
 
     if (second) {
         second->terms[0] = first;
@@ -349,7 +343,6 @@ static void add_second_die(struct jtap_probe *probe, struct jt_chip_sensor *firs
 int jt_sensors_place(struct jtap_probe *probe)
 {
     struct jt_sensors *set = probe->state;
-    bool has_node = false;
 
     for (struct jt_chip_sensor *sensor = set->first; sensor; sensor = sensor->next) {
         int status = place(probe, sensor);
@@ -362,12 +355,10 @@ int jt_sensors_place(struct jtap_probe *probe)
     for (struct jt_chip_sensor *sensor = set->first; sensor; sensor = sensor->next) {
         const struct jt_gpu *gpu = sensor->chip->gpu;
 
-        has_node |= sensor->spec.domain && jt_equal(sensor->spec.domain, "node");
         if (gpu && sensor->file && sensor->spec.domain == gpu->domain &&
             gpu->form == JT_GPU_FIRST_DIE && !jt_equal(gpu->covers, gpu->part))
             add_second_die(probe, sensor);
     }
-    for (size_t i = 0; !has_node && jt_board_rails(i); i++)
-        add_board_sum(probe, jt_board_rails(i));
+    jt_sensors_add_rail_sums(probe);
     return set->arena.exhausted ? -ENOMEM : 0;
 }

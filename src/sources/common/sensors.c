@@ -10,6 +10,7 @@
 #include "sources/common/placement.h"
 
 #include <errno.h>
+#include <inttypes.h>
 
 enum {
     MICRO = 1000000,
@@ -93,13 +94,23 @@ static int read_file(struct jtap_probe *probe, const struct jt_chip_sensor *sens
 /* A suspended GPU is off: its power is zero, its count stands, and the rest is unknown. */
 static int read_asleep(struct jt_chip_sensor *sensor)
 {
-    if (sensor->kind == JTAP_KIND_GAUGE)
+    if (sensor->kind == JTAP_KIND_GAUGE || sensor->spec.min_watts > 0)
         return -ENODATA;
     if (sensor->kind == JTAP_KIND_POWER)
         sensor->value = 0;
     else if (!sensor->seen)
         sensor->spec.traits |= JTAP_TRAIT_OWN_ZERO;
     return 0;
+}
+
+/* Firmware without a meter behind it says 0 W, and some mistakes its unit. */
+static bool refuse_if_too_low(struct jt_chip_sensor *sensor, uint64_t value)
+{
+    bool too_low =
+        sensor->kind == JTAP_KIND_POWER && (double)value < sensor->spec.min_watts * MICRO;
+
+    sensor->refused = too_low ? value : 0;
+    return too_low;
 }
 
 static int read_sensor(struct jtap_probe *probe, struct jt_chip_sensor *sensor)
@@ -112,8 +123,10 @@ static int read_sensor(struct jtap_probe *probe, struct jt_chip_sensor *sensor)
 
     if (status < 0)
         return status;
-    /* Firmware without a meter behind it says 0 W, of parts that cannot be off. */
-    if (sensor->kind == JTAP_KIND_POWER && value == 0 && sensor->spec.min_watts > 0)
+    if (refuse_if_too_low(sensor, value))
+        return -ERANGE;
+    /* xe says 0 when it fails to read its counter, which would pass for a wrap. */
+    if (value == 0 && sensor->spec.modulus && sensor->value > 0)
         return -ERANGE;
     if (!sensor->seen && (sensor->spec.traits & JTAP_TRAIT_OWN_ZERO))
         sensor->zero = value;
@@ -136,10 +149,10 @@ static int refresh(struct jtap_probe *probe, struct jt_chip_sensor *sensor, uint
     sensor->value = 0;
     for (size_t i = 0; i < JT_MOST_TERMS && sensor->terms[i]; i++) {
         if ((sensor->status = refresh(probe, sensor->terms[i], batch)) < 0)
-            break;
+            return sensor->status;
         sensor->value += sensor->terms[i]->value;
     }
-    return sensor->status;
+    return sensor->status = refuse_if_too_low(sensor, sensor->value) ? -ERANGE : 0;
 }
 
 void jt_sensors_read(struct jtap_probe *probe, struct jtap_reading *readings, size_t count)
@@ -176,6 +189,20 @@ struct jt_chip_sensor *jt_sensors_new(struct jtap_probe *probe, struct jt_chip *
     *(set->last ? &set->last->next : &set->first) = sensor;
     set->last = sensor;
     return sensor;
+}
+
+struct jt_chip_sensor *jt_sensors_new_sum(struct jtap_probe *probe,
+                                          const struct jt_chip_sensor *like, const char *suffix)
+{
+    struct jt_sensors *set = probe->state;
+    struct jt_chip_sensor *sum = jt_sensors_new(probe, like->chip, like->kind, NULL);
+
+    if (sum) {
+        sum->rule = like->rule;
+        sum->spec = like->spec;
+        sum->spec.name = jt_arena_print(&set->arena, "%s.%s", like->chip->name, suffix);
+    }
+    return sum;
 }
 
 static void describe(struct jt_sensors *set, struct jt_chip_sensor *sensor)
@@ -247,6 +274,20 @@ static const char *remedy_for(struct jt_sensors *set, const struct jt_chip_senso
                           sensor->times ? "*_input" : files);
 }
 
+static const char *cause_of_loss(struct jt_sensors *set, const struct jt_chip_sensor *sensor)
+{
+    const char *too_low =
+        sensor->refused
+            ? jt_arena_print(&set->arena, "says %" PRIu64 ".%03u W, less than its part can draw",
+                             sensor->refused / MICRO, (unsigned)(sensor->refused % MICRO / 1000))
+            : NULL;
+
+    if (too_low)
+        return too_low;
+    return sensor->status == -ERANGE ? "gives an error value in place of a reading"
+                                     : jt_status_text(sensor->status);
+}
+
 /* Of the sensors that were lost, the one whose cause a user can best do something about. */
 static void explain_loss(struct jtap_probe *probe)
 {
@@ -264,8 +305,7 @@ static void explain_loss(struct jtap_probe *probe)
     if (!lost)
         return;
 
-    const char *cause = lost->status == -ERANGE ? "gives an error value in place of a reading"
-                                                : jt_status_text(lost->status);
+    const char *cause = cause_of_loss(set, lost);
     const char *more = count > 1 ? jt_arena_print(&set->arena, " (and %u more)", count - 1) : NULL;
 
     probe->explain(probe, lost->status, remedy_for(set, lost), "%s: %s%s", lost->file->path, cause,

@@ -19,6 +19,7 @@ struct jt_chip {
     const char *name;         /* safe and unique: "ina3221-i2c-1-40" */
     const char *device;       /* the kernel's name for its device, "1-0040", or "" */
     const char *folder;       /* where its files are, without the sysroot */
+    const char *label;        /* the board's name for it, "VIN", or NULL */
     int64_t update_ns;        /* how often it says that it updates, or 0 */
     const struct jt_gpu *gpu; /* set by jt_sensors_add() */
 };
@@ -38,7 +39,7 @@ struct jt_chip_sensor {
     double scale, offset;    /* optional: the value is (the file + offset) * scale */
 
     const struct jt_driver_rule *rule;
-    unsigned number; /* the one that the rule matched */
+    unsigned number; /* the one that the rule matched, or the chip's rank */
     struct jtap_channel_spec spec;
     struct jt_chip_sensor *terms[JT_MOST_TERMS]; /* without a file, it is the sum of these */
     bool contested;                              /* another quantity has its domain */
@@ -46,9 +47,10 @@ struct jt_chip_sensor {
 
     uint64_t batch; /* the call that `status` and `value` are from */
     int status;
-    uint64_t value; /* the latest good one */
-    uint64_t zero;  /* with JTAP_TRAIT_OWN_ZERO: the first count seen */
-    bool seen;      /* the file has given a good value */
+    uint64_t value;   /* the latest good one */
+    uint64_t refused; /* the latest power under the least that its part draws */
+    uint64_t zero;    /* with JTAP_TRAIT_OWN_ZERO: the first count seen */
+    bool seen;        /* the file has given a good value */
 };
 
 /* The start of the source's state. Zeroed is empty. */
@@ -61,6 +63,10 @@ struct jt_sensors {
 /* A sensor for the chip's file of that name, with no label yet. NULL if memory runs out. */
 struct jt_chip_sensor *jt_sensors_new(struct jtap_probe *probe, struct jt_chip *chip,
                                       enum jtap_kind kind, const char *file_name);
+
+/* One with the timing of `like`, named CHIP.SUFFIX, that is yet to be given its `terms`. */
+struct jt_chip_sensor *jt_sensors_new_sum(struct jtap_probe *probe,
+                                          const struct jt_chip_sensor *like, const char *suffix);
 
 /*
  * Adds a channel for each energy and power sensor made so far, and explains the first that cannot
