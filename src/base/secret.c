@@ -3,6 +3,9 @@
 #include "base/error.h"
 
 #include <errno.h>
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <unistd.h>
 
 bool jt_is_secret_variable(const char *entry)
 {
@@ -69,4 +72,51 @@ int jt_refuse_secret_urls(const char *text)
                                     "anyone can see it: use ?password-file=FILE");
     }
     return 0;
+}
+
+/* Root may share a file with a group: that is how a service is given one. */
+static bool is_private(const struct stat *file)
+{
+    if (file->st_uid == 0)
+        return !(file->st_mode & (S_IWGRP | S_IRWXO));
+    return file->st_uid == geteuid() && !(file->st_mode & (S_IRWXG | S_IRWXO));
+}
+
+static int refuse_unreadable(int status, const char *what)
+{
+    return jt_fail(status, "cannot read the %s: %s", what, jt_status_text(status));
+}
+
+static int read_private(char *text, size_t size, int fd, const char *what)
+{
+    struct stat file;
+    size_t length = 0;
+
+    if (fstat(fd, &file) < 0)
+        return refuse_unreadable(-errno, what);
+    if (!is_private(&file))
+        return jt_fail(-EPERM, "the %s is open to others: own it, and chmod 600 it", what);
+    for (ssize_t count = 1; count != 0 && length < size;) {
+        count = read(fd, text + length, size - length);
+        if (count < 0 && errno != EINTR)
+            return refuse_unreadable(-errno, what);
+        length += (size_t)JT_MAX(count, 0);
+    }
+    if (length == size || memchr(text, '\0', length))
+        return jt_fail(-EINVAL, "the %s is not text of at most %zu bytes", what, size - 1);
+    text[length] = '\0';
+    return 0;
+}
+
+int jt_secret_read(char *text, size_t size, const char *path, const char *what)
+{
+    int fd = open(path, O_RDONLY | O_CLOEXEC | O_NOCTTY);
+
+    if (fd < 0)
+        return refuse_unreadable(-errno, what);
+
+    int status = read_private(text, size, fd, what);
+
+    close(fd);
+    return status;
 }

@@ -3,6 +3,7 @@
 #define JT_BASE_SECRET_H
 
 #include <stdbool.h>
+#include <stddef.h>
 
 /* One for each protocol, so that a BMC's password cannot go out as a community, in the clear. */
 #define JT_IPMI_PASSWORD "JOULETAP_IPMI_PASSWORD"
@@ -19,5 +20,11 @@ void jt_drop_secret_variables(char **environment);
 
 /* Fails, without quoting it, if a URL anywhere in `text` has a password or a community. */
 int jt_refuse_secret_urls(const char *text);
+
+/*
+ * Reads a text file that others may not read, as a string. Messages call it "the `what`", and never
+ * give its path: the secret itself may have been typed in that place.
+ */
+int jt_secret_read(char *text, size_t size, const char *path, const char *what);
 
 #endif

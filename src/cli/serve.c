@@ -16,15 +16,29 @@ static const struct jt_option fast_group_option = {"--fast-group", NULL, "GROUP"
                                                    "Unrounded for GROUP, every 10ms or --interval"};
 static const struct jt_option listen_option = {"--listen", NULL, "ADDRESS:PORT",
                                                "Answer Prometheus at http://ADDRESS:PORT/metrics"};
+static const struct jt_option certificate_option = {"--tls-certificate", NULL, "FILE",
+                                                    "Answer by HTTPS, with this certificate (PEM)"};
+static const struct jt_option key_option = {"--tls-key", NULL, "FILE",
+                                            "The certificate's key, in a private file"};
+static const struct jt_option token_option = {"--token-file", NULL, "FILE",
+                                              "Demand the bearer token in this private file"};
 
 static int add_exporter(struct jt_call *call, struct jt_guest *guest)
 {
     static struct jt_exporter exporter;
-    const char *address = jt_call_option(call, &listen_option);
-    int status = address ? jt_exporter_open(&exporter, &call->arena, address) : 0;
+    const struct jt_listening listening = {.address = jt_call_option(call, &listen_option),
+                                           .certificate_file =
+                                               jt_call_option(call, &certificate_option),
+                                           .key_file = jt_call_option(call, &key_option),
+                                           .token_file = jt_call_option(call, &token_option)};
+    int status = 0;
 
-    if (address)
+    if (listening.address) {
+        status = jt_exporter_open(&exporter, &call->arena, &listening);
         *guest = (struct jt_guest){jt_exporter_main, &exporter};
+    } else if (listening.certificate_file || listening.key_file || listening.token_file) {
+        status = jt_fail(-EINVAL, "TLS and the token are for --listen, which was not given");
+    }
     return status == -EINVAL ? jt_call_misused(call, status) : status;
 }
 
@@ -57,9 +71,17 @@ static int serve_main(struct jt_call *call)
     return jt_serve(&service);
 }
 
-static const struct jt_option *const options[] = {
-    &listen_option,    &fast_group_option,       &user_option,       &jt_interval_option,
-    &jt_source_option, &jt_measured_only_option, &jt_sysroot_option, NULL};
+static const struct jt_option *const options[] = {&listen_option,
+                                                  &certificate_option,
+                                                  &key_option,
+                                                  &token_option,
+                                                  &fast_group_option,
+                                                  &user_option,
+                                                  &jt_interval_option,
+                                                  &jt_source_option,
+                                                  &jt_measured_only_option,
+                                                  &jt_sysroot_option,
+                                                  NULL};
 
 static const struct jt_example examples[] = {
     {"sudo jouletap serve", "Let every user measure energy, ten times a second"},

@@ -5,7 +5,6 @@
 #include "base/memory_stream.h"
 #include "config.h"
 #include "metrics/follower.h"
-#include "metrics/http.h"
 #include "metrics/listener.h"
 #include "metrics/shares.h"
 #include "plugin/plugin.h"
@@ -66,17 +65,31 @@ static int end_lap(struct metrics *metrics, int64_t now_ns)
     return status == -EINVAL && metrics->shared_table == 0 ? status : 0;
 }
 
-int jt_exporter_open(struct jt_exporter *exporter, struct jt_arena *arena, const char *address)
+int jt_exporter_open(struct jt_exporter *exporter, struct jt_arena *arena,
+                     const struct jt_listening *listening)
 {
+    const char *address = listening->address;
+
     exporter->http = jt_plugin_load(arena, "serve-http", "--listen", "libmicrohttpd");
     if (!exporter->http)
         return -errno;
+
+    int status = jt_access_read(&exporter->access, arena, listening);
+
+    if (status)
+        return status;
+
+    bool tls = exporter->access.key;
+    const char *trouble = tls ? exporter->http->tls_trouble(&exporter->access) : NULL;
+
+    if (trouble)
+        return jt_fail(-EBADMSG, "cannot use TLS: %s", trouble);
     exporter->listener = jt_listener_open(address);
     if (exporter->listener < 0)
         return exporter->listener;
-    exporter->url =
-        jt_arena_print(arena, "http://%.*s:%u" PATH, (int)(strrchr(address, ':') - address),
-                       address, jt_listener_port(exporter->listener));
+    exporter->url = jt_arena_print(arena, "http%s://%.*s:%u" PATH, tls ? "s" : "",
+                                   (int)(strrchr(address, ':') - address), address,
+                                   jt_listener_port(exporter->listener));
     return exporter->url ? 0 : jt_fail_memory();
 }
 
@@ -84,9 +97,9 @@ int jt_exporter_main(void *exporter, const char *sysroot)
 {
     const struct jt_exporter *self = exporter;
     struct metrics metrics = {.follower.sysroot = sysroot};
-    struct jt_http *http =
-        self->http->start(self->listener, &(struct jt_http_page){PATH, JT_EXPOSITION_TYPE, render,
-                                                                 &metrics, PATIENCE_NS});
+    struct jt_http *http = self->http->start(
+        self->listener, &(struct jt_http_page){PATH, JT_EXPOSITION_TYPE, render, &metrics,
+                                               PATIENCE_NS, self->access});
     int64_t lap_end_ns = jt_now(NULL);
     int status;
 

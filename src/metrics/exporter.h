@@ -6,16 +6,19 @@
 #ifndef JT_METRICS_EXPORTER_H
 #define JT_METRICS_EXPORTER_H
 
-#include "base/arena.h"
+#include "metrics/access.h"
 
 struct jt_exporter {
     const struct jt_http_plugin *http;
+    struct jt_http_access access;
     int listener;
     const char *url;
 };
 
-/* All that can fail for a reason that the operator should hear of at once. */
-int jt_exporter_open(struct jt_exporter *exporter, struct jt_arena *arena, const char *address);
+/* All that can fail for a reason that the operator should hear of at once. Needs any privilege that
+ * the files do. */
+int jt_exporter_open(struct jt_exporter *exporter, struct jt_arena *arena,
+                     const struct jt_listening *listening);
 
 /* The `main` of the service's guest, whose context is the exporter. */
 int jt_exporter_main(void *exporter, const char *sysroot);

@@ -12,6 +12,12 @@ enum {
     JT_HTTP_CONNECTION_BYTES = 16 * 1024,
 };
 
+/* The texts themselves, which must outlast the server. NULL for what is not wanted. */
+struct jt_http_access {
+    const char *certificate, *key; /* in PEM, for TLS */
+    const char *token;             /* that each request must bear */
+};
+
 struct jt_http_page {
     const char *path;
     const char *content_type;
@@ -20,6 +26,7 @@ struct jt_http_page {
     void *context;
     /* The time that a connection gets for each request and its answer, however it dawdles. */
     int64_t patience_ns;
+    struct jt_http_access access;
 };
 
 struct jt_http;
@@ -31,6 +38,8 @@ struct jt_http_plugin {
     /* Answers requests until that time of CLOCK_MONOTONIC. */
     void (*serve)(struct jt_http *http, int64_t until_ns);
     void (*stop)(struct jt_http *http);
+    /* Why a server could not use the certificate and key, or NULL. */
+    const char *(*tls_trouble)(const struct jt_http_access *access);
 };
 
 #endif

@@ -58,6 +58,18 @@ static int parse(const char *address, union endpoint *endpoint)
     return 0;
 }
 
+int jt_listener_is_local(const char *address)
+{
+    union endpoint endpoint;
+    int status = parse(address, &endpoint);
+
+    if (status)
+        return status;
+    if (endpoint.any.sa_family == AF_INET6)
+        return IN6_IS_ADDR_LOOPBACK(&endpoint.v6.sin6_addr) != 0;
+    return ntohl(endpoint.v4.sin_addr.s_addr) >> IN_CLASSA_NSHIFT == IN_LOOPBACKNET;
+}
+
 static const char *cause_of(int error)
 {
     switch (error) {

@@ -11,4 +11,7 @@ int jt_listener_open(const char *address);
 /* The one that the kernel chose, if port 0 was asked for. */
 unsigned jt_listener_port(int listener);
 
+/* 1 if only this machine can reach the address, 0 if others may, or a failure as above. */
+int jt_listener_is_local(const char *address);
+
 #endif

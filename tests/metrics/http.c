@@ -32,12 +32,13 @@ static void start(int64_t patience_ns)
 {
     struct jt_arena arena = {0};
 
-    if (jt_exporter_open(&exporter, &arena, "127.0.0.1:0"))
+    if (jt_exporter_open(&exporter, &arena, &(struct jt_listening){.address = "127.0.0.1:0"}))
         fail_msg("%s", jtap_last_error());
     jt_arena_free(&arena);
     page_size = 5;
     http = exporter.http->start(
-        exporter.listener, &(struct jt_http_page){"/page", "text/test", render, NULL, patience_ns});
+        exporter.listener,
+        &(struct jt_http_page){"/page", "text/test", render, NULL, patience_ns, {0}});
     assert_non_null(http);
 }
 
@@ -110,6 +111,28 @@ static void only_the_page_is_served(void **state)
     assert_null(strstr(ask("GET /page HTTP/1.0\r\nContent-Length: 99999999\r\n\r\nbody"), " 200 "));
     page_size = 0;
     assert_contains(ask(REQUEST), " 503 ");
+}
+
+/* These only read the address: no socket is made. */
+static void a_token_is_never_sent_over_a_network_in_the_clear(void **state)
+{
+    static const char *const open[] = {"0.0.0.0:1", "192.0.2.1:1", "[::]:1", "[2001:db8::1]:1"};
+    static const char *const local[] = {"127.0.0.1:1", "127.8.0.1:1", "localhost:1", "[::1]:1"};
+    struct jt_arena arena = {0};
+    struct jt_http_access access;
+
+    (void)state;
+    for (size_t i = 0; i < JT_COUNT(open); i++) {
+        struct jt_listening listening = {.address = open[i]};
+
+        assert_int_equal(jt_access_read(&access, &arena, &listening), 0);
+        listening.token_file = "";
+        assert_int_equal(jt_access_read(&access, &arena, &listening), -EINVAL);
+        assert_contains(jtap_last_error(), "in the clear");
+        listening.address = local[i];
+        assert_int_equal(jt_access_read(&access, &arena, &listening), -ENOENT);
+    }
+    jt_arena_free(&arena);
 }
 
 static void an_oversized_request_is_refused(void **state)
@@ -197,6 +220,7 @@ static void a_connection_is_kept_for_the_next_scrape(void **state)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
+        cmocka_unit_test(a_token_is_never_sent_over_a_network_in_the_clear),
         cmocka_unit_test_teardown(only_the_page_is_served, stop),
         cmocka_unit_test_teardown(an_oversized_request_is_refused, stop),
         cmocka_unit_test_teardown(a_scrape_gets_through_a_crowd, stop),

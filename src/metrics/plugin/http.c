@@ -8,7 +8,11 @@
 
 #include <microhttpd.h>
 #include <stdlib.h>
+#include <strings.h>
 #include <sys/socket.h>
+
+#define TLS_VERSIONS "NORMAL:-VERS-ALL:+VERS-TLS1.3:+VERS-TLS1.2"
+#define BEARER "Bearer "
 
 enum {
     /* Connections that were hung up on keep their place until the library has noticed. */
@@ -134,6 +138,25 @@ static enum MHD_Result answer_with_page(struct MHD_Connection *connection,
     return answer(connection, MHD_HTTP_OK, response, "Content-Type", page->content_type);
 }
 
+/* Takes the same time however much of `given` is right. */
+static bool is_token(const char *given, const char *token)
+{
+    size_t given_length = strlen(given), length = strlen(token);
+    volatile unsigned difference = given_length != length;
+
+    for (size_t i = 0; i < given_length; i++)
+        difference |= (unsigned char)(given[i] ^ token[i % length]);
+    return difference == 0;
+}
+
+static bool is_admitted(struct MHD_Connection *connection, const char *token)
+{
+    const char *header = MHD_lookup_connection_value(connection, MHD_HEADER_KIND, "Authorization");
+
+    return !token || (header && strncasecmp(header, BEARER, strlen(BEARER)) == 0 &&
+                      is_token(header + strlen(BEARER), token));
+}
+
 /* Called after the headers, for each piece of a body, and at the request's end. */
 static enum MHD_Result on_request(void *context, struct MHD_Connection *connection,
                                   const char *path, const char *method, const char *version,
@@ -144,6 +167,8 @@ static enum MHD_Result on_request(void *context, struct MHD_Connection *connecti
 
     (void)version;
     (void)body;
+    if (!is_admitted(connection, http->page.access.token))
+        return answer_briefly(connection, MHD_HTTP_UNAUTHORIZED, "WWW-Authenticate", "Bearer");
     if (!jt_equal(method, "GET") && !jt_equal(method, "HEAD"))
         return answer_briefly(connection, MHD_HTTP_METHOD_NOT_ALLOWED, "Allow", "GET, HEAD");
     if (*body_size)
@@ -160,6 +185,37 @@ static enum MHD_Result on_request(void *context, struct MHD_Connection *connecti
 }
 
 /* ---- The plug-in ---------------------------------------------------------------------------- */
+
+static struct MHD_Daemon *start_daemon(struct jt_http *http, unsigned flags,
+                                       const struct jt_http_access *access,
+                                       const struct MHD_OptionItem *options)
+{
+    const struct MHD_OptionItem tls[] = {
+        {MHD_OPTION_HTTPS_MEM_CERT, 0, (void *)access->certificate},
+        {MHD_OPTION_HTTPS_MEM_KEY, 0, (void *)access->key},
+        {MHD_OPTION_HTTPS_PRIORITIES, 0, (void *)TLS_VERSIONS},
+        {MHD_OPTION_END, 0, NULL},
+    };
+
+    return MHD_start_daemon(flags | (access->key ? MHD_USE_TLS : 0U), 0, NULL, NULL, on_request,
+                            http, MHD_OPTION_ARRAY, options, MHD_OPTION_ARRAY,
+                            access->key ? tls : &tls[JT_COUNT(tls) - 1], MHD_OPTION_END);
+}
+
+static const char *tls_trouble(const struct jt_http_access *access)
+{
+    if (MHD_is_feature_supported(MHD_FEATURE_TLS) != MHD_YES)
+        return "this libmicrohttpd was built without it";
+
+    struct MHD_Daemon *trial = start_daemon(NULL, MHD_USE_NO_LISTEN_SOCKET, access,
+                                            &(struct MHD_OptionItem){MHD_OPTION_END, 0, NULL});
+
+    if (!trial)
+        return "the certificate and the key must be PEM files that belong together, with no "
+               "passphrase";
+    MHD_stop_daemon(trial);
+    return NULL;
+}
 
 static struct jt_http *start(int listener, const struct jt_http_page *page)
 {
@@ -178,8 +234,7 @@ static struct jt_http *start(int listener, const struct jt_http_page *page)
     };
 
     http->page = *page;
-    http->daemon = MHD_start_daemon(MHD_USE_EPOLL, 0, NULL, NULL, on_request, http,
-                                    MHD_OPTION_ARRAY, options, MHD_OPTION_END);
+    http->daemon = start_daemon(http, MHD_USE_EPOLL, &page->access, options);
     if (http->daemon)
         return http;
     free(http);
@@ -202,4 +257,4 @@ static void stop(struct jt_http *http)
     free(http);
 }
 
-JTAP_API const struct jt_http_plugin jt_plugin = {JT_VERSION, start, serve, stop};
+JTAP_API const struct jt_http_plugin jt_plugin = {JT_VERSION, start, serve, stop, tls_trouble};

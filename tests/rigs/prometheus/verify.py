@@ -1,7 +1,8 @@
 """Compares what Prometheus makes of the metrics with the simulator's truth.
 
 Runs on the simulated machine `services`, which is scraped twice, as the hosts n1 and n2. The host
-vm has only an estimate. Every shipped query is run as it is, but for a range of seconds.
+vm has only an estimate, and demands TLS and a token.
+Every shipped query is run as it is, but for a range of seconds.
 """
 
 from __future__ import annotations
@@ -71,16 +72,36 @@ def get(address: str, path: str) -> bytes:
         return response.read()
 
 
+def lock_up(folder: Path) -> list[object]:
+    """Makes a certificate and a token as the manual does, and returns the options that use them."""
+    manual = (PROJECT / "docs/prometheus.md").read_text()
+    [script] = re.findall(r"```sh\n(umask.*?)\nsudo", manual, re.DOTALL)
+    script = script.replace("DNS:n01.example.org", "IP:127.0.0.1")
+    subprocess.run(["sh", "-ec", script], cwd=folder, check=True, capture_output=True)
+    files = {"--tls-certificate": "cert.pem", "--tls-key": "key.pem", "--token-file": "token"}
+    return [word for option, name in files.items() for word in (option, folder / name)]
+
+
 def shorten(text: str) -> str:
     return re.sub(r"\[(\d+[mhd]|\$__\w+)\]", f"[{WINDOW}s]", text).replace("$instance", ".*")
 
 
 def configure(folder: Path, hosts: dict[str, str]) -> Path:
-    targets = [{"targets": [hosts[name]], "labels": {"instance": name}} for name in hosts]
+    def job(name: str, *instances: str, **settings: object) -> dict[str, object]:
+        labels = {"job": name.removesuffix("-tls")}
+        targets = [{"targets": [hosts[i]], "labels": {"instance": i, **labels}} for i in instances]
+        return {"job_name": name, "static_configs": targets, **settings}
+
+    tls = {"scheme": "https", "tls_config": {"ca_file": "cert.pem"}}
     settings = {
         "global": {"scrape_interval": "250ms", "evaluation_interval": "1s"},
         "rule_files": ["rules.yml"],
-        "scrape_configs": [{"job_name": "jouletap", "static_configs": targets}],
+        "scrape_configs": [
+            job("jouletap", "n1", "n2"),
+            job("jouletap-tls", "vm", **tls, authorization={"credentials_file": "token"}),
+            job("wrong-token", "vm", **tls, authorization={"credentials": "0" * 64}),
+            job("plain-http", "vm", authorization={"credentials_file": "token"}),
+        ],
     }
     (folder / "rules.yml").write_text(shorten(RULES.read_text()))
     (folder / "prometheus.yml").write_text(json.dumps(settings))
@@ -238,7 +259,7 @@ def main(build: Path) -> None:
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="jouletap-")))
         node = stack.enter_context(server(serve, folder / "node", JOULETAP_IDLE=f"{IDLE}W"))
         vm = stack.enter_context(
-            server([build / "tests/sim/simulate", "vm", *serve], folder / "vm")
+            server([build / "tests/sim/simulate", "vm", *serve, *lock_up(folder)], folder / "vm")
         )
         command: list[object] = [
             "prometheus",
@@ -250,11 +271,16 @@ def main(build: Path) -> None:
 
         await_cgroups(prometheus)
         promtool("check", "rules", RULES)
-        for host in node, vm:
-            promtool("check", "metrics", text=get(host, "/metrics"))
+        promtool("check", "metrics", text=get(node, "/metrics"))
+        curl = ["curl", "--noproxy", "*", "--cacert", "cert.pem", "-sf", f"https://{vm}/metrics"]
+        bearer = ["--oauth2-bearer", (folder / "token").read_text().strip()]
+        promtool("check", "metrics", text=subprocess.check_output(curl + bearer, cwd=folder))
         check_increase(prometheus)
         time.sleep(WINDOW - 2)  # until the window holds only the steady load
         check_queries(prometheus)
+        admitted = {"jouletap": 1, "wrong-token": 0, "plain-http": 0}
+        ever_up = query(prometheus, 'max_over_time(up{instance="vm"}[1h])')
+        check_series("scrapes with TLS and a token", ever_up, "job", admitted, 0)
     sys.exit(f"failed: {', '.join(failures)}" if failures else 0)
 
 
