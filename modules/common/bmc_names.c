@@ -58,8 +58,8 @@ bool jt_names_an_input(const char *name)
     return strstr(squeezed, "input") || strstr(squeezed, "pin") || strstr(squeezed, "powerin");
 }
 
-struct jt_input *jt_bmc_sensor(struct jt_remote *remote, const char *name, enum jt_input_kind kind,
-                               double step)
+struct jt_input *jt_bmc_sensor(struct jt_remote *remote, const char *name,
+                               struct jt_input_spec spec)
 {
     char word[NAME_SIZE], domain[2 * NAME_SIZE];
 
@@ -68,6 +68,8 @@ struct jt_input *jt_bmc_sensor(struct jt_remote *remote, const char *name, enum 
         if (!is_letter_or_digit(*letter))
             *letter = '_';
     snprintf(domain, sizeof domain, "sensor/%s.%s", remote->url.scheme, word);
-    return jt_remote_input(remote, &(struct jt_input_spec){
-                                       .name = word, .domain = domain, .kind = kind, .step = step});
+    spec.name = word;
+    spec.domain = domain;
+    spec.label = NULL;
+    return jt_remote_input(remote, &spec);
 }

@@ -42,6 +42,7 @@ static struct jt_input *add_input(struct jt_device *device, const struct jt_inpu
     input->spec.name = jt_arena_copy(&device->arena, name);
     input->spec.label = jt_arena_copy(&device->arena, spec->label);
     input->spec.domain = jt_arena_copy(&device->arena, spec->domain);
+    input->spec.object = jt_arena_copy(&device->arena, spec->object);
     if (device->arena.exhausted)
         return NULL;
     return device->inputs[device->input_count++] = input;
@@ -55,12 +56,19 @@ static struct jt_input *input_named(const struct jt_device *device, const char *
     return NULL;
 }
 
+bool jt_remote_is_listed(struct jt_remote *remote, const char *name)
+{
+    const struct jt_device *device = jt_device_of(remote);
+
+    return jt_list_has(device->outlets, name) || jt_list_has(device->feeds, name);
+}
+
 struct jt_input *jt_remote_input(struct jt_remote *remote, const struct jt_input_spec *spec)
 {
     struct jt_device *device = jt_device_of(remote);
     const char *name = spec->name ? spec->name : "";
 
-    if (device->outlets && !jt_list_has(device->outlets, name) && !jt_list_has(device->feeds, name))
+    if (device->outlets && !jt_remote_is_listed(remote, name))
         return NULL;
     pthread_mutex_lock(&device->lock);
 
@@ -239,10 +247,13 @@ static int add_channel(struct jt_device *device, struct jtap_probe *probe, struc
 {
     char domain[JT_PART_MAX], identity[1024];
     const char *slash = *spec->name ? "/" : "";
+    const char *object = spec->object ? spec->object : spec->name;
     double step = spec->step * (double)counts_per_unit(spec->kind);
+    double modulus = spec->wraps_at * (double)counts_per_unit(spec->kind);
+    int64_t period_ns = JT_MAX(device->period_ns, spec->update_ns);
 
     snprintf(domain, sizeof domain, "outlet/%.56s%s%s", device->name, slash, spec->name);
-    snprintf(identity, sizeof identity, "%s%s%s", device->identity, *slash ? "#" : "", spec->name);
+    snprintf(identity, sizeof identity, "%s%s%s", device->identity, *object ? "#" : "", object);
     make_plain(domain);
 
     struct jtap_channel_spec channel = {
@@ -257,8 +268,11 @@ static int add_channel(struct jt_device *device, struct jtap_probe *probe, struc
                                    : "node",
         .scale_den = counts_per_unit(spec->kind),
         .step = step >= 1 && step < 1e18 ? (uint64_t)(step + 0.5) : 0,
-        .period_ns = device->period_ns,
-        .window_ns = device->period_ns,
+        .modulus = modulus < 1e18 ? (uint64_t)(modulus + 0.5) : 0,
+        .period_ns = period_ns,
+        /* A meter that does not tell may be a whole update behind. */
+        .window_ns = JT_MAX(period_ns, spec->window_ns),
+        .rated_watts = spec->rated_watts,
         .kind = spec->kind == JT_INPUT_WATTS ? JTAP_KIND_POWER : JTAP_KIND_ENERGY,
         .scope = JTAP_SCOPE_OFF_NODE,
         .point = spec->point,

@@ -31,6 +31,8 @@ struct jt_device {
     struct jt_link link;
     pthread_t thread;
     bool started;
+    bool serving;
+    int busy_count;
     unsigned char *rejected; /* as in the probe */
 
     const char *name;
@@ -47,7 +49,8 @@ struct jt_device {
     bool settled; /* the first attempt is over, or was waited for in vain */
     bool closing, finished, abandoned;
     int64_t period_ns; /* as the driver had it before the first reading */
-    int status;        /* of the first attempt */
+    int64_t answered_ns;
+    int status; /* of the first attempt */
     char fault[400];
 };
 

@@ -53,6 +53,8 @@ struct jt_link {
     uid_t child_user; /* 0 leaves it as ours */
     gid_t child_group;
     char **child_arguments;
+    char *child_input; /* or NULL */
+    bool mutes_child;
     pid_t child;
     size_t start, end; /* of what is unread */
     unsigned char buffer[JT_LINK_BUFFER];

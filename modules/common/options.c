@@ -34,10 +34,16 @@ static int check_keys(struct jt_device *device)
 
     if (!known)
         return jt_fail_memory();
-    for (size_t i = 0; i < remote->url.option_count; i++)
-        if (!jt_list_has(known, remote->url.options[i].key))
-            return jt_fail(-EINVAL, "no option named '%.40s'; there are %s",
-                           remote->url.options[i].key, in_words(&remote->arena, known));
+    for (size_t i = 0; i < remote->url.option_count; i++) {
+        if (jt_list_has(known, remote->url.options[i].key))
+            continue;
+        /* It may be the rest of a password. */
+        if (strchr(remote->url.raw_path, ' '))
+            return jt_fail(-EINVAL, "in an argument, write '%%3F' for '?'; the options are %s",
+                           in_words(&remote->arena, known));
+        return jt_fail(-EINVAL, "no option named '%.40s'; there are %s", remote->url.options[i].key,
+                       in_words(&remote->arena, known));
+    }
     return 0;
 }
 
@@ -85,7 +91,8 @@ static bool is_link_local(const char *host)
 
 /*
  * Equal on all nodes that see this meter. What may be this node's alone has the node's name,
- * unless it has told its `serial`.
+ * unless it has told its `serial`. It is public, so a program goes by the meter's name: its
+ * arguments may hold a password, which could be guessed from any hash of them.
  */
 static const char *identity_of(struct jt_device *device, struct jt_arena *arena, const char *serial)
 {
@@ -104,6 +111,8 @@ static const char *identity_of(struct jt_device *device, struct jt_arena *arena,
     }
     if (*url->host)
         return jt_arena_print(arena, "%s:%u%s%s", url->host, url->port, url->path, node);
+    if (jt_equal(url->transport, "pipe"))
+        return jt_arena_print(arena, "%s:%s%s", url->scheme, device->name, node);
     /* `serve` takes a leading slash to mean that only root may be able to reconnect. */
     if (jt_after(url->path, "/dev/"))
         return jt_arena_print(arena, "%s%s", url->path, node);
@@ -137,7 +146,9 @@ static int place(struct jt_device *device)
     device->is_node = device->driver->is_node && !name && !node;
     device->feeds = node && !jt_equal(node, "none") ? node : NULL;
     device->outlets = outlets ? outlets : device->driver->outlets;
-    if (!outlets && device->outlets && device->feeds && !jt_equal(device->feeds, "all"))
+    /* Each of a BMC's other sensors would cost a request, and delay those that count. */
+    if (!outlets && (device->outlets || device->driver->is_node) && device->feeds &&
+        !jt_equal(device->feeds, "all"))
         device->outlets = device->feeds;
     return device->name ? 0 : jt_fail_memory();
 }

@@ -44,6 +44,25 @@ static int read_private(int fd, char text[LARGEST_FILE + 1])
     return 0;
 }
 
+int jt_remote_password_file(struct jt_remote *remote, char **text)
+{
+    const char *path = jt_url_option(&remote->url, "password-file");
+
+    *text = path ? jt_arena_alloc(&remote->arena, LARGEST_FILE + 1) : NULL;
+    if (!*text)
+        return path ? jt_fail_memory() : 0;
+
+    int fd = open(path, O_RDONLY | O_CLOEXEC | O_NOCTTY);
+
+    if (fd < 0)
+        return refuse_unreadable(-errno);
+
+    int status = read_private(fd, *text);
+
+    close(fd);
+    return status;
+}
+
 static const char *take_line(char **rest)
 {
     char *line = strsep(rest, "\n");
@@ -56,25 +75,13 @@ static const char *take_line(char **rest)
 int jt_remote_passwords(struct jt_remote *remote, const char *first_variable, const char **first,
                         const char *second_variable, const char **second)
 {
-    const char *path = jt_url_option(&remote->url, "password-file");
     const char *lines[2];
+    char *text;
+    int status = jt_remote_password_file(remote, &text);
 
-    if (path) {
-        char *text = jt_arena_alloc(&remote->arena, LARGEST_FILE + 1);
-
-        if (!text)
-            return jt_fail_memory();
-
-        int fd = open(path, O_RDONLY | O_CLOEXEC | O_NOCTTY);
-
-        if (fd < 0)
-            return refuse_unreadable(-errno);
-
-        int status = read_private(fd, text);
-
-        close(fd);
-        if (status < 0)
-            return status;
+    if (status < 0)
+        return status;
+    if (text) {
         lines[0] = take_line(&text);
         lines[1] = take_line(&text);
         if (!*lines[0])

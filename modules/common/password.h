@@ -12,4 +12,7 @@
 int jt_remote_passwords(struct jt_remote *remote, const char *first_variable, const char **first,
                         const char *second_variable, const char **second);
 
+/* All of the file that `password-file=` names, or NULL without that option. */
+int jt_remote_password_file(struct jt_remote *remote, char **text);
+
 #endif

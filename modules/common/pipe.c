@@ -1,9 +1,11 @@
 /* A program's standard output. It is started without a shell, and ends with the connection. */
 #include "base/secret.h"
-#include "common/link.h"
+#include "common/internal.h"
+#include "common/password.h"
 
 #include <fcntl.h>
 #include <signal.h>
+#include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
@@ -25,12 +27,45 @@ static int split_words(struct jt_link *link)
     return *link->child_arguments ? 0 : jt_fail(-EINVAL, "no program is named");
 }
 
+static int configure_program(struct jt_link *link)
+{
+    int status = split_words(link);
+
+    if (status || (status = jt_remote_password_file(link->remote, &link->child_input)))
+        return status;
+
+    const char *program = link->child_arguments[0];
+
+    /* Its name is public, and this may be a variable or a whole command line instead. */
+    if (strpbrk(program, "= \t") && access(program, X_OK))
+        return jt_fail(-EINVAL, "no such program: plain spaces separate its arguments, and only "
+                                "'env' sets variables");
+    /* Programs repeat their arguments when they fail, and others read the service's log. */
+    link->mutes_child =
+        jt_device_of(link->remote)->serving && (link->child_arguments[1] || link->child_input);
+    return 0;
+}
+
 /* libc's setgroups() would try to signal threads that the child does not have. */
 static bool change_user(const struct jt_link *link)
 {
     return !link->child_user || geteuid() != 0 ||
            !(syscall(SYS_setgroups, 0, NULL) || setgid(link->child_group) ||
              setuid(link->child_user));
+}
+
+static bool redirect(const struct jt_link *link, int output)
+{
+    const char *text = link->child_input ? link->child_input : "";
+
+    if (dup2(output, STDOUT_FILENO) < 0 ||
+        (link->mutes_child && dup2(open("/dev/null", O_WRONLY | O_CLOEXEC), STDERR_FILENO) < 0))
+        return false;
+    close(STDIN_FILENO);
+    if (!*text)
+        return open("/dev/null", O_RDONLY) == STDIN_FILENO;
+    return memfd_create("password", 0) == STDIN_FILENO &&
+           pwrite(STDIN_FILENO, text, strlen(text), 0) == (ssize_t)strlen(text);
 }
 
 /* Only calls that are safe after fork() in a program with threads. */
@@ -42,9 +77,7 @@ _Noreturn static void become_program(const struct jt_link *link, int output, int
     jt_drop_secret_variables(environ);
     (void)signal(SIGPIPE, SIG_DFL);
     /* A session of its own, so that Ctrl-C ends the command but not yet the measuring. */
-    if (setsid() >= 0 && dup2(output, STDOUT_FILENO) >= 0 && change_user(link)) {
-        close(STDIN_FILENO);
-        open("/dev/null", O_RDONLY);
+    if (setsid() >= 0 && redirect(link, output) && change_user(link)) {
         prctl(PR_SET_PDEATHSIG, SIGKILL);
         pthread_sigmask(SIG_SETMASK, &none, NULL);
         execvp(link->child_arguments[0], link->child_arguments);
@@ -120,5 +153,5 @@ static void end_program(struct jt_link *link)
     link->child = 0;
 }
 
-const struct jt_transport jt_pipe = {"pipe",        JT_BY_PROGRAM,       split_words,
+const struct jt_transport jt_pipe = {"pipe",        JT_BY_PROGRAM,       configure_program,
                                      start_program, .read = read_output, .close = end_program};

@@ -1,4 +1,5 @@
 /* A remote meter's life: a thread that keeps it connected and sampled, whatever goes wrong. */
+#include "base/dither.h"
 #include "base/thread.h"
 #include "common/internal.h"
 
@@ -9,6 +10,12 @@
 #define LONGEST_PAUSE_NS (60 * JT_SECOND)
 /* A connection that ends sooner than this has not shown that the trouble is over. */
 #define CALM_NS (10 * JT_SECOND)
+/* For a meter that keeps answering. Less than the source's own timeout. */
+#define LONGEST_OPENING_NS (100 * JT_SECOND)
+
+enum {
+    MOST_BUSY_ANSWERS = 3
+};
 
 void jt_device_free(struct jt_device *device)
 {
@@ -33,6 +40,7 @@ struct jt_device *jt_device_new(const struct jtap_probe *probe, const struct jt_
 
     device->driver = driver;
     device->rejected = probe->rejected;
+    device->serving = probe->rejected != NULL;
     pthread_mutex_init(&device->lock, NULL);
     remote->link = &device->link;
     remote->sysroot = jt_arena_copy(&remote->arena, probe->sysroot);
@@ -79,11 +87,20 @@ bool jt_remote_is_closing(struct jt_remote *remote)
     return !rest_until(jt_device_of(remote), 0);
 }
 
+void jt_remote_note_answer(struct jt_remote *remote)
+{
+    struct jt_device *device = jt_device_of(remote);
+
+    pthread_mutex_lock(&device->lock);
+    device->answered_ns = jt_now(NULL);
+    pthread_mutex_unlock(&device->lock);
+}
+
 /* Lets open() go on, after the first attempt. */
 static void settle(struct jt_device *device, int status)
 {
     pthread_mutex_lock(&device->lock);
-    if (!device->settled) {
+    if (!device->settled && (status != JT_BUSY || ++device->busy_count > MOST_BUSY_ANSWERS)) {
         device->settled = true;
         device->status = status == JT_FINISHED ? 0 : JT_MIN(status, 0);
         snprintf(device->fault, sizeof device->fault, "%s", jtap_last_error());
@@ -92,11 +109,12 @@ static void settle(struct jt_device *device, int status)
     pthread_mutex_unlock(&device->lock);
 }
 
-static void note_period(struct jt_device *device)
+/* No meter is read more often than it can answer. */
+static void note_period(struct jt_device *device, int64_t sample_took_ns)
 {
     pthread_mutex_lock(&device->lock);
     if (!device->settled)
-        device->period_ns = device->remote.period_ns;
+        device->period_ns = JT_MAX(device->remote.period_ns, sample_took_ns);
     pthread_mutex_unlock(&device->lock);
 }
 
@@ -105,6 +123,12 @@ static int reach(struct jt_device *device)
     if (device->rejected && *device->rejected)
         return jt_fail(JT_REJECTED, "the login was rejected; a reload of the service tries again");
     return device->driver->uses_link ? jt_link_open(&device->link) : 0;
+}
+
+/* Never at a fixed phase, or a load with the same period would always look alike. */
+static int64_t next_sample_ns(const struct jt_device *device, int64_t last_ns)
+{
+    return last_ns + jt_dither_ns(device->remote.period_ns, last_ns);
 }
 
 /* Takes samples until a fault, or until the meter is closed. */
@@ -118,13 +142,17 @@ static int converse(struct jt_device *device)
 
     if (reached && driver->connect)
         status = driver->connect(remote);
-    note_period(device);
+    note_period(device, 0);
     while (status >= 0 && rest_until(device, due_ns)) {
         int64_t now_ns = jt_now(NULL);
 
-        if (!driver->streams)
-            due_ns = (now_ns - due_ns > remote->period_ns ? now_ns : due_ns) + remote->period_ns;
         status = driver->sample(remote);
+        if (status < 0)
+            break;
+        if (!driver->streams) {
+            due_ns = next_sample_ns(device, now_ns - due_ns > remote->period_ns ? now_ns : due_ns);
+            note_period(device, jt_now(NULL) - now_ns);
+        }
         settle(device, status);
     }
     if (reached && status == JT_REJECTED && device->rejected)
@@ -151,7 +179,7 @@ static void *keep_connected(void *argument)
         if (status == JT_FINISHED || ended_ns - began_ns > CALM_NS + device->remote.timeout_ns)
             pause_ns = FIRST_PAUSE_NS;
         next_ns = status == JT_REJECTED   ? INT64_MAX
-                  : status == JT_FINISHED ? began_ns + device->remote.period_ns
+                  : status == JT_FINISHED ? next_sample_ns(device, began_ns)
                                           : ended_ns + pause_ns;
         pause_ns = JT_MIN(2 * pause_ns, LONGEST_PAUSE_NS);
     }
@@ -191,25 +219,39 @@ static bool may_come_up(int status)
     return status && status != JT_REJECTED && status != -ENODATA && status != -EPERM;
 }
 
+/* Locked. The timeout is for silence: a BMC may need dozens of slow requests to find its reading.
+ */
+static bool await_first_attempt(struct jt_device *device)
+{
+    int64_t began_ns = jt_now(NULL), deadline_ns;
+
+    do {
+        deadline_ns = JT_MIN(JT_MAX(began_ns, device->answered_ns) + device->remote.timeout_ns,
+                             began_ns + LONGEST_OPENING_NS);
+    } while (jt_now(NULL) < deadline_ns && !await(device, &device->settled, deadline_ns));
+    return device->settled;
+}
+
 int jt_remote_open(struct jtap_probe *probe)
 {
     struct jt_device *device = probe->state;
-    int64_t timeout_ns = device->remote.timeout_ns;
-    int64_t deadline_ns = jt_now(NULL) + timeout_ns;
+    int64_t began_ns = jt_now(NULL);
     int status = jt_thread_start(&device->thread, keep_connected, device);
 
     if (status)
         return status;
     device->started = true;
     pthread_mutex_lock(&device->lock);
-    if (!await(device, &device->settled, deadline_ns)) {
+    if (!await_first_attempt(device)) {
         device->settled = true;
         device->status = -ETIMEDOUT;
         for (size_t i = 0; i < device->input_count; i++)
             if (device->inputs[i]->reported_ns)
                 device->status = 0;
-        snprintf(device->fault, sizeof device->fault, "no reading came within %lld ms",
-                 (long long)(timeout_ns / JT_MILLISECOND));
+        snprintf(
+            device->fault, sizeof device->fault, "no reading came within %lld ms",
+            (long long)((JT_MAX(device->answered_ns - began_ns, 0) + device->remote.timeout_ns) /
+                        JT_MILLISECOND));
     }
     if (device->status)
         explain_fault(device, probe);

@@ -22,8 +22,8 @@ struct jt_remote {
     struct jt_arena arena; /* lasts as long; for configure(), as it is never emptied */
     struct jt_url url;     /* the transport and the port have their defaults */
     const char *sysroot;
-    int64_t timeout_ns;   /* for any one exchange */
-    int64_t period_ns;    /* between samples; configure() or connect() may correct it */
+    int64_t timeout_ns; /* for any one exchange */
+    int64_t period_ns;  /* the mean time between samples; configure() or connect() may correct it */
     struct jt_link *link; /* open, for a driver that has `uses_link` */
 };
 
@@ -67,6 +67,8 @@ struct jt_driver {
 #define JT_REJECTED (-EKEYREJECTED)
 /* From sample(): this connection is used up, and the next period takes another, with no gap. */
 #define JT_FINISHED (-ESHUTDOWN)
+/* It asks to be tried again. The start waits for a few such tries. */
+#define JT_BUSY (-EAGAIN)
 
 enum jt_input_kind {
     JT_INPUT_WATTS,  /* samples of power */
@@ -90,9 +92,16 @@ struct jt_input_spec {
     const char *name; /* "3" gives outlet/METER/3; NULL or "" is the whole, outlet/METER */
     const char *label;
     const char *domain; /* for a BMC's lesser sensors: used instead while the meter is the node */
+    const char *object; /* its address on the meter, if the name alone does not tell it apart */
     enum jt_input_kind kind;
     enum jtap_point point;
     double step; /* the resolution, in watts or joules; 0 if it is fine */
+
+    /* Each is 0 unless the meter tells it. */
+    double rated_watts;
+    double wraps_at;   /* joules */
+    int64_t update_ns; /* between the meter's own updates */
+    int64_t window_ns; /* what a value is the mean of */
 };
 
 /*
@@ -100,6 +109,9 @@ struct jt_input_spec {
  * in vain, if `outlets=` leaves it out or it is too late for new ones: after the first sample().
  */
 struct jt_input *jt_remote_input(struct jt_remote *remote, const struct jt_input_spec *spec);
+
+/* Whether `outlets=` or `node=` has this very name in its list. */
+bool jt_remote_is_listed(struct jt_remote *remote, const char *name);
 
 /*
  * A BMC's own unique number, before the first sample(). Nodes that find the same one at the same
@@ -131,6 +143,9 @@ void jt_remote_report(struct jt_input *input, double value);
 
 /* Some of the stream was lost: a gap for every input, though the connection is good. */
 void jt_remote_lose(struct jt_remote *remote);
+
+/* The meter has answered one of many requests, so the start waits for another timeout. */
+void jt_remote_note_answer(struct jt_remote *remote);
 
 /* Whether the meter is being closed, for a driver that makes many exchanges in one call. */
 bool jt_remote_is_closing(struct jt_remote *remote);

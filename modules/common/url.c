@@ -71,7 +71,7 @@ static int parse_options(struct jt_url *url, struct jt_arena *arena, char *text)
         char *value = cut(key, '=');
 
         if (!*value)
-            return jt_fail(-EINVAL, "the option '%.40s' has no value", key);
+            return jt_fail(-EINVAL, "each option is KEY=VALUE; '%%3F' is a plain question mark");
         if (jt_url_option(url, key))
             return jt_fail(-EINVAL, "the option '%.40s' is given twice", key);
         if (jt_url_decode(value))
@@ -98,8 +98,12 @@ int jt_url_parse(struct jt_url *url, struct jt_arena *arena, const char *text)
         rest += 2;
 
         const char *at = memrchr(rest, '@', strcspn(rest, "/"));
+        size_t host_end = strcspn(rest, "/?");
+        bool at_in_path = rest[host_end + strcspn(rest + host_end, "@?")] == '@';
 
-        if (at && memchr(rest, ':', (size_t)(at - rest)))
+        /* "me:12/34@bmc" would pass for a host, a port and a path. */
+        if ((at && memchr(rest, ':', (size_t)(at - rest))) ||
+            (!at && at_in_path && memchr(rest, ':', host_end)))
             return jt_fail(-EINVAL, "a URL must not hold a password, as others can see it");
     }
 

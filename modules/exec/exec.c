@@ -66,8 +66,9 @@ static int parse(struct line *line, char *text)
     *line = (struct line){0};
     if (take_value(line, text))
         return 0;
+    /* Not quoted: a program that fails may repeat its arguments. */
     if (!take_value(line, after_name))
-        return jt_link_garbled(text);
+        return jt_fail(-EPROTO, "the program printed a line that is not [NAME] NUMBER [UNIT]");
     *after_name = '\0';
     line->spec.name = text;
     return 0;
@@ -114,6 +115,6 @@ static int sample(struct jt_remote *remote)
 }
 
 JT_METER(exec, "A program that prints readings", .example = "'exec:PROGRAM ARGUMENT...'",
-         .transports = "pipe", .uses_link = true, .streams = true,
+         .transports = "pipe", .options = "password-file", .uses_link = true, .streams = true,
          .shortest_period_ns = 10 * JT_MILLISECOND, .state_size = sizeof(struct program),
          .connect = start, .sample = sample);

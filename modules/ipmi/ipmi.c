@@ -18,7 +18,8 @@ enum {
 struct bmc {
     struct jt_ipmi_session session;
     bool skips_dcmi;
-    bool surveyed; /* once only: a BMC that comes back is read as before */
+    bool surveyed;                /* once only: a BMC that comes back is read as before */
+    int64_t update_ns, window_ns; /* as far as the BMC tells them */
     struct jt_input *whole;
     size_t sensor_count; /* 0 with DCMI */
     struct jt_ipmi_sensor sensors[MOST_SENSORS];
@@ -46,6 +47,7 @@ static int read_dcmi(struct bmc *bmc, double *watts)
     int code = jt_ipmi_ask(&bmc->session, &request, &reply);
 
     *watts = jt_dcmi_watts(reply.data, reply.length);
+    bmc->window_ns = jt_dcmi_window_ns(reply.data, reply.length);
     return code;
 }
 
@@ -130,6 +132,8 @@ static int find_sensors(struct jt_remote *remote, struct bmc *bmc)
         if (i == MOST_RECORDS)
             return jt_fail(-EPROTO, "its list of sensors has no end");
         status = read_record(&walk, record);
+        if (status >= 0)
+            jt_remote_note_answer(remote);
         if (status < 0 || !jt_sdr_parse(&sensor, record, (size_t)status))
             continue;
         if (bmc->sensor_count == MOST_SENSORS)
@@ -149,31 +153,36 @@ static int find_sensors(struct jt_remote *remote, struct bmc *bmc)
 }
 
 /* Two sensors may have one name. */
-static void declare_sensor(struct jt_remote *remote, struct bmc *bmc, size_t index, double step)
+static void declare_sensor(struct jt_remote *remote, struct bmc *bmc, size_t index,
+                           struct jt_input_spec spec)
 {
     char name[48];
 
-    bmc->inputs[index] = jt_bmc_sensor(remote, bmc->sensors[index].name, JT_INPUT_WATTS, step);
+    bmc->inputs[index] = jt_bmc_sensor(remote, bmc->sensors[index].name, spec);
     snprintf(name, sizeof name, "%s_%d", bmc->sensors[index].name, bmc->sensors[index].number);
     for (size_t i = 0; i < index; i++)
         if (bmc->inputs[i] && bmc->inputs[i] == bmc->inputs[index])
-            bmc->inputs[index] = jt_bmc_sensor(remote, name, JT_INPUT_WATTS, step);
+            bmc->inputs[index] = jt_bmc_sensor(remote, name, spec);
 }
 
 static void declare_sensors(struct jt_remote *remote, struct bmc *bmc)
 {
     size_t chosen = jt_ipmi_choose_whole(bmc->sensors, bmc->sensor_count);
-    struct jt_input_spec whole = {.label = "Sum of the supplies' inputs"};
+    struct jt_input_spec whole = {.label = "Sum of the supplies' inputs",
+                                  .update_ns = bmc->update_ns};
 
     for (size_t i = 0; i < bmc->sensor_count; i++) {
         const struct jt_ipmi_sensor *sensor = &bmc->sensors[i];
-        double step = jt_ipmi_sensor_step(sensor);
+        const struct jt_input_spec spec = {.step = jt_ipmi_sensor_step(sensor),
+                                           .rated_watts = jt_ipmi_sensor_range(sensor),
+                                           .update_ns = bmc->update_ns};
 
-        whole.step += sensor->in_whole ? step : 0;
+        whole.step += sensor->in_whole ? spec.step : 0;
+        whole.rated_watts += sensor->in_whole ? spec.rated_watts : 0;
         if (sensor->in_whole && chosen == 1)
             whole.label = sensor->name;
         else
-            declare_sensor(remote, bmc, i, step);
+            declare_sensor(remote, bmc, i, spec);
     }
     if (chosen)
         bmc->whole = jt_remote_input(remote, &whole);
@@ -193,6 +202,17 @@ static int identify(struct jt_remote *remote, struct bmc *bmc)
     return JT_MIN(code, 0);
 }
 
+static int learn_pace(struct bmc *bmc)
+{
+    static const struct jt_ipmi_request request = {
+        .network_function = IPMI_NET_FN_APP_RQ, .bytes = {IPMI_CMD_GET_DEVICE_ID}, .length = 1};
+    struct jt_ipmi_reply reply;
+    int code = jt_ipmi_ask(&bmc->session, &request, &reply);
+
+    bmc->update_ns = jt_ipmi_is_ilo(reply.data, reply.length) ? JT_ILO_UPDATE_NS : 0;
+    return JT_MIN(code, 0);
+}
+
 static int survey(struct jt_remote *remote, struct bmc *bmc)
 {
     double watts = NAN;
@@ -205,9 +225,12 @@ static int survey(struct jt_remote *remote, struct bmc *bmc)
     if (status < 0)
         return status;
     if (status == IPMI_COMP_CODE_NODE_BUSY || status == IPMI_COMP_CODE_COMMAND_TIMEOUT)
-        return jt_fail(-EBUSY, "it is too busy to give its power");
+        return jt_fail(JT_BUSY, "it is too busy to give its power");
     if (!isnan(watts)) {
-        bmc->whole = jt_remote_input(remote, &(struct jt_input_spec){.label = "DCMI", .step = 1});
+        bmc->whole = jt_remote_input(remote, &(struct jt_input_spec){.label = "DCMI",
+                                                                     .step = 1,
+                                                                     .update_ns = bmc->update_ns,
+                                                                     .window_ns = bmc->window_ns});
         return 0;
     }
     status = find_sensors(remote, bmc);
@@ -234,6 +257,8 @@ static int bmc_connect(struct jt_remote *remote)
 
     if (status == 0 && !bmc->surveyed && *remote->url.host)
         status = identify(remote, bmc);
+    if (status == 0 && !bmc->surveyed)
+        status = learn_pace(bmc);
     if (status == 0 && !bmc->surveyed)
         status = survey(remote, bmc);
     bmc->surveyed |= status == 0;

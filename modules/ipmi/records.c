@@ -25,11 +25,24 @@ enum {
 };
 
 enum {
+    DCMI_PERIOD = 13,
     DCMI_LENGTH = 18,
+    LONGEST_WINDOW_MS = 60000,
+    MANUFACTURER = 6,
+    ENTERPRISE_HPE = 47196,
     SCANNED = 0x40,
     UNAVAILABLE = 0x20,
     NAME_IS_BYTES = 3
 };
+
+static uint32_t little_endian(const uint8_t *bytes, size_t count)
+{
+    uint32_t value = 0;
+
+    while (count > 0)
+        value = value << 8 | bytes[--count];
+    return value;
+}
 
 /* The bit for "measuring" is not believed: BMCs leave it clear beside true readings too. */
 double jt_dcmi_watts(const uint8_t *reply, size_t length)
@@ -40,6 +53,21 @@ double jt_dcmi_watts(const uint8_t *reply, size_t length)
     int watts = reply[1] | reply[2] << 8;
 
     return watts == 0 || watts == 0xffff ? NAN : (double)watts;
+}
+
+/* A longer period is the history of the minimum and maximum: often the BMC's whole uptime. */
+int64_t jt_dcmi_window_ns(const uint8_t *reply, size_t length)
+{
+    uint32_t period_ms = length < DCMI_LENGTH ? 0 : little_endian(reply + DCMI_PERIOD, 4);
+
+    return period_ms <= LONGEST_WINDOW_MS ? period_ms * JT_MILLISECOND : 0;
+}
+
+bool jt_ipmi_is_ilo(const uint8_t *reply, size_t length)
+{
+    uint32_t maker = length < MANUFACTURER + 3 ? 0 : little_endian(reply + MANUFACTURER, 3);
+
+    return maker == IPMI_IANA_ENTERPRISE_ID_HP || maker == ENTERPRISE_HPE;
 }
 
 static double convert(const struct jt_ipmi_sensor *sensor, uint8_t raw)
@@ -67,6 +95,19 @@ double jt_ipmi_sensor_step(const struct jt_ipmi_sensor *sensor)
     double step = fabs(convert(sensor, 127) - convert(sensor, 126));
 
     return isfinite(step) ? step : 0;
+}
+
+double jt_ipmi_sensor_range(const struct jt_ipmi_sensor *sensor)
+{
+    double most = 0;
+
+    for (unsigned raw = 0; raw <= UINT8_MAX; raw++) {
+        double watts = convert(sensor, (uint8_t)raw);
+
+        if (watts > most)
+            most = watts;
+    }
+    return most;
 }
 
 size_t jt_sdr_wanted(const uint8_t *record, size_t length)

@@ -27,6 +27,13 @@ double jt_dcmi_watts(const uint8_t *reply, size_t length);
 double jt_ipmi_sensor_watts(const struct jt_ipmi_sensor *sensor, const uint8_t *reply,
                             size_t length);
 double jt_ipmi_sensor_step(const struct jt_ipmi_sensor *sensor);
+double jt_ipmi_sensor_range(const struct jt_ipmi_sensor *sensor);
+
+/* What DCMI's reading may be the mean of, or 0. */
+int64_t jt_dcmi_window_ns(const uint8_t *reply, size_t length);
+
+/* From the reply to Get Device ID. */
+bool jt_ipmi_is_ilo(const uint8_t *reply, size_t length);
 
 /* How much of a record is worth reading, as far as its first `length` bytes tell. */
 size_t jt_sdr_wanted(const uint8_t *record, size_t length);

@@ -69,6 +69,8 @@ static int fail(const struct jt_ipmi_session *session)
     case IPMI_ERR_PRIVILEGE_LEVEL_CANNOT_BE_OBTAINED:
     case IPMI_ERR_PASSWORD_VERIFICATION_TIMEOUT: /* IPMI 1.5 meets a wrong one with silence */
         return jt_fail(JT_REJECTED, "the login was rejected: %s", why);
+    case IPMI_ERR_BMC_BUSY:
+        return jt_fail(JT_BUSY, "%s", why);
     case IPMI_ERR_CONNECTION_TIMEOUT:
     case IPMI_ERR_SESSION_TIMEOUT:
     case IPMI_ERR_DRIVER_TIMEOUT:
@@ -92,8 +94,9 @@ static int open_device(struct jt_ipmi_session *session)
 
 static bool log_in(struct jt_ipmi_session *session, const struct jt_remote *remote, int cipher)
 {
-    /* FreeIPMI counts its timeout from the last reply, so the pause between samples is in it. */
-    unsigned silence_ms = (unsigned)((remote->period_ns + remote->timeout_ns) / JT_MILLISECOND) + 2;
+    /* FreeIPMI counts its timeout from the last reply, so the longest pause is in it. */
+    unsigned silence_ms =
+        (unsigned)((remote->period_ns * 3 / 2 + remote->timeout_ns) / JT_MILLISECOND) + 2;
     unsigned resend_ms = (unsigned)(JT_MIN(remote->timeout_ns / 6, JT_SECOND) / JT_MILLISECOND);
 
     if (!is_version_2(remote))

@@ -1,6 +1,7 @@
 /* RENCI's PowerMon 2: text commands, then a stream of 4-byte records, one sensor in each. */
 #include "common/link.h"
 
+#include <math.h>
 #include <stdio.h>
 
 #define TICKS_PER_SECOND 1024.0
@@ -19,7 +20,8 @@ struct powermon {
     struct jt_numbered sensors;
     double ohms[JT_MOST_NUMBERED];
     unsigned ticks; /* between rounds */
-    size_t next;    /* the sensor whose turn it is */
+    bool has_answered[JT_MOST_NUMBERED];
+    size_t next; /* the sensor whose turn it is */
 };
 
 static int configure(struct jt_remote *remote)
@@ -81,7 +83,13 @@ static int sample(struct jt_remote *remote)
         if (record[0] != meter->sensors.numbers[meter->next])
             return jt_fail(-EPROTO, record[0] & OVERFLOW ? "its buffer overflowed"
                                                          : "its records are out of step");
-        sums[meter->next] += shunt_volts_times_volts(record);
+
+        /* The firmware gives 0 V and 0 A for a sensor that has stopped answering. */
+        bool answers = record[1] || record[2] || record[3];
+
+        sums[meter->next] +=
+            !answers && meter->has_answered[meter->next] ? NAN : shunt_volts_times_volts(record);
+        meter->has_answered[meter->next] |= answers;
         meter->next = (meter->next + 1) % meter->sensors.count;
     }
     for (size_t i = 0; i < meter->sensors.count; i++)

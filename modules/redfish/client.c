@@ -171,6 +171,8 @@ static int exchange(struct jt_redfish_client *client, const char *method, const 
     curl_easy_setopt(curl, CURLOPT_HTTPHEADER, NULL);
     curl_slist_free_all(headers);
     free(url);
+    if (code == CURLE_OK)
+        jt_remote_note_answer(client->remote);
     return code == CURLE_OK ? 0 : refuse(code);
 }
 
@@ -187,6 +189,23 @@ static int request(struct jt_redfish_client *client, const char *method, const c
 static json_t *parse(const struct reply *reply)
 {
     return jt_redfish_parse(reply->body, reply->length);
+}
+
+/* Not the password's fault, though some BMCs give the same code for both. */
+static bool is_busy(const struct reply *reply)
+{
+    static const char *const messages[] = {"CreateLimitReachedForResource", "SessionLimitExceeded",
+                                           "ServiceTemporarilyUnavailable", "ResourceExhaustion"};
+
+    for (size_t i = 0; i < JT_COUNT(messages) && reply->code >= 400 && reply->body; i++)
+        if (memmem(reply->body, reply->length, messages[i], strlen(messages[i])))
+            return true;
+    return reply->code == 429 || reply->code == 503;
+}
+
+static int fail_as_busy(const struct reply *reply)
+{
+    return jt_fail(JT_BUSY, "it is busy, or has no session to spare (HTTP %ld)", reply->code);
 }
 
 /* ---- The session ----------------------------------------------------------------------------- */
@@ -208,13 +227,12 @@ static void keep_session(struct jt_redfish_client *client, const struct reply *r
 }
 
 /* A BMC may meet a wrong password with silence or an odd code, and still count it. */
-static int doubt(struct jt_redfish_client *client, const struct reply *reply, int status)
+static int doubt(struct jt_redfish_client *client, int status)
 {
     long sent = 0;
 
     curl_easy_getinfo(client->curl, CURLINFO_REQUEST_SIZE, &sent);
-    if (client->accepted || sent == 0 || reply->code == 429 || reply->code == 503 ||
-        ++client->doubts < MOST_DOUBTS)
+    if (client->accepted || sent == 0 || status == JT_BUSY || ++client->doubts < MOST_DOUBTS)
         return status;
     return jt_fail(JT_REJECTED, "%d logins got no clear answer", MOST_DOUBTS);
 }
@@ -236,13 +254,15 @@ static int log_in(struct jt_redfish_client *client)
     if (reply.code / 100 == 2 && *reply.token) {
         client->accepted = true;
         keep_session(client, &reply);
+    } else if (is_busy(&reply)) {
+        status = fail_as_busy(&reply);
     } else if (reply.code == 400 || reply.code == 401 || reply.code == 403) {
         status = jt_fail(JT_REJECTED, "the login was rejected (HTTP %ld)", reply.code);
     } else if (reply.code / 100 == 2 || reply.code == 404 || reply.code == 405 ||
                reply.code == 501) {
         client->uses_basic = true;
     } else {
-        status = doubt(client, &reply,
+        status = doubt(client,
                        status ? status : jt_fail(-EIO, "the login failed (HTTP %ld)", reply.code));
     }
     free(reply.body);
@@ -259,6 +279,8 @@ static int read_root(struct jt_redfish_client *client)
     const char *link = jt_json_text(root, "Links/Sessions/@odata.id");
 
     jt_remote_identify(client->remote, jt_json_text(root, "UUID"));
+    if (status == 0 && is_busy(&reply))
+        status = fail_as_busy(&reply);
     if (status == 0)
         snprintf(client->sessions, sizeof client->sessions, "%s",
                  *link ? link : JT_REDFISH_ROOT "SessionService/Sessions");
@@ -325,12 +347,14 @@ void jt_redfish_close(struct jt_redfish_client *client)
 static int interpret(const struct jt_redfish_client *client, const char *link,
                      const struct reply *reply, json_t **resource)
 {
+    if (is_busy(reply))
+        return fail_as_busy(reply);
     if (reply->code == 401 && !client->password)
         return jt_fail(JT_REJECTED, "it needs a login: redfish://USER@HOST");
     if (reply->code == 401 || (reply->code == 403 && client->uses_basic && !client->accepted))
         return jt_fail(JT_REJECTED, "the login was rejected (HTTP %ld)", reply->code);
     if (reply->code != 200) {
-        bool lacks = reply->code == 501 || (reply->code / 100 == 4 && reply->code != 429);
+        bool lacks = reply->code == 501 || reply->code / 100 == 4;
 
         return jt_fail(lacks ? -ENOENT : -EIO, "%.200s gives HTTP %ld", link, reply->code);
     }
@@ -360,7 +384,7 @@ int jt_redfish_get(struct jt_redfish_client *client, const char *link, json_t **
     if (client->uses_basic && (reply.code == 200 || reply.code == 404))
         client->accepted |= !jt_equal(link, JT_REDFISH_ROOT);
     else if (client->uses_basic && status != JT_REJECTED)
-        status = doubt(client, &reply, status);
+        status = doubt(client, status);
     client->rejected = status == JT_REJECTED;
     free(reply.body);
     return status;

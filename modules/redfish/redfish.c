@@ -24,9 +24,12 @@ static struct jt_input *declare(struct jt_remote *remote, const struct jt_gauge 
     const struct jt_input_spec whole = {.label = gauge->link,
                                         .kind =
                                             gauge->joules > 0 ? JT_INPUT_JOULES : JT_INPUT_WATTS,
-                                        .step = gauge->step};
+                                        .step = gauge->step,
+                                        .rated_watts = gauge->rated_watts,
+                                        .update_ns = gauge->update_ns,
+                                        .window_ns = gauge->window_ns};
 
-    return *gauge->name ? jt_bmc_sensor(remote, gauge->name, whole.kind, whole.step)
+    return *gauge->name ? jt_bmc_sensor(remote, gauge->name, whole)
                         : jt_remote_input(remote, &whole);
 }
 
@@ -74,6 +77,8 @@ static int bmc_connect(struct jt_remote *remote)
     if (status < 0)
         return status;
     bmc->surveyed = true;
+    if (bmc->gauges.all->may_be_whole && !jt_remote_is_listed(remote, bmc->gauges.all->name))
+        *bmc->gauges.all->name = '\0';
     declare_counters(remote, bmc);
     /* A name that a counter has taken gives no input for watts. */
     for (size_t i = 0; i < bmc->gauges.count; i++)

@@ -1,5 +1,6 @@
 #include "redfish/resource.h"
 
+#include "base/clock.h"
 #include "base/parse.h"
 #include "common/url.h"
 
@@ -168,6 +169,80 @@ double jt_redfish_step(double reading)
         if ((double)(int64_t)(reading * (double)parts + 0.5) / (double)parts == reading)
             break;
     return 1 / (double)parts;
+}
+
+double jt_redfish_capacity(json_t *power, double watts_now)
+{
+    json_t *supplies = jt_json_at(power, "PowerSupplies");
+    json_t *control =
+        json_array_get(jt_json_at(power, "PowerControl"), (size_t)jt_redfish_whole_control(power));
+    double watts = json_number_value(jt_json_at(control, "PowerCapacityWatts"));
+
+    if (watts > watts_now)
+        return watts;
+    watts = 0;
+    for (size_t i = 0; i < json_array_size(supplies); i++)
+        watts += json_number_value(jt_json_at(json_array_get(supplies, i), "PowerCapacityWatts"));
+    return watts;
+}
+
+bool jt_redfish_is_ilo(json_t *resource)
+{
+    return jt_json_at(resource, "Oem/Hpe") || jt_json_at(resource, "Oem/Hp") ||
+           jt_json_at(resource, "PowerSupplies/0/Oem/Hpe") ||
+           jt_equal(jt_json_text(resource, "Vendor"), "HPE");
+}
+
+/* Of a text such as "PT0.25S" or "P0DT1M30S"; 0 for anything else. */
+static double seconds_of(const char *duration)
+{
+    static const char units[] = "DHMS";
+    static const double seconds_in[] = {86400, 3600, 60, 1};
+    const char *rest = jt_after(duration, "P");
+    double seconds = 0, number;
+
+    while (rest && *rest) {
+        rest = jt_parse_double(rest + (*rest == 'T'), &number);
+        if (!rest || !*rest || !strchr(units, *rest))
+            return 0;
+        seconds += number * seconds_in[strchr(units, *rest++) - units];
+    }
+    return seconds;
+}
+
+static int64_t within_a_day_ns(double seconds)
+{
+    return seconds > 0 ? (int64_t)(JT_MIN(seconds, 86400) * 1e9) : 0;
+}
+
+int64_t jt_redfish_update_ns(json_t *sensor)
+{
+    /* The older property is an interval too, in spite of its name. */
+    return within_a_day_ns(jt_json_at(sensor, "SensingInterval")
+                               ? seconds_of(jt_json_text(sensor, "SensingInterval"))
+                               : json_number_value(jt_json_at(sensor, "SensingFrequency")));
+}
+
+/* The interval belongs to AverageReading. Where there is none, it can only be the reading's. */
+int64_t jt_redfish_window_ns(json_t *sensor)
+{
+    return jt_json_at(sensor, "AverageReading")
+               ? 0
+               : within_a_day_ns(seconds_of(jt_json_text(sensor, "AveragingInterval")));
+}
+
+bool jt_redfish_speaks_for_system(json_t *chassis, json_t *power)
+{
+    json_t *related = jt_json_at(power, "PowerControl/0/RelatedItem");
+
+    for (size_t i = 0; i < json_array_size(related); i++) {
+        const char *id =
+            jt_after(jt_json_text(json_array_get(related, i), "@odata.id"), "/redfish/v1/Systems/");
+
+        if (id && strcspn(id, "/#") + 1 >= strlen(id))
+            return true;
+    }
+    return jt_equal(jt_json_text(chassis, "Id"), "Baseboard");
 }
 
 int jt_redfish_chassis_rank(json_t *chassis)

@@ -4,6 +4,7 @@
 
 #include <jansson.h>
 #include <stdbool.h>
+#include <stdint.h>
 
 enum {
     JT_LINK_SIZE = 1024
@@ -36,6 +37,19 @@ double jt_redfish_sensor_unit(json_t *sensor);
 
 /* The resolution that a reading's decimals show. */
 double jt_redfish_step(double reading);
+
+/* The most that a Power resource's machine can draw, or 0. */
+double jt_redfish_capacity(json_t *power, double watts_now);
+
+/* Whether this resource is one of HPE's iLO. */
+bool jt_redfish_is_ilo(json_t *resource);
+
+/* How often a Sensor's reading is renewed, and what it is the mean of; 0 if it does not say. */
+int64_t jt_redfish_update_ns(json_t *sensor);
+int64_t jt_redfish_window_ns(json_t *sensor);
+
+/* Whether a chassis that is only a card says that this, its Power, is the computer's. */
+bool jt_redfish_speaks_for_system(json_t *chassis, json_t *power);
 
 /* How much a Chassis looks like one whole computer; 0 for a part. */
 int jt_redfish_chassis_rank(json_t *chassis);

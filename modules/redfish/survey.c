@@ -17,8 +17,11 @@ enum {
 struct survey {
     struct jt_redfish_client *client;
     struct jt_gauges *gauges;
-    const char *name; /* of the chassis at hand; "" if it is the whole machine */
-    bool has_watts, has_joules;
+    const char *name;   /* of the chassis at hand; "" if it is the whole machine */
+    double watts;       /* its reading; 0 until one is found */
+    double range_watts; /* the most that the sensor of that can show, or 0 */
+    bool has_joules;
+    bool is_ilo;
     bool expands; /* a collection can come with its members in it */
     size_t bytes;
     char lack[256]; /* the latest link that led nowhere */
@@ -36,6 +39,7 @@ static json_t *fetch(struct survey *survey, const char *link)
         survey->status = status == -ENOENT ? 0 : status;
         if (status == -ENOENT)
             snprintf(survey->lack, sizeof survey->lack, "; %s", jtap_last_error());
+        survey->is_ilo |= jt_redfish_is_ilo(resource);
         survey->bytes += resource ? json_dumpb(resource, NULL, 0, JSON_COMPACT) : 0;
         if (survey->bytes > MOST_BYTES)
             survey->status =
@@ -44,10 +48,15 @@ static json_t *fetch(struct survey *survey, const char *link)
     return resource;
 }
 
-/* An array, for the caller to release. A page that leads to itself is the last. */
+static bool is_new(json_t *seen, const char *link)
+{
+    return !json_object_get(seen, link) && json_object_set_new(seen, link, json_true()) == 0;
+}
+
+/* An array, for the caller to release. Pages may lead in a circle, and repeat members. */
 static json_t *list_members(struct survey *survey, const char *collection)
 {
-    json_t *members = json_array(), *page = NULL;
+    json_t *members = json_array(), *seen = json_object(), *page = NULL;
     char link[JT_LINK_SIZE];
 
     snprintf(link, sizeof link, "%s?$expand=.($levels=1)", collection);
@@ -57,16 +66,21 @@ static json_t *list_members(struct survey *survey, const char *collection)
         page = fetch(survey, collection);
     for (int i = 0; page; i++) {
         const char *next = jt_json_text(page, "Members@odata.nextLink");
-        bool is_new = !jt_equal(next, link);
+        json_t *listed = jt_json_at(page, "Members");
 
-        if (is_new)
-            json_array_extend(members, jt_json_at(page, "Members"));
+        for (size_t j = 0; j < json_array_size(listed); j++) {
+            const char *id = jt_json_text(json_array_get(listed, j), "@odata.id");
+
+            if (!*id || is_new(seen, id))
+                json_array_append(members, json_array_get(listed, j));
+        }
         if (i == MOST_PAGES || json_array_size(members) > MOST_MEMBERS)
             survey->status = jt_fail(-E2BIG, "%.200s has no end", collection);
-        snprintf(link, sizeof link, "%s", is_new ? next : "");
+        snprintf(link, sizeof link, "%s", is_new(seen, next) ? next : "");
         json_decref(page);
         page = fetch(survey, link);
     }
+    json_decref(seen);
     return members;
 }
 
@@ -95,32 +109,44 @@ static struct jt_gauge *add(struct survey *survey, const char *name, const char 
 
     struct jt_gauge *gauge = &survey->gauges->all[survey->gauges->count++];
 
-    *gauge = (struct jt_gauge){0};
+    *gauge = (struct jt_gauge){.update_ns = survey->is_ilo ? JT_ILO_UPDATE_NS : 0};
     snprintf(gauge->name, sizeof gauge->name, "%s", name);
     snprintf(gauge->link, sizeof gauge->link, "%s", link);
     snprintf(gauge->place, sizeof gauge->place, "%s", place);
     return gauge;
 }
 
+static void take_timing(struct jt_gauge *gauge, json_t *sensor)
+{
+    gauge->update_ns = JT_MAX(gauge->update_ns, jt_redfish_update_ns(sensor));
+    gauge->window_ns = jt_redfish_window_ns(sensor);
+}
+
 /* Takes a reading for the chassis unless it has one of that kind. BMCs write 0 for "unknown". */
 static void offer(struct survey *survey, const char *link, json_t *resource, const char *place,
                   double joules)
 {
-    bool *has = joules > 0 ? &survey->has_joules : &survey->has_watts;
+    bool has = joules > 0 ? survey->has_joules : survey->watts > 0;
     double reading = jt_redfish_reading(resource, place);
 
-    if (*has || isnan(joules) || !(reading > 0))
+    if (has || isnan(joules) || !(reading > 0))
         return;
 
     double step = jt_redfish_step(reading) * (joules > 0 ? joules : 1);
     struct jt_gauge *gauge =
         step <= COARSEST_JOULES ? add(survey, survey->name, link, place) : NULL;
 
-    if (gauge) {
-        gauge->joules = joules;
-        gauge->step = step;
-        gauge->first = reading;
-        *has = true;
+    if (!gauge)
+        return;
+    gauge->joules = joules;
+    gauge->step = step;
+    gauge->first = reading;
+    take_timing(gauge, resource);
+    if (joules > 0) {
+        survey->has_joules = true;
+    } else {
+        survey->watts = reading;
+        survey->range_watts = json_number_value(jt_json_at(resource, "ReadingRangeMax"));
     }
 }
 
@@ -155,17 +181,25 @@ static void search_supplies(struct survey *survey, const char *link, json_t *pow
     double watts;
     size_t count = jt_redfish_supplies(power, &watts);
     struct jt_gauge *gauge =
-        watts > 0 && !survey->has_watts ? add(survey, survey->name, link, "PowerSupplies") : NULL;
+        watts > 0 && survey->watts == 0 ? add(survey, survey->name, link, "PowerSupplies") : NULL;
 
     if (gauge) {
         gauge->supplies = count;
-        survey->has_watts = true;
+        survey->watts = watts;
     }
 }
 
 static void search_metrics(struct survey *survey, const char *link, json_t *metrics)
 {
+    size_t count = survey->gauges->count;
+
     offer(survey, link, metrics, "PowerWatts/Reading", 0);
+    if (survey->gauges->count > count) {
+        json_t *sensor = fetch(survey, jt_json_text(metrics, "PowerWatts/DataSourceUri"));
+
+        take_timing(&survey->gauges->all[count], sensor);
+        json_decref(sensor);
+    }
     offer(survey, link, metrics, "EnergyJoules/Reading", 1);
     offer(survey, link, metrics, "EnergykWh/Reading", 3.6e6);
 }
@@ -175,7 +209,7 @@ static void search_sensors(struct survey *survey, const char *collection)
 {
     json_t *members = list_members(survey, collection);
 
-    for (int pass = 0; pass < (*survey->name ? 1 : 2) && !survey->has_watts; pass++) {
+    for (int pass = 0; pass < (*survey->name ? 1 : 2) && survey->watts == 0; pass++) {
         for (size_t i = 0; i < json_array_size(members); i++) {
             const char *link = jt_json_text(json_array_get(members, i), "@odata.id");
             char name[64];
@@ -195,21 +229,69 @@ static void search_sensors(struct survey *survey, const char *collection)
     json_decref(members);
 }
 
-static void search_chassis(struct survey *survey, json_t *chassis, const char *name)
+/* Rates the gauges from `first` on. One BMC gives 4 W for a machine of 2 kW, which is no rating. */
+static void rate(struct survey *survey, size_t first, json_t *chassis, json_t *power)
 {
+    if (survey->watts == 0)
+        return;
+
+    double watts = jt_redfish_capacity(power, survey->watts);
+
+    if (watts <= survey->watts)
+        watts = json_number_value(jt_json_at(chassis, "MaxPowerWatts"));
+    if (watts <= survey->watts && !*survey->name) {
+        json_t *supplies = fetch(survey, jt_json_text(chassis, "PowerSubsystem/@odata.id"));
+
+        watts = json_number_value(jt_json_at(supplies, "CapacityWatts"));
+        json_decref(supplies);
+    }
+    if (watts <= survey->watts)
+        watts = survey->range_watts;
+    for (size_t i = first; i < survey->gauges->count && watts > survey->watts; i++)
+        survey->gauges->all[i].rated_watts = watts;
+}
+
+/* Returns whether its reading claims to be the computer's. */
+static bool search_chassis(struct survey *survey, json_t *chassis, const char *name)
+{
+    size_t first = survey->gauges->count;
     const char *power_link = jt_json_text(chassis, "Power/@odata.id");
     const char *metrics_link = jt_json_text(chassis, "EnvironmentMetrics/@odata.id");
     json_t *power = fetch(survey, power_link), *metrics = fetch(survey, metrics_link);
 
     survey->name = name;
-    survey->has_watts = survey->has_joules = false;
+    survey->watts = survey->range_watts = 0;
+    survey->has_joules = false;
     search_power(survey, power_link, power);
+
+    bool claims = survey->watts > 0 && jt_redfish_speaks_for_system(chassis, power);
+
     search_metrics(survey, metrics_link, metrics);
-    if (!survey->has_watts)
+    if (survey->watts == 0)
         search_sensors(survey, jt_json_text(chassis, "Sensors/@odata.id"));
     search_supplies(survey, power_link, power);
+    rate(survey, first, chassis, power);
     json_decref(power);
     json_decref(metrics);
+    return claims;
+}
+
+/* Without a reading for the whole, each part is shown under its name. */
+static void search_parts(struct survey *survey, json_t *all_chassis, const json_t *whole)
+{
+    bool claims = false;
+
+    for (size_t i = 0; i < json_array_size(all_chassis); i++) {
+        json_t *chassis = json_array_get(all_chassis, i);
+        char name[64];
+
+        name_of(name, jt_json_text(chassis, "@odata.id"));
+        if (chassis != whole && *name)
+            claims |= search_chassis(survey, chassis, name);
+    }
+    survey->name = "";
+    /* Intel keeps the machine's one reading on its baseboard. */
+    survey->gauges->all[0].may_be_whole = claims && survey->gauges->count == 1;
 }
 
 /* The one that is most like a computer, or NULL if there is none or a tie. */
@@ -248,16 +330,8 @@ static void search_service(struct survey *survey, json_t *root)
 
     if (whole)
         search_chassis(survey, whole, "");
-    /* Without a reading for the whole, each part is shown under its name. */
-    for (size_t i = 0, count = survey->gauges->count ? 0 : json_array_size(all_chassis); i < count;
-         i++) {
-        json_t *chassis = json_array_get(all_chassis, i);
-        char name[64];
-
-        name_of(name, jt_json_text(chassis, "@odata.id"));
-        if (chassis != whole && *name)
-            search_chassis(survey, chassis, name);
-    }
+    if (survey->gauges->count == 0)
+        search_parts(survey, all_chassis, whole);
     json_decref(all_chassis);
     json_decref(members);
 }
@@ -270,10 +344,12 @@ int jt_redfish_survey(struct jt_gauges *gauges, struct jt_redfish_client *client
 
     gauges->count = 0;
     survey.status = jt_redfish_get(client, link, &resource);
+    survey.is_ilo = jt_redfish_is_ilo(resource);
     offer(&survey, link, resource, "Reading", jt_redfish_sensor_unit(resource));
     search_power(&survey, link, resource);
     search_metrics(&survey, link, resource);
     search_supplies(&survey, link, resource);
+    rate(&survey, 0, NULL, resource);
     if (gauges->count == 0 && jt_json_at(resource, "Chassis"))
         search_service(&survey, resource);
     else if (gauges->count == 0)

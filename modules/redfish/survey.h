@@ -13,10 +13,13 @@ struct jt_gauge {
     char name[64]; /* "" for the whole machine */
     char link[JT_LINK_SIZE];
     char place[80];
-    size_t supplies; /* if not 0, it is the sum of that many supplies instead */
-    double joules;   /* in one unit of a counter; 0 for watts */
-    double step;     /* in watts or joules */
-    double first;    /* the reading when it was found */
+    size_t supplies;   /* if not 0, it is the sum of that many supplies instead */
+    double joules;     /* in one unit of a counter; 0 for watts */
+    double step;       /* in watts or joules */
+    double first;      /* the reading when it was found */
+    bool may_be_whole; /* it has a name, but is the only reading and claims to be the machine's */
+    double rated_watts;
+    int64_t update_ns, window_ns;
     struct jt_input *input;
 };
 

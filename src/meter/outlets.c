@@ -17,9 +17,24 @@ struct sum {
     uint32_t faults; /* of all terms, at the latest reading */
 };
 
-static bool same_identity(const struct jt_channel *a, const struct jt_channel *b)
+static bool same_before_options(const char *a, const char *b)
 {
-    return a->info.identity && b->info.identity && jt_equal(a->info.identity, b->info.identity);
+    size_t length = strcspn(a, "?");
+
+    return length == strcspn(b, "?") && strncmp(a, b, length) == 0;
+}
+
+static bool same_outlet(const struct jt_channel *a, const struct jt_channel *b)
+{
+    const char *first = a->info.identity, *second = b->info.identity;
+
+    if (!first || !second)
+        return false;
+    /* A program's identity is public and lacks its arguments, so those are compared here. */
+    if (jt_after(first, "exec:") && jt_after(second, "exec:"))
+        return same_before_options(a->source->probe.url, b->source->probe.url) &&
+               jt_equal(strchrnul(first, '#'), strchrnul(second, '#'));
+    return jt_equal(first, second);
 }
 
 /* The channel before this one that stands for the same outlet, or has its name; else NULL. */
@@ -33,7 +48,7 @@ static const struct jt_channel *earlier_like(const struct jtap_meter *meter,
 
             if (other->usable &&
                 (jt_equal(other->info.domain, channel->info.domain) ||
-                 (same_identity(other, channel) && other->traits & JTAP_TRAIT_FEEDS_NODE)))
+                 (same_outlet(other, channel) && other->traits & JTAP_TRAIT_FEEDS_NODE)))
                 return other;
         }
     }
@@ -49,7 +64,7 @@ static int take(struct sum *sum, struct jtap_meter *meter, struct jt_channel *ch
     const struct jt_channel *other = earlier_like(meter, channel);
 
     /* Or one would silently be the other's fallback. */
-    if (other && other->info.identity && !same_identity(other, channel))
+    if (other && other->info.identity && !same_outlet(other, channel))
         return jt_fail(-EINVAL, "two meters are both %s: add name=NAME to a URL's options",
                        channel->info.domain);
     if (!(channel->traits & JTAP_TRAIT_FEEDS_NODE) ||
@@ -148,6 +163,22 @@ const struct jtap_source jt_outlets_source = {.size = sizeof jt_outlets_source,
                                               .open = add_node,
                                               .read = read_node};
 
+/* What the user named is the node. A BMC or a board's own sensor is then shown beside it. */
+static void set_other_nodes_aside(struct jtap_meter *meter)
+{
+    for (size_t i = 0; i < meter->source_count; i++) {
+        const struct jt_source *source = meter->sources[i];
+
+        for (size_t j = 0; source->ready && j < source->channel_count; j++) {
+            struct jtap_channel_info *info = &source->channels[j]->info;
+
+            if (info->domain && jt_equal(info->domain, "node"))
+                info->domain = info->covers =
+                    jt_arena_print(&meter->arena, "sensor/%s.node", source->definition.name);
+        }
+    }
+}
+
 int jt_outlets_gather(struct jtap_meter *meter, void **state)
 {
     struct sum sum = {.of_counters = true};
@@ -162,6 +193,9 @@ int jt_outlets_gather(struct jtap_meter *meter, void **state)
     }
     if (status || sum.count == 0)
         return status;
+    set_other_nodes_aside(meter);
+    if (meter->arena.exhausted)
+        return jt_fail_memory();
     if (sum.count == 1) {
         sum.terms[0]->info.domain = sum.terms[0]->info.covers = "node";
         return 0;

@@ -1,6 +1,7 @@
 /*
- * What OpenIPMI's ipmi_sim lacks. With the option "WATTS STATE" it gives a DCMI power reading. With
- * "pieces" it serves the file "records" as a small BMC would, and loses the reservation once.
+ * What OpenIPMI's ipmi_sim lacks. With the option "WATTS STATE [MILLISECONDS]" it gives a DCMI
+ * power reading. With "pieces" it serves the file "records" as a small BMC would, and loses the
+ * reservation once.
  */
 #include <OpenIPMI/mcserv.h>
 #include <stdio.h>
@@ -67,7 +68,9 @@ int ipmi_sim_module_init(sys_data_t *system, const char *option)
     }
     reading[2] = (unsigned char)watts;
     reading[3] = (unsigned char)(watts >> 8);
-    reading[18] = (unsigned char)strtol(state, NULL, 0);
+    reading[18] = (unsigned char)strtol(state, &state, 0);
+    for (long period = strtol(state, NULL, 0), at = 14; at < 18; period >>= 8)
+        reading[at++] = (unsigned char)period;
     ipmi_emu_register_group_extension_handler(DCMI, give_power, NULL);
     return 0;
 }

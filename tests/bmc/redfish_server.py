@@ -5,6 +5,7 @@ import contextlib
 import json
 import ssl
 import threading
+import time
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 ROOT = "/redfish/v1"
@@ -52,6 +53,7 @@ class Handler(BaseHTTPRequestHandler):
 
     def answer(self, code, body=b"{}", **headers):
         body = body if isinstance(body, bytes) else json.dumps(body).encode()
+        time.sleep(self.server.delay)
         self.send_response(code)
         for name, value in {"Content_Length": len(body), **headers}.items():
             self.send_header(name.replace("_", "-"), str(value))
@@ -85,6 +87,8 @@ class Handler(BaseHTTPRequestHandler):
         login = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
         if self.path != SESSIONS or not bmc.has_sessions:
             self.answer(405)
+        elif bmc.excuses:
+            self.answer(*bmc.excuses.pop(0))
         elif bmc.check(login["UserName"], login["Password"]):
             token = f"SECRET{len(bmc.requests)}"
             bmc.sessions[token] = f"{SESSIONS}/{len(bmc.requests)}"
@@ -110,6 +114,8 @@ class Bmc(ThreadingHTTPServer):
         self.resources, self.password = resources, password
         self.has_sessions, self.location, self.refusal = True, None, 401
         self.requests, self.sessions = [], {}
+        self.delay = 0
+        self.excuses = []  # the codes and bodies for the next logins
         self.connections = self.wrong_passwords = 0
         self.address = "{}:{}".format(*self.server_address)
         self.origin = f"{'https' if certificate else 'http'}://{self.address}"

@@ -25,7 +25,7 @@ class IpmiTest(MeterTest):
         super().setUp()
         self.environment["JOULETAP_IPMI_PASSWORD"] = PASSWORD
 
-    def serve(self, sensors=(), plugin=None, privilege="admin"):
+    def serve(self, sensors=(), plugin=None, privilege="admin", maker=0x1291):
         """A sensor is its record and its raw reading, which is None in an empty bay."""
         self.port = free_udp_port()
         settings = f"""name "bmc"
@@ -44,7 +44,7 @@ class IpmiTest(MeterTest):
         owners = ("0x20", "0x2c")
         commands = ["mc_setbmc 0x20"]
         commands += [
-            f"mc_add {owner} 0 no-device-sdrs 0x23 9 8 0x9f 0x1291 0xf02" for owner in owners
+            f"mc_add {owner} 0 no-device-sdrs 0x23 9 8 0x9f {maker:#x} 0xf02" for owner in owners
         ]
         for record, raw in sensors:
             sensor = f"{record[5]:#x} 0 {record[7]}"
@@ -96,6 +96,25 @@ class IpmiTest(MeterTest):
     def test_dcmi_that_is_inactive_with_a_reading(self):
         self.serve(plugin="319 0")
         self.assertEqual(self.values(self.url()), {"node": 319})
+
+    def test_an_ilo_updates_every_ten_seconds(self):
+        self.serve(plugin=f"412 {ACTIVE} 300000", maker=47196)
+        self.assertEqual(self.values(self.url()), {"node": 412})
+        self.assertEqual(self.channels["node"]["period_seconds"], 10)
+
+    def bound_with_period(self, milliseconds):
+        """As a fraction of the energy, over 4 s or more."""
+        self.serve(plugin=f"412 {ACTIVE} {milliseconds}")
+        run = self.begin(self.url())
+        self.relay.await_requests(40)
+        node = self.end(run)["node"]
+        return node["plus_minus"] / node["joules"]
+
+    def test_a_short_period_of_statistics_is_in_the_bound(self):
+        self.assertGreater(self.bound_with_period(30000), 1)
+
+    def test_the_uptime_as_that_period_is_not(self):
+        self.assertLess(self.bound_with_period(1473439000), 1)
 
     def test_dcmi_that_is_inactive_with_zero(self):
         self.serve([(sdr.full(1, "12V", unit=sdr.VOLTS), 6)], plugin="0 0")

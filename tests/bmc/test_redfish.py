@@ -104,6 +104,58 @@ class ResourcesTest(RedfishTest):
         self.assertEqual(self.values(bmc.url(QUICK)), {"node": 321})
         self.assert_fails(Bmc(machine(Sensors=endless)).url(QUICK), "no end")
 
+    def test_pages_that_lead_in_a_circle_give_each_member_once(self):
+        first, second = f"{ROOT}/Chassis", f"{ROOT}/Chassis?$skip=1"
+        for pages in (
+            {first: ([CHASSIS], first)},
+            {first: ([], second), second: ([CHASSIS], second)},
+            {first: ([CHASSIS], second), second: ([], first)},
+        ):
+            with self.subTest(pages):
+                bmc = Bmc(machine(Power=power(200)))
+                for path, (members, following) in pages.items():
+                    listed = [link(member) for member in members]
+                    bmc.resources[path] = {"Members": listed, "Members@odata.nextLink": following}
+                self.assertEqual(self.values(bmc.url(QUICK)), {"node": 200})
+
+    def test_a_card_is_the_node_only_if_it_speaks_for_the_system(self):
+        """Intel's S2600BPB, as in csm-redfish-interface-emulator: the rack mount has no reading."""
+        rack, system = f"{ROOT}/Chassis/RackMount", f"{ROOT}/Systems/1"
+        for name, related, options, expected in (
+            ("Baseboard", [system, rack], "", {"node": 148}),
+            ("Baseboard", [system, rack], "&node=Baseboard", {"node": 148}),
+            ("Baseboard", [], "", {"node": 148}),
+            ("Board", [system], "", {"node": 148}),
+            ("GPU", [f"{system}/Processors/GPU"], "", {"sensor/redfish.GPU": 148}),
+        ):
+            with self.subTest(name=name, related=related, options=options):
+                bmc = Bmc(machine(Power=power(148)))
+                bmc.resources[POWER]["PowerControl"][0]["RelatedItem"] = [*map(link, related)]
+                card = f"{rack}/{name}"
+                links = {"ComputerSystems": [link(system)], "ContainedBy": [link(rack)]}
+                bmc.resources[card] = {
+                    **bmc.resources[CHASSIS],
+                    **link(card),
+                    "Id": name,
+                    "ChassisType": "Card",
+                    "Links": links,
+                }
+                riser = f"{rack}/PCIeRiser1"
+                bmc.resources[riser] = {**link(riser), "ChassisType": "Card", "Links": links}
+                bmc.resources[f"{ROOT}/Chassis"]["Members"] = [*map(link, (rack, card, riser))]
+                self.assertEqual(self.values(bmc.url(QUICK + options)), expected)
+
+    def test_outlets_that_the_user_names_are_the_node_and_not_the_bmc(self):
+        bmc = Bmc(machine(Power=power(200)))
+        plugs = [f"exec:echo {watts}?name=p{watts}&node=all&timeout=30s" for watts in (230, 20)]
+        for count, watts in (1, 230), (2, 250):
+            with self.subTest(count):
+                run = self.begin(bmc.url(QUICK), *plugs[:count])
+                self.await_samples(bmc, 3)
+                domains = self.end(run)
+                self.assert_steady(domains["node"], watts)
+                self.assert_steady(domains["sensor/redfish.node"], 200)
+
     def test_expanded_members_are_not_fetched(self):
         bmc = Bmc(machine(Power=power(200)))
         expand = {"ExpandQuery": {"NoLinks": True, "Levels": True}}

@@ -205,6 +205,7 @@ class PowerMon(Frames):
     def __init__(self) -> None:
         super().__init__()
         self.sensors: list[int] = []
+        self.dead: int | None = None
 
     def obey(self, command: bytes) -> None:
         letter, *numbers = command.split() or [b""]
@@ -228,6 +229,8 @@ class PowerMon(Frames):
         data = b"\x40\0\0\x09" if self.frames % 64 == 63 else b""
         for sensor in self.sensors:
             volts, current = 1853, 100 * (sensor + 1) * busy
+            if sensor == self.dead:
+                volts = current = 0
             data += bytes([sensor, volts >> 4, current >> 4, (volts & 15) << 4 | current & 15])
         return data
 

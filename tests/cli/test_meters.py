@@ -163,6 +163,13 @@ class PlacementTest(MeterTest):
         self.assert_watts(domains, {"node": 97, "outlet/a/1": 10, "outlet/b/4": 40})
         self.assertEqual(self.load()["total"]["basis"], "node")
 
+    def test_programs_are_told_apart_by_their_arguments_too(self) -> None:
+        names = {"a": 7, "b": 20, "again": 7}
+        run = self.begin(
+            *(f"exec:echo {w}?name={n}&node=all&timeout=60s" for n, w in names.items())
+        )
+        self.assert_watts(self.end(run)[1], {"node": 27})
+
     def test_one_outlet_is_the_node_itself(self) -> None:
         _, listed = self.with_json("list", "--source", "exec:echo 7?node=all&timeout=60s")
         self.assertEqual(
@@ -303,6 +310,13 @@ class FaultTest(MeterTest):
             "sleep: no reading came within 100 ms",
         ):
             self.assertIn(words, result.stderr)
+
+    def test_a_rail_sensor_that_stops_answering_is_a_gap(self) -> None:
+        rails = self.plug(meters.PowerMon(), "rails")
+        run = self.begin("powermon:///dev/rails?outlets=0-1&timeout=60s")
+        rails.dead, before = 1, rails.idle_ticks
+        wait_for(lambda: rails.idle_ticks > before + 30)
+        self.assertIn("gap", self.end(run)[1]["outlet/rails/1"]["flags"])
 
     def test_a_port_is_not_taken_from_another_run(self) -> None:
         wall = self.plug(meters.WattsUp(50), "ttyUSB0")
