@@ -290,6 +290,8 @@ static int ask(struct jt_agent *agent, const struct jt_oid *names, size_t count,
     int status = agent->reply ? check_reply(agent->reply) : refuse(agent);
 
     pthread_mutex_unlock(&library);
+    if (agent->reply)
+        jt_remote_note_answer(agent->remote);
     return status;
 }
 

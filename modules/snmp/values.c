@@ -8,10 +8,12 @@
 bool jt_oid_parse(struct jt_oid *name, const char *text)
 {
     text += *text == '.';
-    for (name->length = 0; name->length < JT_COUNT(name->arcs); text++) {
-        uint64_t arc;
+    for (*name = (struct jt_oid){0}; name->length < JT_COUNT(name->arcs); text++) {
+        bool is_star = *text == '*' && name->length >= 2;
+        uint64_t arc = 0;
 
-        text = jt_parse_u64(text, &arc);
+        name->stars |= (uint32_t)is_star << name->length;
+        text = is_star ? text + 1 : jt_parse_u64(text, &arc);
         if (!text || arc > UINT32_MAX)
             return false;
         name->arcs[name->length++] = (oid)arc;
@@ -27,8 +29,33 @@ bool jt_oid_below(struct jt_oid *name, const netsnmp_variable_list *variable,
     if (variable->name_length < root->length || variable->name_length > JT_COUNT(name->arcs) ||
         memcmp(variable->name, root->arcs, root->length * sizeof(oid)) != 0)
         return false;
-    name->length = variable->name_length;
+    *name = (struct jt_oid){.length = variable->name_length};
     memcpy(name->arcs, variable->name, name->length * sizeof(oid));
+    return true;
+}
+
+struct jt_oid jt_oid_root(const struct jt_oid *pattern)
+{
+    struct jt_oid root = *pattern;
+
+    root.length = root.stars ? (size_t)__builtin_ctz(root.stars) : root.length;
+    root.stars = 0;
+    return root;
+}
+
+bool jt_oid_match(char *row, size_t size, const struct jt_oid *pattern, const struct jt_oid *name)
+{
+    struct jt_oid index = {0};
+
+    if (name->length != pattern->length)
+        return false;
+    for (size_t i = 0; i < name->length; i++) {
+        if (pattern->stars >> i & 1)
+            index.arcs[index.length++] = name->arcs[i];
+        else if (name->arcs[i] != pattern->arcs[i])
+            return false;
+    }
+    jt_oid_print(row, size, &index, 0);
     return true;
 }
 
