@@ -32,11 +32,10 @@ static void *load(void)
 }
 
 /* PAPI tells its version only once it has started, which wakes GPUs and can take seconds. */
-struct jt_papi_check jt_papi_check(struct jt_arena *arena)
+static struct jt_papi_check examine(void *library, struct jt_arena *arena)
 {
     struct jt_papi_check check = {0};
-    void *library = load();
-    void *function = library ? dlsym(library, "PAPI_library_init") : NULL;
+    void *function = dlsym(library, "PAPI_library_init");
     char path[PATH_MAX];
     Dl_info place;
     uint64_t major = 0, minor = 0;
@@ -53,6 +52,19 @@ struct jt_papi_check jt_papi_check(struct jt_arena *arena)
         check.reason = "jouletap's events need PAPI 7 or later";
     else if (!dlsym(library, "papi_sde_check_overflow_status"))
         check.reason = "jouletap's events need its sde component: --with-components=sde";
+    return check;
+}
+
+struct jt_papi_check jt_papi_check(struct jt_arena *arena)
+{
+    void *library = load();
+
+    if (!library)
+        return (struct jt_papi_check){0};
+
+    struct jt_papi_check check = examine(library, arena);
+
+    dlclose(library);
     return check;
 }
 

@@ -6,8 +6,8 @@
  *   FAULT=call:N         the Nth system call, of any thread, among those that can fail
  *
  * 0 only counts. The file FAULT_REPORT gets how many there were, the memory blocks and descriptors
- * that are left at the end, and the call that failed. Other processes are left alone.
- * In a debugger, break at fault_strikes().
+ * that are left at the end, and the call that failed, after "loader:" if the dynamic loader made
+ * it. Other processes are left alone. In a debugger, break at fault_strikes().
  */
 #include "base/util.h"
 
@@ -23,6 +23,7 @@
 #include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/auxv.h>
 #include <sys/ioctl.h>
 #include <sys/prctl.h>
 #include <sys/syscall.h>
@@ -140,6 +141,7 @@ static const struct {
 };
 
 static atomic_int listener = -1;
+static _Atomic uintptr_t struck_address;
 
 static int verdict(const struct seccomp_notif *call)
 {
@@ -152,6 +154,7 @@ static int verdict(const struct seccomp_notif *call)
 
     while (calls[i].number != call->data.nr)
         i++;
+    struck_address = (uintptr_t)call->data.instruction_pointer;
     fault_strikes(calls[i].name);
     return -calls[i].error;
 }
@@ -223,6 +226,15 @@ __attribute__((constructor(101))) static void begin(void)
     manner = jt_after(fault, "call") ? CALL : jt_after(fault, "memory") ? MEMORY : ALLOCATION;
 }
 
+static bool struck_the_loader(void)
+{
+    Dl_info place;
+
+    /* NOLINTNEXTLINE(performance-no-int-to-ptr) */
+    return dladdr((void *)struck_address, &place) &&
+           (uintptr_t)place.dli_fbase == getauxval(AT_BASE);
+}
+
 __attribute__((destructor(101))) static void end(void)
 {
     int descriptors = 0;
@@ -234,6 +246,6 @@ __attribute__((destructor(101))) static void end(void)
         continue;
     for (int fd = 0; fd < MOST_DESCRIPTORS; fd++)
         descriptors += fcntl(fd, F_GETFD) >= 0;
-    dprintf(open(report_path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0600), "%ld %ld %d %s\n",
-            attempts, blocks, descriptors, struck);
+    dprintf(open(report_path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0600), "%ld %ld %d %s%s\n",
+            attempts, blocks, descriptors, struck_the_loader() ? "loader:" : "", struck);
 }

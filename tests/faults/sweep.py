@@ -103,7 +103,9 @@ def check_any(scenario: Scenario, got: Outcome, sound: Outcome) -> None:
     require(got.files.keys() <= sound.files.keys(), f"left files: {list(got.files)}")
     whole = got.files.keys() == sound.files.keys()
     require(whole or got.status or scenario.is_silent, "lacks a file")
-    require(got.blocks <= sound.blocks, f"leaked {got.blocks - sound.blocks} blocks")
+    # dlopen() itself loses a library's path if it cannot read the header, in any program.
+    leaked = got.blocks - sound.blocks - (got.struck == "loader:read")
+    require(leaked <= 0, f"leaked {leaked} blocks")
     # Inside a program, a descriptor that cannot be shown to be still the library's is left open.
     unsure = scenario.is_silent and "stat" in got.struck
     require(got.descriptors <= sound.descriptors or unsure, "leaked a descriptor")
