@@ -2,6 +2,7 @@
 #include "check/papi.h"
 #include "cli/live_check.h"
 #include "cli/survey.h"
+#include "cli/total_advice.h"
 #include "output/check_report.h"
 #include "output/formats.h"
 
@@ -44,6 +45,7 @@ static int describe(const struct jt_survey *survey, struct jt_call *call)
     struct jt_papi_check papi = jt_papi_check(&call->arena);
 
     jt_diagnosis_text(&survey->page, &survey->inventory);
+    jt_advise_total_of_meter(&survey->page, call, survey->meter);
     papi_text(&survey->page, &papi);
     if (checks)
         jt_check_text(&survey->page, &check);

@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "cli/meter_options.h"
+#include "cli/total_advice.h"
 #include "output/destination.h"
 #include "output/formats.h"
 #include "output/region_table.h"
@@ -50,6 +51,7 @@ int jt_call_show_summary(struct jt_call *call, const struct jt_summary *summary)
 
     jt_summary_text(&page, summary, jt_call_option(call, &jt_all_option));
     jt_call_show_domains(call, &page, summary);
+    jt_advise_total_of_run(&page, call, summary);
     status = jt_destination_commit(&out);
     return status == -EBADF ? 0 : status; /* whoever closed standard error wants no table */
 }
