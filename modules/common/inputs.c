@@ -36,7 +36,8 @@ static struct jt_input *add_input(struct jt_device *device, const struct jt_inpu
 {
     struct jt_input *input = jt_arena_alloc(&device->arena, sizeof *input);
 
-    if (!input || device->input_count == JT_MOST_INPUTS)
+    device->overflowed |= device->input_count == JT_MOST_INPUTS;
+    if (!input || device->overflowed)
         return NULL;
     *input = (struct jt_input){.device = device, .spec = *spec};
     input->spec.name = jt_arena_copy(&device->arena, name);
@@ -296,8 +297,14 @@ int jt_device_add_channels(struct jt_device *device, struct jtap_probe *probe)
         feed_count += feeds;
         status = add_channel(device, probe, input, &input->spec, feeds);
     }
-    if (status || feed_count >= jt_list_count(device->feeds))
+
+    bool cut_short = device->overflowed && feed_count == JT_MOST_INPUTS;
+
+    if (status || (!cut_short && feed_count >= jt_list_count(device->feeds)))
         return status;
+    if (cut_short)
+        probe->explain(probe, -EHOSTDOWN, NULL, "%s: node=all takes at most %d outlets",
+                       device->name, JT_MOST_INPUTS);
     /* The node must not pass for what its other outlets draw. */
     probe->explain(probe, -EHOSTDOWN, NULL, "%s: it lacks an outlet of node=%.60s", device->name,
                    device->feeds);

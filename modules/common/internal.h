@@ -46,7 +46,8 @@ struct jt_device {
     struct jt_arena arena; /* for the inputs */
     struct jt_input *inputs[JT_MOST_INPUTS];
     size_t input_count;
-    bool settled; /* the first attempt is over, or was waited for in vain */
+    bool overflowed; /* it has more */
+    bool settled;    /* the first attempt is over, or was waited for in vain */
     bool closing, finished, abandoned;
     int64_t period_ns; /* as the driver had it before the first reading */
     int64_t answered_ns;

@@ -58,7 +58,7 @@ struct card {
 
 struct state {
     struct jt_zes zes;
-    struct card cards[MOST_HANDLES];
+    struct card *cards;
     size_t count;
     bool unlisted;        /* /sys shows no Intel GPU, so the library's list must serve */
     unsigned next_number; /* for those */
@@ -329,7 +329,10 @@ static int levelzero_open(struct jtap_probe *probe)
 
     if (!state || count < 0)
         return -ENOMEM;
-    for (int i = 0; i < count && state->count < MOST_HANDLES; i++)
+    state->cards = probe->alloc(probe, (size_t)JT_MAX(count, MOST_HANDLES) * sizeof *state->cards);
+    if (!state->cards)
+        return -ENOMEM;
+    for (int i = 0; i < count; i++)
         if (jt_equal(gpus[i].driver, "i915") || jt_equal(gpus[i].driver, "xe"))
             state->cards[state->count++] =
                 (struct card){.gpu = &gpus[i], .tile_count = count_tiles(probe->sysroot, &gpus[i])};

@@ -181,6 +181,7 @@ class PlacementTest(MeterTest):
         for url, words in (
             ("exec:false?node=all&timeout=60s", "false: the program exited with status 1"),
             ("exec:echo a 1?node=a+b&timeout=60s", "echo: it lacks an outlet of node=a+b"),
+            ("exec:seq -f o%25g%201 513?node=all&timeout=60s", "takes at most 512 outlets"),
         ):
             with self.subTest(url):
                 result, domains = self.end(self.begin(good, url))

@@ -160,6 +160,14 @@ static void a_battlemages_counter_wraps(void **state)
     }
 }
 
+static void cards_beyond_the_librarys_list_are_named(void **state)
+{
+    add_card(*state, 0, 30);
+    for (unsigned i = 1; i <= 64; i++)
+        sim_gpu_device(*state, SIM_GPU_XE, sim_path(*state, "0001:%02x:00.0", i));
+    assert_contains(reason_for(begin(*state, "levelzero", 0).meter, "gpu/64"), "does not give");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -168,6 +176,7 @@ int main(void)
         gpu_test(a_card_that_cannot_be_read_is_named),
         gpu_test(a_suspended_card_is_not_woken),
         gpu_test(tiles_are_counted_without_the_library),
+        gpu_test(cards_beyond_the_librarys_list_are_named),
         gpu_test(a_battlemages_counter_wraps),
         gpu_test(without_sys_the_librarys_list_serves),
     };

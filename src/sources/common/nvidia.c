@@ -179,7 +179,7 @@ int jt_nvidia_find(struct jt_nvidia *nvidia, struct jtap_probe *probe)
         if (nvidia->failure)
             continue;
         if (!by_address)
-            gpu->fenced = true;
+            gpu->fenced = known < MOST_GPUS;
         else if (jt_gpu_asleep(probe, device))
             gpu->deferred = true;
         else
