@@ -271,13 +271,42 @@ const struct jtap_source jt_ranks_source = {.size = sizeof jt_ranks_source,
                                             .read = ranks_read,
                                             .close = ranks_close};
 
+/* NULL unless the meter takes offers. */
+static const struct jt_source *ranks_source_of(const struct jtap_meter *meter)
+{
+    for (size_t i = 0; i < meter->source_count; i++)
+        if (meter->sources[i]->definition.open == ranks_open && meter->sources[i]->probe.state)
+            return meter->sources[i];
+    return NULL;
+}
+
+static const struct jt_tables *tables_of(const struct jt_source *source)
+{
+    return ((const struct jt_mapping *)source->probe.state)->tables;
+}
+
+void jt_ranks_visit(const struct jtap_meter *meter, void (*visit)(void *context, int pid),
+                    void *context)
+{
+    const struct jt_source *source = ranks_source_of(meter);
+    const struct jt_tables *tables = source ? tables_of(source) : NULL;
+
+    for (size_t i = 0; tables && i < JT_THREADS_MAX; i++)
+        if (i < atomic_load(&tables->viewer_count) && atomic_load(&tables->viewers[i].ticket))
+            visit(context, JT_PEEK(tables->viewers[i].pid));
+}
+
 void jt_ranks_reveal(const struct jtap_meter *meter, struct jt_part *parts, size_t count)
 {
-    for (size_t i = 0; i < meter->source_count; i++) {
-        const struct jt_source *source = meter->sources[i];
+    const struct jt_source *source = ranks_source_of(meter);
 
-        for (size_t j = 0; source->definition.open == ranks_open && j < source->part_count; j++)
-            for (struct jt_part *part = parts; part < parts + count; part++)
-                part->hidden &= !jt_equal(part->name, source->parts[j].name);
-    }
+    if (!source)
+        return;
+
+    /* An offer that found no room may be of any GPU. */
+    bool full = jt_gpus_offered(tables_of(source)) == JT_OFFERED_GPUS_MAX;
+
+    for (struct jt_part *part = parts; part < parts + count; part++)
+        for (size_t i = 0; i < source->part_count; i++)
+            part->hidden &= !full && !jt_equal(part->name, source->parts[i].name);
 }

@@ -257,6 +257,32 @@ FAKE_API nvmlDeviceGetProcessUtilization(struct jt_nvml_device *device,
     return JT_NVML_SUCCESS;
 }
 
+/* The file holds process ids. */
+static unsigned list_contexts(const struct jt_nvml_device *device, const char *file,
+                              unsigned *count, struct jt_nvml_context *contexts)
+{
+    char text[FAKE_TEXT_SIZE], *rest = text;
+    unsigned room = *count;
+
+    fake_text(text, "/nvml/%u/%s", device->index, file);
+    for (*count = 0; *count < room; ++*count)
+        if (!(contexts[*count].pid = (unsigned)strtoul(rest, &rest, 10)))
+            break;
+    return check(device->index, file);
+}
+
+FAKE_API nvmlDeviceGetComputeRunningProcesses_v3(struct jt_nvml_device *device, unsigned *count,
+                                                 struct jt_nvml_context *contexts)
+{
+    return list_contexts(device, "compute", count, contexts);
+}
+
+FAKE_API nvmlDeviceGetGraphicsRunningProcesses_v3(struct jt_nvml_device *device, unsigned *count,
+                                                  struct jt_nvml_context *contexts)
+{
+    return list_contexts(device, "graphics", count, contexts);
+}
+
 FAKE_API nvmlDeviceGetMigMode(struct jt_nvml_device *device, unsigned *mode, unsigned *pending)
 {
     char uuid[FAKE_TEXT_SIZE];

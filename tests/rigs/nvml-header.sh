@@ -46,12 +46,16 @@ MEMBER(jt_nvml_process, compute, nvmlProcessUtilizationSample_t, smUtil)
 MEMBER(jt_nvml_process, encoder, nvmlProcessUtilizationSample_t, encUtil)
 MEMBER(jt_nvml_process, decoder, nvmlProcessUtilizationSample_t, decUtil)
 
+_Static_assert(sizeof(struct jt_nvml_context) == sizeof(nvmlProcessInfo_t), "context");
+MEMBER(jt_nvml_context, pid, nvmlProcessInfo_t, pid)
+
 /* With NVIDIA's names for the structures, each function's type must be the same. */
 #define jt_nvml_device nvmlDevice_st
 #define jt_nvml_pci nvmlPciInfo_st
 #define jt_nvml_field nvmlFieldValue_st
 #define jt_nvml_utilisation nvmlUtilization_st
 #define jt_nvml_process nvmlProcessUtilizationSample_st
+#define jt_nvml_context nvmlProcessInfo_v2_st
 #define FUNCTION(member, name, required, ...) \
     _Static_assert(__builtin_types_compatible_p(typeof(name), unsigned(__VA_ARGS__)), #name);
 JT_NVML_FUNCTIONS(FUNCTION)

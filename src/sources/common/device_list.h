@@ -22,4 +22,13 @@ bool jt_device_list_next(const char **list, char entry[JT_DEVICE_ENTRY_SIZE]);
  */
 int jt_device_list_find(const char *entry, const char *const *ids, size_t count);
 
+/* The variables by which vendors' runtimes choose GPUs. */
+enum {
+    JT_DEVICE_VARIABLE_COUNT = 4
+};
+extern const char *const jt_device_variables[JT_DEVICE_VARIABLE_COUNT];
+
+/* Whether `list` surely names a GPU that `known` does not. A number and a UUID may be the same. */
+bool jt_device_list_exceeds(const char *list, const char *known);
+
 #endif

@@ -21,7 +21,7 @@ static const struct {
 
 struct search {
     const char *root;
-    struct jt_arena arena;
+    struct jt_arena *arena;
     struct jt_gpu *gpus;
     size_t count;
 };
@@ -62,7 +62,7 @@ static void add(struct search *search, const char *driver, const char *address, 
     if (integrated || !folder || jt_pci_is_virtual_function(search->root, folder))
         return;
 
-    struct jt_gpu *gpus = jt_arena_grow(&search->arena, search->gpus, search->count, sizeof *gpus);
+    struct jt_gpu *gpus = jt_arena_grow(search->arena, search->gpus, search->count, sizeof *gpus);
 
     if (!gpus)
         return;
@@ -81,12 +81,12 @@ static void search_drivers(struct search *search)
         const char *driver = drivers[d].name;
         char **names;
         int count =
-            jt_path_list(&names, &search->arena, search->root, "/sys/bus/pci/drivers/%s", driver);
+            jt_path_list(&names, search->arena, search->root, "/sys/bus/pci/drivers/%s", driver);
 
         for (int i = 0; i < count; i++)
             if (is_pci_address(names[i]))
                 add(search, driver, names[i],
-                    jt_arena_print(&search->arena, "/sys/bus/pci/drivers/%s/%s", driver, names[i]));
+                    jt_arena_print(search->arena, "/sys/bus/pci/drivers/%s/%s", driver, names[i]));
     }
 }
 
@@ -107,7 +107,7 @@ static const char *driver_of(const char *root, const char *folder)
 static void search_cards(struct search *search)
 {
     char **names;
-    int count = jt_path_list(&names, &search->arena, search->root, "/sys/class/drm");
+    int count = jt_path_list(&names, search->arena, search->root, "/sys/class/drm");
 
     for (int i = 0; i < count; i++) {
         uint64_t number;
@@ -116,7 +116,7 @@ static void search_cards(struct search *search)
         if (!rest || *rest) /* "card0-DP-1" is a connector */
             continue;
 
-        const char *folder = jt_arena_print(&search->arena, "/sys/class/drm/%s/device", names[i]);
+        const char *folder = jt_arena_print(search->arena, "/sys/class/drm/%s/device", names[i]);
         const char *driver = folder ? driver_of(search->root, folder) : NULL;
         char address[32];
 
@@ -142,7 +142,7 @@ static bool is_apu(struct search *search, const struct jt_gpu *gpu)
     char **names;
     char label[16];
 
-    return jt_path_list(&names, &search->arena, search->root, "%s/hwmon", gpu->folder) > 0 &&
+    return jt_path_list(&names, search->arena, search->root, "%s/hwmon", gpu->folder) > 0 &&
            jt_path_text(label, sizeof label, search->root, "%s/hwmon/%s/in1_label", gpu->folder,
                         names[0]) > 0 &&
            jt_equal(label, "vddnb");
@@ -194,11 +194,11 @@ static struct jtap_file *runtime_status_of(struct jtap_probe *probe, const struc
     return probe->file(probe, "%s/power/runtime_status", gpu->folder);
 }
 
-static int describe(struct search *search, struct jtap_probe *probe, struct jt_gpu **gpus)
+static void describe(struct search *search)
 {
     unsigned modules = 0;
 
-    qsort(search->gpus, search->count, sizeof **gpus, compare_addresses);
+    qsort(search->gpus, search->count, sizeof *search->gpus, compare_addresses);
     for (size_t i = 0; i < search->count; i++) {
         struct jt_gpu *gpu = &search->gpus[i];
         uint64_t node;
@@ -210,35 +210,42 @@ static int describe(struct search *search, struct jtap_probe *probe, struct jt_g
                 : (int)node;
         if (jt_equal(gpu->driver, "amdgpu"))
             gpu->form = amd_form_of(search, i);
-        gpu->runtime_status = runtime_status_of(probe, gpu);
         place(gpu, (unsigned)i, &modules);
     }
-    *gpus = probe->alloc(probe, search->count * sizeof **gpus);
-    if (!*gpus || search->arena.exhausted)
-        return -ENOMEM;
-    memcpy(*gpus, search->gpus, search->count * sizeof **gpus);
-    return (int)search->count;
 }
 
 /* A copy of /sys may hold the cards and not the drivers. */
-static bool may_be_partial(const struct jtap_probe *probe)
+static bool may_be_partial(const char *root)
 {
-    return *probe->sysroot && jt_path_exists(probe->sysroot, "/sys/class/drm");
+    return *root && jt_path_exists(root, "/sys/class/drm");
+}
+
+int jt_gpus_find(struct jt_gpu **gpus, struct jt_arena *arena, const char *root)
+{
+    struct search search = {.root = root, .arena = arena};
+
+    search_drivers(&search);
+    if (search.count == 0 && may_be_partial(root))
+        search_cards(&search);
+    if (search.count > 0)
+        describe(&search);
+    *gpus = search.gpus;
+    return arena->exhausted ? -ENOMEM : (int)search.count;
 }
 
 int jt_gpus_list(struct jtap_probe *probe, struct jt_gpu **gpus)
 {
-    struct search search = {.root = probe->sysroot};
+    struct jt_arena arena = {0};
+    struct jt_gpu *found;
+    int count = jt_gpus_find(&found, &arena, probe->sysroot);
 
-    *gpus = NULL;
-    search_drivers(&search);
-    if (search.count == 0 && may_be_partial(probe))
-        search_cards(&search);
-
-    int count = search.count > 0 ? describe(&search, probe, gpus) : 0;
-
-    jt_arena_free(&search.arena);
-    return count;
+    *gpus = count > 0 ? probe->alloc(probe, (size_t)count * sizeof **gpus) : NULL;
+    for (int i = 0; *gpus && i < count; i++) {
+        (*gpus)[i] = found[i];
+        (*gpus)[i].runtime_status = runtime_status_of(probe, &found[i]);
+    }
+    jt_arena_free(&arena);
+    return count > 0 && !*gpus ? -ENOMEM : count;
 }
 
 bool jt_gpus_include(struct jtap_probe *probe, const char *driver)
@@ -246,7 +253,7 @@ bool jt_gpus_include(struct jtap_probe *probe, const char *driver)
     struct jt_gpu *gpus;
 
     if (!jt_path_exists(probe->sysroot, "/sys/bus/pci/drivers/%s", driver) &&
-        !may_be_partial(probe))
+        !may_be_partial(probe->sysroot))
         return false;
     for (int i = jt_gpus_list(probe, &gpus) - 1; i >= 0; i--)
         if (jt_equal(gpus[i].driver, driver))

@@ -5,6 +5,8 @@
 #ifndef JT_SOURCES_COMMON_GPUS_H
 #define JT_SOURCES_COMMON_GPUS_H
 
+#include "base/arena.h"
+
 #include <jouletap/source.h>
 
 #include <stdbool.h>
@@ -55,6 +57,9 @@ bool jt_is_intel_integrated(const char *address);
  * integrated GPUs and virtual functions are left out. Returns how many.
  */
 int jt_gpus_list(struct jtap_probe *probe, struct jt_gpu **gpus);
+
+/* The same without a probe, and so without `runtime_status`. */
+int jt_gpus_find(struct jt_gpu **gpus, struct jt_arena *arena, const char *root);
 
 /* Whether that list has one of this driver's. Quick where it has not. */
 bool jt_gpus_include(struct jtap_probe *probe, const char *driver);

@@ -74,6 +74,12 @@ struct jt_nvml_process {
     unsigned compute, memory, encoder, decoder;
 };
 
+struct jt_nvml_context {
+    unsigned pid;
+    unsigned long long memory_bytes;
+    unsigned gpu_instance, compute_instance;
+};
+
 /* X(member, NVML's name, whether it is required, parameters...). Each returns a status. */
 /* clang-format off */
 #define JT_NVML_FUNCTIONS(X) \
@@ -103,6 +109,10 @@ struct jt_nvml_process {
       struct jt_nvml_device *, struct jt_nvml_utilisation *) \
     X(processes, nvmlDeviceGetProcessUtilization, false, \
       struct jt_nvml_device *, struct jt_nvml_process *, unsigned *, unsigned long long) \
+    X(compute_contexts, nvmlDeviceGetComputeRunningProcesses_v3, false, \
+      struct jt_nvml_device *, unsigned *, struct jt_nvml_context *) \
+    X(graphics_contexts, nvmlDeviceGetGraphicsRunningProcesses_v3, false, \
+      struct jt_nvml_device *, unsigned *, struct jt_nvml_context *) \
     X(mig_mode, nvmlDeviceGetMigMode, false, struct jt_nvml_device *, unsigned *, unsigned *) \
     X(mig_slots, nvmlDeviceGetMaxMigDeviceCount, false, struct jt_nvml_device *, unsigned *) \
     X(mig_by_index, nvmlDeviceGetMigDeviceHandleByIndex, false, \

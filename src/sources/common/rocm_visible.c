@@ -47,11 +47,34 @@ static uint64_t property(const char *text, const char *key)
     return value;
 }
 
+/* The three bits of the PCI function hold the partition. */
+static void find_slot(char slot[JT_PCI_SLOT_SIZE], const char *properties)
+{
+    unsigned location = (unsigned)property(properties, "\nlocation_id ");
+
+    snprintf(slot, JT_PCI_SLOT_SIZE, "%04x:%02x:%02x.", (unsigned)property(properties, "\ndomain "),
+             location >> 8, location >> 3 & 0x1f);
+}
+
+bool jt_rocm_slot_of(char slot[JT_PCI_SLOT_SIZE], const char *root, uint64_t gpu_id)
+{
+    char text[4096] = "\n";
+    uint64_t id;
+
+    for (unsigned node = 0; jt_path_exists(root, NODES "/%u", node); node++)
+        if (jt_path_u64(&id, root, NODES "/%u/gpu_id", node) == 0 && id == gpu_id &&
+            jt_path_text(text + 1, sizeof text - 1, root, NODES "/%u/properties", node) > 0) {
+            find_slot(slot, text);
+            return true;
+        }
+    return false;
+}
+
 /* Returns whether a cgroup denies this process any node. */
 static bool find_in_topology(struct agents *agents, struct jt_arena *arena, const char *root,
                              const struct jt_gpu *gpus, size_t count)
 {
-    char **nodes, text[4096] = "\n", address[32];
+    char **nodes, text[4096] = "\n", address[JT_PCI_SLOT_SIZE];
     int node_count = jt_path_list(&nodes, arena, root, NODES);
     bool fenced = false;
 
@@ -62,12 +85,7 @@ static bool find_in_topology(struct agents *agents, struct jt_arena *arena, cons
         fenced |= length == -EPERM || length == -EACCES;
         if (length <= 0 || property(text, "\nsimd_count ") == 0)
             continue;
-
-        /* The three bits of the PCI function hold the partition. */
-        unsigned location = (unsigned)property(text, "\nlocation_id ");
-
-        snprintf(address, sizeof address, "%04x:%02x:%02x.", (unsigned)property(text, "\ndomain "),
-                 location >> 8, location >> 3 & 0x1f);
+        find_slot(address, text);
         for (size_t i = 0; i < count; i++)
             if (jt_after(gpus[i].address, address)) {
                 add_agent(agents, &gpus[i], id_of(arena, property(text, "\nunique_id ")));
@@ -162,8 +180,10 @@ void jt_rocm_visible(struct jtap_probe *probe, const struct jt_gpu *gpus, size_t
     for (size_t i = 0; i < count && (limited || fenced); i++) {
         size_t used = agents_on(&ours, &gpus[i]);
 
+        /* Where the list is full, further agents may be the job's. */
         if (jt_equal(gpus[i].driver, "amdgpu"))
-            shares[i] = used == 0                          ? JT_GPU_NONE
+            shares[i] = all.count == MOST_AGENTS           ? JT_GPU_SOME
+                        : used == 0                        ? JT_GPU_NONE
                         : used < agents_on(&all, &gpus[i]) ? JT_GPU_SOME
                                                            : JT_GPU_ALL;
     }
