@@ -135,6 +135,7 @@ static int add_piece(struct adding *adding, struct jt_piece *piece)
 
     if (summary) {
         piece->counted = jt_walk_window(walk);
+        piece->counted.to_ns -= jt_excess_taken_off(summary->excess);
         piece->is_counted = true;
         add_summary(adding, piece, summary);
     } else if (status == 0) {

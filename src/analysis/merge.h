@@ -10,6 +10,14 @@
 
 /* The value of `wanted` for every job in the folder. */
 #define JT_ALL_JOBS "all"
+/* And for the recordings that name no job. */
+#define JT_NO_JOB_ID "none"
+
+/* A batch job, or one launch outside a batch system. */
+struct jt_submission {
+    const char *id;
+    struct jt_extent time; /* by the wall clock */
+};
 
 /* Among some nodes, those whose totals are whole. */
 struct jt_balance {
@@ -57,7 +65,7 @@ struct jt_job_step {
 
 /* One recording. */
 struct jt_piece {
-    const char *path, *host, *boot_id, *job, *step_name;
+    const char *path, *host, *boot_id, *job, *step_name, *origin;
     char *const *command;
     struct jt_node *node;
     struct jt_job_step *step;
@@ -100,6 +108,8 @@ struct jt_merge {
     const char **missing; /* hosts that some step has no recording of, where they can be named */
     size_t missing_count;
     size_t unreadable_count;
+    const struct jt_submission *earlier; /* left out unasked; the latest first */
+    size_t earlier_count;
     struct jt_summary summary; /* so far, only the caveats */
 
     /* Set by jt_merge_sum(), which also completes the summary. */

@@ -21,6 +21,10 @@ int jt_merge_survey(struct jt_merge *job);
 /* schedule.c: sets `nodes` and `steps`, for the wanted jobs alone, and puts them on one clock. */
 int jt_merge_schedule(struct jt_merge *job);
 
+/* submissions.c, for that: the first drops unwanted pieces, which leaves `steps` out of date. */
+int jt_merge_choose_jobs(struct jt_merge *job);
+void jt_merge_tell_of_unknown_jobs(struct jt_merge *job);
+
 /* attendance.c: finds what each step lacks. */
 void jt_merge_check_attendance(struct jt_merge *job);
 

@@ -1,4 +1,4 @@
-/* Sorts a folder's recordings into nodes, steps and jobs, and puts them on one clock. */
+/* Sorts a folder's recordings into nodes and steps, and puts them on one clock. */
 #include "analysis/merge_stages.h"
 
 #include "base/clock.h"
@@ -218,77 +218,6 @@ static void tell_of_clocks(struct jt_merge *job)
                            (most_ns + JT_SECOND / 2) / JT_SECOND);
 }
 
-/* ---- Jobs ----------------------------------------------------------------------------------- */
-
-struct span {
-    const char *job;
-    struct jt_extent time;
-};
-
-static int by_end(const void *a, const void *b)
-{
-    return JT_ORDER(((const struct span *)b)->time.to_ns, ((const struct span *)a)->time.to_ns);
-}
-
-/* When the latest job began, or one that ran beside it. The pieces are in order of job. */
-static int64_t latest_begin(struct jt_merge *job)
-{
-    struct span *spans = jt_arena_alloc(&job->arena, job->piece_count * sizeof *spans);
-    size_t count = 0;
-
-    if (!spans)
-        return INT64_MIN;
-    for (size_t i = 0; i < job->piece_count; i++) {
-        const struct jt_piece *piece = &job->pieces[i];
-
-        if (i == 0 || !jt_equal(piece[-1].job, piece->job))
-            spans[count++] = (struct span){piece->job, piece->time};
-
-        struct jt_extent *time = &spans[count - 1].time;
-
-        time->from_ns = JT_MIN(time->from_ns, piece->time.from_ns);
-        time->to_ns = JT_MAX(time->to_ns, piece->time.to_ns);
-    }
-    qsort(spans, count, sizeof *spans, by_end);
-
-    int64_t begin_ns = spans[0].time.from_ns;
-
-    for (size_t i = 1; i < count && spans[i].time.to_ns > begin_ns; i++)
-        begin_ns = JT_MIN(begin_ns, spans[i].time.from_ns);
-    return begin_ns;
-}
-
-static int choose_jobs(struct jt_merge *job)
-{
-    struct jt_hosts others = {0};
-    int64_t begin_ns = job->wanted ? INT64_MIN : latest_begin(job);
-    bool any = !job->wanted || jt_equal(job->wanted, JT_ALL_JOBS);
-    size_t found = job->piece_count;
-
-    job->piece_count = 0;
-    for (size_t i = 0; i < found; i++) {
-        struct jt_piece piece = job->pieces[i];
-
-        if (any ? piece.time.from_ns >= begin_ns : jt_equal(piece.job, job->wanted))
-            job->pieces[job->piece_count++] = piece;
-        else
-            jt_hosts_add(&others, &job->arena, *piece.job ? piece.job : "(no id)");
-    }
-
-    const char *ids = jt_hosts_words(&others, &job->arena);
-    size_t left = found - job->piece_count;
-
-    if (job->piece_count == 0)
-        return jt_fail(-ENOENT, "the folder %.200s holds no job '%.60s', but: %.200s", job->folder,
-                       job->wanted, ids);
-    if (left > 0 && !job->wanted)
-        jt_summary_caution(&job->summary, &job->arena, "omitted",
-                           "%zu recording%s of the earlier job%s %s; --job " JT_ALL_JOBS " adds %s",
-                           left, left == 1 ? "" : "s", others.count == 1 ? "" : "s", ids,
-                           left == 1 ? "it" : "them");
-    return 0;
-}
-
 /* ---- All of that ---------------------------------------------------------------------------- */
 
 static void label_steps(struct jt_merge *job)
@@ -328,7 +257,7 @@ int jt_merge_schedule(struct jt_merge *job)
     list_steps(job);
     align_clocks(job);
 
-    int status = choose_jobs(job);
+    int status = jt_merge_choose_jobs(job);
 
     if (status < 0)
         return status;
@@ -338,5 +267,6 @@ int jt_merge_schedule(struct jt_merge *job)
     count_from_start(job);
     label_steps(job);
     tell_of_clocks(job);
+    jt_merge_tell_of_unknown_jobs(job);
     return job->arena.exhausted ? jt_fail_memory() : 0;
 }

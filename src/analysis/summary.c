@@ -1,5 +1,6 @@
 #include "analysis/summary.h"
 
+#include "base/clock.h"
 #include "base/error.h"
 
 int jt_summary_set_figures(struct jt_summary *summary, const struct jt_tree *tree,
@@ -35,10 +36,26 @@ void jt_summary_caution(struct jt_summary *summary, struct jt_arena *arena, cons
     caveats[summary->caveat_count++] = (struct jt_caveat){subject, text};
 }
 
+static void tell_of_excess(struct jt_summary *summary, struct jt_arena *arena)
+{
+    long long least_ms = summary->excess.least_ns / JT_MILLISECOND;
+    long long most_ms = (summary->excess.most_ns + JT_MILLISECOND - 1) / JT_MILLISECOND;
+
+    if (jt_excess_taken_off(summary->excess))
+        jt_summary_caution(summary, arena, "stopped",
+                           "jouletap was stopped or held up on %s, and measured for %lld.%03lld to "
+                           "%lld.%03lld s longer than the command ran. The middle of that is taken "
+                           "off, and the bound covers the rest",
+                           summary->host, least_ms / 1000, least_ms % 1000, most_ms / 1000,
+                           most_ms % 1000);
+}
+
 void jt_summary_add_job(struct jt_summary *summary, struct jt_arena *arena, int ranks,
                         int lost_ranks, const char *instead)
 {
     summary->ranks = ranks;
+    summary->instead = instead;
+    tell_of_excess(summary, arena);
     if (lost_ranks)
         jt_summary_caution(summary, arena, "ranks",
                            "%d of %d on %s vanished without an exit status", lost_ranks, ranks,

@@ -5,6 +5,7 @@
 #include "analysis/regions.h"
 #include "model/attribution.h"
 #include "model/figures.h"
+#include "model/lifetime.h"
 #include "model/results.h"
 
 #include <jouletap/jouletap.h>
@@ -42,6 +43,8 @@ struct jt_summary {
     int signal;
     int ranks; /* on this node; 0 outside a launcher, or if it is not known */
     double seconds;
+    struct jt_excess excess; /* that the figures allow for */
+    const char *instead;     /* as in a recording's description */
 
     struct jt_domain_result total; /* named for its basis */
     const char *model;             /* how the estimate was made, if there is one */
@@ -68,7 +71,7 @@ struct jt_summary {
 void jt_summary_caution(struct jt_summary *summary, struct jt_arena *arena, const char *subject,
                         const char *format, ...) JT_PRINTF(4, 5);
 
-/* Once the figures are set: adds what a recording's fields of the same names tell. */
+/* Once the figures are set: adds what `excess` and a recording's fields of these names tell. */
 void jt_summary_add_job(struct jt_summary *summary, struct jt_arena *arena, int ranks,
                         int lost_ranks, const char *instead);
 

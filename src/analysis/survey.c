@@ -61,6 +61,7 @@ static void describe(struct jt_piece *piece, const struct jt_piece *previous,
     piece->command = keep_command(arena, description->command, previous->command);
     piece->job = keep(arena, job->id, previous->job);
     piece->step_name = keep(arena, job->step, previous->step_name);
+    piece->origin = keep(arena, job->origin, previous->origin);
     piece->step_hosts = keep(arena, job->node_list, previous->step_hosts);
     piece->step_ranks = (size_t)job->ranks;
     piece->step_nodes = (size_t)job->nodes;

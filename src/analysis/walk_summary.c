@@ -77,18 +77,21 @@ int jt_walk_sum_up(struct jt_walk *walk)
     if (whole) {
         walk->summary.activity = reader->closing.activity;
         walk->summary.attribution = reader->closing.attribution;
+        walk->summary.excess = reader->closing.excess;
         jt_summary_add_profile(&walk->summary, reader->profile, &walk->arena);
     }
     jt_stretch_evaluate(&walk->stretch, tree, reader->relays);
     if (walk->options.rotas)
         take_portions(walk);
+    jt_stretch_allow_for(&walk->stretch, tree, reader->relays, walk->summary.excess);
     for (size_t i = 0; i <= tree->domain_count; i++)
         walk->stretch.domains[i].flags |= flags;
 
     int status = jt_summary_set_figures(&walk->summary, tree, &walk->stretch, &walk->arena);
 
     jt_summary_add_job(&walk->summary, &walk->arena, walk->summary.ranks,
-                       reader->closing.lost_ranks, description->instead);
+                       reader->closing.lost_ranks,
+                       description->instead ? description->instead : reader->closing.instead);
     if (flags || reader->lost_stretches)
         jt_ledger_note_loss(walk->ledger);
     if (status == 0)

@@ -1,12 +1,10 @@
 #include "attribution/family.h"
 
+#include "base/ancestry.h"
 #include "base/clock.h"
 #include "base/error.h"
 #include "base/grow.h"
-#include "base/parse.h"
 
-#include <dirent.h>
-#include <stdio.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/wait.h>
@@ -29,36 +27,14 @@ static bool add(struct jt_family *family, int pid)
     return true;
 }
 
-static void add_children_of_thread(struct jt_family *family, int pid, int thread)
+static void add_child(void *family, int pid)
 {
-    char path[64];
-    struct jtap_file file = {.path = path, .fd = -1};
-    uint64_t child;
-
-    snprintf(path, sizeof path, "/proc/%d/task/%d/children", pid, thread);
-    if (jt_file_read_all(&file, &family->text) == 0)
-        for (const char *rest = family->text.text; (rest = jt_parse_u64(rest, &child));)
-            add(family, (int)child);
-    jt_file_close(&file);
+    add(family, pid);
 }
 
 static void add_children(struct jt_family *family, int pid, int threads)
 {
-    char path[32];
-    uint64_t thread;
-
-    snprintf(path, sizeof path, "/proc/%d/task", pid);
-
-    DIR *folder = threads > 1 ? opendir(path) : NULL;
-
-    if (!folder) {
-        add_children_of_thread(family, pid, pid);
-        return;
-    }
-    for (const struct dirent *entry; (entry = readdir(folder));)
-        if (jt_parse_u64(entry->d_name, &thread))
-            add_children_of_thread(family, pid, (int)thread);
-    closedir(folder);
+    jt_visit_children(pid, threads > 1, &family->text, add_child, family);
 }
 
 int jt_family_watch(struct jt_family *family, int pid, const struct jt_cpus *cpus)

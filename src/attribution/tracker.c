@@ -34,6 +34,7 @@ struct jt_tracker {
     bool running, abandoned;
     struct jt_event bell;
     atomic_bool stopping, target_ended;
+    struct jt_moment end; /* the thread's, until the target has ended */
 };
 
 /* Returns whether the target is still there. */
@@ -85,6 +86,19 @@ static void step(struct jt_tracker *tracker)
     tracker->use = (struct jt_use){0};
 }
 
+static void note_target(struct jt_tracker *tracker, bool is_there, int64_t polled_ns)
+{
+    if (tracker->kind == JT_TARGET_COMMAND || tracker->target_ended)
+        return;
+    if (is_there) {
+        tracker->end.earliest_ns = polled_ns;
+        return;
+    }
+    tracker->end.latest_ns = jt_now(NULL);
+    tracker->target_ended = true;
+    pthread_kill(tracker->starter, SIGCHLD);
+}
+
 static void *follow(void *context)
 {
     struct jt_tracker *tracker = context;
@@ -98,9 +112,9 @@ static void *follow(void *context)
             jt_event_wait(&tracker->bell, unrung, due_ns);
 
         bool last = tracker->stopping;
+        int64_t polled_ns = jt_now(NULL);
 
-        if (!poll_target(tracker) && !ours && !atomic_exchange(&tracker->target_ended, true))
-            pthread_kill(tracker->starter, SIGCHLD);
+        note_target(tracker, poll_target(tracker), polled_ns);
         if (last || due_ns - stepped_ns >= STEP_NS) {
             step(tracker);
             stepped_ns = due_ns;
@@ -156,6 +170,7 @@ struct jt_tracker *jt_tracker_start(struct jtap_meter *meter, const struct jt_ta
         return NULL;
     }
     tracker->kind = target->kind;
+    tracker->end.earliest_ns = jt_now(NULL);
     pthread_mutex_init(&tracker->family_lock, NULL);
 
     struct jt_sampler *sampler = &tracker->sampler;
@@ -182,6 +197,11 @@ void jt_tracker_reap(struct jt_tracker *tracker)
 bool jt_tracker_target_ended(struct jt_tracker *tracker)
 {
     return tracker->target_ended;
+}
+
+struct jt_moment jt_tracker_target_end(struct jt_tracker *tracker)
+{
+    return tracker->target_ended ? tracker->end : (struct jt_moment){0};
 }
 
 void jt_tracker_stop(struct jt_tracker *tracker)

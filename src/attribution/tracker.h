@@ -4,6 +4,7 @@
 
 #include "attribution/target.h"
 #include "model/attribution.h"
+#include "model/lifetime.h"
 
 #include <jouletap/jouletap.h>
 
@@ -18,6 +19,9 @@ void jt_tracker_reap(struct jt_tracker *tracker);
 
 /* For other targets. The thread that started the tracker gets SIGCHLD when this turns true. */
 bool jt_tracker_target_ended(struct jt_tracker *tracker);
+
+/* When that was. Zeroed until then. */
+struct jt_moment jt_tracker_target_end(struct jt_tracker *tracker);
 
 /* Has the last step end now, without waiting for it. */
 void jt_tracker_stop(struct jt_tracker *tracker);

@@ -3,7 +3,7 @@ file(GLOB output_files CONFIGURE_DEPENDS ../analysis/*.c ../capture/*.c ../check
      ../metrics/*.c ../export/*.c ../import/*.c ../plugin/*.c ../serve/*.c)
 list(FILTER output_files EXCLUDE REGEX "/analysis/(sum[a-z_]*|ledger|troubles)\\.c$") # in the library
 file(GLOB share_files CONFIGURE_DEPENDS ../attribution/*.c ../calibrate/*.c ../cost/*.c
-     ../profile/*.c ../top/*.c)
+     ../launch/*.c ../profile/*.c ../top/*.c)
 add_library(jouletap_output STATIC ${output_files} ${share_files})
 target_link_libraries(jouletap_output PUBLIC jouletap_static jouletap_internal)
 add_subdirectory(../output/html html)

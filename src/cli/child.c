@@ -1,7 +1,10 @@
 #include "cli/child.h"
 
 #include "base/error.h"
+#include "base/parse.h"
 #include "base/secret.h"
+#include "base/sysroot.h"
+#include "base/thread.h"
 #include "cli/command.h"
 #include "output/destination.h"
 
@@ -11,6 +14,9 @@
 #include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>
+
+/* If the wrapper is stopped, the command's end is known to lie after it was last seen. */
+#define LONGEST_UNSEEN_NS JT_SECOND
 
 static _Noreturn void become(char *const *command, int line)
 {
@@ -155,20 +161,69 @@ static void stop_alongside(pid_t child, int signal_number)
         resume(child);
 }
 
-static void attend(pid_t child, const sigset_t *signals, const struct jt_child_hooks *hooks)
-{
-    bool asked_to_stop = false;
+/* ---- Waiting -------------------------------------------------------------------------------- */
 
-    for (siginfo_t state = peek(child), info;; state = peek(child)) {
+/* All the time that this thread has had to wait for a CPU; 0 if the kernel does not tell. */
+static int64_t queued_ns(void)
+{
+    char text[96];
+    int64_t running_ns, waiting_ns = 0;
+
+    if (jt_path_text(text, sizeof text, "", "/proc/self/schedstat") > 0)
+        jt_parse_i64(jt_parse_i64(text, &running_ns), &waiting_ns);
+    return waiting_ns;
+}
+
+/* When the command was last seen running. The kernel does not keep the time of a process's end. */
+struct sighting {
+    int64_t at_ns, queued_ns;
+    int64_t slept_ns; /* since then, while its end would have woken us */
+};
+
+static struct sighting sight_now(void)
+{
+    return (struct sighting){.queued_ns = queued_ns(), .at_ns = jt_now(NULL)};
+}
+
+/* Returns whether one came. A debugger or a cgroup's freezer interrupts the wait, as a stop does.
+ */
+static bool await_signal(const sigset_t *signals, siginfo_t *info, int64_t due_ns,
+                         struct sighting *seen)
+{
+    long sleeps = jt_thread_sleeps();
+    int64_t from_ns = jt_now(NULL);
+    struct timespec left = jt_timespec(JT_MAX(JT_MIN(due_ns - from_ns, LONGEST_UNSEEN_NS), 0));
+    int number = sigtimedwait(signals, info, &left);
+    bool interrupted = number < 0 && errno == EINTR;
+    int64_t slept_ns = jt_now(NULL) - from_ns;
+
+    seen->slept_ns = interrupted || jt_thread_sleeps() > sleeps + 1 ? 0 : slept_ns;
+    return number > 0;
+}
+
+/* Returns when the command ended. */
+static struct jt_moment attend(pid_t child, struct sighting seen, const sigset_t *signals,
+                               const struct jt_child_hooks *hooks)
+{
+    for (bool asked_to_stop = false;;) {
+        struct sighting now = sight_now();
+        siginfo_t state = peek(child), info;
+
         if (state.si_code != 0 && state.si_code != CLD_STOPPED)
-            return;
+            return (struct jt_moment){
+                seen.at_ns + JT_MAX(seen.slept_ns - (now.queued_ns - seen.queued_ns), 0),
+                jt_now(NULL)};
+        seen = now;
         /* Whoever sent SIGSTOP to the command alone will continue it alone, and leave us stopped.
          */
         if (state.si_code == CLD_STOPPED && (asked_to_stop || state.si_status != SIGSTOP)) {
             stop_alongside(child, state.si_status);
             asked_to_stop = false;
+            if (peek(child).si_code == 0)
+                continue;
         }
-        if (sigwaitinfo(signals, &info) < 0)
+        if (!await_signal(signals, &info, hooks->look ? hooks->look(hooks->context) : INT64_MAX,
+                          &seen))
             continue;
         if (info.si_signo == SIGCHLD) {
             if (hooks->reap)
@@ -192,13 +247,19 @@ int jt_child_run(struct jt_child *child, const struct jt_child_hooks *hooks)
     /* A fault of our own is fatal even while its signal is blocked. */
     sigfillset(&signals);
     pthread_sigmask(SIG_BLOCK, &signals, NULL);
+
+    long sleeps = jt_thread_sleeps();
+    struct sighting start = sight_now();
+
     if (send(child->line, "", 1, MSG_NOSIGNAL) < 0 && errno != EPIPE) {
         refuse(-errno);
         jt_report_failure();
         kill(child->pid, SIGKILL);
         return JT_EXIT_WRAPPER_FAILED;
     }
-    attend(child->pid, &signals, hooks);
+    child->lifetime.began =
+        (struct jt_moment){start.at_ns, jt_thread_sleeps() > sleeps ? jt_now(NULL) : start.at_ns};
+    child->lifetime.ended = attend(child->pid, start, &signals, hooks);
     if (recv(child->line, &error, sizeof error, MSG_DONTWAIT) != sizeof error)
         return 0;
     jt_fail(-error, "cannot run '%.400s': %s", child->name, jt_status_text(-error));
@@ -208,7 +269,7 @@ int jt_child_run(struct jt_child *child, const struct jt_child_hooks *hooks)
 
 struct jt_ending jt_child_reap(struct jt_child *child)
 {
-    struct jt_ending end = {0};
+    struct jt_ending end = {.lifetime = child->lifetime};
     int status = 0;
 
     close(child->line);

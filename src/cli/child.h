@@ -10,13 +10,15 @@ struct jt_child {
     const char *name;
     pid_t pid;
     int line; /* a socket: the word to start goes out, and why exec() failed comes back */
+    struct jt_lifetime lifetime; /* once it has run */
 };
 
-/* What the wrapper does beside the command. Neither may wait. */
+/* What the wrapper does beside the command. None may wait. */
 struct jt_child_hooks {
     void (*flush)(void *context); /* after passing a signal on, since SIGKILL may follow */
     void (*reap)(void *context);  /* on SIGCHLD; may be NULL */
     void *context;
+    int64_t (*look)(void *context); /* returns when it is to be called again; may be NULL */
 };
 
 /* Forks a process that waits to become `command`. Call it before any thread is started. */

@@ -4,6 +4,7 @@
 #include "base/error.h"
 #include "base/text.h"
 #include "cli/child.h"
+#include "cli/earlier_jobs.h"
 #include "cli/keeper_process.h"
 #include "cli/meter_options.h"
 #include "cli/region_options.h"
@@ -106,9 +107,12 @@ static int show(const struct rank *rank, const struct jt_node_result *result)
         print_line(&page, result->summary);
     if (rank->output && whole_job)
         jt_print(&page, JT_PLAIN, "\n");
-    if (rank->output && result->first_rank == 0)
+    if (rank->output && result->first_rank == 0) {
         jt_print(&page, JT_FAINT, "Recorded. For the job's total: jouletap report %s\n",
                  jt_text_command(page.arena, folder, PATH_MAX));
+        jt_tell_of_earlier_jobs(&page, rank->output, jt_session_job(result->session),
+                                rank->launch.node);
+    }
     jt_destination_commit(&out);
     return status;
 }

@@ -3,6 +3,7 @@
 #include "analysis/overlay.h"
 #include "base/error.h"
 #include "cli/cost_options.h"
+#include "cli/earlier_jobs.h"
 #include "cli/meter_options.h"
 #include "cli/region_options.h"
 #include "cli/targets.h"
@@ -150,6 +151,8 @@ static int read_job(struct report *report)
         status = jt_merge_sum(&report->job, heat);
     if (status == 0 && heat)
         status = jt_heat_history(heat, &report->history);
+    if (status == 0)
+        jt_list_earlier_jobs(&report->job, jt_call_option(report->call, &jt_all_option));
     report->summary = &report->job.summary;
     return status < 0 ? status : check_domains(report->call, report->summary);
 }

@@ -4,13 +4,15 @@
 #include "base/error.h"
 #include "cli/child.h"
 #include "cli/cost_options.h"
-#include "cli/launch_advice.h"
+#include "cli/earlier_jobs.h"
 #include "cli/meter_options.h"
 #include "cli/pulse.h"
 #include "cli/rank.h"
 #include "cli/region_options.h"
 #include "cli/share.h"
 #include "cli/targets.h"
+#include "launch/advice.h"
+#include "launch/watch.h"
 #include "meter/observer.h"
 #include "output/destination.h"
 #include "output/formats.h"
@@ -35,6 +37,7 @@ struct run {
     struct jt_launch launch;
     struct jt_destination json;
     struct jt_child child; /* zeroed if a target is followed without a command */
+    struct jt_launch_watch watch;
     struct jt_target target;
     struct jtap_meter *meter;
     struct jt_session *session;
@@ -129,8 +132,7 @@ static int read_options(struct run *run, struct jt_meter_config *config)
     if (status == 0 && config->options.sysroot &&
         setenv("JOULETAP_SYSROOT", config->options.sysroot, true))
         status = jt_fail_memory();
-    if (run->target.kind == JT_TARGET_COMMAND)
-        jt_launch_detect(&run->launch, &call->arena);
+    jt_launch_detect(&run->launch, &call->arena);
     return status;
 }
 
@@ -160,13 +162,32 @@ static int prepare(struct run *run, struct jt_meter_config *config)
     return status;
 }
 
+/* Not in the recording, since `report` joins the ranks and counts each node once. */
+static void tell_of_other_ranks(struct run *run, struct jt_summary *summary)
+{
+    const struct jt_job *job = &run->launch.job;
+
+    summary->total.energy.flags |= (job->nodes == 1 ? 0U : JTAP_FLAG_PARTIAL) |
+                                   (job->local_ranks == 1 ? 0U : JTAP_FLAG_SHARED);
+    jt_summary_caution(summary, &run->call->arena, "launcher",
+                       "this is rank %d alone, against all the energy of %s: the ranks' figures do "
+                       "not add up to the job's. For that, record with -o FOLDER, then use "
+                       "'jouletap report FOLDER'",
+                       run->launch.rank, summary->host);
+}
+
 static int report(struct run *run, const struct jt_summary *summary)
 {
     struct jt_summary shown = *summary;
 
-    shown.power = jt_pulse_stop(&run->pulse);
+    if (jt_launch_is_parallel(&run->launch))
+        tell_of_other_ranks(run, &shown);
+
+    const struct jt_timeline *power = jt_pulse_stop(&run->pulse);
+
     if (run->json.stream)
-        jt_summary_json(run->json.stream, summary);
+        jt_summary_json(run->json.stream, &shown);
+    shown.power = power;
 
     /* The file first: a terminal can stall, and a batch system's SIGKILL does not wait. */
     int saved = jt_destination_commit(&run->json);
@@ -197,6 +218,8 @@ static int await_recording(struct run *run, const struct jt_summary *summary)
         jt_print(&page, JT_PLAIN, "\n");
     if (elsewhere)
         jt_print(&page, JT_FAINT, "Recorded as %s\n", recorded.name);
+    if (elsewhere)
+        jt_tell_of_earlier_jobs(&page, asked, jt_session_job(run->session), summary->host);
     if (recorded.earlier)
         jt_print(&page, JT_CAUTION, "The earlier recording is kept as %s\n", recorded.earlier);
     jt_destination_commit(&out);
@@ -208,6 +231,9 @@ static int stop_measuring(struct run *run)
     if (run->extension)
         run->extension->stop(run->extension->context);
     jt_tracker_stop(run->tracker);
+    if (!run->child.pid)
+        run->child.lifetime.ended = jt_tracker_target_end(run->tracker);
+    jt_session_note_command(run->session, &run->child.lifetime, run->watch.instead);
 
     int status = jt_session_stop(run->session);
     struct jt_summary *summary = jt_session_summary(run->session);
@@ -232,13 +258,19 @@ static void reap(void *run)
     jt_tracker_reap(((struct run *)run)->tracker);
 }
 
+static int64_t look(void *run)
+{
+    return jt_launch_watch_look(&((struct run *)run)->watch);
+}
+
 /* Returns the exit status, having reported any failure. */
 static int measure(struct run *run)
 {
     int not_run = 0;
 
+    run->watch = jt_launch_watch_begin(&run->call->arena, run->child.pid);
     if (run->child.pid)
-        not_run = jt_child_run(&run->child, &(struct jt_child_hooks){flush, reap, run});
+        not_run = jt_child_run(&run->child, &(struct jt_child_hooks){flush, reap, run, look});
     else
         jt_await_target(run->tracker);
 
@@ -268,7 +300,8 @@ int jt_run_extended(struct jt_call *call, const struct jt_run_extension *extensi
     struct jt_meter_config config;
     int status = read_options(&run, &config);
 
-    if (status == 0 && !extension && jt_launch_is_parallel(&run.launch))
+    if (status == 0 && !extension && run.target.kind == JT_TARGET_COMMAND &&
+        jt_launch_is_parallel(&run.launch))
         return jt_run_rank(call, run.rates,
                            &(struct jt_node_config){config, .session = session_config(&run)});
     if (status == 0)

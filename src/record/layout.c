@@ -210,6 +210,11 @@ void jt_wire_job(struct jt_wire *wire, struct jt_description *description)
         jt_wire_optional_text(wire, &description->instead);
     if (goes_on(wire, true))
         wire_models(wire, description);
+    if (!goes_on(wire, job->origin))
+        return;
+    jt_wire_text(wire, &job->origin);
+    if (!job->launcher)
+        jt_wire_text(wire, &job->id);
 }
 
 size_t jt_first_input(const struct jt_tree *tree, size_t track)
@@ -338,11 +343,20 @@ void jt_wire_closing(struct jt_wire *wire, const struct jt_description *descript
         wire_channel_result(wire, &closing->channels[i]);
     if (jt_wire_reads(wire) && !wire->failed)
         restore_skews(description, closing);
-    if (goes_on(wire, closing->attribution.known || closing->ranks))
+
+    bool has_remarks = closing->instead || closing->excess.most_ns;
+
+    if (goes_on(wire, closing->attribution.known || closing->ranks || has_remarks))
         wire_attribution(wire, &closing->attribution);
-    if (goes_on(wire, closing->ranks)) {
+    if (goes_on(wire, closing->ranks || has_remarks)) {
         JT_WIRE_FIELD(wire, closing->ranks, INT_MAX);
         JT_WIRE_FIELD(wire, closing->lost_ranks, (uint64_t)closing->ranks);
+    }
+    if (goes_on(wire, has_remarks)) {
+        jt_wire_optional_text(wire, &closing->instead);
+        JT_WIRE_FIELD(wire, closing->excess.most_ns,
+                      (uint64_t)JT_MAX(stretch->end.at_ns - description->begin_ns, 0));
+        JT_WIRE_FIELD(wire, closing->excess.least_ns, (uint64_t)closing->excess.most_ns);
     }
 }
 

@@ -8,6 +8,7 @@
 #include "model/attribution.h"
 #include "model/charge.h"
 #include "model/figures.h"
+#include "model/lifetime.h"
 #include "model/results.h"
 #include "record/job.h"
 
@@ -58,8 +59,10 @@ struct jt_closing {
     struct jt_channel_result *channels; /* one for each series that is not activity */
     size_t channel_count;
     struct jt_attribution attribution;
-    int ranks;      /* that took part on this node; 0 outside a launcher */
-    int lost_ranks; /* those of them that were killed before they could tell how they ended */
+    int ranks;           /* that took part on this node; 0 outside a launcher */
+    int lost_ranks;      /* those of them that were killed before they could tell how they ended */
+    const char *instead; /* as in the description, for a launcher that was found on the way */
+    struct jt_excess excess;
 };
 
 /* Region numbers are below this. */

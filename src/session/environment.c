@@ -10,6 +10,7 @@
 #include "shm/segment.h"
 
 #include <errno.h>
+#include <inttypes.h>
 #include <pthread.h>
 #include <stdlib.h>
 #include <sys/mman.h>
@@ -20,11 +21,12 @@
 
 /* Of our threads, and of those that vendors' libraries start for us. */
 #define THREAD_NAME "jtap-recording"
-#define VIGIL_INTERVAL_NS (250 * JT_MILLISECOND)
+#define VIGIL_INTERVAL_NS (200 * JT_MILLISECOND)
 #define RELATIVE_PATIENCE_NS (5 * JT_SECOND)
 
 static struct {
     pid_t owner; /* a forked child inherits the exit handler, but not the recording */
+    int64_t began_ns;
     int segment;
     struct stat segment_file;
     struct jtap_meter *meter;
@@ -86,13 +88,19 @@ static bool descriptors_are_still_ours(void)
            file.st_ino == self.segment_file.st_ino;
 }
 
-static void conclude(int exit_status)
+/* The program was still running at `seen_ns`. */
+static void conclude(int exit_status, int64_t seen_ns)
 {
-    const struct jt_ending ending = {.exit_status = exit_status & 0xff, .usage = own_usage()};
+    const struct jt_ending ending = {
+        .exit_status = exit_status & 0xff,
+        .usage = own_usage(),
+        .lifetime = {{self.began_ns, self.began_ns}, {seen_ns, jt_now(NULL)}}};
 
     /* A keeper that hangs in this process still uses the rest. */
     if (self.member && jt_member_leave(self.member, &ending) < 0)
         return;
+    if (self.session)
+        jt_session_note_command(self.session, &ending.lifetime, NULL);
     if (self.session && jt_session_stop(self.session) == 0)
         jt_session_conclude(self.session, &ending);
     release();
@@ -102,7 +110,7 @@ static void finish(int exit_status, void *unused)
 {
     (void)unused;
     if (self.owner == getpid() && descriptors_are_still_ours())
-        conclude(exit_status);
+        conclude(exit_status, jt_now(NULL));
 }
 
 /* ---- A program whose main thread leaves by pthread_exit() ----------------------------------- */
@@ -138,10 +146,14 @@ static bool only_our_threads_are_left(void)
 static void *keep_vigil(void *unused)
 {
     const struct timespec interval = jt_timespec(VIGIL_INTERVAL_NS);
+    int64_t seen_ns = jt_now(NULL);
 
-    while (!main_thread_has_ended() || !only_our_threads_are_left())
+    for (int64_t now_ns = seen_ns; !main_thread_has_ended() || !only_our_threads_are_left();
+         now_ns = jt_now(NULL)) {
+        seen_ns = now_ns;
         nanosleep(&interval, NULL);
-    conclude(0);
+    }
+    conclude(0, seen_ns);
     return unused;
 }
 
@@ -149,6 +161,7 @@ static void *keep_vigil(void *unused)
 
 /* They do not inherit JOULETAP_SEGMENT from the first that marks, so they find it here. */
 static struct family {
+    uint64_t mark; /* of the process that they all come from */
     atomic_bool claimed;
     struct jt_event begun;
     char segment_path[JT_SEGMENT_PATH_MAX];
@@ -163,6 +176,8 @@ __attribute__((constructor)) static void found_family(void)
         mmap(NULL, sizeof *family, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
 
     family = shared == MAP_FAILED ? NULL : shared;
+    if (family)
+        family->mark = jt_process_mark();
 }
 
 /* False if the relative that records has ended. */
@@ -202,6 +217,8 @@ static bool begin(const char *output, bool beside, int segment, const char *segm
         .session = {.command = self.command = read_command(), .segment_path = segment_path}};
 
     jt_launch_detect(&config.session.launch, &self.arena);
+    if (family && !config.session.launch.job.launcher)
+        config.session.launch.job.origin = jt_arena_print(&self.arena, "%016" PRIx64, family->mark);
 
     bool parallel = jt_launch_is_parallel(&config.session.launch);
 
@@ -246,6 +263,7 @@ static void start(void)
     if (begin(output, later, segment, segment_path)) {
         setenv(JT_SEGMENT_VARIABLE, segment_path, true);
         self.owner = getpid();
+        self.began_ns = jt_now(NULL);
         self.segment = segment;
         fstat(segment, &self.segment_file);
         if (jt_thread_start(&vigil, keep_vigil, NULL) == 0)

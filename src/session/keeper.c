@@ -1,6 +1,7 @@
 #include "session/keeper.h"
 
 #include "base/error.h"
+#include "base/thread.h"
 #include "meter/ranks.h"
 
 #include <errno.h>
@@ -16,6 +17,9 @@
 #define STRAGGLER_PATIENCE_NS (2 * JT_SECOND)
 /* For ranks that are starting a vendor's library, all at once. */
 #define OFFER_PATIENCE_NS (20 * JT_SECOND)
+/* If the keeper is stopped, a rank that vanishes meanwhile is known to have lived until it slept.
+ */
+#define LONGEST_SLEEP_NS JT_SECOND
 
 enum stage {
     GONE,
@@ -45,6 +49,7 @@ struct keeper {
     size_t guest_count, at[STAGE_COUNT];
     int64_t came_ns, left_ns; /* the latest of each */
     int64_t founder_left_ns;  /* 0 unless that ends the keeper */
+    int64_t awake_ns;         /* what has just been heard happened after this */
     struct jt_message last_farewell;
 
     struct jtap_meter *meter;
@@ -123,6 +128,7 @@ static void count_rank(struct keeper *keeper, struct guest *guest)
 /* The first failure is the likeliest cause of the others. */
 static void add_ending(struct jt_ending *all, const struct jt_ending *one)
 {
+    jt_lifetime_join(&all->lifetime, &one->lifetime);
     if (all->exit_status == 0) {
         all->exit_status = one->exit_status;
         all->signal = one->signal;
@@ -139,9 +145,13 @@ static void lose(struct keeper *keeper, struct guest *guest)
         keeper->any_began = true;
         keeper->left_ns = jt_now(NULL);
         keeper->ending.lost_ranks = JT_MIN(keeper->ending.lost_ranks + 1, keeper->ending.ranks);
-        if (keeper->config.present)
-            add_ending(&keeper->ending,
-                       &(struct jt_ending){.exit_status = 128 + SIGKILL, .signal = SIGKILL});
+
+        int signal = keeper->config.present ? SIGKILL : 0;
+
+        add_ending(&keeper->ending,
+                   &(struct jt_ending){.exit_status = signal ? 128 + signal : 0,
+                                       .signal = signal,
+                                       .lifetime.ended = {keeper->awake_ns, keeper->left_ns}});
     }
     jt_meeting_close(guest->connection);
     move(keeper, guest, GONE);
@@ -196,7 +206,9 @@ static void hear(struct keeper *keeper, struct guest *guest)
 /* False if the program has closed our descriptors, whose numbers may be its own by now. */
 static bool attend(struct keeper *keeper, int64_t deadline_ns)
 {
-    struct timespec left = jt_timespec(JT_MAX(deadline_ns - jt_now(NULL), 0));
+    int64_t from_ns = jt_now(NULL);
+    long sleeps = jt_thread_sleeps();
+    struct timespec left = jt_timespec(JT_MAX(JT_MIN(deadline_ns - from_ns, LONGEST_SLEEP_NS), 0));
     struct pollfd *polls = keeper->polls;
     size_t count = 0;
 
@@ -204,7 +216,8 @@ static bool attend(struct keeper *keeper, int64_t deadline_ns)
     for (size_t i = 0; i < keeper->guest_count; i++)
         if (keeper->guests[i].stage != GONE)
             polls[count++] = (struct pollfd){.fd = keeper->guests[i].connection, .events = POLLIN};
-    ppoll(polls, count, deadline_ns == INT64_MAX ? NULL : &left, NULL);
+    ppoll(polls, count, &left, NULL);
+    keeper->awake_ns = jt_thread_sleeps() > sleeps + 1 ? from_ns : jt_now(NULL);
     if (keeper->place.segment >= 0 && !jt_segment_is_at(keeper->place.segment))
         return false;
     for (size_t i = 0, next = 1; i < keeper->guest_count; i++)
@@ -257,7 +270,7 @@ static int begin_session(struct keeper *keeper)
     keeper->session = jt_session_begin(keeper->meter, &config->session);
     if (!keeper->session)
         return -errno;
-    keeper->ending = (struct jt_ending){0};
+    keeper->ending = (struct jt_ending){.lifetime.began = {INT64_MAX, INT64_MAX}};
     keeper->first_rank = keeper->newcomer = INT_MAX;
     for (size_t i = 0; i < keeper->guest_count; i++)
         keeper->guests[i].counted = false;
@@ -286,6 +299,8 @@ static void end_session(struct keeper *keeper)
                                     .newcomer = keeper->newcomer};
 
     keeper->ending.no_command = cut || keeper->ending.lost_ranks;
+    if (!midway)
+        jt_session_note_command(keeper->session, &keeper->ending.lifetime, NULL);
     if (!midway && !keeper->any_began) {
         jt_session_resume(keeper->session); /* so that the recording is taken back */
     } else if (succeeds(keeper, jt_session_stop(keeper->session))) {

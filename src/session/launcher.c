@@ -1,118 +1,50 @@
 #include "session/launcher.h"
 
-#include "base/ancestry.h"
+#include "base/clock.h"
+#include "base/hash.h"
 #include "base/parse.h"
-#include "base/sysroot.h"
+#include "session/launchers.h"
 
+#include <inttypes.h>
 #include <limits.h>
+#include <stdatomic.h>
 #include <stdlib.h>
 #include <sys/utsname.h>
 #include <unistd.h>
 
-static const char *text_of(const char *variable)
+const char *jt_variable_text(const char *variable)
 {
     const char *text = variable ? secure_getenv(variable) : NULL;
 
     return text ? text : "";
 }
 
-/* -1 unless it is a whole number that fits. */
-static int number_of(const char *variable)
+int jt_variable_number(const char *variable)
 {
     uint64_t number;
-    const char *end = jt_parse_u64(text_of(variable), &number);
+    const char *end = jt_parse_u64(jt_variable_text(variable), &number);
 
     return end && !*end && number <= INT_MAX ? (int)number : -1;
 }
 
 static int count_of(const char *variable)
 {
-    int number = number_of(variable);
+    int number = jt_variable_number(variable);
 
     return JT_MAX(number, 0);
 }
 
-/* ---- Slurm ---------------------------------------------------------------------------------- */
-
-/* One node's entry in a list such as "4(x3),2". */
-static int tasks_on_node(const char *list, int node)
+static bool is_set(const char *required)
 {
-    for (uint64_t tasks, repeats, before = 0; node >= 0 && (list = jt_parse_u64(list, &tasks));
-         list = jt_after(list, ",")) {
-        repeats = 1;
-        if (jt_after(list, "(x")) {
-            list = jt_parse_u64(list + 2, &repeats);
-            if (!list || *list++ != ')')
-                break;
-        }
-        if (repeats > (uint64_t)node - before)
-            return tasks <= INT_MAX ? (int)tasks : 0;
-        before += repeats;
-    }
-    return 0;
+    return !required || *jt_variable_text(required);
 }
-
-/* A batch script has no step, salloc's shell has a huge one, and `srun --pty` runs one shell. */
-static bool ask_slurm(struct jt_launch *launch, struct jt_arena *arena)
-{
-    (void)arena;
-    launch->job.node_list = text_of("SLURM_STEP_NODELIST");
-    launch->job.local_ranks =
-        tasks_on_node(text_of("SLURM_STEP_TASKS_PER_NODE"), number_of("SLURM_NODEID"));
-    launch->node = text_of("SLURMD_NODENAME");
-    return number_of("SLURM_STEP_ID") >= 0 && !*text_of("SLURM_PTY_PORT");
-}
-
-/* ---- Hydra, the launcher of MPICH ----------------------------------------------------------- */
-
-/* No variable names the launch, but its proxy on each node is told where mpiexec listens. */
-static bool ask_hydra(struct jt_launch *launch, struct jt_arena *arena)
-{
-    int pid = getppid();
-
-    if (!launch->job.local_ranks)
-        return false; /* other launchers set PMI_RANK too */
-    for (int i = 0; i < JT_MOST_ANCESTORS && pid > 1; i++, pid = jt_parent_process(pid)) {
-        char words[1024];
-        int length = jt_path_text(words, sizeof words, "", "/proc/%d/cmdline", pid);
-
-        if (length <= 0 || !strstr(words, "pmi_proxy"))
-            continue;
-        launch->daemon = jt_arena_print(arena, "%d", pid);
-        for (const char *word = words, *next; (next = word + strlen(word) + 1) < words + length;
-             word = next)
-            if (jt_equal(word, "--control-port"))
-                launch->job.step = jt_arena_copy(arena, next);
-        break;
-    }
-    return true;
-}
-
-/* ---- All of them ---------------------------------------------------------------------------- */
-
-/* In this order, as mpirun may start its daemons by srun, and srun may imitate PALS and ALPS. */
-static const struct launcher {
-    const char *name;
-    const char *rank, *ranks, *local_ranks, *nodes, *step, *daemon; /* variables */
-    bool (*ask)(struct jt_launch *launch, struct jt_arena *arena);
-} launchers[] = {
-    {"openmpi", "OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_SIZE", "OMPI_COMM_WORLD_LOCAL_SIZE",
-     "OMPI_MCA_orte_num_nodes", "PMIX_NAMESPACE", "PMIX_SERVER_URI2", NULL},
-    {"hydra", "PMI_RANK", "PMI_SIZE", "MPI_LOCALNRANKS", NULL, NULL, NULL, ask_hydra},
-    {"slurm", "SLURM_PROCID", "SLURM_STEP_NUM_TASKS", NULL, "SLURM_STEP_NUM_NODES", "SLURM_STEP_ID",
-     NULL, ask_slurm},
-    {"pals", "PALS_RANKID", "PMI_SIZE", "PALS_LOCAL_SIZE", NULL, "PALS_APID", NULL, NULL},
-    {"alps", "ALPS_APP_PE", NULL, NULL, NULL, "ALPS_APP_ID", NULL, NULL},
-};
 
 static const char *batch_job(void)
 {
-    static const char *const variables[] = {"SLURM_JOB_ID", "PBS_JOBID", "LSB_JOBID"};
-    const char *id = "";
-
-    for (size_t i = 0; i < JT_COUNT(variables) && !*id; i++)
-        id = text_of(variables[i]);
-    return id;
+    for (const struct jt_batch_system *system = jt_batch_systems; system->id; system++)
+        if (is_set(system->id) && is_set(system->required))
+            return jt_variable_text(system->id);
+    return "";
 }
 
 /* The program may change its environment later. */
@@ -132,24 +64,58 @@ static bool keep_texts(struct jt_launch *launch, struct jt_arena *arena)
 
 bool jt_launch_detect(struct jt_launch *launch, struct jt_arena *arena)
 {
-    for (const struct launcher *one = launchers; one < launchers + JT_COUNT(launchers); one++) {
+    for (const struct jt_launcher *one = jt_launchers; one->name; one++) {
+        const struct jt_rank_variables *variables = &one->variables;
+        struct jt_job *job = &launch->job;
+
         *launch = (struct jt_launch){.job = {.launcher = one->name,
                                              .id = batch_job(),
-                                             .step = text_of(one->step),
+                                             .step = jt_variable_text(variables->step),
                                              .node_list = "",
-                                             .ranks = count_of(one->ranks),
-                                             .nodes = count_of(one->nodes),
-                                             .local_ranks = count_of(one->local_ranks)},
+                                             .ranks = count_of(variables->ranks),
+                                             .nodes = count_of(variables->nodes),
+                                             .local_ranks = count_of(variables->local_ranks)},
                                      .node = "",
-                                     .daemon = text_of(one->daemon),
-                                     .rank = number_of(one->rank)};
-        if (launch->rank < 0 || (one->ask && !one->ask(launch, arena)))
+                                     .daemon = jt_variable_text(variables->daemon),
+                                     .rank = jt_variable_number(variables->rank)};
+        if (launch->rank < 0 || !is_set(variables->required) ||
+            (one->complete && !one->complete(launch, arena)))
             continue;
-        if (launch->job.ranks && launch->job.ranks == launch->job.local_ranks)
-            launch->job.nodes = 1;
+        if (job->nodes == 1 && !job->local_ranks)
+            job->local_ranks = job->ranks;
+        if (job->ranks && job->ranks == job->local_ranks)
+            job->nodes = 1;
         if (keep_texts(launch, arena))
             return true;
     }
     *launch = (struct jt_launch){0};
     return false;
+}
+
+uint64_t jt_process_mark(void)
+{
+    /* The id alone is the same at each start of a container. */
+    static _Atomic int64_t first_ns;
+    int64_t unset = 0;
+
+    atomic_compare_exchange_strong(&first_ns, &unset, jt_clock_read(CLOCK_REALTIME));
+
+    const int64_t numbers[] = {first_ns, getpid()};
+
+    return jt_hash(JT_HASH_START, numbers, sizeof numbers);
+}
+
+struct jt_job jt_job_to_record(const struct jt_launch *launch, struct jt_arena *arena)
+{
+    struct jt_job job = launch->job;
+    const char *names[] = {job.launcher, job.step, launch->daemon};
+    bool named = (job.step && *job.step) || (launch->daemon && *launch->daemon);
+
+    if (!job.id)
+        job.id = jt_arena_copy(arena, batch_job());
+    if (!job.origin)
+        job.origin = jt_arena_print(arena, "%016" PRIx64,
+                                    named ? jt_hash_texts(JT_HASH_START, names, JT_COUNT(names))
+                                          : jt_process_mark());
+    return job;
 }

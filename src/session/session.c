@@ -21,6 +21,8 @@ struct jt_session {
     struct jt_ledger *ledger;
     struct jt_marking *marking;
     struct jt_summary summary;
+    struct jt_job job;
+    struct jt_lifetime lifetime;
     const char *instead;
     bool described, paused;
 };
@@ -134,7 +136,11 @@ struct jt_session *jt_session_begin(struct jtap_meter *meter,
     }
     session->meter = meter;
 
-    int status = begin(session, config);
+    struct jt_session_config identified = *config;
+
+    session->job = identified.launch.job = jt_job_to_record(&config->launch, &session->arena);
+
+    int status = session->arena.exhausted ? jt_fail_memory() : begin(session, &identified);
 
     if (status == 0)
         return session;
@@ -167,6 +173,14 @@ void jt_session_resume(struct jt_session *session)
     session->paused = false;
 }
 
+void jt_session_note_command(struct jt_session *session, const struct jt_lifetime *lifetime,
+                             const char *instead)
+{
+    session->lifetime = *lifetime;
+    if (!session->instead)
+        session->instead = instead;
+}
+
 int jt_session_stop(struct jt_session *session)
 {
     struct jt_summary *summary = &session->summary;
@@ -187,6 +201,11 @@ int jt_session_stop(struct jt_session *session)
         status = jt_summary_set_figures(summary, jt_meter_tree(session->meter), stretch,
                                         &session->arena);
     return status < 0 ? status : jt_ledger_close(session->ledger, stretch, &summary->regions);
+}
+
+const struct jt_job *jt_session_job(const struct jt_session *session)
+{
+    return &session->job;
 }
 
 struct jt_summary *jt_session_summary(struct jt_session *session)

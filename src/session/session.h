@@ -29,6 +29,7 @@ struct jt_ending {
     struct rusage usage;
     bool no_command;       /* something else was followed, and its activity is not known */
     int ranks, lost_ranks; /* as in a recording's closing */
+    struct jt_lifetime lifetime;
 };
 
 /* What became of the recording. Its text lasts until the session is freed. */
@@ -53,8 +54,15 @@ void jt_session_flush(struct jt_session *session);
 int jt_session_pause(struct jt_session *session);
 void jt_session_resume(struct jt_session *session);
 
+/* Before the stop: when the command ran, and `instead` if it has turned out to need one. */
+void jt_session_note_command(struct jt_session *session, const struct jt_lifetime *lifetime,
+                             const char *instead);
+
 /* Ends measuring. Call it before the command is reaped, while its channels can be read. */
 int jt_session_stop(struct jt_session *session);
+
+/* As its recording names it. */
+const struct jt_job *jt_session_job(const struct jt_session *session);
 
 /* For adding to, between the stop and the conclusion. */
 struct jt_summary *jt_session_summary(struct jt_session *session);

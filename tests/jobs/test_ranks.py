@@ -1,4 +1,4 @@
-"""jouletap run as a rank, and around a launcher."""
+"""jouletap run as a rank."""
 
 import os
 import re
@@ -249,7 +249,7 @@ class Output(RankTest):
         printed = [self.end(rank) for rank in ranks]
         self.assertEqual(printed[0], "")
         self.assertRegex(
-            printed[1], r"\An1: ~[\d.]+ ± [\d.]+ m?J in .*, 2 ranks \(estimate.*\)\n\Z"
+            printed[1], r"\An1: ~[\d.]+ \([\d.]+ to [\d.]+\) m?J in .*, 2 ranks \(estimate.*\)\n\Z"
         )
         self.assertRegex(printed[2], r"\An2: .*, 1 rank .*\n\Z")
         self.assertEqual(
@@ -281,17 +281,6 @@ class Output(RankTest):
             self.assertIn("cannot write to out/r.", last.stderr)
             self.assertEqual(last.returncode, status)
 
-    def test_other_launchers_by_their_variables(self):
-        step = self.folder.name
-        for rank_variable, others in (
-            ("PALS_RANKID", {"PALS_APID": step, "PALS_LOCAL_SIZE": "2", "PMI_SIZE": "4"}),
-            ("ALPS_APP_PE", {"ALPS_APP_ID": step}),
-        ):
-            with self.subTest(rank_variable):
-                ranks = [self.begin({rank_variable: str(i), **others}) for i in (0, 1)]
-                self.assertEqual(self.end(ranks[0]), "")
-                self.assertRegex(self.end(ranks[1]), r"\A[^\n]*, 2 ranks [^\n]*\n\Z")
-
     def test_what_is_not_a_parallel_step_is_an_ordinary_run(self):
         for change in (
             {"SLURM_STEP_ID": ""},
@@ -306,30 +295,6 @@ class Output(RankTest):
                 )
                 self.assertIn("total ", result.stderr)
                 self.assertTrue((self.folder / "r.jtap").is_file())
-
-    def test_a_launcher_inside_is_partial_where_it_may_leave(self):
-        for name in ("srun", "mpirun", "mpiexec.hydra", "aprun", "app"):
-            (self.folder / name).symlink_to("/bin/true")
-        self.environment["PATH"] += f":{self.folder}"
-        here = {"SLURM_JOB_ID": "1", "SLURMD_NODENAME": "n1", "SLURM_JOB_NUM_NODES": "1"}
-        for launcher, variables, leaves in (
-            ("./srun -J true -N 2", {}, True),
-            ("./srun", here, False),
-            ("./aprun -n 4", {}, True),
-            ("./mpirun -n 4", {}, False),
-            ("./mpirun -n 4", here, False),
-            ("./mpirun -n 4", {**here, "SLURM_JOB_NUM_NODES": "2"}, True),
-            ("./mpirun --host localhost:4", {}, False),
-            ("./mpirun --mca agent sh --host=localhost:4,n2", {}, True),
-            ("./mpiexec.hydra -f hosts", {}, True),
-        ):
-            with self.subTest(launcher):
-                command = [*launcher.split(), "app", "--host", "x"]
-                rank = self.launch(variables, "--json", "result.json", "-o", "r.jtap", *command)
-                advice = f"{launcher} jouletap run -o job -- app --host x"
-                self.assertEqual(advice in self.finish(rank).stderr, leaves)
-                self.assertEqual("partial" in self.load()["total"]["flags"], leaves)
-                self.assertEqual(self.report("r.jtap"), self.load())
 
 
 class WithoutTheWrapper(RankTest):

@@ -66,11 +66,22 @@ class Whole(JobTest):
         self.assertRegex(text, r"7\.1 .* on 2 nodes: ./solver --fast \(status 3\)")
 
     def test_steps_without_ids_or_with_the_same_are_told_apart_by_time(self) -> None:
-        for ids in ("", "job=7 step=0 ranks=2 nodes=2"):
+        for ids, kinds in ("origin=a", []), ("", ["jobs"]), ("job=7 step=0 ranks=2 nodes=2", []):
             self.make(f"{ids} hosts=n[1-2]", f"{ids} hosts=n[1-2] at=5")
             _, job = self.report()
             self.assertEqual([step["node_count"] for step in job["steps"]], [2, 2])
-            self.assertEqual(job["warnings"], [])
+            self.assertEqual([warning["kind"] for warning in job["warnings"]], kinds)
+
+    def test_outside_a_batch_system_each_launch_is_a_job(self) -> None:
+        """The nodes of one launch have origins of their own, and the second ran two commands."""
+        self.make(
+            *("origin=a hosts=n1", "origin=b hosts=n2"),
+            *("origin=c hosts=n1 at=10", "origin=d hosts=n2 at=10", "origin=d hosts=n2 at=20"),
+        )
+        text, job = self.report()
+        self.assert_true_to(job["total"], 3 * true_joules(0, 4))
+        self.assertRegex(text, r"earlier +run1: 1360\.0 ")
+        self.assert_true_to(self.report("--job", "all")[1]["total"], 5 * true_joules(0, 4))
 
     def test_ranks_that_missed_each_other_are_one_step(self) -> None:
         ids = "step=0 ranks=3 nodes=2 seconds=1"
@@ -218,7 +229,8 @@ class BadInput(JobTest):
         text, job = self.report()
         self.assert_true_to(job["total"], 2 * true_joules(0, 4))
         self.assertEqual((job["total"]["flags"], job["steps"][0]["from_seconds"]), ([], 0))
-        self.assertRegex(text, r"omitted +3 recordings of the earlier job 9; --job all")
+        self.assertRegex(text, r"omitted +3 recordings of the earlier job 9; --job ID")
+        self.assertRegex(text, r"earlier +9: 2040 \+/- \d J")
         self.assert_true_to(self.report("--job", "9")[1]["total"], 3 * true_joules(0, 4))
         self.assert_true_to(self.report("--job", "all")[1]["total"], 5 * true_joules(0, 4))
         self.assert_refused(self.jouletap("report", "job", "--job", "6"), 1, "'6'", "5,9")
