@@ -18,6 +18,10 @@
     "name|*sampling_frequency|rail_name_[0-9]*|in_power*_raw|in_power*_input|" \
     "in_power*_scale|in_power*_offset|in_power*_label"
 
+#define ZONE_FILES                                                                           \
+    "name|enabled|power_uw|energy_uj|max_energy_range_uj|constraint_*_name|constraint_*_uw|" \
+    "constraint_*_us"
+
 #define PMUS "/sys/bus/event_source/devices/power|power_core"
 
 /* x86, Arm and POWER. Not among them: a Raspberry Pi's "Serial". */
@@ -43,9 +47,10 @@ const struct jt_capture_rule jt_capture_rules[] = {
     {FILES("gpu", "/sys/class/kfd/kfd/topology/nodes/*", "properties"),
      .keys = "simd_count|location_id|domain"},
 
-    {FILES("powercap", "/sys/class/powercap/*",
-           "name|enabled|power_uw|energy_uj|max_energy_range_uj|constraint_*_name|constraint_*_uw|"
-           "constraint_*_us")},
+    {FILES("powercap", "/sys/class/powercap/*", ZONE_FILES)},
+    /* In a container, with the driver's folder mounted in place of the class. */
+    {FILES("powercap", "/sys/class/powercap", "enabled")},
+    {FILES("powercap", "/sys/class/powercap/intel-rapl:*/intel-rapl:*", ZONE_FILES)},
     {FILES("perf", PMUS, "type|cpumask")},
     {FILES("perf", PMUS "/events|format", "energy-*|event")},
 

@@ -169,7 +169,7 @@ static double rating_of(struct jtap_probe *probe, enum jt_rapl_model model,
 /* Elsewhere, a register that reads 0 belongs to a zone that the CPU does not have. */
 static bool always_present(enum jt_rapl_model model, enum jt_rapl_zone zone)
 {
-    bool server = model == JT_RAPL_EARLY_SERVER || model == JT_RAPL_FIXED_DRAM_UNIT ||
+    bool server = model == JT_RAPL_SERVER || model == JT_RAPL_FIXED_DRAM_UNIT ||
                   model == JT_RAPL_FIXED_PSYS_UNIT;
 
     return zone == JT_RAPL_PACKAGE || (zone == JT_RAPL_DRAM && server);

@@ -1,16 +1,14 @@
 /* RAPL through perf_event_open(): the kernel extends each counter and starts it at 0 for us. */
 #include "base/clock.h"
-#include "base/error.h"
 #include "base/parse.h"
 #include "base/sysroot.h"
+#include "sources/common/perf_event.h"
 #include "sources/common/rapl.h"
 #include "sources/common/rapl_models.h"
 #include "sources/common/rapl_rating.h"
 #include "sources/common/topology.h"
 
 #include <errno.h>
-#include <linux/perf_event.h>
-#include <sys/syscall.h>
 #include <unistd.h>
 
 #define DEVICES "/sys/bus/event_source/devices"
@@ -46,31 +44,17 @@ struct counter {
     struct counter *next;
 };
 
-static int open_counter(const struct counter *counter)
-{
-    /* RAPL refuses a sample period and every exclude_ bit. */
-    struct perf_event_attr attr = {
-        .size = sizeof attr,
-        .type = (uint32_t)counter->event.type,
-        .config = counter->event.config,
-    };
-    long fd =
-        syscall(SYS_perf_event_open, &attr, -1L, (long)counter->cpu, -1L, PERF_FLAG_FD_CLOEXEC);
-
-    return fd < 0 ? -errno : (int)fd;
-}
-
 static int read_counter(struct counter *counter, uint64_t *value)
 {
-    if (counter->fd < 0 && (counter->fd = open_counter(counter)) < 0)
-        return counter->fd;
+    if (counter->fd < 0)
+        counter->fd =
+            jt_perf_open((uint32_t)counter->event.type, counter->event.config, counter->cpu, false);
 
-    ssize_t length = read(counter->fd, value, sizeof *value);
+    int status = counter->fd < 0 ? counter->fd : jt_perf_read(counter->fd, value);
 
-    if (length != (ssize_t)sizeof *value)
-        return length < 0 ? -errno : -ENODATA;
-    *value %= MODULUS;
-    return 0;
+    if (status == 0)
+        *value %= MODULUS;
+    return status;
 }
 
 static void perf_read(struct jtap_probe *probe, struct jtap_reading *readings, size_t count)
@@ -159,33 +143,6 @@ static int describe(struct jtap_probe *probe, const struct event *event, unsigne
 
 static const double coarsest_usual_step = 0x1p-14;
 
-static const char *explain_refusal(struct jtap_probe *probe, int status, const char *event,
-                                   unsigned cpu)
-{
-    bool denied = status == -EACCES || status == -EPERM;
-    const char *cause = "", *remedy = NULL;
-    char text[16];
-    int64_t level;
-
-    /* The running kernel is what refused, so this file is not under the sysroot. */
-    if (denied && jt_path_text(text, sizeof text, "", "/proc/sys/kernel/perf_event_paranoid") > 0 &&
-        jt_parse_i64(text, &level) && level > 0) {
-        cause = jt_rapl_text(probe,
-                             ": /proc/sys/kernel/perf_event_paranoid is %s, and must be 0 or less "
-                             "without CAP_PERFMON",
-                             text);
-        remedy = "sudo sysctl kernel.perf_event_paranoid=0";
-    } else if (denied) {
-        cause = ": a seccomp filter or a security module forbids it";
-    }
-
-    const char *why = jt_rapl_text(probe, "cannot open power/%s on CPU %u: %s%s", event, cpu,
-                                   jt_status_text(status), cause);
-
-    probe->explain(probe, status, remedy, "%s", why);
-    return why;
-}
-
 struct discovery {
     struct pmu pmu;
     enum jt_rapl_model model;
@@ -219,7 +176,8 @@ static int open_event(struct jtap_probe *probe, struct discovery *found, const c
         else if (describe(probe, &event, place->cpu, step, &entry->spec) < 0)
             return -ENOMEM;
         else if ((status = read_counter(entry->spec.handle, &value)) < 0)
-            entry->unreadable = explain_refusal(probe, status, name, place->cpu);
+            entry->unreadable = jt_perf_explain_refusal(
+                probe, status, jt_rapl_text(probe, "power/%s", name), place->cpu);
         else
             entry->spec.name = jt_rapl_text(probe, "%s:%s", package, name);
         if (status == 0 && zone == JT_RAPL_PACKAGE)
@@ -269,6 +227,8 @@ static int perf_open(struct jtap_probe *probe)
                               "%s" DEVICES "/power does not exist: the rapl module is not loaded, "
                               "or the CPU or hypervisor offers no RAPL",
                               probe->sysroot);
+    if (status == 0)
+        status = jt_perf_refuse_capture(probe);
     if (status == 0)
         status = open_events(probe, &found, &arena);
     jt_arena_free(&arena);

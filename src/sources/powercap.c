@@ -12,6 +12,11 @@
 
 #define POWERCAP JT_POWERCAP
 
+#define DEVICES "/sys/devices/virtual/powercap"
+
+/* A mount on the masked folder itself would be masked too. */
+static const char mask_remedy[] = "docker run -v " DEVICES "/intel-rapl:" POWERCAP ":ro IMAGE";
+
 static const char access_remedy[] =
     "sudo chgrp \"$(id -gn)\" " POWERCAP "/intel-rapl*/energy_uj && "
     "sudo chmod g+r " POWERCAP "/intel-rapl*/energy_uj";
@@ -24,6 +29,7 @@ struct value {
 
 struct zones {
     struct jt_rapl_counter *counters; /* each is named after its folder */
+    const char **folders;             /* theirs, under POWERCAP */
     size_t count;
 };
 
@@ -112,6 +118,13 @@ static void identify(const struct zones *zones, struct jt_rapl_counter *counter)
     }
 }
 
+static const char *last_name(const char *path)
+{
+    const char *slash = strrchr(path, '/');
+
+    return slash ? slash + 1 : path;
+}
+
 static int add_zone(struct jtap_probe *probe, struct zones *zones, const char *folder)
 {
     struct jt_rapl_counter *counter = &zones->counters[zones->count];
@@ -125,7 +138,8 @@ static int add_zone(struct jtap_probe *probe, struct zones *zones, const char *f
     if (jt_path_text(name, sizeof name, probe->sysroot, POWERCAP "/%s/name", folder) == -EIO)
         return -EIO;
     jt_path_u64(&max_uj, probe->sysroot, POWERCAP "/%s/max_energy_range_uj", folder);
-    counter->spec.name = jt_rapl_text(probe, "%s", folder);
+    folder = zones->folders[zones->count] = jt_rapl_text(probe, "%s", folder);
+    counter->spec.name = last_name(folder);
     counter->spec.label = jt_rapl_text(probe, "%s", name);
     counter->spec.handle = energy;
     set_range(&counter->spec, energy, max_uj);
@@ -141,7 +155,8 @@ static int add_zones(struct jtap_probe *probe, struct zones *zones, char **folde
     int status = 0;
 
     zones->counters = probe->alloc(probe, count * sizeof *zones->counters);
-    if (!zones->counters)
+    zones->folders = probe->alloc(probe, count * sizeof *zones->folders);
+    if (!zones->counters || !zones->folders)
         return -ENOMEM;
     for (size_t driver = 0; driver < JT_COUNT(drivers); driver++)
         for (size_t i = 0; i < count && status == 0; i++)
@@ -150,11 +165,51 @@ static int add_zones(struct jtap_probe *probe, struct zones *zones, char **folde
     return status;
 }
 
+/* Where the driver's own folder is mounted in place of the class, zones lie in their parents. */
+static int add_subfolders(const char *root, struct jt_arena *arena, char ***folders, int count)
+{
+    char **all = NULL;
+    size_t total = 0;
+
+    for (int i = 0; i < count; i++) {
+        char *parent = (*folders)[i], **inner;
+        int inner_count = jt_path_list(&inner, arena, root, POWERCAP "/%s", parent);
+
+        for (int j = -1; j < JT_MAX(inner_count, 0); j++) {
+            if (j >= 0 && !jt_after(inner[j], "intel-rapl:"))
+                continue;
+            if (!(all = jt_arena_grow(arena, all, total, sizeof *all)))
+                return -ENOMEM;
+            all[total++] = j < 0 ? parent : jt_arena_print(arena, "%s/%s", parent, inner[j]);
+        }
+    }
+    *folders = all;
+    return arena->exhausted ? -ENOMEM : (int)total;
+}
+
+static int list_folders(const char *root, struct jt_arena *arena, char ***folders)
+{
+    int count = jt_path_list(folders, arena, root, POWERCAP);
+
+    /* Only the driver's folder has this file. */
+    for (int i = 0; i < count; i++)
+        if (jt_equal((*folders)[i], "enabled"))
+            return add_subfolders(root, arena, folders, count);
+    return count;
+}
+
+/* Docker and Podman put an empty folder over the devices, so the links in the class dangle. */
+static bool is_masked(const char *root, const struct zones *zones)
+{
+    return !*zones->counters[0].spec.label &&
+           !jt_path_exists(root, POWERCAP "/%s/.", zones->folders[0]);
+}
+
 static int find_zones(struct jtap_probe *probe, struct zones *zones)
 {
     struct jt_arena arena = {0};
     char **folders;
-    int count = jt_path_list(&folders, &arena, probe->sysroot, POWERCAP);
+    int count = list_folders(probe->sysroot, &arena, &folders);
     int status = count > 0 ? add_zones(probe, zones, folders, (size_t)count) : count;
 
     jt_arena_free(&arena);
@@ -170,6 +225,11 @@ static int find_zones(struct jtap_probe *probe, struct zones *zones)
         return probe->explain(probe, -ENODEV, "sudo modprobe intel_rapl_msr",
                               "%s" POWERCAP " has no RAPL zones: the driver is not loaded, or the "
                               "CPU or hypervisor offers none",
+                              probe->sysroot);
+    if (is_masked(probe->sysroot, zones))
+        return probe->explain(probe, -EACCES, mask_remedy,
+                              "%s" DEVICES " is masked, as Docker and Podman do by default; start "
+                              "the container with the zones mounted on " POWERCAP,
                               probe->sysroot);
     return 0;
 }
@@ -214,17 +274,18 @@ static int open_counters(struct jtap_probe *probe, struct zones *zones)
     return readable > 0 ? 0 : first_failure;
 }
 
-static void explain_missing_facts(struct jtap_probe *probe, const struct jtap_channel_spec *spec)
+static void explain_missing_facts(struct jtap_probe *probe, const struct jtap_channel_spec *spec,
+                                  const char *folder)
 {
     if (!*spec->label)
         probe->explain(probe, -ENODATA, NULL,
                        "%s" POWERCAP "/%s/name gives no name, so the zone is left out of sums",
-                       probe->sysroot, spec->name);
+                       probe->sysroot, folder);
     if (spec->modulus == 0)
         probe->explain(probe, -ENODATA, NULL,
                        "%s" POWERCAP "/%s/max_energy_range_uj gives no range, so a wrap will look "
                        "like a reset",
-                       probe->sysroot, spec->name);
+                       probe->sysroot, folder);
 }
 
 /* Not from the MMIO zones, whose limits a laptop's firmware changes as it goes. */
@@ -244,7 +305,7 @@ static int powercap_open(struct jtap_probe *probe)
     if (status < 0)
         return status;
     for (size_t i = 0; i < zones->count; i++) {
-        explain_missing_facts(probe, &zones->counters[i].spec);
+        explain_missing_facts(probe, &zones->counters[i].spec, zones->folders[i]);
         find_rating(probe, &zones->counters[i]);
     }
     mark_single_cores(probe, zones);
@@ -272,7 +333,7 @@ static int add_gauge(struct jtap_probe *probe, const struct constraint *constrai
 
     struct jtap_channel_spec spec = {
         .size = sizeof spec,
-        .name = jt_rapl_text(probe, "%s:%s", constraint->folder, name),
+        .name = jt_rapl_text(probe, "%s:%s", last_name(constraint->folder), name),
         .label = file,
         .unit = unit,
         .handle = new_value(probe, constraint->folder, file),
@@ -303,7 +364,7 @@ static int powercap_list(struct jtap_probe *probe)
     int status = 0;
 
     for (size_t i = 0; zones && i < zones->count; i++) {
-        struct constraint constraint = {.folder = zones->counters[i].spec.name};
+        struct constraint constraint = {.folder = zones->folders[i]};
 
         for (; status == 0 && jt_path_text(constraint.name, sizeof constraint.name, probe->sysroot,
                                            POWERCAP "/%s/constraint_%u_name", constraint.folder,

@@ -117,6 +117,23 @@ static void sapphire_rapids_fixes_psys_and_not_dram(void **state)
     assert_watts(*state, open_server(*state, 0x8F, 0x1p-14), "total=110 mem/0=10 platform=2000");
 }
 
+static void the_xeons_that_linux_leaves_to_tpmi_have_dram_too(void **state)
+{
+    static const unsigned models[] = {0xAD, 0xAE, 0xAF, 0xB6, 0xDD};
+
+    (void)state;
+    for (size_t i = 0; i < JT_COUNT(models); i++) {
+        struct sim_machine *machine = sim_machine_new(i);
+        struct cpu *cpu = new_cpu(machine, 14, 100);
+
+        add_counter(cpu, DRAM, 10, 0x1p-14);
+        plug_in(cpu, 0, "msr_safe");
+        intel(machine, models[i], 1);
+        assert_watts(machine, open_meter(machine, NULL), "total=110 mem/0=10");
+        sim_machine_free(machine);
+    }
+}
+
 static void a_servers_psys_is_soon_seen_to_be_stuck(void **state)
 {
     struct cpu *cpu = new_cpu(*state, 14, 100);
@@ -133,9 +150,9 @@ static void a_servers_psys_is_soon_seen_to_be_stuck(void **state)
 
 static void an_unknown_model_gets_no_guess(void **state)
 {
-    struct jtap_meter *meter = open_server(*state, 0xAD, 0x1p-14);
+    struct jtap_meter *meter = open_server(*state, 0xFE, 0x1p-14);
 
-    assert_contains(source_named(meter, "msr")->reason, "model 0xAD");
+    assert_contains(source_named(meter, "msr")->reason, "model 0xFE");
     assert_null(strstr(domain_names(meter), "platform"));
     assert_watts(*state, meter, "partial total=100 mem/0=nan");
 }
@@ -336,6 +353,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         machine_test(skylake_dram_has_a_fixed_unit),
         machine_test(sapphire_rapids_fixes_psys_and_not_dram),
+        cmocka_unit_test(the_xeons_that_linux_leaves_to_tpmi_have_dram_too),
         machine_test(a_servers_psys_is_soon_seen_to_be_stuck),
         machine_test(an_unknown_model_gets_no_guess),
         machine_test(nor_does_broadwell_d),

@@ -33,6 +33,39 @@ static void psys_and_subzones_are_shown_and_not_added(void **state)
                  "total=3.78 cpu/0=3.78 cpu/0/cores=0.84 cpu/0/uncore=0.21 platform=9.61");
 }
 
+static void a_containers_mask_is_named_with_the_mount_that_helps(void **state)
+{
+    sim_symlink(*state, POWERCAP "intel-rapl:0",
+                "../../devices/virtual/powercap/intel-rapl/intel-rapl:0");
+
+    const struct jtap_source_info *source = source_named(open_meter(*state, NULL), "powercap");
+
+    assert_int_equal(source->error, EACCES);
+    assert_contains(source->reason, "/sys/devices/virtual/powercap is masked");
+    assert_contains(source->remedy, "/sys/devices/virtual/powercap/intel-rapl:/sys/class/powercap");
+}
+
+static void that_mount_gives_the_zones_in_their_parents(void **state)
+{
+    sim_build(*state, "container");
+
+    struct jtap_meter *meter = open_meter(*state, NULL);
+
+    assert_watts(*state, meter, "total=110 cpu/0=100 mem/0=10");
+    assert_near(value_of(meter, "powercap:intel-rapl:0:0:long_term_limit"), 30, 0);
+}
+
+static void arms_zones_are_shown_under_their_names(void **state)
+{
+    sim_build(*state, "scmi");
+
+    struct jtap_span *span = measure_for(*state, open_meter(*state, NULL), 10);
+
+    assert_near(energy_of(span, "sensor/arm-scmi:0.SOC")->watts, 12, 1e-6);
+    assert_near(energy_of(span, "sensor/arm-scmi:0:0.BIG")->watts, 7, 1e-6);
+    jtap_span_free(span);
+}
+
 static void two_sockets_add_up(void **state)
 {
     sim_build(*state, "two_sockets");
@@ -270,6 +303,9 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         machine_test(psys_and_subzones_are_shown_and_not_added),
+        machine_test(a_containers_mask_is_named_with_the_mount_that_helps),
+        machine_test(that_mount_gives_the_zones_in_their_parents),
+        machine_test(arms_zones_are_shown_under_their_names),
         machine_test(two_sockets_add_up),
         machine_test(mmio_is_the_same_package),
         machine_test(sockets_follow_package_ids_not_folders),

@@ -15,16 +15,16 @@ static const struct {
     {JT_RAPL_CLIENT, {0x7D, 0x7E, 0x9D, 0x8A, 0x8C, 0x8D, 0xA7}},
     /* Alder Lake, Raptor Lake */
     {JT_RAPL_CLIENT, {0x97, 0x9A, 0xBE, 0xB7, 0xBA, 0xBF}},
-    /* Meteor, Lunar, Arrow and Panther Lake */
-    {JT_RAPL_CLIENT, {0xAA, 0xAC, 0xBD, 0xB5, 0xC5, 0xC6, 0xCC}},
+    /* Meteor, Lunar, Arrow, Panther, Wildcat and Bartlett Lake */
+    {JT_RAPL_CLIENT, {0xAA, 0xAC, 0xBD, 0xB5, 0xC5, 0xC6, 0xCC, 0xD5, 0xD7}},
     /* Goldmont, Tremont */
     {JT_RAPL_CLIENT, {0x5C, 0x5F, 0x7A, 0x86, 0x96, 0x9C}},
-    /* Sandy Bridge-EP, Ivy Bridge-EP */
-    {JT_RAPL_EARLY_SERVER, {0x2D, 0x3E}},
+    /* Sandy Bridge-EP, Ivy Bridge-EP, Sierra Forest, Grand Ridge, Clearwater Forest */
+    {JT_RAPL_SERVER, {0x2D, 0x3E, 0xAF, 0xB6, 0xDD}},
     /* Xeons from Haswell to Ice Lake; Knights Landing and Mill */
     {JT_RAPL_FIXED_DRAM_UNIT, {0x3F, 0x4F, 0x55, 0x6A, 0x6C, 0x57, 0x85}},
-    /* Sapphire and Emerald Rapids */
-    {JT_RAPL_FIXED_PSYS_UNIT, {0x8F, 0xCF}},
+    /* Sapphire, Emerald and Granite Rapids */
+    {JT_RAPL_FIXED_PSYS_UNIT, {0x8F, 0xCF, 0xAD, 0xAE}},
     /* Silvermont, Airmont */
     {JT_RAPL_MULTIPLYING_ATOM, {0x37, 0x4A, 0x4C, 0x5A}},
 };
@@ -33,7 +33,11 @@ enum jt_rapl_model jt_rapl_model_of(const struct jt_cpuinfo *cpu)
 {
     if (jt_equal(cpu->vendor, "AuthenticAMD") || jt_equal(cpu->vendor, "HygonGenuine"))
         return JT_RAPL_AMD;
-    if (!jt_equal(cpu->vendor, "GenuineIntel") || cpu->family != 6)
+    if (!jt_equal(cpu->vendor, "GenuineIntel"))
+        return JT_RAPL_UNKNOWN_MODEL;
+    if (cpu->family == 18 && (cpu->model == 1 || cpu->model == 3)) /* Nova Lake */
+        return JT_RAPL_CLIENT;
+    if (cpu->family != 6)
         return JT_RAPL_UNKNOWN_MODEL;
     for (size_t row = 0; row < JT_COUNT(intel_models); row++)
         for (const uint8_t *number = intel_models[row].numbers; *number; number++)
