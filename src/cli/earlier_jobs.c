@@ -73,16 +73,15 @@ static const char *result_words(struct jt_arena *arena, const struct jt_summary 
 {
     const struct jtap_energy *total = &summary->total.energy;
     struct jt_prefix prefix = jt_prefix_for(total->joules);
-    double value = total->joules / prefix.factor, bound = total->plus_minus / prefix.factor;
+    struct jt_amount amount = jt_amount_times(jt_amount_of(total), 1 / prefix.factor);
+    const char *energy =
+        jt_text(arena, "%s %sJ", jt_number_amount(arena, amount, 5, "+/-"), prefix.symbol);
     const char *flags = jt_flag_names(arena, total->flags);
 
-    return jt_text(
-        arena, "%s%s in %s: %s",
-        isnan(value) ? "unknown energy"
-                     : jt_text(arena, "%s +/- %s %sJ", jt_number_within(arena, value, bound, 5),
-                               jt_number_bound(arena, value, bound, 5), prefix.symbol),
-        *flags ? jt_text(arena, " (%s)", flags) : "", jt_number_seconds(arena, summary->seconds, 4),
-        jt_text_command(arena, summary->command, LONGEST_COMMAND));
+    return jt_text(arena, "%s%s in %s: %s", isnan(amount.value) ? "unknown energy" : energy,
+                   *flags ? jt_text(arena, " (%s)", flags) : "",
+                   jt_number_seconds(arena, summary->seconds, 4),
+                   jt_text_command(arena, summary->command, LONGEST_COMMAND));
 }
 
 void jt_list_earlier_jobs(struct jt_merge *job, bool all)

@@ -124,9 +124,7 @@ class InScripts(Launchers):
         ):
             with self.subTest(body):
                 self.script("job.sh", f"#!/bin/sh\n{body}\n")
-                advice = advice and advice.replace("srun", f"{self.folder}/bin/srun")
-                advice = advice and advice.replace("mpirun", f"{self.folder}/bin/mpirun")
-                self.assertEqual(self.advice("./job.sh"), advice)
+                self.assertEqual(self.advice("./job.sh"), advice and f"{self.folder}/bin/{advice}")
 
     def test_hosts_that_only_the_launcher_knows_of(self):
         self.script("bin/agent", WAITING)

@@ -5,6 +5,12 @@ import re
 from ranks import MARKING, RankTest
 
 NOTICE = "The folder has earlier results"
+JOB_IDS = ("SLURM_JOB_ID", "PBS_JOBID", "LSB_JOBID", "FLUX_ENCLOSING_ID", "COBALT_JOBID", "JOB_ID")
+
+
+def digit(whole, decimals):
+    """The value of a figure's last significant digit."""
+    return 10 ** (-len(decimals) if decimals else len(whole) - len(whole.rstrip("0")))
 
 
 class Submissions(RankTest):
@@ -33,8 +39,11 @@ class Submissions(RankTest):
         self.assertEqual(told, (False, True))
         self.assertAlmostEqual(document["total"]["joules"], joules[1], 4)
         self.assertIn(f"earlier job {earlier_id}; --job", texts["omitted"])
-        value, bound, milli = re.search(r"([\d.]+) \+/- ([\d.]+) (m?)J", texts["earlier"]).groups()
-        self.assertAlmostEqual(float(value), joules[0] * (1000 if milli else 1), delta=float(bound))
+        whole, decimals, milli = re.search(r": (\d+)\.?(\d*) .*? (m?)J", texts["earlier"]).groups()
+        shown = float(f"{whole}.{decimals}")
+        self.assertAlmostEqual(
+            shown, joules[0] * (1000 if milli else 1), delta=digit(whole, decimals)
+        )
         for wanted, truth in (earlier_id, joules[0]), ("all", sum(joules)):
             _, document = self.with_json("report", "job", "--job", wanted)
             self.assertAlmostEqual(document["total"]["joules"], truth, 4)
@@ -42,9 +51,7 @@ class Submissions(RankTest):
             file.unlink()
 
     def test_batch_jobs_without_a_launcher(self):
-        for (
-            name
-        ) in "SLURM_JOB_ID PBS_JOBID LSB_JOBID FLUX_ENCLOSING_ID COBALT_JOBID JOB_ID".split():
+        for name in JOB_IDS:
             with self.subTest(name):
                 others = {"SGE_ROOT": "/opt/sge"}
                 self.check([self.submit({name: id, **others}) for id in ("4711", "4712")], "4711")

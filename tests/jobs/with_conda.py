@@ -8,8 +8,9 @@ from ranks import SOCKETS, RankTest, quieten
 
 # The first rank of each node has it draw 300 W for a while.
 WORK = """#!/bin/sh
+rank=${LOCAL_RANK:-$OMPI_COMM_WORLD_LOCAL_RANK}
 draw() {
-    [ "${LOCAL_RANK:-$OMPI_COMM_WORLD_LOCAL_RANK}" != 0 ] || echo "$1" 1<>"$JOULETAP_SYSROOT/watts/cpu0"
+    [ "$rank" != 0 ] || echo "$1" 1<>"$JOULETAP_SYSROOT/watts/cpu0"
 }
 draw 300.0
 sleep 1
@@ -33,7 +34,7 @@ class RealLauncher(RankTest):
         return sum(host.joules(*SOCKETS) for host in self.hosts)
 
     def check_twice(self, *commands):
-        """They run side by side, with two ranks on each host. The second job leaves out the first."""
+        """They run side by side, with two ranks on each host."""
         for again in False, True:
             for host in self.hosts:
                 quieten(host)

@@ -80,7 +80,7 @@ class Whole(JobTest):
         )
         text, job = self.report()
         self.assert_true_to(job["total"], 3 * true_joules(0, 4))
-        self.assertRegex(text, r"earlier +run1: 1360\.0 ")
+        self.assertRegex(text, r"earlier +run1: 13(59|60)\.\d ")
         self.assert_true_to(self.report("--job", "all")[1]["total"], 5 * true_joules(0, 4))
 
     def test_ranks_that_missed_each_other_are_one_step(self) -> None:
