@@ -41,6 +41,7 @@ static void add_domain(struct jt_catalog *catalog, const struct jt_tree *tree,
     };
     struct jt_tool_event event = {.subject = domain == &tree->total ? TOTAL : domain->info.name,
                                   .exponent = -6,
+                                  .partial = domain->flags & JTAP_FLAG_PARTIAL,
                                   .estimated = jt_readout_is_estimated(tree, domain)};
 
     for (size_t i = 0; domain->term_count && i < JT_COUNT(forms); i++) {
@@ -50,8 +51,7 @@ static void add_domain(struct jt_catalog *catalog, const struct jt_tree *tree,
         event.description = jt_arena_print(
             &catalog->arena, "%s%s%s, in %s", event.estimated ? "ESTIMATED, NOT MEASURED: " : "",
             domain->info.covers && *domain->info.covers ? domain->info.covers : event.subject,
-            domain->flags & JTAP_FLAG_PARTIAL ? " (partial: some parts cannot be read)" : "",
-            forms[i].words);
+            event.partial ? " (partial: some parts cannot be read)" : "", forms[i].words);
         add(catalog, event,
             jt_arena_print(&catalog->arena, ".%s%s", event.estimated ? "estimated_" : "",
                            forms[i].quantity));

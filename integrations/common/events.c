@@ -3,28 +3,36 @@
 #include "base/error.h"
 #include "common/catalog.h"
 #include "common/election.h"
+#include "common/laps.h"
 #include "common/readout.h"
 
 #include <errno.h>
 #include <math.h>
 #include <pthread.h>
 #include <signal.h>
+#include <stdio.h>
 #include <stdlib.h>
 
 /* One event, as one thread has started it. */
 struct slot {
     bool started;
-    const struct jt_domain *domain; /* NULL for activity */
-    double at_start;                /* for activity */
+    double at_start, at_read; /* for activity */
+    uint64_t round;           /* the last in which it was read or started */
     long long latest;
     struct jt_seat seat;
 };
 
+enum round {
+    NO_ROUND,
+    STARTING,
+    READING,
+};
+
 struct reader {
-    struct jtap_span *span;
-    int64_t reuse_ns;
-    const struct slot *leader; /* the first to be read: it has the sensors read for the rest */
-    struct slot slots[];       /* by event */
+    struct jt_laps laps; /* by event; those of activity have no domain */
+    enum round doing;
+    uint64_t round;
+    struct slot slots[]; /* by event */
 };
 
 /* Guards all of this. */
@@ -68,7 +76,8 @@ static void free_reader(void *context)
         jt_seat_leave(&reader->slots[i].seat);
     if (latest_reader == reader)
         latest_reader = NULL;
-    jtap_span_free(reader->span);
+    jt_laps_free(&reader->laps);
+    free(reader->laps.each);
     free(reader);
     reader_count--;
     this_thread.reader = NULL;
@@ -138,12 +147,21 @@ void jt_events_rest(void)
 
 static struct reader *own_reader(void)
 {
-    if (!this_thread.reader) {
-        this_thread.reader = calloc(1, sizeof(struct reader) + catalog.count * sizeof(struct slot));
-        pthread_setspecific(reader_key, this_thread.reader);
-        reader_count += this_thread.reader != NULL;
+    if (this_thread.reader)
+        return this_thread.reader;
+
+    struct reader *reader = calloc(1, sizeof *reader + catalog.count * sizeof(struct slot));
+    struct jt_lap *laps = calloc(catalog.count, sizeof *laps);
+
+    if (!reader || !laps) {
+        free(reader);
+        free(laps);
+        return NULL;
     }
-    return this_thread.reader;
+    reader->laps = (struct jt_laps){.meter = meter, .each = laps, .count = catalog.count};
+    pthread_setspecific(reader_key, reader);
+    reader_count++;
+    return this_thread.reader = reader;
 }
 
 /* ---- Starting and reading ------------------------------------------------------------------- */
@@ -156,80 +174,85 @@ static int fail_for_silence(const struct jt_tool_event *event)
                    event->name);
 }
 
-/*
- * How long a reading stands: a thousandth of the quickest sensor's period, which is nothing beside
- * that sensor's own staleness. It spares a tool that reads in a tight loop most of the work.
- */
-static int64_t reuse_ns(const struct jt_tree *tree)
+/* A tool goes through its events one by one. They share a round until one of them comes again. */
+static void join_round(struct reader *reader, struct slot *slot, enum round doing)
 {
-    int64_t period_ns = 100 * JT_MILLISECOND;
-
-    for (size_t i = 0; i < tree->domain_count; i++)
-        if (tree->domains[i].term_count)
-            period_ns = JT_MIN(period_ns, jt_readout_period_ns(tree, &tree->domains[i]));
-    return period_ns / 1000;
+    if (reader->doing != doing || slot->round == reader->round) {
+        reader->doing = doing;
+        reader->round++;
+        (doing == READING ? jt_laps_begin_reading : jt_laps_begin_restarting)(&reader->laps);
+    }
+    slot->round = reader->round;
 }
 
-static int start_domain(struct reader *reader, struct slot *slot, const struct jt_tool_event *event)
+static int start_domain(struct reader *reader, size_t index)
 {
-    const struct jt_tree *tree = jt_meter_tree(meter);
-    struct jtap_span *span = jtap_span_begin(meter);
+    const struct jt_tool_event *event = &catalog.events[index];
+    struct jt_lap *lap = &reader->laps.each[index];
 
-    if (!span)
-        return -errno;
-    jtap_span_free(reader->span);
-    reader->span = span;
-    reader->reuse_ns = reuse_ns(tree);
-    slot->domain = jt_catalog_domain(event, tree);
-    if (!slot->domain || jtap_span_update(span) != 0 ||
-        !jt_readout_is_current(tree, slot->domain, jt_span_stretch(span)))
-        return fail_for_silence(event);
+    if (!lap->domain)
+        lap->domain = jt_catalog_domain(event, jt_meter_tree(meter));
 
-    int status = event->once ? jt_seat_take(&slot->seat, event->name) : 0;
+    int status = lap->domain ? jt_lap_restart(&reader->laps, lap) : -ENODATA;
 
+    if (status < 0)
+        return status == -ENODATA ? fail_for_silence(event) : status;
+    status = event->once ? jt_seat_take(&reader->slots[index].seat, event->name) : 0;
     return status ? jt_fail(status, "cannot elect a reader for %s: %s", event->name,
                             jt_status_text(status))
                   : 0;
 }
 
+/* A bare number has no room for the flag, and few tools show the description. */
+static void tell_of_missing_parts(const struct jt_tool_event *event)
+{
+    static bool told;
+
+    if (!told)
+        fprintf(stderr,
+                "jouletap: %s is partial: it lacks a part that cannot be read, which 'jouletap "
+                "doctor' names\n",
+                event->name);
+    told = true;
+}
+
 static int start(size_t index)
 {
     const struct jt_tool_event *event = &catalog.events[index];
-    struct reader *reader = own_reader();
-    int status = reader ? open_meter() : jt_fail_memory();
+    int status = open_meter();
+    struct reader *reader = status ? NULL : own_reader();
 
-    if (status || !reader)
-        return status;
+    if (!reader)
+        return status ? status : jt_fail_memory();
 
     struct slot *slot = &reader->slots[index];
+    uint64_t last_round = slot->round;
 
     latest_reader = reader;
-    reader->leader = NULL;
+    join_round(reader, slot, STARTING);
     if (event->kind == JT_EVENT_ENERGY || event->kind == JT_EVENT_POWER)
-        status = start_domain(reader, slot, event);
-    else if (!jtap_meter_read(meter, event->subject, &slot->at_start))
+        status = start_domain(reader, index);
+    else if (slot->started && last_round + 1 == slot->round && jt_laps_continue(&reader->laps))
+        slot->at_start = slot->at_read;
+    else if (jtap_meter_read(meter, event->subject, &slot->at_start))
+        slot->at_read = slot->at_start;
+    else
         status = -errno;
     slot->started = status == 0;
     slot->latest = 0;
+    if (status)
+        reader->doing = NO_ROUND;
+    else if (event->partial && (!event->once || slot->seat.held))
+        tell_of_missing_parts(event);
     return status;
 }
 
-static double read_domain(struct reader *reader, struct slot *slot,
-                          const struct jt_tool_event *event)
+static double read_domain(struct jt_laps *laps, struct jt_lap *lap, enum jt_event_kind kind)
 {
-    if (!reader->leader)
-        reader->leader = slot;
-    if (reader->leader == slot &&
-        jt_now(NULL) - jt_span_stretch(reader->span)->end.at_ns >= reader->reuse_ns &&
-        jtap_span_update(reader->span) != 0)
-        return NAN;
-    if (event->kind == JT_EVENT_POWER)
-        return 1e6 * jt_readout_watts(jt_meter_tree(meter), slot->domain, reader->span);
-
-    const struct jtap_energy *energy =
-        jt_readout_energy(jt_meter_tree(meter), slot->domain, reader->span);
-
-    return energy ? 1e6 * energy->joules : NAN;
+    if (kind == JT_EVENT_ENERGY)
+        return jt_lap_read(laps, lap);
+    return jt_laps_look(laps) ? jt_readout_watts(jt_meter_tree(meter), lap->domain, laps->span)
+                              : NAN;
 }
 
 static int read_event(size_t index, long long *value)
@@ -243,23 +266,22 @@ static int read_event(size_t index, long long *value)
     *value = slot ? slot->latest : 0;
     if (!slot || !slot->started)
         return jt_fail(-EINVAL, "%s was not started by this thread", event->name);
-    if (!slot->domain) {
+    join_round(reader, slot, READING);
+    if (!reader->laps.each[index].domain) {
         if (!jtap_meter_read(meter, event->subject, &figure))
             return -errno;
+        slot->at_read = figure;
         figure -= event->kind == JT_EVENT_COUNT ? slot->at_start : 0;
         figure *= event->exponent ? 1e9 : 1;
+        jt_laps_note_work(&reader->laps);
     } else if (!event->once || slot->seat.held) {
-        figure = read_domain(reader, slot, event);
+        figure = 1e6 * read_domain(&reader->laps, &reader->laps.each[index], event->kind);
     }
     if (isnan(figure))
         return fail_for_silence(event);
 
     /* Limits, such as a process's rsslim, can be "unlimited". */
     *value = figure < 0x1p63 ? (long long)(figure + (figure < 0 ? -0.5 : 0.5)) : INT64_MAX;
-
-    /* Between a sensor's updates energy is carried forward, and the next one may show less. */
-    if (event->kind == JT_EVENT_ENERGY)
-        *value = JT_MAX(*value, slot->latest);
     slot->latest = *value;
     return 0;
 }

@@ -23,6 +23,7 @@ struct jt_tool_event {
     int exponent;        /* a count is this power of ten of the unit */
     enum jt_event_kind kind;
     bool estimated;
+    bool partial;    /* a sum that lacks a part */
     bool once;       /* 0 for all but one of the job's threads on this node */
     bool per_thread; /* describes the thread that reads it */
 };
@@ -37,9 +38,9 @@ const struct jt_tool_event *jt_events_list(size_t *count);
 void jt_events_rest(void);
 
 /*
- * For the calling thread, the event at `index` counts from now. A thread starts all its events
- * together, and from then on reads them all together, in any fixed order: that costs one reading
- * of the sensors. Fails if the event has no value now.
+ * For the calling thread, the event at `index` counts from now, or from its reading if that has
+ * only just been made. A thread starts all its events together, and from then on reads them all
+ * together: that costs one reading of the sensors. Fails if the event has no value now.
  */
 int jt_event_start(size_t index);
 

@@ -1,6 +1,9 @@
-/* Statistics over a window. Energy and mean power come from a span; the rest from the ticks. */
+/* Statistics over a window. Energy and mean power come from laps; the rest from the ticks. */
 #include "internal.h"
 
+#include "common/laps.h"
+
+#include <errno.h>
 #include <math.h>
 
 /* Of a series of values, each of which has a tag: its time or its index. */
@@ -11,13 +14,15 @@ struct moments {
 
 struct member {
     PWR_Obj object;
+    double joules; /* in the window */
     struct moments watts;
 };
 
 struct pwr_statistic {
     struct pwr_owned owned; /* it has a `tick` while it runs */
     PWR_AttrStat statistic;
-    struct jtap_span *span;
+    struct jt_laps laps; /* by member */
+    int64_t begin_ns;    /* of the window, for the ticks */
     size_t count;
     struct member members[];
 };
@@ -72,16 +77,16 @@ static void sample_power(struct pwr_owned *owned, const struct jt_relay *relays,
         int64_t from_ns = 0;
         double watts = jt_domain_recent_watts(member->object->domain, relays, &from_ns);
 
-        if (watts >= 0 && from_ns >= jt_span_stretch(stat->span)->begin.at_ns)
+        if (watts >= 0 && from_ns >= stat->begin_ns)
             take(&member->watts, watts, now_ns);
     }
 }
 
 /* ---- A statistic's life --------------------------------------------------------------------- */
 
-static void free_span(struct pwr_owned *owned)
+static void free_laps(struct pwr_owned *owned)
 {
-    jtap_span_free(((PWR_Stat)owned)->span);
+    jt_laps_free(&((PWR_Stat)owned)->laps);
 }
 
 static int create(PWR_Cntxt context, const PWR_Obj *objects, size_t count, PWR_AttrName attr,
@@ -91,14 +96,19 @@ static int create(PWR_Cntxt context, const PWR_Obj *objects, size_t count, PWR_A
         return PWR_RET_FAILURE;
     if (attr != (statistic == PWR_ATTR_STAT_SUM ? PWR_ATTR_ENERGY : PWR_ATTR_POWER))
         return PWR_RET_NOT_IMPLEMENTED;
-    *stat = jt_pwr_new(context, sizeof **stat + count * sizeof(struct member));
+    *stat = jt_pwr_new(context,
+                       sizeof **stat + count * (sizeof(struct member) + sizeof(struct jt_lap)));
     if (!*stat)
         return PWR_RET_FAILURE;
-    (*stat)->owned.release = free_span;
+    (*stat)->owned.release = free_laps;
     (*stat)->statistic = statistic;
     (*stat)->count = count;
-    for (size_t i = 0; i < count; i++)
+    (*stat)->laps = (struct jt_laps){
+        .meter = context->meter, .each = (void *)((*stat)->members + count), .count = count};
+    for (size_t i = 0; i < count; i++) {
         (*stat)->members[i].object = objects[i];
+        (*stat)->laps.each[i].domain = objects[i]->domain;
+    }
     return PWR_RET_SUCCESS;
 }
 
@@ -120,20 +130,22 @@ int PWR_StatDestroy(PWR_Stat stat)
 
 int PWR_StatStart(PWR_Stat stat)
 {
-    struct jtap_span *span = stat ? jtap_span_begin(stat->owned.context->meter) : NULL;
-
-    if (!span)
+    if (!stat)
         return PWR_RET_FAILURE;
+    jt_laps_begin_restarting(&stat->laps);
+    for (size_t i = 0; i < stat->count; i++) {
+        int status = jt_lap_restart(&stat->laps, &stat->laps.each[i]);
 
-    struct jtap_span *earlier = stat->span;
-
+        /* A member that is silent fails alone, when it is read. */
+        if (status < 0 && status != -ENODATA)
+            return PWR_RET_FAILURE;
+    }
     pthread_mutex_lock(&stat->owned.context->owned_lock);
-    stat->span = span;
+    stat->begin_ns = stat->laps.begin_ns;
     stat->owned.tick = sample_power;
     for (size_t i = 0; i < stat->count; i++)
         stat->members[i].watts = (struct moments){0};
     pthread_mutex_unlock(&stat->owned.context->owned_lock);
-    jtap_span_free(earlier);
     return PWR_RET_SUCCESS;
 }
 
@@ -145,7 +157,12 @@ int PWR_StatClear(PWR_Stat stat)
 /* Moves the window's end to now, unless it was stopped. */
 static bool has_window(PWR_Stat stat)
 {
-    return stat && stat->span && (!stat->owned.tick || jtap_span_update(stat->span) == 0);
+    if (!stat || !stat->owned.tick)
+        return stat && stat->begin_ns;
+    jt_laps_begin_reading(&stat->laps);
+    for (size_t i = 0; i < stat->count; i++)
+        stat->members[i].joules = jt_lap_read(&stat->laps, &stat->laps.each[i]);
+    return true;
 }
 
 int PWR_StatStop(PWR_Stat stat)
@@ -164,24 +181,22 @@ static int figure_of(PWR_Stat stat, size_t index, double *value, PWR_TimePeriod 
 {
     struct pwr_context *context = stat->owned.context;
     const struct member *member = &stat->members[index];
-    const struct jtap_energy *energy =
-        jt_readout_energy(context->tree, member->object->domain, stat->span);
-    const struct jt_stretch *window = jt_span_stretch(stat->span);
-    int64_t instant_ns = 0;
+    int64_t end_ns = stat->laps.now_ns, instant_ns = 0;
+    bool known = !isnan(member->joules);
 
-    if (!energy) {
-        *value = NAN;
-    } else if (stat->statistic == PWR_ATTR_STAT_SUM || stat->statistic == PWR_ATTR_STAT_AVG) {
-        *value = stat->statistic == PWR_ATTR_STAT_SUM ? energy->joules : energy->watts;
+    if (!known || stat->statistic == PWR_ATTR_STAT_SUM) {
+        *value = member->joules;
+    } else if (stat->statistic == PWR_ATTR_STAT_AVG) {
+        *value = member->joules / jt_seconds(end_ns - stat->begin_ns);
     } else {
         pthread_mutex_lock(&context->owned_lock);
         *value = conclude(&member->watts, stat->statistic, &instant_ns);
         pthread_mutex_unlock(&context->owned_lock);
     }
     if (period)
-        *period = (PWR_TimePeriod){jt_pwr_time(window->begin.at_ns), jt_pwr_time(window->end.at_ns),
+        *period = (PWR_TimePeriod){jt_pwr_time(stat->begin_ns), jt_pwr_time(end_ns),
                                    instant_ns ? jt_pwr_time(instant_ns) : PWR_TIME_UNKNOWN};
-    return !energy ? PWR_RET_FAILURE : isnan(*value) ? PWR_RET_EMPTY : PWR_RET_SUCCESS;
+    return !known ? PWR_RET_FAILURE : isnan(*value) ? PWR_RET_EMPTY : PWR_RET_SUCCESS;
 }
 
 int PWR_StatGetValues(PWR_Stat stat, double values[], PWR_TimePeriod periods[])

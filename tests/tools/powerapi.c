@@ -1,6 +1,8 @@
 /* The Power API, as a program written to its specification uses it. */
 #include "truth.h"
 
+#include "base/clock.h"
+
 #include <pwr.h>
 #include <stdlib.h>
 
@@ -163,6 +165,27 @@ static void statistics_follow_their_window(void **state)
                      PWR_RET_INVALID);
 }
 
+static void windows_that_are_read_and_cleared_add_up(void **state)
+{
+    PWR_Stat sum = NULL;
+    struct moment begin, end;
+    double joules = 0, window;
+
+    (void)state;
+    assert_ok(PWR_ObjCreateStat(named("cpu/0"), PWR_ATTR_ENERGY, PWR_ATTR_STAT_SUM, &sum));
+    AT(begin, PWR_StatStart(sum));
+    for (int64_t until_ns = jt_now(NULL) + 1200 * JT_MILLISECOND; jt_now(NULL) < until_ns;) {
+        assert_ok(PWR_StatGetValue(sum, &window, NULL));
+        assert_ok(PWR_StatClear(sum));
+        joules += window;
+    }
+    AT(end, PWR_StatGetValue(sum, &window, NULL));
+
+    double least = end.before - begin.after, most = end.after - begin.before;
+
+    assert_near(joules + window, (least + most) / 2, (most - least) / 2 + least / 100);
+}
+
 static void metadata_describes_the_sensor(void **state)
 {
     PWR_Obj socket = named("cpu/0");
@@ -243,6 +266,7 @@ int main(void)
         context_test(groups_are_sets),
         context_test(energy_is_the_truth),
         context_test(statistics_follow_their_window),
+        context_test(windows_that_are_read_and_cleared_add_up),
         context_test(metadata_describes_the_sensor),
         context_test(the_rest_is_not_implemented),
         machine_test(a_silent_sensor_fails_and_an_estimate_says_so),

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from hosts import Host
 from papi_support import ENOEVNT, ESYS, LIBRARY, OK, PapiTest, Readers, Window, program
-from support import BUILD, Json, by_name, python
+from support import BUILD, JOULETAP, Json, by_name, python, wait_for
 
 
 class EventsTest(PapiTest):
@@ -45,6 +45,33 @@ class EventsTest(PapiTest):
         first.kill()
         self.assertGreater(rank(1).values()[0][0], 0)
 
+    def assert_laps_add_up(self, enter: list[str], *habits: str) -> None:
+        """Side by side, so that they are preempted too. The machine draws 220 W."""
+        command = [*enter, f"LD_PRELOAD={LIBRARY}", BUILD / "tests/tools/papi_habit"]
+        event = "sde:::jouletap::total.energy_uj"
+        processes = {habit: self.start([*command, *habit.split(), event]) for habit in habits}
+        for habit, process in processes.items():
+            with self.subTest(habit):
+                result = self.finish(process)
+                self.assertEqual(result.returncode, 0, result.stderr)
+                microjoules, least, most = map(float, result.stdout.split())
+                self.assertGreater(microjoules / 1e6, 0.99 * 220 * least)
+                self.assertLess(microjoules / 1e6, 1.01 * 220 * most)
+
+    def test_laps_add_up_at_any_pace(self) -> None:
+        self.assert_laps_add_up(self.host().enter, "reset 20 0", "accum 0 0", "stop 3000 0")
+
+    def test_laps_add_up_through_the_service(self) -> None:
+        host = self.host()
+        service = self.start([*host.enter, JOULETAP, "serve"])
+        wait_for(Path(host.files, "run/jouletap/live").exists)
+        time.sleep(0.3)  # until it has seen the power
+        enter = [*host.enter, "JOULETAP_SOURCES=live"]
+        self.assert_laps_add_up(enter, "reset 20 0", "accum 0 0", "stop 20 0")
+        self.assert_laps_add_up(enter, "reset 3000 0", "stop 40 60", "reset 70 30")
+        service.terminate()
+        self.finish(service)
+
     def test_a_silent_sensor_is_an_error(self) -> None:
         self.add_zone()
         counter = self.add_zone("intel-rapl:0:0", "core")  # may stand still, and be believed
@@ -54,6 +81,14 @@ class EventsTest(PapiTest):
         counter.write_text("")
         self.assertEqual(running.step()[0][0], ESYS)
         self.assertEqual(late.step()[0][0], ESYS)
+
+    def test_a_part_does_not_pass_for_the_total(self) -> None:
+        self.add_zone()
+        self.add_zone("intel-rapl:1", "package-1").unlink()
+        for name in "1", "end":
+            (self.folder / name).touch()
+        self.assertIn("is partial", self.execute(program("total.energy_uj")).stderr)
+        self.assertEqual(self.execute(program("cpu.0.energy_uj")).stderr, "")
 
     def test_an_estimate_has_only_names_of_its_own(self) -> None:
         self.add_host()
