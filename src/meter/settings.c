@@ -78,6 +78,16 @@ static int add_site_sources(struct jt_settings *settings, struct jt_arena *arena
                    jt_status_text(status));
 }
 
+/* Later messages quote a source's name, which must not be a command line with a password in it. */
+static int check_names(const char **items, size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        if (strcspn(items[i], BLANKS "=") < strcspn(items[i], ":"))
+            return jt_fail(-EINVAL,
+                           "a source is one word or a URL; a program needs 'exec:' before it");
+    return 0;
+}
+
 static int resolve_sysroot(struct jt_settings *settings, struct jt_arena *arena, const char *given)
 {
     struct stat folder;
@@ -139,5 +149,7 @@ int jt_settings_resolve(struct jt_settings *settings, struct jt_arena *arena,
     status = add_site_sources(settings, arena);
     for (size_t i = 0; i < settings->url_count && status == 0; i++)
         status = jt_refuse_secret_urls(settings->urls[i]);
+    if (status == 0 && (status = check_names(settings->names, settings->name_count)) == 0)
+        status = check_names(settings->urls, settings->url_count);
     return status == 0 && arena->exhausted ? jt_fail_memory() : status;
 }

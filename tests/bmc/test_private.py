@@ -8,6 +8,7 @@ from metering import PASSWORD, QUICK, MeterTest, udp_socket
 from redfish_server import Bmc, machine, power
 from support import BUILD, PATIENCE, by_name, wait_for
 
+TOKEN = "SECRET-of-the-scraper"
 PLUG = """#!/bin/sh
 [ -n "$NOISY" ] && echo "called with $*" >&2
 case $1 in
@@ -87,7 +88,8 @@ class PrivateTest(MeterTest):
         self.assert_private(self.outputs())
 
         listens = (BUILD / "serve-http.so").exists()
-        command = [self.program, "serve", *["--listen", "127.0.0.1:0"] * listens]
+        listen = ["--listen", "127.0.0.1:0", "--token-file", self.private_file(TOKEN)]
+        command = [self.program, "serve", *listen * listens]
         service = self.start(command, env={**self.environment, "NOISY": "1"})
         wait_for(self.table.exists)
         sources.unlink()  # as good as closed to the users
@@ -96,6 +98,7 @@ class PrivateTest(MeterTest):
             line = service.stderr.readline()
             outputs["first line"] = line.encode()
             direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+            direct.addheaders = [("Authorization", f"Bearer {TOKEN}")]
             with direct.open(re.findall(r"http://\S+", line)[0], timeout=PATIENCE) as page:
                 outputs["metrics"] = page.read()
             self.assertIn(b"outlet/second", outputs["metrics"])
@@ -121,6 +124,8 @@ class PrivateTest(MeterTest):
             f"exec:{self.plug}%20-p%20SECRET",
             f"exec:{self.plug}\t-p\tSECRET",
             f"exec:KEY=SECRET {self.plug}",
+            f"{self.plug} -p SECRET",
+            f"{self.plug} SECRET:a",
             f"exec:{self.plug} a?password-file=SECRET",
             f"redfish://{address}/SECRET@{address}",
             f"redfish://{address}?SECRET",
