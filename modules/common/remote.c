@@ -100,7 +100,7 @@ void jt_remote_note_answer(struct jt_remote *remote)
 static void settle(struct jt_device *device, int status)
 {
     pthread_mutex_lock(&device->lock);
-    if (!device->settled && (status != JT_BUSY || ++device->busy_count > MOST_BUSY_ANSWERS)) {
+    if (!device->settled && (status != JT_BUSY || device->busy_count > MOST_BUSY_ANSWERS)) {
         device->settled = true;
         device->status = status == JT_FINISHED ? 0 : JT_MIN(status, 0);
         snprintf(device->fault, sizeof device->fault, "%s", jtap_last_error());
@@ -149,6 +149,7 @@ static int converse(struct jt_device *device)
         status = driver->sample(remote);
         if (status < 0)
             break;
+        device->busy_count = 0;
         if (!driver->streams) {
             due_ns = next_sample_ns(device, now_ns - due_ns > remote->period_ns ? now_ns : due_ns);
             note_period(device, jt_now(NULL) - now_ns);
@@ -157,7 +158,9 @@ static int converse(struct jt_device *device)
     }
     if (reached && status == JT_REJECTED && device->rejected)
         *device->rejected = 1;
-    if (status != JT_FINISHED)
+    device->busy_count += status == JT_BUSY;
+    /* After one busy answer the next sample is merely late, which its date shows. */
+    if (status != JT_FINISHED && (status != JT_BUSY || device->busy_count > 1))
         jt_device_forget(device);
     settle(device, status);
     if (reached && driver->disconnect)

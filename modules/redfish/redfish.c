@@ -115,7 +115,8 @@ static int bmc_sample(struct jt_remote *remote)
             fetched = gauge->link;
             status = jt_redfish_get(&bmc->client, fetched, &resource);
         }
-        jt_remote_report(gauge->input, value_of(gauge, resource));
+        if (status != JT_BUSY)
+            jt_remote_report(gauge->input, value_of(gauge, resource));
         if (status == -ENOENT) /* a part that is powered off; the others may be well */
             status = 0;
     }

@@ -26,6 +26,15 @@ class PaceTest(test_redfish.RedfishTest):
                 self.assert_steady(self.measure(bmc, "timeout=30s", 1), 200, gap=False)
                 self.assertEqual((bmc.count("POST"), bmc.sessions), (2, {}))
 
+    def test_so_is_one_that_renews_the_session(self):
+        bmc = Bmc(machine(Power=power(200)), PASSWORD)
+        run = self.begin(bmc.url("timeout=30s"))
+        bmc.excuses = [(503, {})]
+        bmc.sessions.clear()
+        self.await_samples(bmc, 4)
+        self.assert_steady(self.end(run)["node"], 200, gap=False)
+        self.assertEqual(bmc.excuses, [])
+
     def test_one_that_stays_busy_is_named_and_counts_once_it_answers(self):
         bmc = Bmc(machine(Power=power(200)), PASSWORD)
         bmc.excuses = [(400, FULL)] * 4

@@ -50,6 +50,8 @@ static void fuzz_ipmi(const uint8_t *bytes, size_t size)
     struct jt_ipmi_sensor sensor;
 
     jt_dcmi_watts(bytes, size);
+    jt_dcmi_window_ns(bytes, size);
+    jt_ipmi_is_ilo(bytes, size);
     if (jt_sdr_wanted(bytes, size) > JT_SDR_LONGEST)
         abort();
     if (!jt_sdr_parse(&sensor, bytes, size))
@@ -70,6 +72,8 @@ static void fuzz_snmp(const char *text, size_t size)
         abort();
     if (!jt_oid_parse(&name, text))
         return;
+    if (!jt_oid_match(printed, 8, &name, &name) || jt_oid_root(&name).length < 2)
+        abort();
     jt_oid_print(printed, 8, &name, 1);
     jt_oid_print(printed, sizeof printed, &name, 0);
     if (!jt_oid_parse(&again, printed) ||
