@@ -141,16 +141,11 @@ static void read_member(struct jt_family *family, size_t index, const struct jt_
 void jt_family_read(struct jt_family *family, const struct jt_cpus *cpus, struct jt_use *use)
 {
     struct change change = {.use = use, .waited_ns = family->reaped_ns};
-    size_t kept = 0;
 
-    for (size_t i = 0; i < family->count; i++)
-        if (!family->members[i].gone)
-            family->members[kept++] = family->members[i];
-    family->count = kept;
     if (family->adopted)
         add_children(family, getpid(), 1); /* orphans go to the first thread */
     for (size_t i = 0; i < family->count; i++)
-        if (!family->members[i].stranger)
+        if (!family->members[i].stranger && !family->members[i].gone)
             read_member(family, i, cpus, &change);
 
     /*
@@ -162,6 +157,16 @@ void jt_family_read(struct jt_family *family, const struct jt_cpus *cpus, struct
     use->anywhere += jt_seconds(JT_MAX(new_ns, 0));
     family->owed_ns = JT_MAX(-new_ns, 0);
     family->reaped_ns = 0;
+}
+
+void jt_family_forget_gone(struct jt_family *family)
+{
+    size_t kept = 0;
+
+    for (size_t i = 0; i < family->count; i++)
+        if (!family->members[i].gone)
+            family->members[kept++] = family->members[i];
+    family->count = kept;
 }
 
 bool jt_family_has(const struct jt_family *family, int pid)

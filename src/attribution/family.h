@@ -10,7 +10,7 @@ struct jt_member {
     int64_t own_ns, children_ns;
     bool inherited; /* when it ends, its time shows again where it is waited for */
     bool stranger;  /* a child that this process had before: listed only to be left out */
-    bool gone;      /* and dropped at the next reading */
+    bool gone;      /* but still listed, until jt_family_forget_gone() */
 };
 
 /* Zeroed to start. */
@@ -36,6 +36,8 @@ void jt_family_reap(struct jt_family *family);
 
 /* Adds the CPU time since the previous reading. */
 void jt_family_read(struct jt_family *family, const struct jt_cpus *cpus, struct jt_use *use);
+
+void jt_family_forget_gone(struct jt_family *family);
 
 bool jt_family_has(const struct jt_family *family, int pid);
 

@@ -13,7 +13,10 @@
 #include <stdlib.h>
 
 #define STEP_NS JT_SECOND
-/* Somebody else's process or cgroup takes its last CPU time with it, so it is read more often. */
+/*
+ * Somebody else's process or cgroup takes its last CPU time with it, so it is read more often. So
+ * is a command where NVML names a GPU's users, which may have ended by the step's end.
+ */
 #define POLL_NS (100 * JT_MILLISECOND)
 /* For the last step, which may meet a driver that hangs. */
 #define PATIENCE_NS (10 * JT_SECOND)
@@ -84,6 +87,17 @@ static void step(struct jt_tracker *tracker)
     }
     jt_account_add(&tracker->account, &sampler->pools, &sampler->load, &tracker->use);
     tracker->use = (struct jt_use){0};
+    pthread_mutex_lock(&tracker->family_lock);
+    jt_family_forget_gone(&tracker->family);
+    pthread_mutex_unlock(&tracker->family_lock);
+}
+
+static bool needs_polling(const struct jt_tracker *tracker)
+{
+    for (size_t i = 0; i < JT_MOST_GPUS; i++)
+        if (tracker->sampler.pools.gpu_uuids[i])
+            return true;
+    return tracker->kind != JT_TARGET_COMMAND;
 }
 
 static void note_target(struct jt_tracker *tracker, bool is_there, int64_t polled_ns)
@@ -102,11 +116,11 @@ static void note_target(struct jt_tracker *tracker, bool is_there, int64_t polle
 static void *follow(void *context)
 {
     struct jt_tracker *tracker = context;
-    bool ours = tracker->kind == JT_TARGET_COMMAND;
+    int64_t gap_ns = needs_polling(tracker) ? POLL_NS : STEP_NS;
     uint32_t unrung = 0;
 
     for (int64_t stepped_ns = jt_now(NULL);;) {
-        int64_t due_ns = jt_now(NULL) + (ours ? STEP_NS : POLL_NS);
+        int64_t due_ns = jt_now(NULL) + gap_ns;
 
         while (!tracker->stopping && jt_now(NULL) < due_ns)
             jt_event_wait(&tracker->bell, unrung, due_ns);

@@ -136,6 +136,14 @@ spin(0)
         self.assertAlmostEqual(self.checked(document)["gpu_joules"] / document["seconds"], 300, -2)
         self.assertIn("on GPUs", result.stderr)
 
+        # It has ended by the time that NVML is asked, which still names it.
+        script = 'sleep 0.5 & echo $! 100 >"$0"; wait; sleep 0.1'
+        _, document = self.with_json("run", "--idle", "gpu=100", "sh", "-c", script, users)
+        # In a container, an id that names no process could be one of the host's.
+        on_host = Path("/proc/self/ns/pid").stat().st_ino == 0xEFFFFFFC
+        joules = self.checked(document)["gpu_joules" if on_host else "undivided_joules"]
+        self.assertAlmostEqual(joules / document["seconds"], 400, -2)
+
         self.write("nvml/0/processes.error", "3")
         result, document = self.with_json("run", "--idle", "gpu=100", "sleep", "0.3")
         share = self.checked(document)
