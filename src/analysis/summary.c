@@ -50,12 +50,24 @@ static void tell_of_excess(struct jt_summary *summary, struct jt_arena *arena)
                            most_ms % 1000);
 }
 
+static void tell_of_missed_gpus(struct jt_summary *summary, struct jt_arena *arena)
+{
+    if (!summary->missed_gpus)
+        return;
+    summary->total.energy.flags |= JTAP_FLAG_PARTIAL;
+    for (size_t i = 0; i < summary->domain_count; i++)
+        if (jt_equal(summary->domains[i].info.name, "gpu"))
+            summary->domains[i].energy.flags |= JTAP_FLAG_PARTIAL;
+    jt_summary_caution(summary, arena, "gpus", "%s", summary->missed_gpus);
+}
+
 void jt_summary_add_job(struct jt_summary *summary, struct jt_arena *arena, int ranks,
                         int lost_ranks, const char *instead)
 {
     summary->ranks = ranks;
     summary->instead = instead;
     tell_of_excess(summary, arena);
+    tell_of_missed_gpus(summary, arena);
     if (lost_ranks)
         jt_summary_caution(summary, arena, "ranks",
                            "%d of %d on %s vanished without an exit status", lost_ranks, ranks,

@@ -45,6 +45,7 @@ struct jt_summary {
     double seconds;
     struct jt_excess excess; /* that the figures allow for */
     const char *instead;     /* as in a recording's description */
+    const char *missed_gpus; /* as in its closing */
 
     struct jt_domain_result total; /* named for its basis */
     const char *model;             /* how the estimate was made, if there is one */
@@ -71,7 +72,8 @@ struct jt_summary {
 void jt_summary_caution(struct jt_summary *summary, struct jt_arena *arena, const char *subject,
                         const char *format, ...) JT_PRINTF(4, 5);
 
-/* Once the figures are set: adds what `excess` and a recording's fields of these names tell. */
+/* Once the figures are set: adds what `excess`, `missed_gpus` and a recording's fields of these
+ * names tell. */
 void jt_summary_add_job(struct jt_summary *summary, struct jt_arena *arena, int ranks,
                         int lost_ranks, const char *instead);
 

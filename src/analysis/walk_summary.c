@@ -67,6 +67,7 @@ int jt_walk_sum_up(struct jt_walk *walk)
         .exit_status = reader->closing.exit_status,
         .signal = reader->closing.signal,
         .ranks = reader->closed ? reader->closing.ranks : description->job.local_ranks,
+        .missed_gpus = reader->closing.missed_gpus,
         .model = description->model,
         .sources = (struct jtap_source_info *)description->sources,
         .source_count = description->source_count,

@@ -11,6 +11,7 @@
 #include "compare/baseline.h"
 #include "compare/candidates.h"
 #include "compare/shell.h"
+#include "meter/gpu_watch.h"
 #include "output/destination.h"
 
 #include <errno.h>
@@ -288,11 +289,17 @@ static int measure(struct compare *compare)
 {
     struct jt_comparison *comparison = &compare->comparison;
     struct jt_shell *shell = &compare->shell;
+    struct jt_gpu_watch *gpu_watch = NULL;
     int64_t began_ns = jt_now(NULL);
     int status = jt_shell_open(shell, comparison->arena);
 
     if (status == 0)
+        status = jt_gpu_watch_start(&gpu_watch, compare->meter);
+    if (status == 0)
         status = jt_comparison_measure(comparison, compare->meter, compare->sysroot, &shell->host);
+    comparison->missed_gpus = jt_gpu_watch_finish(&gpu_watch, comparison->arena);
+    for (size_t i = 0; comparison->missed_gpus && i < comparison->count; i++)
+        comparison->candidates[i].flags |= JTAP_FLAG_PARTIAL;
     jt_shell_close(shell);
     if (status < 0)
         jt_report_failure();

@@ -92,6 +92,7 @@ struct jt_comparison {
 
     struct jtap_domain_info basis; /* what is judged */
     bool left_out_estimate;        /* in favour of that */
+    const char *missed_gpus;       /* a warning, if some command turned to GPUs that it lacks */
     double model_error;            /* as a part of the modelled joules; 0 if all is measured */
     double model_below;            /* the same downwards, or 0 if that is as far */
     struct jt_setting setting;

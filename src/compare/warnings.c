@@ -37,6 +37,8 @@ static void of_the_basis(struct jt_comparison *comparison)
         warn(comparison, "partial",
              "only %s is measured, so only that is judged; '--total estimate' judges the host",
              comparison->basis.name);
+    if (comparison->missed_gpus)
+        warn(comparison, "gpus", "%s", comparison->missed_gpus);
     flags &= JTAP_FLAG_GAP | JTAP_FLAG_RESET | JTAP_FLAG_PARTIAL | JTAP_FLAG_SHARED;
     for (unsigned flag = 1; flag <= flags; flag <<= 1)
         if (flags & flag)

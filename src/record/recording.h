@@ -63,6 +63,7 @@ struct jt_closing {
     int lost_ranks;      /* those of them that were killed before they could tell how they ended */
     const char *instead; /* as in the description, for a launcher that was found on the way */
     struct jt_excess excess;
+    const char *missed_gpus; /* a warning, if the command turned to GPUs that the total lacks */
 };
 
 /* Region numbers are below this. */

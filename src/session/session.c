@@ -2,6 +2,7 @@
 
 #include "analysis/ledger.h"
 #include "base/error.h"
+#include "meter/gpu_watch.h"
 #include "meter/observer.h"
 #include "record/writer.h"
 #include "session/marking.h"
@@ -16,6 +17,7 @@ struct jt_session {
     struct jt_arena arena;
     struct jtap_meter *meter;
     struct jt_watch *watch;
+    struct jt_gpu_watch *gpu_watch;
     struct jtap_span *span;
     struct jt_recorder *recorder;
     struct jt_ledger *ledger;
@@ -113,6 +115,8 @@ static int begin(struct jt_session *session, const struct jt_session_config *con
         return -errno;
     if (session->recorder &&
         jt_recorder_prepare(session->recorder, &session->summary, config, session->watch) < 0)
+        return -errno;
+    if (jt_gpu_watch_start(&session->gpu_watch, meter) < 0)
         return -errno;
     session->span = jtap_span_begin(meter);
     if (!session->span)
@@ -220,6 +224,7 @@ const struct jt_summary *jt_session_conclude(struct jt_session *session,
 
     summary->exit_status = ending->exit_status;
     summary->signal = ending->signal;
+    summary->missed_gpus = jt_gpu_watch_finish(&session->gpu_watch, &session->arena);
     jt_summary_add_job(summary, &session->arena, ending->ranks, ending->lost_ranks,
                        session->instead);
     if (ending->ranks > 1) /* the meter knows the I/O of one of them */
@@ -247,6 +252,7 @@ void jt_session_free(struct jt_session *session)
 {
     if (!session)
         return;
+    jt_gpu_watch_finish(&session->gpu_watch, &session->arena);
     jt_marking_free(session->marking);
     jt_ledger_free(session->ledger);
     jt_recorder_free(session->recorder);

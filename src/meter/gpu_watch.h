@@ -1,0 +1,22 @@
+/*
+ * A meter chooses the job's GPUs by its own environment, and a command can choose others. This
+ * watches, on a thread of its own, for work on those that the total leaves out.
+ */
+#ifndef JT_METER_GPU_WATCH_H
+#define JT_METER_GPU_WATCH_H
+
+#include "base/arena.h"
+#include "meter/meter.h"
+
+struct jt_gpu_watch;
+
+/*
+ * Follows this process, the meter's and the node's ranks, with all their descendants. `*handle` is
+ * NULL if no GPU is left out.
+ */
+int jt_gpu_watch_start(struct jt_gpu_watch **handle, const struct jtap_meter *meter);
+
+/* Ends it, and leaves `*handle` NULL. Returns a warning if the total lacks a GPU, or else NULL. */
+const char *jt_gpu_watch_finish(struct jt_gpu_watch **handle, struct jt_arena *arena);
+
+#endif
