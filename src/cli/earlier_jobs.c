@@ -22,15 +22,15 @@ static const char *time_in(const char *name)
     return zone && (size_t)(zone - name) > length ? zone - length : "";
 }
 
-/* By its name, as thousands of nodes may be writing there. NULL if there is none. */
-static const char *oldest_recording(struct jt_arena *arena, const char *folder)
+/* By its name, as thousands of nodes may be writing there. `host` may be "". NULL if none. */
+static const char *oldest_recording(struct jt_arena *arena, const char *folder, const char *host)
 {
     const char *oldest = NULL;
     char **names;
     int count = jt_path_list(&names, arena, "", "%s", folder);
 
     for (int i = 0; i < count; i++)
-        if (jt_has_recording_suffix(names[i]) &&
+        if (jt_has_recording_suffix(names[i]) && jt_after(names[i], host) &&
             (!oldest || strverscmp(time_in(names[i]), time_in(oldest)) < 0))
             oldest = names[i];
     return oldest ? jt_text(arena, "%s/%s", folder, oldest) : NULL;
@@ -41,31 +41,37 @@ static bool differ(const char *a, const char *b)
     return !jt_equal(jt_or_empty(a), jt_or_empty(b));
 }
 
-static bool is_of_another_job(const struct jt_description *other, const struct jt_job *own,
-                              const char *host)
+static bool is_of_another_job(const char *path, const struct jt_job *own, const char *host)
 {
-    if (*jt_or_empty(own->id) || *jt_or_empty(other->job.id))
-        return differ(own->id, other->job.id);
-    if (own->launcher && differ(host, other->host))
-        return differ(own->step, other->job.step);
-    return differ(own->origin, other->job.origin);
+    struct jt_reader reader;
+    const struct jt_job *other = &reader.description.job;
+    bool differs = false;
+
+    if (!path)
+        return false;
+    if (jt_reader_open(&reader, path) == 0) {
+        if (*jt_or_empty(own->id) || *jt_or_empty(other->id))
+            differs = differ(own->id, other->id);
+        else if (own->launcher && differ(host, reader.description.host))
+            differs = differ(own->step, other->step);
+        else
+            differs = differ(own->origin, other->origin);
+    }
+    jt_reader_close(&reader);
+    return differs;
 }
 
 void jt_tell_of_earlier_jobs(const struct jt_page *page, const char *output,
                              const struct jt_job *own, const char *host)
 {
-    const char *path = oldest_recording(page->arena, output);
     char *const folder[] = {(char *)output, NULL};
-    struct jt_reader reader;
 
-    if (!path)
-        return;
-    if (jt_reader_open(&reader, path) == 0 && is_of_another_job(&reader.description, own, host))
+    if (is_of_another_job(oldest_recording(page->arena, output, ""), own, host) ||
+        is_of_another_job(oldest_recording(page->arena, output, host), own, host))
         jt_print(
             page, JT_CAUTION,
             "The folder has earlier results, which are kept. To see each: jouletap report %s\n",
             jt_text_command(page->arena, folder, PATH_MAX));
-    jt_reader_close(&reader);
 }
 
 /* "220 +/- 2 J (partial) in 1.00 s: ./app" */

@@ -65,6 +65,23 @@ static bool starts_daemon(struct look *look, char *const *words)
     return false;
 }
 
+/* Whether its environment says that some of its job's ranks are elsewhere. */
+static bool has_ranks_elsewhere(struct look *look, int pid)
+{
+    const struct jt_invocation rank = {.environment = read_words(look, pid, "environ")};
+
+    for (const struct jt_launcher *one = jt_launchers; rank.environment && one->name; one++) {
+        const struct jt_rank_variables *names = &one->variables;
+        const char *here =
+            names->local_ranks ? jt_invocation_variable(&rank, names->local_ranks) : NULL;
+        const char *all = here ? jt_invocation_variable(&rank, names->ranks) : NULL;
+
+        if (all)
+            return !jt_equal(here, all);
+    }
+    return false;
+}
+
 /* Sets the launcher of its children. */
 static const char *examine(struct look *look, struct process process)
 {
@@ -72,7 +89,8 @@ static const char *examine(struct look *look, struct process process)
     char *const *launcher = words ? jt_launcher_in(words) : NULL;
 
     look->launcher = process.launcher;
-    if (words && process.launcher && starts_daemon(look, words))
+    if (words && process.launcher &&
+        (starts_daemon(look, words) || has_ranks_elsewhere(look, process.pid)))
         return jt_launcher_for_all_nodes(&look->arena, process.launcher, true);
 
     struct jt_invocation *call = launcher ? jt_arena_alloc(&look->arena, sizeof *call) : NULL;

@@ -128,8 +128,15 @@ class InScripts(Launchers):
 
     def test_hosts_that_only_the_launcher_knows_of(self):
         self.script("bin/agent", WAITING)
-        self.script("bin/mpirun", "#!/bin/sh\nagent n2 'export A=b;/opt/bin/prted --tree-spawn'\n")
-        self.assertRegex(self.advice("mpirun app"), f"mpirun {WRAP} app")
+        advice = f"{self.folder}/bin/mpirun {WRAP} app"
+        for child, expected in (
+            ("agent n2 'export A=b;/opt/bin/prted --tree-spawn'", advice),
+            ("OMPI_COMM_WORLD_SIZE=4 OMPI_COMM_WORLD_LOCAL_SIZE=2 agent", advice),
+            ("OMPI_COMM_WORLD_SIZE=4 OMPI_COMM_WORLD_LOCAL_SIZE=4 agent", None),
+        ):
+            with self.subTest(child):
+                self.script("bin/mpirun", f"#!/bin/sh\n{child}\n")
+                self.assertEqual(self.advice("mpirun app"), expected)
 
 
 class Compare(Launchers):

@@ -34,7 +34,7 @@ class RealLauncher(RankTest):
         return sum(host.joules(*SOCKETS) for host in self.hosts)
 
     def check_twice(self, *commands):
-        """They run side by side, with two ranks on each host."""
+        """They run side by side, each with two ranks on a host of its own."""
         for again in False, True:
             for host in self.hosts:
                 quieten(host)
@@ -45,39 +45,45 @@ class RealLauncher(RankTest):
             for result in results:
                 self.assertEqual(result.returncode, 0, result.stderr)
             document = self.report()
-            self.assertGreater(truth, 600)
+            self.assertGreater(truth, 300 * len(commands))
             self.assert_true_total(document, truth)
             self.assertNotIn("partial", document["total"]["flags"])
             ranks = {node["host"]: node["ranks"] for node in document["nodes"]}
-            self.assertEqual(ranks, {"n1": 2, "n2": 2})
+            self.assertEqual(ranks, {host.name: 2 for host in self.hosts[: len(commands)]})
             self.assertEqual("has earlier results" in results[0].stderr, again)
             self.assertEqual("earlier" in [each["kind"] for each in document["warnings"]], again)
 
     def is_partial_in_a_script(self, command):
         self.script("job.sh", f"#!/bin/sh\n{shlex.join(map(str, command))} &\nwait $!\n")
-        return "partial" in self.with_json("run", "./job.sh")[1]["total"]["flags"]
+        self.jouletap("run", "--json", "result.json", "./job.sh")
+        return "partial" in self.load()["total"]["flags"]
+
+    def on_host(self, number, words):
+        return [self.hosts.agent, self.hosts[number].name, "exec", shlex.join(words)]
 
 
 class OpenMpi(RealLauncher):
+    """Its daemons will not use loopback, so no second host can be reached."""
+
     def mpirun(self, *variables):
-        options = "--allow-run-as-root --oversubscribe --bind-to none --map-by slot -n 4"
-        settings = {"oob_tcp_if_include": "lo", "plm_ssh_agent": self.hosts.agent}
-        settings["plm_ssh_no_tree_spawn"] = settings["prte_leave_session_attached"] = 1
-        given = [f"PRTE_MCA_{name}={value}" for name, value in settings.items()]
+        options = "--allow-run-as-root --oversubscribe --bind-to none -n 2"
         program = f"{os.environ['OPENMPI_PREFIX']}/bin/mpirun"
-        (self.folder / "hosts").write_text("n1 slots=2\nn2 slots=2\n")
-        return ["env", f"HOME={self.folder}", *given, *variables, program, *options.split()]
+        return ["env", f"HOME={self.folder}", *variables, program, *options.split()]
 
     def test_wrappers_around_its_ranks(self):
-        self.check_twice([*self.mpirun("PRTE_MCA_prte_default_hostfile=hosts"), *self.wrapped])
+        self.check_twice(self.on_host(0, [*self.mpirun(), *self.wrapped]))
 
     def test_the_wrapper_around_it(self):
-        self.assertFalse(self.is_partial_in_a_script([*self.mpirun(), "sleep", "1"]))
-        by_variable = self.mpirun("PRTE_MCA_prte_default_hostfile=hosts")
-        self.assertTrue(self.is_partial_in_a_script([*by_variable, "sleep", "1"]))
+        self.script("agent", "#!/bin/sh\nsleep 1; exit 1\n")
+        (self.folder / "hosts").write_text("n2 slots=2\n")
+        agent = f"PRTE_MCA_plm_ssh_agent={self.folder}/agent"
+        self.assertFalse(self.is_partial_in_a_script([*self.mpirun(agent), "sleep", "1"]))
+        self.assertEqual(self.load()["exit_status"], 0)
+        by_variable = self.mpirun(agent, "PRTE_MCA_prte_default_hostfile=hosts")
+        self.assertTrue(self.is_partial_in_a_script([*by_variable, "true"]))
         (self.folder / ".prte").mkdir()
         (self.folder / ".prte/mca-params.conf").write_text("prte_default_hostfile = hosts\n")
-        self.assertTrue(self.is_partial_in_a_script([*self.mpirun(), "sleep", "1"]))
+        self.assertTrue(self.is_partial_in_a_script([*self.mpirun(agent), "true"]))
 
 
 class Torchrun(RealLauncher):
@@ -88,15 +94,15 @@ class Torchrun(RealLauncher):
             *f"--local-addr 127.0.0.1 --nproc-per-node 2 {options} --no-python".split(),
         ]
 
-    def on_host(self, rank, *command):
+    def as_node(self, rank, *command):
         words = self.torchrun(f"--nnodes 2 --node-rank {rank} --master-addr 127.0.0.1")
-        return [self.hosts.agent, self.hosts[rank].name, "exec", shlex.join([*words, *command])]
+        return self.on_host(rank, [*words, *command])
 
     def test_wrappers_around_its_ranks(self):
-        self.check_twice(*(self.on_host(rank, *self.wrapped) for rank in (0, 1)))
+        self.check_twice(*(self.as_node(rank, *self.wrapped) for rank in (0, 1)))
 
     def test_the_wrapper_around_it(self):
         self.assertFalse(self.is_partial_in_a_script([*self.torchrun("--nnodes 1"), "true"]))
-        other = self.start(self.on_host(1, "true"))
-        self.assertTrue(self.is_partial_in_a_script(self.on_host(0, "true")))
+        other = self.start(self.as_node(1, "true"))
+        self.assertTrue(self.is_partial_in_a_script(self.as_node(0, "true")))
         self.finish(other)
