@@ -199,10 +199,16 @@ static int hwmon_open(struct jtap_probe *probe)
     for (size_t i = 0; i < hwmon->count && status == 0; i++)
         if (hwmon->chips[i].common.name)
             status = find_sensors(probe, &hwmon->chips[i]);
+    if (status == 0)
+        status = jt_sensors_add(probe);
+    if (status == 0 && hwmon->driverless_meter)
+        probe->explain(probe, -ENODEV, "sudo modprobe acpi_power_meter",
+                       "%s%s: this power meter has no driver", probe->sysroot,
+                       hwmon->driverless_meter);
     if (status == 0 && !hwmon->sensors.first)
         probe->explain(probe, -ENODEV, NULL, "%s" CLASS ": no chip measures power or energy",
                        probe->sysroot);
-    return status < 0 ? status : jt_sensors_add(probe);
+    return status;
 }
 
 static int add_gauge(struct jtap_probe *probe, struct jt_hwmon_chip *chip, const char *file)

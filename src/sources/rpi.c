@@ -57,7 +57,7 @@ static int ask_firmware(const struct rpi *rpi, struct jt_pmic_rail rails[JT_PMIC
 /* An answer with other rails than the first would give a sum of something else. */
 static int read_rails(struct rpi *rpi)
 {
-    struct jt_pmic_rail rails[JT_PMIC_MOST_RAILS];
+    struct jt_pmic_rail rails[JT_PMIC_MOST_RAILS] = {0};
     uint64_t *sum = &rpi->microwatts[JT_PMIC_MOST_RAILS];
     int count = ask_firmware(rpi, rails);
 

@@ -250,9 +250,10 @@ static void an_acpi_meter_is_found_once_with_or_without_a_class_entry(void **sta
 static void add_ryzen_graphics(struct sim_machine *machine, double watts)
 {
     const char *device = sim_gpu_device(machine, SIM_GPU_RADEON, "0000:0f:00.0");
+    const char *chip = sim_hwmon_chip(machine, device, "amdgpu");
 
-    sim_hwmon_value(machine, RAILS(sim_hwmon_chip(machine, device, "amdgpu"), {"PPT", watts}),
-                    "in1_input", "vddnb", 1010);
+    sim_hwmon_value(machine, chip, "power1_input", "PPT", llround(watts * WATT));
+    sim_hwmon_value(machine, chip, "in1_input", "vddnb", 1010);
 }
 
 static void a_ryzens_total_is_rapls_whatever_its_graphics_say(void **state)

@@ -165,8 +165,7 @@ static int add_acpi_meter(struct jtap_probe *probe, unsigned number)
     if (jt_chip_has(chip, "power1_average"))
         hwmon->count++;
     else if (!jt_chip_has(chip, "driver"))
-        probe->explain(probe, -ENODEV, "sudo modprobe acpi_power_meter",
-                       "%s%s: this power meter has no driver", probe->sysroot, folder);
+        hwmon->driverless_meter = folder;
     return 0;
 }
 

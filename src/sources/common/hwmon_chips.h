@@ -18,6 +18,7 @@ struct jt_hwmon {
     struct jt_sensors sensors;
     struct jt_hwmon_chip *chips;
     size_t count;
+    const char *driverless_meter; /* an ACPI meter's folder, or NULL */
 };
 
 /* Lists every chip's files, and names those that are `wanted`. Explains if there is no chip. */

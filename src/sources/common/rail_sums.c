@@ -47,7 +47,7 @@ static void add_sum(struct jtap_probe *probe, const struct jt_rail_sum *sum,
     whole->spec.domain = domain;
     whole->spec.min_watts = sum->min_watts;
     whole->spec.rated_watts = 0;
-    for (size_t i = 1; sum->labels[i]; i++) {
+    for (size_t i = 1; i < JT_MOST_TERMS && terms[i]; i++) {
         whole->spec.period_ns = JT_MAX(whole->spec.period_ns, terms[i]->spec.period_ns);
         whole->spec.window_ns = JT_MAX(whole->spec.window_ns, terms[i]->spec.window_ns);
     }
