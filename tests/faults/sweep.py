@@ -14,6 +14,7 @@ import signal
 import subprocess
 import sys
 import tempfile
+import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
@@ -28,6 +29,8 @@ CAUSES = re.compile(
     re.IGNORECASE,
 )
 WATTS = {"cpu": 200, "cpu/0": 100, "cpu/1": 100, "mem": 20, "mem/0": 10, "mem/1": 10}
+WORK_SECONDS = 0.015  # user.c sleeps that long
+UPDATE_SECONDS = 0.001
 
 
 class WrongError(Exception):
@@ -45,6 +48,7 @@ class Outcome:
     output: str
     errors: str
     files: dict[str, bytes]
+    lifetime: float
     attempts: int = 0
     blocks: int = 0
     descriptors: int = 0
@@ -67,6 +71,7 @@ class Scenario:
         with tempfile.TemporaryDirectory(dir=".") as name:
             folder, report = Path(name), Path(f"{name}.report").resolve()
             settings = {"FAULT": fault, "FAULT_REPORT": str(report), **self.environment}
+            start = time.monotonic()
             with subprocess.Popen(
                 self.words,
                 cwd=folder,
@@ -82,9 +87,10 @@ class Scenario:
                 except subprocess.TimeoutExpired:
                     os.killpg(process.pid, signal.SIGKILL)
                     output, errors = "", "it hung"
+            lifetime = time.monotonic() - start
             paths = (path for path in folder.rglob("*") if path.is_file())
             files = {str(path.relative_to(folder)): path.read_bytes() for path in paths}
-            outcome = Outcome(process.returncode, output, errors, files)
+            outcome = Outcome(process.returncode, output, errors, files, lifetime)
             if report.exists():
                 *counts, outcome.struck = report.read_text().split()
                 outcome.attempts, outcome.blocks, outcome.descriptors = map(int, counts)
@@ -117,24 +123,28 @@ def same(got: Outcome, sound: Outcome) -> None:
         require(got.files == sound.files, "wrote something else")
 
 
-def check_figure(name: str, figure: Json, watts: float, seconds: float) -> None:
-    if figure["joules"] is not None and not {"partial", "estimated"} & set(figure["flags"]):
-        error = abs(figure["joules"] - watts * seconds)
-        require(error <= 1.5 * figure["plus_minus"], f"{name} is off by {error}: {figure}")
+def check_figure(name: str, figure: Json, watts: float, seconds: float, got: Outcome) -> None:
+    if figure["joules"] is None or {"partial", "estimated"} & set(figure["flags"]):
+        return
+    complaint = f"{name} should be {watts * seconds} J: {figure}"
+    require(abs(figure["joules"] - watts * seconds) <= figure["plus_minus"], complaint)
+    # Whatever the bound, the readings were taken around the work, and while the process lived.
+    work = 0 if "truncated" in figure["flags"] else min(seconds, WORK_SECONDS)
+    least, most = work - 2 * UPDATE_SECONDS, got.lifetime + 2 * UPDATE_SECONDS
+    require(watts * least <= figure["joules"] <= watts * most, complaint)
 
 
-def check_figures(result: Json) -> None:
-    check_figure(
-        "the total", result["total"], WATTS["cpu"] + WATTS["mem"], result.get("seconds", 0)
-    )
+def check_figures(result: Json, got: Outcome) -> None:
+    seconds = result.get("seconds", 0)
+    check_figure("the total", result["total"], WATTS["cpu"] + WATTS["mem"], seconds, got)
     for domain in result.get("domains", []):
         if domain["name"] in WATTS:
-            check_figure(domain["name"], domain, WATTS[domain["name"]], result["seconds"])
+            check_figure(domain["name"], domain, WATTS[domain["name"]], seconds, got)
 
 
 def library_is_right(got: Outcome, _: Outcome) -> None:
     if got.status == 0:
-        check_figures(parse_json(got.output))
+        check_figures(parse_json(got.output), got)
 
 
 def check_regions(result: Json, got: Outcome) -> None:
@@ -161,7 +171,7 @@ def log_is_right(got: Outcome, sound: Outcome) -> None:
 
 def check_recording(got: Outcome) -> None:
     result = read_recording(got)
-    check_figures(result)
+    check_figures(result, got)
     if "truncated" not in result["total"]["flags"]:
         check_regions(result, got)
 
@@ -172,7 +182,7 @@ def run_is_right(got: Outcome, _: Outcome) -> None:
     require(got.output == "done\n" or (got.status and not got.output), "harmed the command")
     if "out.json" in got.files:
         result = parse_json(got.files["out.json"].decode())
-        check_figures(result)
+        check_figures(result, got)
         check_regions(result, got)
     if got.status == 0 and "out.jtap" in got.files:
         check_recording(got)
@@ -190,7 +200,7 @@ def meter_is_right(got: Outcome, _: Outcome) -> None:
         plug = [domain for domain in result["domains"] if domain["name"] == "outlet/plug"]
         require(plug or "exec: " in got.errors, "lost the meter without a word")
         for domain in plug:
-            check_figure("the plug", domain, 50, result["seconds"])
+            check_figure("the plug", domain, 50, result["seconds"], got)
 
 
 def comparison_is_right(got: Outcome, _: Outcome) -> None:
@@ -204,7 +214,7 @@ def inventory_is_right(got: Outcome, sound: Outcome) -> None:
         return list(parse_json(outcome.files["out.json"].decode())["domains"])
 
     if got.status == 0 and not got.names_a_cause():
-        require(domains(got) == domains(sound), "lost a domain without a word")
+        require(domains(got) == domains(sound), f"lost a domain without a word: {domains(got)}")
 
 
 def scenarios() -> list[Scenario]:
@@ -241,12 +251,18 @@ def scenarios() -> list[Scenario]:
             "exec", "run --json out.json --source exec:../plug?timeout=60s true", meter_is_right
         ),
     }
-    return listed + [one for part, one in optional.items() if (BUILD / f"{part}.so").exists()]
+    for part, one in optional.items():
+        if (BUILD / f"{part}.so").exists():
+            listed.append(one)
+        else:
+            print(f"all ({one.name}) ... skipped '{part}.so was not built'")
+    return listed
 
 
 # ---- Sweeping ----
 
 QUICK = "library list report job csv perfetto paraver sqlite import"
+LAST_TRIED = 6
 ENVIRONMENT = {name: os.environ[name] for name in ("PATH", "JOULETAP_SYSROOT")}
 
 
@@ -278,7 +294,7 @@ def sweep(scenario: Scenario, manner: str, sample: int | None, pool: ThreadPoolE
 
     sound = scenario.perform(f"{manner}:0")
     if sound.status == SKIPPED or "perf_event" in sound.errors:
-        print(f"{scenario.name}, {manner}: skipped, as the kernel does not allow it")
+        print(f"{manner} ({scenario.name}) ... skipped 'the kernel does not allow it'")
         return 0
     require(
         sound.status == 0 and sound.attempts, f"{scenario.name} fails by itself: {sound.errors}"
@@ -286,7 +302,8 @@ def sweep(scenario: Scenario, manner: str, sample: int | None, pool: ThreadPoolE
     scenario.check(sound, sound)
     numbers = list(range(1, sound.attempts + 1))
     if sample and sample < len(numbers):
-        numbers = sorted(random.Random(1).sample(numbers, sample))
+        # The last ones write the output, where a loss is easiest to overlook.
+        numbers = sorted({*random.Random(1).sample(numbers, sample), *numbers[-LAST_TRIED:]})
     complaints = [line for line in pool.map(complaint, numbers) if line]
     counts = f"{len(numbers)} of {sound.attempts}, {len(complaints)} wrong"
     print(f"{scenario.name}, {manner}: {counts}", *complaints, sep="\n", flush=True)
