@@ -11,6 +11,7 @@ import time
 from metering import PASSWORD, QUICK, MeterTest
 from redfish_server import CHASSIS, ROOT, SESSIONS, Bmc, captured, link, machine, power
 from support import wait_for
+from truth import assert_draws
 
 POWER = f"{CHASSIS}/Power"
 SENSORS = f"{CHASSIS}/Sensors"
@@ -188,9 +189,7 @@ class ResourcesTest(RedfishTest):
     def test_a_fine_counter_is_preferred(self):
         node = self.measure_counter("EnergykWh", lambda joules: 12 + joules / 3.6e6)
         self.assertEqual(node["method"], "counter")
-        self.assertAlmostEqual(
-            node["joules"], 600 * self.load()["seconds"], delta=node["plus_minus"]
-        )
+        assert_draws(node, 600, self.load()["seconds"])
 
     def test_a_coarse_counter_is_not(self):
         self.assert_steady(self.measure_counter("EnergykWh", lambda joules: 12 + int(joules)), 200)

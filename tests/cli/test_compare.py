@@ -202,7 +202,7 @@ class Simulated(CommandTest):
             self.assertEqual(len(truths), 4)
             for truth, sample in zip(truths[1:], each["measurements"]):
                 # The shell starts and ends outside the solver's own readings, at the idle power.
-                slack = sample["plus_minus"] + IDLE_WATTS * sample["seconds"]
+                slack = min(sample["plus_minus"], truth / 5) + IDLE_WATTS * sample["seconds"]
                 self.assertAlmostEqual(sample["joules"], truth, delta=slack)
 
     def test_the_gate_sets_the_exit_status(self):

@@ -3,6 +3,7 @@
 import json
 
 from support import CommandTest, by_name, python
+from truth import assert_draws
 
 # Runs its arguments between two readings of the truth, which it leaves in a file. With no
 # arguments, it waits until each part has used the given joules.
@@ -36,9 +37,10 @@ class Energy(CommandTest):
         least, most = (
             sum(self.load(name)[part] for part in parts) for name in ("inner.json", "outer.json")
         )
-        self.assertLessEqual(least, figure["joules"] + figure["plus_minus"])
-        self.assertGreaterEqual(most, figure["joules"] - figure["plus_minus"])
-        self.assertAlmostEqual(figure["joules"], watts * seconds, delta=figure["plus_minus"])
+        slack = min(figure["plus_minus"], least / 20)
+        self.assertLessEqual(least, figure["joules"] + slack)
+        self.assertGreaterEqual(most, figure["joules"] - slack)
+        assert_draws(figure, watts, seconds)
         self.assertAlmostEqual(figure["watts"], figure["joules"] / seconds)
 
     def test_two_sockets(self):

@@ -3,6 +3,7 @@
 import unittest
 
 from support import CommandTest, by_name
+from truth import assert_draws
 
 COUNTERS = "sys/cray/pm_counters/"
 
@@ -14,11 +15,7 @@ class LiveNodes(CommandTest):
         self.assertEqual(result["total"]["basis"], "node")
         for name, truth in watts.items():
             with self.subTest(name):
-                self.assertAlmostEqual(
-                    domains[name]["joules"],
-                    truth * result["seconds"],
-                    delta=domains[name]["plus_minus"],
-                )
+                assert_draws(domains[name], truth, result["seconds"])
 
     def test_cray_ex(self) -> None:
         self.check("cray_ex", {"node": 2000, "cpu": 140, "gpu": 1720, "gpu/7": 490})

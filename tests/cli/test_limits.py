@@ -14,6 +14,7 @@ from support import (
     by_name,
     parse_json,
 )
+from truth import assert_draws
 
 MARKING = BUILD / "tests/regions/marking_program"
 FAKES = BUILD / "tests/gpu/fakes"
@@ -123,8 +124,7 @@ class LargestMachine(CommandTest):
         self.assertEqual(domains.keys(), WATTS.keys())
         domains["total"] = document["total"]
         for name, watts in {**WATTS, "total": 8720}.items():
-            error = abs(domains[name]["joules"] - watts * document["seconds"])
-            self.assertLessEqual(error, 1.5 * domains[name]["plus_minus"], name)
+            assert_draws(domains[name], watts, document["seconds"])
 
     def test_every_command_sees_all_of_it(self):
         self.environment["LD_LIBRARY_PATH"] = str(FAKES)

@@ -13,6 +13,7 @@ from typing import TypeVar
 
 import meters
 from support import BUILD, NOBODY, CommandTest, Json, Result, by_name, wait_for
+from truth import assert_draws, assert_inside
 
 Kind = TypeVar("Kind", bound=meters.Simulator)
 
@@ -112,8 +113,7 @@ class ProtocolTest(MeterTest):
             "outlet/ttyACM0/2": 0.5 * (0.1 / 0.5) * 0.5,
         }.items():
             with self.subTest(name):
-                found = domains[name]
-                self.assertAlmostEqual(found["joules"], joules, delta=found["plus_minus"])
+                assert_inside(domains[name], joules, joules / 50)
         self.assertIsNone(domains["outlet/usbtmc0/2"]["joules"])
         self.assertIsNone(domains["outlet/lan/2"]["joules"])
         self.assertNotIn("node", domains)
@@ -137,7 +137,7 @@ class ProtocolTest(MeterTest):
         for found, step in (domains["outlet/plug/a"], 36), (domains["outlet/plug/b"], 100):
             self.assertEqual(found["method"], "counter")
             self.assertGreaterEqual(found["plus_minus"], step)
-            self.assertAlmostEqual(found["joules"], step, delta=found["plus_minus"])
+            assert_inside(found, step, step / 2)
         _, listed = self.with_json("list", "--source", f"exec:{plug}?timeout=60s", "exec:*")
         self.assertEqual(by_name(listed["channels"])["exec:plug/a"]["value"], 4536)
 
@@ -338,9 +338,7 @@ class FaultTest(MeterTest):
         wait_for(lambda: self.with_json("run", "sleep", "0.5")[1]["total"]["joules"])
         summary = self.load()
         domains = by_name(summary["domains"])
-        self.assertAlmostEqual(
-            domains["node"]["joules"], 50 * summary["seconds"], delta=domains["node"]["plus_minus"]
-        )
+        assert_draws(domains["node"], 50, summary["seconds"])
         self.assertAlmostEqual(domains["outlet/id"]["watts"], NOBODY, delta=NOBODY / 2)
         service.terminate()
         self.assertEqual(self.finish(service).stderr, "")

@@ -7,6 +7,7 @@ import shlex
 import signal
 
 from support import BUILD, JOULETAP, CommandTest, Json, by_name, python
+from truth import live_cap
 
 PROGRAM = str(BUILD / "tests/regions/marking_program")
 
@@ -145,7 +146,7 @@ class Energy(CommandTest):
             joules = sum(by_name(part["domains"])[name]["self_joules"] for part in parts)
             self.assertAlmostEqual(joules, domain["joules"], 4)
         sweep = by_name(document["regions"])["solve/sweep"]
-        slack = sweep["plus_minus"] + total["plus_minus"]
+        slack = min(sweep["plus_minus"] + total["plus_minus"], live_cap(220, sweep["seconds"]))
         self.assertAlmostEqual(sweep["joules"], total["watts"] * sweep["seconds"], delta=slack)
         self.assertAlmostEqual(sweep["joules_per_unit"], sweep["joules"] / 10, 4)
         self.assertEqual(sweep["basis"], "components")

@@ -19,6 +19,7 @@ from support import (
     by_name,
     wait_for,
 )
+from truth import assert_draws
 
 as_root = unittest.skipUnless(os.geteuid() == 0, "needs root")
 
@@ -81,7 +82,7 @@ class ServeTest(CommandTest):
         total = summary["total"]
         self.assertEqual(by_name(summary["domains"])["cpu/1"]["channel"], "live:cpu/1")
         self.assertEqual((total["basis"], total["covers"]), ("components", ["cpu"]))
-        self.assertAlmostEqual(total["joules"], 200 * summary["seconds"], delta=total["plus_minus"])
+        assert_draws(total, 200, summary["seconds"])
         self.assertNotIn("denied", result.stderr)
         self.assertEqual(self.finish(machine, "\n").returncode, 0)
 

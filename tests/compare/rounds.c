@@ -8,7 +8,9 @@
 
 #define GOVERNOR "/sys/devices/system/cpu/cpufreq/policy0/scaling_governor"
 
-#define assert_holds(interval, truth) assert_near((interval).value, truth, jt_plus_minus(interval))
+#define assert_holds(interval, truth)    \
+    assert_near((interval).value, truth, \
+                JT_MIN(jt_plus_minus(interval), 0.05 * fabs((double)(truth))))
 
 static struct stage stage;
 static const struct jt_comparison *const result = &stage.comparison;

@@ -169,7 +169,8 @@ static void counters_show_their_period_and_power_at_any_phase(void **state)
         assert_int_equal(cpu->response, JT_FOLLOWS);
         assert_near(cpu->period.seconds * 1e3, (double)period_ms, 0.03 * (double)period_ms);
         assert_false(cpu->period.at_most);
-        assert_near(cpu->idle.watts, IDLE_WATTS, cpu->idle.plus_minus + 1e-3);
+        assert_near(cpu->idle.watts, IDLE_WATTS,
+                    JT_MIN(cpu->idle.plus_minus, 0.03 * IDLE_WATTS) + 1e-3);
         assert_near(cpu->loaded.watts, LOADED_WATTS, cpu->loaded.plus_minus + 1e-3);
         assert_true(cpu->loaded.plus_minus < 0.03 * LOADED_WATTS);
         dismantle(&bench);

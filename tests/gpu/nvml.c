@@ -80,7 +80,7 @@ static void the_bound_follows_the_window(void **state)
     for (unsigned i = 0; i < 3; i++) {
         const struct jtap_energy *energy = energy_of(span, sim_path(*state, "gpu/%u", i));
 
-        assert_bounds(energy, 2200);
+        assert_bounds_within(energy, 2200, 0.5 * (600 - 200)); /* the last rise */
         assert_true(energy->plus_minus > 1.5 * narrower);
         narrower = energy->plus_minus;
     }

@@ -60,7 +60,8 @@ static void replay(struct sim_machine *machine, const char *name, unsigned capab
         changed_at = next.seconds;
         jtap_span_update(run.span);
         assert_bounds(energy_of(run.span, "gpu/0"), joules);
-        assert_bounds(energy_of(run.span, "gpu/1"), joules);
+        /* A mean of one second is half a second behind, at up to 350 W. */
+        assert_bounds_within(energy_of(run.span, "gpu/1"), joules, 175 + 0.01 * joules);
     }
     fclose(log);
     assert_true(changes > 100 && changes_on_time > 0.8 * changes);

@@ -7,6 +7,7 @@ from collections.abc import Callable
 
 from logs import LogTest
 from support import BUILD, Json, by_name
+from truth import assert_inside
 
 MAKE_RECORDING = BUILD / "tests/export/make_recording"
 ROUNDS = 20
@@ -44,11 +45,12 @@ class Regions(LogTest):
         return self.report("run.jtap", "--with", "log.jtap", "--offset", offset, *options)
 
     def assert_bounded(self, report: Json) -> None:
-        parts = at_the_wall(report)
+        """Even a meter that resolves no region leaves 7/8 of the joules in the right one."""
+        parts, truth = at_the_wall(report), ROUNDS * 15.5
         for name, joules in TRUTH.items():
-            self.assertAlmostEqual(parts[name]["joules"], joules, delta=parts[name]["plus_minus"])
+            assert_inside(parts[name], joules, truth / 8)
         whole = by_name(report["domains"])[WALL]
-        self.assertAlmostEqual(whole["joules"], ROUNDS * 15.5, delta=whole["plus_minus"])
+        assert_inside(whole, truth, truth / 50)
         own = sum(part["self_joules"] for part in parts.values())
         self.assertAlmostEqual(own, whole["joules"], places=2)
 
@@ -93,7 +95,7 @@ class Regions(LogTest):
 
     def test_a_window(self) -> None:
         solve = at_the_wall(self.overlay(wall_log(1), "--from", "0.25", "--to", "0.75"))["solve"]
-        self.assertAlmostEqual(solve["joules"], TRUTH["solve"] / 2, delta=solve["plus_minus"])
+        assert_inside(solve, TRUTH["solve"] / 2, TRUTH["solve"] / 50)
         self.assertLess(solve["plus_minus"], TRUTH["solve"] / 10)
 
     def test_text_and_page(self) -> None:

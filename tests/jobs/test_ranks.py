@@ -9,6 +9,7 @@ from pathlib import Path
 
 from ranks import HELD, MARKING, SOCKETS, RankTest, quieten
 from support import BUILD, NOBODY, PATIENCE, by_name, wait_for
+from truth import live_cap
 
 
 class Coverage(RankTest):
@@ -189,7 +190,8 @@ class Gpus(RankTest):
         for gpu in self.SEEN:
             found, watts = gpus[f"gpu/{gpu}"], 300 + 10 * gpu
             self.assertGreater(found["joules"], watts * 0.8 / 2)
-            self.assertLess(found["joules"] - found["plus_minus"], watts * document["seconds"])
+            slack = min(found["plus_minus"], live_cap(watts, document["seconds"]))
+            self.assertLess(found["joules"] - slack, watts * document["seconds"])
         parts = [*gpus.values(), *(by_name(document["domains"])[name] for name in ("cpu", "mem"))]
         self.assertAlmostEqual(document["total"]["joules"], sum(p["joules"] for p in parts), 3)
         return sorted(domain["channel"].split(":")[0] for domain in gpus.values())

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from support import BUILD, CommandTest, Json
+from truth import assert_inside
 
 MEMORY = 20  # watts
 
@@ -33,6 +34,5 @@ class JobTest(CommandTest):
 
     def assert_true_to(self, figure: Json, truth: float) -> None:
         """The truth lies within the bound, and that is worth having."""
-        self.assertLessEqual(abs(figure["joules"] - truth), figure["plus_minus"])
+        assert_inside(figure, truth, 0.01 * truth)
         self.assertLess(figure["plus_minus"], 0.05 * truth)
-        self.assertAlmostEqual(figure["joules"], truth, delta=0.01 * truth)

@@ -14,6 +14,7 @@ from pathlib import Path
 from hosts import Hosts
 from ranks import quieten
 from support import BUILD, JOULETAP, CommandTest, by_name, parse_json
+from truth import assert_draws, assert_inside, live_cap
 
 HERE = Path(__file__).resolve().parent
 ROOT = HERE.parents[1]
@@ -74,8 +75,9 @@ class Job(CommandTest):
             least += max(r[f"before_{end}"] for r in here) - min(r["after_init"] for r in here)
             most += max(r[f"after_{end}"] for r in here) - min(r["before_init"] for r in here)
         self.assertGreater(least, 0)
-        self.assertGreaterEqual(joules + bound, least)
-        self.assertLessEqual(joules - bound, most)
+        slack = min(bound, least / 10)
+        self.assertGreaterEqual(joules + slack, least)
+        self.assertLessEqual(joules - slack, most)
 
     def assert_job(self, result, nodes, count):
         ranks, job = self.ranks_of(result), self.load()
@@ -84,7 +86,7 @@ class Job(CommandTest):
         self.assertEqual(total["flags"], [])
         self.assertEqual([node["ranks"] for node in job["nodes"]], [count // nodes] * nodes)
         seconds = sum(node["seconds"] for node in job["nodes"])
-        self.assertAlmostEqual(total["joules"], WATTS * seconds, delta=total["plus_minus"])
+        assert_inside(total, WATTS * seconds, live_cap(nodes * WATTS, seconds / nodes))
         self.assertIsNone(job["exit_status"])
         self.assertEqual(regions["MPI_Init"]["calls"], count)
         self.assertEqual(regions["step/MPI_Allreduce"]["calls"], ROUNDS * count)
@@ -120,8 +122,7 @@ class Cases:
         inside = regions["step/MPI_Allreduce"]
         self.assertTrue(0 < inside["thread_seconds"] <= sum(r["inside"] for r in ranks) + 1e-3)
         for region in regions["step"], inside:
-            share = WATTS * region["thread_seconds"] / 3
-            self.assertAlmostEqual(region["joules"], share, delta=region["plus_minus"])
+            assert_draws(region, WATTS, region["thread_seconds"] / 3)
 
         self.assertEqual({rank["too_early"] for rank in ranks}, {errno.EINVAL})
         self.assertEqual(len({(rank["total"], rank["flags"]) for rank in ranks}), 1)
@@ -313,7 +314,7 @@ class OpenMp(CommandTest):
         self.assertEqual([sweep["calls"], last["calls"], own["calls"]], [3, 1, 3])
         self.assertEqual(own["name"], last["name"] + "/own")
         self.assertTrue(0.15 <= sweep["seconds"] <= seconds + 1e-3, (sweep["seconds"], seconds))
-        self.assertAlmostEqual(sweep["joules"], WATTS * sweep["seconds"], delta=sweep["plus_minus"])
+        assert_draws(sweep, WATTS, sweep["seconds"])
 
         program, _, (_, last, _) = self.measure()
         address = last["name"].removeprefix("omp program+")

@@ -1,7 +1,7 @@
 """For a machine with an idle NVIDIA GPU, and with jouletap, torch, CuPy and nvidia-ml-py installed.
 
 Queues matrix products and compares the GPU's joules with NVML's counter, read here once the work is
-done. Exits with 1 if a block that waits is off by more than its bound and one counter update.
+done. Exits with 1 if a block that waits is off by more than its bound or 10 %, and one update.
 """
 
 import sys
@@ -43,7 +43,8 @@ def check(name, matrix, wait):
             f"{m.seconds:.2f} s, NVML {reference:7.1f} J; region "
             f"{region.domains['gpu'].joules:7.1f} J {sorted(region.domains['gpu'].flags)}"
         )
-        good &= not sync or abs(ours.joules - reference) <= ours.plus_minus + ours.watts * PERIOD
+        slack = min(ours.plus_minus, reference / 10) + ours.watts * PERIOD
+        good &= not sync or abs(ours.joules - reference) <= slack
     return good
 
 

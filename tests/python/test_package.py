@@ -4,6 +4,7 @@ import sys
 import textwrap
 
 from support import BUILD, CommandTest, by_name, parse_json
+from truth import live_cap
 
 PRELUDE = """
 import json, multiprocessing, os, sys, threading, time, types
@@ -56,10 +57,12 @@ class Measuring(PackageTest):
             "two_sockets",
         )
         total, epoch = shown["total"], shown["epoch"]
-        self.assertGreater(total["joules"] + total["plus_minus"], shown["inside"])
-        self.assertLess(total["joules"] - total["plus_minus"], shown["outside"])
+        slack = min(total["plus_minus"], shown["inside"] / 20)
+        self.assertGreater(total["joules"] + slack, shown["inside"])
+        self.assertLess(total["joules"] - slack, shown["outside"])
         truth = 220 * epoch["seconds"]
-        self.assertAlmostEqual(epoch["joules"], truth, delta=epoch["plus_minus"] + truth / 20)
+        slack = min(epoch["plus_minus"] + truth / 20, live_cap(220, epoch["seconds"]))
+        self.assertAlmostEqual(epoch["joules"], truth, delta=slack)
         self.assertAlmostEqual(epoch["joules_per_unit"], epoch["joules"] / 10)
         self.assertEqual((shown["basis"], shown["recorded"]), ("components", total["joules"]))
         self.assertIn("cpu/1/cores", shown["domains"])

@@ -23,6 +23,7 @@ from support import (
     python,
     wait_for,
 )
+from truth import assert_draws, assert_inside
 
 SELF_RECORDER = str(BUILD / "tests/record/self_recorder")
 
@@ -111,9 +112,7 @@ class Reports(RecordingTest):
             first, last = (edge["tracks"][track][0] for edge in (found["edge"], closing["edge"]))
             joules += (last["counts"] - first["counts"]) * unit
             self.assertTrue(first["counts"] < tallies[index]["counts"] <= last["counts"])
-        self.assertAlmostEqual(
-            joules, result["total"]["joules"], delta=result["total"]["plus_minus"]
-        )
+        assert_inside(result["total"], joules, joules / 100)
         series = [level[0] for c in chunks if c.kind == b"LEVL" for level in jtap.levels(c)]
         self.assertEqual(set(series), {0, 1})
 
@@ -124,7 +123,7 @@ class Reports(RecordingTest):
         self.assertGreaterEqual(report["excerpt"]["from_seconds"], 0.2)
         self.assertGreaterEqual(report["excerpt"]["to_seconds"], 0.6)
         cpu = by_name(report["domains"])["cpu/0"]
-        self.assertAlmostEqual(cpu["joules"], 100 * report["seconds"], delta=cpu["plus_minus"])
+        assert_draws(cpu, 100, report["seconds"])
         self.assertIn("into its run", self.jouletap("report", "r.jtap", "--from", ".2").stdout)
         self.assert_refused(self.jouletap("report", "r.jtap", "--from", "1h"), 1, "3600.000 s")
 

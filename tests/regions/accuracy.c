@@ -79,7 +79,7 @@ static void short_regions_get_their_time_share_and_say_so(void **state)
     const struct jtap_energy *burst = &rig_region(rig, "loop/burst")->total.energy;
 
     assert_near(burst->joules, 13.6, 0.5);
-    assert_bounds(burst, 100);
+    assert_bounds_within(burst, 100, 90);
     assert_int_equal(burst->flags, JTAP_FLAG_COARSE);
     /* The parent is sure of what its children cannot be. */
     assert_bounds(loop, 136);
@@ -306,6 +306,8 @@ static void check_bounds(const struct program *program, uint64_t seed, double al
 
 static void truth_lies_inside_the_bounds(void **state)
 {
+    double errors = 0, truths = 0;
+
     (void)state;
     for (uint64_t seed = 1; seed <= seed_count; seed++) {
         struct rig *rig = rig_new(seed);
@@ -329,8 +331,17 @@ static void truth_lies_inside_the_bounds(void **state)
         all += sim_part_joules(rig->cpu);
         rig_finish(rig);
         check_bounds(&program, seed, all);
+        for (size_t i = 0; i < JT_COUNT(paths) && !program.faulty; i++) {
+            double error = fabs(rig_region(rig, paths[i])->total.energy.joules - program.truth[i]);
+
+            errors += isnan(error) ? program.truth[i] : error;
+            truths += program.truth[i];
+        }
         rig_free(rig);
     }
+    /* A region that is shorter than an update may be far off, but most joules are in long ones. */
+    print_message("%.1f %% of the joules were given to the wrong region\n", 100 * errors / truths);
+    assert_true(errors < 0.1 * truths);
 }
 
 /* At a steady 100 W, the collector reads at 304 ms and is then kept off the CPU until 309 ms. */

@@ -42,7 +42,8 @@ static void compare_on(struct node *node, const char *machine)
             assert_true(isnan(ours->joules));
         else
             assert_near(ours->joules, theirs->joules,
-                        theirs->plus_minus + 0.001 * theirs->joules + 0.2);
+                        JT_MIN(theirs->plus_minus, 0.02 * theirs->joules) + 0.001 * theirs->joules +
+                            0.2);
     }
     assert_true(count > 0);
     assert_null(jtap_meter_domain(reader, count));

@@ -118,6 +118,10 @@ struct jtap_energy end_trial(struct trial *trial, const char *domain)
     struct jtap_energy energy = *energy_of(trial->span, domain);
 
     jtap_span_free(trial->span);
-    assert_bounds(&energy, sim_part_joules(trial->part) - trial->joules_before);
+
+    double truth = sim_part_joules(trial->part) - trial->joules_before;
+
+    /* The service's interval of 100 ms can hide a change of 100 W. */
+    assert_bounds_within(&energy, truth, 0.05 * truth + 10);
     return energy;
 }

@@ -20,10 +20,18 @@
             fail_msg("%s is %.9g, not %.9g +- %.3g", #actual, actual_, expected_, tolerance_); \
     } while (0)
 
-/* The truth lies inside the figure's own bound. */
-#define assert_bounds(energy, truth)                          \
-    assert_near((energy)->joules + (energy)->skew / 2, truth, \
-                (energy)->plus_minus - (energy)->skew / 2)
+/*
+ * The truth lies inside the figure's own bound, and within `cap` joules of it. The bound alone
+ * would let any figure pass if it grew.
+ */
+#define assert_bounds_within(energy, truth, cap)                  \
+    do {                                                          \
+        assert_near((energy)->joules + (energy)->skew / 2, truth, \
+                    (energy)->plus_minus - (energy)->skew / 2);   \
+        assert_near((energy)->joules, truth, cap);                \
+    } while (0)
+
+#define assert_bounds(energy, truth) assert_bounds_within(energy, truth, 0.05 * (truth))
 
 #define assert_contains(text, part)                                           \
     do {                                                                      \

@@ -140,7 +140,7 @@ static void a_lasting_outage_is_a_gap(void **state)
 
     assert_true(total.flags & JTAP_FLAG_GAP);
     assert_near(total.coverage, 0.5, 0.02);
-    assert_bounds(&total, 1400);
+    assert_bounds_within(&total, 1400, 4 * (250 - 100) + 1); /* the rise cannot be seen */
 }
 
 static void a_span_between_two_updates_is_coarse(void **state)
@@ -158,7 +158,7 @@ static void a_span_between_two_updates_is_coarse(void **state)
     struct jtap_energy total = final_total(span);
 
     assert_near(total.joules, 0, 0.011);
-    assert_bounds(&total, 0.01);
+    assert_bounds_within(&total, 0.01, 0.011);
     assert_int_equal(total.flags, JTAP_FLAG_COARSE);
 }
 

@@ -113,7 +113,9 @@ static bool holds(const struct jtap_energy *energy, double watts)
 
 static void *measure_often(void *meter)
 {
+    int64_t before_ns = jt_now(NULL);
     struct jtap_span *whole = jtap_span_begin(meter);
+    int64_t begun_ns = jt_now(NULL);
     bool right = true;
     double value;
 
@@ -125,8 +127,17 @@ static void *measure_often(void *meter)
         right &= holds(jtap_span_domain(i % 2 ? whole : span, "cpu/0"), STEADY_WATTS);
         jtap_span_free(span);
     }
+
+    int64_t ending_ns = jt_now(NULL);
+
     jt_span_finish(whole);
     right &= holds(jtap_span_total(whole), STEADY_WATTS + 200);
+
+    /* However this thread was held up, each edge was read during its call. */
+    double steady_ns = 1e9 * jtap_span_domain(whole, "cpu/0")->joules / STEADY_WATTS;
+
+    right &= steady_ns > 0.99 * (double)(ending_ns - begun_ns) &&
+             steady_ns < 1.01 * (double)(jt_now(NULL) - before_ns);
     jtap_span_free(whole);
     return right ? meter : NULL;
 }
