@@ -1,4 +1,4 @@
-/* For MPI programs that link with libjouletap-mpi-openmpi or libjouletap-mpi-mpich. */
+/* For MPI programs that link with libjouletap-mpi-openmpi, -mpich or -abi. */
 #ifndef JOULETAP_MPI_H
 #define JOULETAP_MPI_H
 

@@ -1,10 +1,10 @@
 #include "gather.h"
 
 #include "base/clock.h"
+#include "pmpi.h"
 
 #include <errno.h>
 #include <limits.h>
-#include <mpi.h>
 
 /* A large message moves only while MPI is called, so a rank sleeps for a small part of its wait. */
 #define NAP_FRACTION 16
@@ -15,7 +15,7 @@ static int finish(int result, MPI_Request *request, int64_t patience_ns)
     int64_t began_ns = jt_now(NULL);
 
     for (int done = false; result == MPI_SUCCESS;) {
-        result = PMPI_Test(request, &done, MPI_STATUS_IGNORE);
+        result = PMPI(Test)(request, &done, MPI_STATUS_IGNORE);
         if (done && result == MPI_SUCCESS)
             return 0;
 
@@ -34,14 +34,14 @@ int jt_barrier(int64_t patience_ns)
 {
     MPI_Request request;
 
-    return finish(PMPI_Ibarrier(MPI_COMM_WORLD, &request), &request, patience_ns);
+    return finish(PMPI(Ibarrier)(MPI_COMM_WORLD, &request), &request, patience_ns);
 }
 
 int jt_broadcast(void *bytes, size_t size, int64_t patience_ns)
 {
     MPI_Request request;
 
-    return finish(PMPI_Ibcast(bytes, (int)size, MPI_BYTE, 0, MPI_COMM_WORLD, &request), &request,
+    return finish(PMPI(Ibcast)(bytes, (int)size, MPI_BYTE, 0, MPI_COMM_WORLD, &request), &request,
                   patience_ns);
 }
 
@@ -90,8 +90,8 @@ int jt_gather(const struct jt_wire *own, struct jt_wire **all, struct jt_arena *
     int rank = 0, ranks = 0;
 
     size = own->failed || own->at > INT_MAX ? 0 : (int)own->at;
-    PMPI_Comm_rank(MPI_COMM_WORLD, &rank);
-    PMPI_Comm_size(MPI_COMM_WORLD, &ranks);
+    PMPI(Comm_rank)(MPI_COMM_WORLD, &rank);
+    PMPI(Comm_size)(MPI_COMM_WORLD, &ranks);
     if (rank == 0 && (inbox.sizes = jt_arena_alloc(arena, 2 * (size_t)ranks * sizeof(int))))
         inbox.offsets = inbox.sizes + ranks;
 
@@ -99,13 +99,13 @@ int jt_gather(const struct jt_wire *own, struct jt_wire **all, struct jt_arena *
 
     if (status == 0)
         status = finish(
-            PMPI_Igather(&size, 1, MPI_INT, inbox.sizes, 1, MPI_INT, 0, MPI_COMM_WORLD, &request),
+            PMPI(Igather)(&size, 1, MPI_INT, inbox.sizes, 1, MPI_INT, 0, MPI_COMM_WORLD, &request),
             &request, patience_ns);
     if (status == 0)
         status = agree(inbox.sizes ? make_room(&inbox, (size_t)ranks, arena) : 0, patience_ns);
     if (status == 0)
-        status = finish(PMPI_Igatherv(own->bytes, size, MPI_BYTE, inbox.bytes, inbox.sizes,
-                                      inbox.offsets, MPI_BYTE, 0, MPI_COMM_WORLD, &request),
+        status = finish(PMPI(Igatherv)(own->bytes, size, MPI_BYTE, inbox.bytes, inbox.sizes,
+                                       inbox.offsets, MPI_BYTE, 0, MPI_COMM_WORLD, &request),
                         &request, patience_ns);
     *all = status == 0 ? inbox.wires : NULL;
     return status;

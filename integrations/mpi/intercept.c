@@ -2,40 +2,21 @@
 
 #include "base/util.h"
 #include "job.h"
+#include "loaded.h"
 
 #include <jouletap/jouletap.h>
 
-#include <dlfcn.h>
 #include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
 
 _Thread_local unsigned jt_mpi_depth;
 
-/*
- * Out of sight where the program opened them for itself, or where the linker dropped them because
- * this library defines every name that the program uses.
- */
-static void *find_in_fortran_bindings(const char *symbol)
-{
-    for (const char *const *name = jt_mpi_fortran_libraries; *name; name++) {
-        void *library = dlopen(*name, RTLD_LAZY | RTLD_GLOBAL);
-        void *found = library ? dlsym(library, symbol) : NULL;
-
-        if (found)
-            return found;
-    }
-    return NULL;
-}
-
-/* The next definition rather than PMPI's, so that another preloaded tool still sees the call. */
 __attribute__((cold, noinline)) static jt_function *find_next(struct jt_mpi_call *call)
 {
-    void *found = dlsym(RTLD_NEXT, call->symbol);
+    void *found = jt_mpi_hidden_definition(call->symbol);
     jt_function *next;
 
-    if (!found)
-        found = find_in_fortran_bindings(call->symbol);
     if (!found) {
         /* Without this library, the program would not have linked. */
         fprintf(stderr, "jouletap: the program calls %s, which its MPI lacks\n", call->symbol);

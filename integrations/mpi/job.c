@@ -7,13 +7,13 @@
 #include "gather.h"
 #include "intercept.h"
 #include "node.h"
+#include "pmpi.h"
 #include "pvars.h"
 #include "report.h"
 #include "total.h"
 
 #include <jouletap/mpi.h>
 
-#include <mpi.h>
 #include <stdlib.h>
 
 #define WAIT_VARIABLE "JOULETAP_MPI_WAIT"
@@ -21,11 +21,13 @@
 #define LONGEST_WAIT_SECONDS 1e6
 
 #ifdef OPEN_MPI
-#define BUILT_FOR_OPEN_MPI true
-const char *const jt_mpi_fortran_libraries[] = {"libmpi_mpifh.so", "libmpi_usempif08.so", NULL};
+const char *const jt_mpi_own_libraries[] = {JT_MPI_LIBRARY, "libmpi_mpifh.so",
+                                            "libmpi_usempif08.so", NULL};
+#elif defined(MPICH_NUMVERSION)
+const char *const jt_mpi_own_libraries[] = {JT_MPI_LIBRARY, "libmpifort.so", "libmpichfort.so",
+                                            NULL};
 #else
-#define BUILT_FOR_OPEN_MPI false
-const char *const jt_mpi_fortran_libraries[] = {"libmpifort.so", "libmpichfort.so", NULL};
+const char *const jt_mpi_own_libraries[] = {JT_MPI_LIBRARY, NULL};
 #endif
 
 static struct {
@@ -42,14 +44,21 @@ static struct {
 
 /* ---- Starting ------------------------------------------------------------------------------- */
 
-/* Under the other MPI, the handles that this library passes would crash the program. */
+/* Under another MPI, the handles that this library passes would crash the program. */
 static bool is_our_mpi(void)
 {
-    static char version[8192]; /* MPICH's longest, which is longer than Open MPI's */
-    int length;
+    const char *flavour = jt_mpi_identify();
 
-    return PMPI_Get_library_version(version, &length) == MPI_SUCCESS &&
-           (strstr(version, "Open MPI") != NULL) == BUILT_FOR_OPEN_MPI;
+    if (flavour && jt_equal(flavour, JT_MPI_FLAVOUR))
+        return true;
+    if (!jt_is_first_rank())
+        return false;
+    if (flavour)
+        jt_say("this program's MPI needs libjouletap-mpi-%s, so there will be no total", flavour);
+    else
+        jt_say("no libjouletap-mpi fits this program's MPI, so there will be no total: put "
+               "'jouletap run -o FOLDER' before each rank instead");
+    return false;
 }
 
 static int64_t read_patience(void)
@@ -71,12 +80,8 @@ void jt_job_before_init(void)
     if (job.stage != NOT_STARTED)
         return;
     job.stage = is_our_mpi() ? STARTING : OVER;
-    if (job.stage == OVER) {
-        if (jt_is_first_rank())
-            jt_say("this program's MPI needs libjouletap-mpi-%s, so there will be no total",
-                   BUILT_FOR_OPEN_MPI ? "mpich" : "openmpi");
+    if (job.stage == OVER)
         return;
-    }
     jt_node_join();
     jtap_region_begin("MPI_Init");
 }
@@ -88,12 +93,12 @@ void jt_job_after_init(void)
     if (job.stage != STARTING)
         return;
     jtap_region_end("MPI_Init");
-    PMPI_Initialized(&initialized);
+    PMPI(Initialized)(&initialized);
     job.stage = initialized ? RUNNING : OVER;
     if (!initialized)
         return;
-    PMPI_Comm_rank(MPI_COMM_WORLD, &job.rank);
-    PMPI_Comm_size(MPI_COMM_WORLD, &job.ranks);
+    PMPI(Comm_rank)(MPI_COMM_WORLD, &job.rank);
+    PMPI(Comm_size)(MPI_COMM_WORLD, &job.ranks);
     job.patience_ns = read_patience();
     jt_pvars_allow();
     jt_follow_begin(&job.arena);

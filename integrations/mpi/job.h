@@ -7,7 +7,4 @@ void jt_job_after_init(void);
 void jt_job_before_finalize(void);
 void jt_job_before_abort(void);
 
-/* The names that this MPI's Fortran bindings may have. Ends with NULL. */
-extern const char *const jt_mpi_fortran_libraries[];
-
 #endif

@@ -1,9 +1,9 @@
 #include "pvars.h"
 
 #include "base/arena.h"
+#include "pmpi.h"
 
 #include <errno.h>
-#include <mpi.h>
 #include <pthread.h>
 
 enum {
@@ -86,9 +86,9 @@ static void examine(int index)
     MPI_T_enum values;
 
     /* Any index may have turned invalid. */
-    if (PMPI_T_pvar_get_info(index, name, &name_size, &verbosity, &found.class, &found.type,
-                             &values, description, &description_size, &found.binding, &fixed,
-                             &found.continuous, &atomic) != MPI_SUCCESS ||
+    if (PMPI(T_pvar_get_info)(index, name, &name_size, &verbosity, &found.class, &found.type,
+                              &values, description, &description_size, &found.binding, &fixed,
+                              &found.continuous, &atomic) != MPI_SUCCESS ||
         !can_be_read(&found, name))
         return;
     found.public = (struct jt_pvar){
@@ -113,12 +113,12 @@ static int start(void)
     int level, provided;
 
     /* Open MPI makes this the level of MPI itself, so it must be the one that the program has. */
-    if (PMPI_Query_thread(&level) != MPI_SUCCESS ||
-        PMPI_T_init_thread(level, &provided) != MPI_SUCCESS)
+    if (PMPI(Query_thread)(&level) != MPI_SUCCESS ||
+        PMPI(T_init_thread)(level, &provided) != MPI_SUCCESS)
         return -EIO;
-    tool.started = PMPI_T_pvar_session_create(&tool.session) == MPI_SUCCESS;
+    tool.started = PMPI(T_pvar_session_create)(&tool.session) == MPI_SUCCESS;
     if (!tool.started)
-        PMPI_T_finalize();
+        PMPI(T_finalize)();
     return tool.started ? 0 : -EIO;
 }
 
@@ -128,7 +128,7 @@ static int list(void)
 
     if (status < 0)
         return status;
-    if (PMPI_T_pvar_get_num(&count) != MPI_SUCCESS)
+    if (PMPI(T_pvar_get_num)(&count) != MPI_SUCCESS)
         return -EIO;
     while (tool.examined < count)
         examine(tool.examined++);
@@ -137,18 +137,19 @@ static int list(void)
 
 static int open_variable(struct variable *variable)
 {
-    static MPI_Comm world = MPI_COMM_WORLD;
+    static MPI_Comm world;
     void *object = variable->binding == MPI_T_BIND_MPI_COMM ? &world : NULL;
 
-    if (PMPI_T_pvar_handle_alloc(tool.session, variable->index, object, &variable->handle,
-                                 &variable->length) != MPI_SUCCESS)
+    world = MPI_COMM_WORLD;
+    if (PMPI(T_pvar_handle_alloc)(tool.session, variable->index, object, &variable->handle,
+                                  &variable->length) != MPI_SUCCESS)
         return -ENODATA;
     if (variable->length > 0 &&
-        (variable->continuous || PMPI_T_pvar_start(tool.session, variable->handle) == MPI_SUCCESS))
+        (variable->continuous || PMPI(T_pvar_start)(tool.session, variable->handle) == MPI_SUCCESS))
         variable->elements =
             jt_arena_alloc(&tool.arena, (size_t)variable->length * sizeof(uint64_t));
     if (!variable->elements)
-        PMPI_T_pvar_handle_free(tool.session, &variable->handle);
+        PMPI(T_pvar_handle_free)(tool.session, &variable->handle);
     return variable->elements ? 0 : -ENODATA;
 }
 
@@ -185,7 +186,7 @@ static int read_variable(struct variable *variable, uint64_t *value)
 
     if (status < 0)
         return status;
-    if (PMPI_T_pvar_read(tool.session, variable->handle, variable->elements) != MPI_SUCCESS)
+    if (PMPI(T_pvar_read)(tool.session, variable->handle, variable->elements) != MPI_SUCCESS)
         return -ENODATA;
     for (int i = 0; i < variable->length; i++) {
         uint64_t element;
@@ -210,10 +211,10 @@ void jt_pvars_close(void)
     pthread_mutex_lock(&lock);
     for (int i = 0; tool.started && i < tool.count; i++)
         if (tool.variables[i]->elements)
-            PMPI_T_pvar_handle_free(tool.session, &tool.variables[i]->handle);
+            PMPI(T_pvar_handle_free)(tool.session, &tool.variables[i]->handle);
     if (tool.started) {
-        PMPI_T_pvar_session_free(&tool.session);
-        PMPI_T_finalize();
+        PMPI(T_pvar_session_free)(&tool.session);
+        PMPI(T_finalize)();
     }
     tool.allowed = tool.started = false;
     pthread_mutex_unlock(&lock);

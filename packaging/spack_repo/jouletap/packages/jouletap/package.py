@@ -15,7 +15,11 @@ PARTS = {
     "snmp": (False, "Meters by SNMP", {"NETSNMP": "net-snmp"}),
     "papi": (False, "Events for and from PAPI", {"PAPI": "papi", "SDE": "papi@7: +sde"}),
     "slurm": (False, "Slurm's plug-ins", {"SLURM": "slurm@22:"}),
-    "mpi": (False, "A job's total at MPI_Finalize", {"OPENMPI": "mpi@3:", "MPICH": "mpi@3:"}),
+    "mpi": (
+        False,
+        "A job's total at MPI_Finalize",
+        dict.fromkeys(("OPENMPI", "MPICH", "MPIABI"), "mpi@3:"),
+    ),
 }
 
 
