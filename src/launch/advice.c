@@ -164,17 +164,19 @@ static void assign(struct search *search, char *assignment)
 static const char *search_command(struct search *search, char *const *words)
 {
     for (bool prefixed = false; *words; words++) {
+        char *word = *words;
+        const char *line = line_for_shell(words);
         struct jt_invocation call = {jt_launcher_in(words), search->environment, "."};
 
-        if (line_for_shell(words))
-            return search_line(search, line_for_shell(words));
-        if (is_assignment(*words))
-            assign(search, *words);
+        if (line)
+            return search_line(search, line);
+        if (is_assignment(word))
+            assign(search, word);
         else if (call.words)
             return jt_launcher_for_all_nodes(search->arena, &call, false);
-        else if (jt_is_program(*words, PREFIXES))
+        else if (jt_is_program(word, PREFIXES))
             prefixed = true;
-        else if (!prefixed || jt_invocation_can_run(&call, search->arena, *words))
+        else if (!prefixed || jt_invocation_can_run(&call, search->arena, word))
             break;
     }
     return NULL;

@@ -99,10 +99,7 @@ uint64_t jt_process_mark(void)
     int64_t unset = 0;
 
     atomic_compare_exchange_strong(&first_ns, &unset, jt_clock_read(CLOCK_REALTIME));
-
-    const int64_t numbers[] = {first_ns, getpid()};
-
-    return jt_hash(JT_HASH_START, numbers, sizeof numbers);
+    return (uint64_t)first_ns ^ (uint64_t)getpid() << 40;
 }
 
 struct jt_job jt_job_to_record(const struct jt_launch *launch, struct jt_arena *arena)

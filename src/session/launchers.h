@@ -37,12 +37,12 @@ struct jt_launcher {
     bool (*complete)(struct jt_launch *launch, struct jt_arena *arena);
 
     const char *programs; /* "flux/run" is a program with its subcommand */
-    enum jt_reach reach;
     struct jt_host_settings hosts;
     const char *pairs;   /* options that take a name and a value */
     const char *valued;  /* options whose value may pass for a program */
     const char *daemons; /* that it starts on other nodes, through ssh or the like */
-    bool runs_python;    /* its program is a script, unless it is given --no-python */
+    enum jt_reach reach;
+    bool runs_python; /* its program is a script, unless it is given --no-python */
 };
 
 struct jt_batch_system {

@@ -10,6 +10,7 @@
 #include "common/password.h"
 #include "compare/baseline.h"
 #include "fuzz.h"
+#include "launch/advice.h"
 #include "output/json.h"
 #include "output/page.h"
 #include "session/launcher.h"
@@ -92,6 +93,15 @@ FUZZ_TARGET(launcher)
             setenv(variables[(uint8_t) * *line % JT_COUNT(variables)], *line + 1, true);
     if (jt_launch_detect(&launch, input->arena))
         fuzz_require(launch.rank >= 0 && launch.job.local_ranks >= 0 && launch.node);
+}
+
+/* A line of shell, as `compare` is given. */
+FUZZ_TARGET(command)
+{
+    char *const words[] = {"sh", "-c", (char *)input->text, NULL};
+    const char *instead = jt_command_for_all_nodes(input->arena, words);
+
+    fuzz_require(!instead || strstr(instead, "jouletap") || strstr(instead, "..."));
 }
 
 /* The activity files, and what attribution reads of processes and cpusets. */
