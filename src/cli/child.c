@@ -15,8 +15,11 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-/* If the wrapper is stopped, the command's end is known to lie after it was last seen. */
-#define LONGEST_UNSEEN_NS JT_SECOND
+/*
+ * If the wrapper is stopped, the command's end is known to lie after it was last seen. A node may
+ * have hundreds of wrappers, so those with no other reason to look do so rarely.
+ */
+#define LONGEST_UNSEEN_NS (10 * JT_SECOND)
 
 static _Noreturn void become(char *const *command, int line)
 {
