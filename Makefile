@@ -49,8 +49,8 @@ test-build:
 	$(compile)
 
 test: test-build
-	cd $(BUILD) && ctest --output-on-failure --parallel $(JOBS) $(if $(ONLY),-R '$(value ONLY)') \
-	    $(if $(SKIP),-E '$(value SKIP)')
+	tools/check-skips $(BUILD) ctest --output-on-failure --parallel $(JOBS) \
+	    $(if $(ONLY),-R '$(value ONLY)') $(if $(SKIP),-E '$(value SKIP)')
 
 test-rigs: test-build
 	@tools/install-packages rigs

@@ -20,7 +20,7 @@ def run(name):
     result = unittest.TextTestRunner(log).run(test)
     if not result.wasSuccessful():
         return "FAILED", log.getvalue()
-    return ("skipped", result.skipped[0][1]) if result.skipped else ("ok", "")
+    return ("skipped", repr(result.skipped[0][1])) if result.skipped else ("ok", "")
 
 
 def main():
@@ -28,7 +28,7 @@ def main():
     with multiprocessing.Pool(16) as pool:
         results = dict(zip(names, pool.map(run, names, chunksize=1)))
     for name, result in results.items():
-        print(name, *result)
+        print(f"{name.rpartition('.')[2]} ({name}) ...", *result)
     verdicts = {verdict for verdict, _ in results.values()}
     return 1 if "FAILED" in verdicts else 0 if "ok" in verdicts else 77
 

@@ -4,6 +4,7 @@
 #include "sim/machines/gpus.h"
 #include "sim/machines/hwmon.h"
 #include "sources/common/gpu_metrics.h"
+#include "support/rapl_checks.h"
 
 #include <sys/stat.h>
 #include <unistd.h>
@@ -219,12 +220,10 @@ static void indices_follow_the_kernels_topology(void **state)
 
 static void a_gpu_that_a_cgroup_withholds_is_hidden(void **state)
 {
-    if (geteuid() == 0)
-        skip(); /* no file's mode denies root */
     add_topology(*state);
     assert_int_equal(chmod(sim_path(*state, "%s" NODES "/1/properties", sim_sysroot(*state)), 0),
                      0);
-    assert_string_equal(domain_names(open_meter(*state, NULL)), "gpu gpu/0");
+    assert_string_equal(domain_names(open_unprivileged(*state, NULL)), "gpu gpu/0");
 }
 
 static void a_gpu_that_only_hwmon_measures_is_hidden_too(void **state)

@@ -15,6 +15,6 @@ set(settings BUILD=${PROJECT_BINARY_DIR} LIBDIR=${CMAKE_INSTALL_LIBDIR} CC=${CMA
              CMAKE=${CMAKE_COMMAND} VERSION=${PROJECT_VERSION})
 foreach(suite IN LISTS suites)
   add_test(NAME install_${suite}
-           COMMAND Python3::Interpreter -B ${CMAKE_CURRENT_SOURCE_DIR}/test_${suite}.py)
+           COMMAND Python3::Interpreter -B ${CMAKE_CURRENT_SOURCE_DIR}/test_${suite}.py -v)
   set_tests_properties(install_${suite} PROPERTIES ENVIRONMENT "${settings}" TIMEOUT 300)
 endforeach()

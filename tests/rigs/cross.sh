@@ -52,8 +52,8 @@ test_on() {
     cmake --build "$folder" --parallel "$(nproc)" >"$folder/build.log" 2>&1 ||
         { cat "$folder/build.log"; exit 1; }
     # Those two are statistical trials, which would take minutes here.
-    (cd "$folder" && ctest -L unit -E '^(bounds|compare)$' --output-on-failure \
-        --parallel "$(nproc)") || status=1
+    "$source/tools/check-skips" "$folder" ctest -L unit -E '^(bounds|compare)$' \
+        --output-on-failure --parallel "$(nproc)" || status=1
 }
 
 # For tests of what qemu-user makes up, such as /proc/self/stat.
