@@ -13,16 +13,18 @@ struct rail {
 };
 
 /* power1_input and so on. The list ends with 0 W. */
-static const char *add_rails(struct sim_machine *machine, const char *chip,
-                             const struct rail *rails)
+static void add_rails(struct sim_machine *machine, const char *chip, const struct rail *rails)
 {
     for (int i = 0; rails[i].watts > 0; i++)
         sim_hwmon_value(machine, chip, sim_path(machine, "power%d_input", i + 1), rails[i].label,
                         llround(rails[i].watts * WATT));
-    return chip;
 }
 
-#define RAILS(chip, ...) add_rails(machine, chip, (const struct rail[]){__VA_ARGS__, {0}})
+#define RAILS(chip, ...)                                 \
+    do {                                                 \
+        const struct rail rails_[] = {__VA_ARGS__, {0}}; \
+        add_rails(machine, chip, rails_);                \
+    } while (0)
 
 /* With CPUs, so that the estimate is there to be beaten. */
 static struct jtap_meter *open_machine(struct sim_machine *machine, const char *basis)
@@ -131,9 +133,9 @@ static void xgene_adds_cores_and_io_by_socket(void **state)
 static void a_socket_with_a_broken_rail_is_not_passed_off_as_whole(void **state)
 {
     struct sim_machine *machine = *state;
-    const char *second = RAILS(chip_on(machine, "platform", "APMC0D29:01", "apm_xgene"),
-                               {"CPU power", 13}, {"IO power", 23});
+    const char *second = chip_on(machine, "platform", "APMC0D29:01", "apm_xgene");
 
+    RAILS(second, {"CPU power", 13}, {"IO power", 23});
     RAILS(chip_on(machine, "platform", "APMC0D29:00", "apm_xgene"), {"CPU power", 11},
           {"IO power", 20});
     sim_write(machine, sim_path(machine, "%s/power2_input", second), "%s", "");
