@@ -7,24 +7,24 @@
 
 #include <unistd.h>
 
+enum {
+    MOST_RAILS = 5
+};
+
 struct rail {
     const char *label;
     double watts;
 };
 
-/* power1_input and so on. The list ends with 0 W. */
+/* power1_input and so on. Unused places have 0 W. */
 static void add_rails(struct sim_machine *machine, const char *chip, const struct rail *rails)
 {
-    for (int i = 0; rails[i].watts > 0; i++)
+    for (int i = 0; i < MOST_RAILS && rails[i].watts > 0; i++)
         sim_hwmon_value(machine, chip, sim_path(machine, "power%d_input", i + 1), rails[i].label,
                         llround(rails[i].watts * WATT));
 }
 
-#define RAILS(chip, ...)                                 \
-    do {                                                 \
-        const struct rail rails_[] = {__VA_ARGS__, {0}}; \
-        add_rails(machine, chip, rails_);                \
-    } while (0)
+#define RAILS(chip, ...) add_rails(machine, chip, (const struct rail[MOST_RAILS]){__VA_ARGS__})
 
 /* With CPUs, so that the estimate is there to be beaten. */
 static struct jtap_meter *open_machine(struct sim_machine *machine, const char *basis)
@@ -195,7 +195,7 @@ static void other_drivers_give_their_whole(void **state)
 {
     static const struct {
         const char *driver, *basis;
-        struct rail rails[4];
+        struct rail rails[MOST_RAILS];
     } cases[] = {
         {"macsmc_hwmon", "node", {{"AC Input Power", 70}, {"Total System Power", 25}}},
         {"spbm", "node", {{"sys_total", 25}, {"soc_pkg", 17}, {"syspl1", 26}}},
