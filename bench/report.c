@@ -2,8 +2,8 @@
 #include "bench.h"
 
 #include "base/clock.h"
+#include "files/recording.h"
 #include "meter/observer.h"
-#include "record/output.h"
 #include "record/writer.h"
 #include "session/description.h"
 
@@ -119,7 +119,7 @@ static const char *generate_recording(struct rig *rig, double samples)
     struct jt_writer *writer =
         jt_writer_new(&generator.description, &generator.stretch.begin, generator.relays);
 
-    if (!writer || jt_output_open(&output, path) < 0)
+    if (!writer || jt_output_open(&output, jt_claim_for(path, &jt_run_kind, JT_FAIL)) < 0)
         die("the recording", jtap_last_error());
     for (int64_t number = 1; number <= ticks; number++) {
         jt_writer_add_tick(writer, read_zones(&generator, number), generator.relays);

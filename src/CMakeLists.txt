@@ -1,6 +1,6 @@
 # Every file in a layer's folder is part of that layer, so a new source is just a new file.
 file(GLOB core_files CONFIGURE_DEPENDS base/*.c model/*.c shm/*.c meter/*.c sources/common/*.c
-     regions/*.c record/*.c session/*.c analysis/sum*.c
+     regions/*.c record/*.c files/*.c session/*.c analysis/sum*.c
      analysis/ledger.c analysis/troubles.c)
 file(GLOB source_files CONFIGURE_DEPENDS sources/*.c)
 

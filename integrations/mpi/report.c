@@ -47,7 +47,7 @@ bool jt_is_first_rank(void)
 static int write_json(const char *path, const struct jt_summary *job)
 {
     struct jt_destination out = {0};
-    int status = jt_destination_open(&out, path);
+    int status = jt_destination_claim(&out, jt_claim_for(path, &jt_json_kind, JT_KEEP_BOTH));
 
     if (status < 0)
         return status;

@@ -82,9 +82,9 @@ static int open_destinations(struct calibrate *calibrate)
     int status = jt_call_check_distinct(call, files);
 
     if (status == 0)
-        status = jt_call_open_target(call, &output_option, &calibrate->model);
+        status = jt_call_open_target(call, &output_option, &jt_model_kind, &calibrate->model);
     if (status == 0)
-        status = jt_call_open_target(call, &jt_json_option, &calibrate->json);
+        status = jt_call_open_target(call, &jt_json_option, &jt_json_kind, &calibrate->json);
     if (status < 0 || calibrate->model.fd == STDOUT_FILENO || calibrate->json.fd == STDOUT_FILENO)
         return status;
     return jt_destination_standard(&calibrate->text, STDOUT_FILENO);
@@ -158,8 +158,9 @@ static int calibrate_main(struct jt_call *call)
 }
 
 static const struct jt_option *const options[] = {
-    &output_option,    &duration_option, &jt_json_option,    &jt_interval_option,
-    &jt_source_option, &jt_total_option, &jt_sysroot_option, NULL};
+    &output_option,   &duration_option,    &jt_json_option,
+    &jt_force_option, &jt_interval_option, &jt_source_option,
+    &jt_total_option, &jt_sysroot_option,  NULL};
 
 static const struct jt_example examples[] = {
     {"jouletap calibrate -o node.model", "On a quiet machine that has a sensor"},

@@ -4,7 +4,7 @@
 #include "base/error.h"
 #include "base/text.h"
 #include "cli/meter_options.h"
-#include "output/destination.h"
+#include "cli/targets.h"
 #include "output/number.h"
 
 #include <errno.h>
@@ -73,7 +73,7 @@ static void describe(const struct jt_page *page, const struct jt_capture *captur
 
 static int save(struct jt_call *call, struct jt_capture *capture, struct jt_destination *archive)
 {
-    const char *name = archive->name;
+    const char *name = archive->fd == STDOUT_FILENO ? "standard output" : archive->claim.name;
     int report_fd = archive->fd == STDOUT_FILENO ? STDERR_FILENO : STDOUT_FILENO;
 
     if (archive->fd >= 0 && isatty(archive->fd))
@@ -108,14 +108,17 @@ static int capture_main(struct jt_call *call)
     int status = find_sysroot(call, &capture.sysroot);
 
     if (status == 0)
-        status = jt_destination_open(&archive, path ? path : "-");
-    if (status == 0)
-        status = save(call, &capture, &archive);
+        status = jt_destination_claim(
+            &archive, jt_claim_for(path ? path : "-", &jt_capture_kind, jt_call_if_refused(call)));
+    if (status < 0)
+        return jt_call_note_refusal(call, status);
+    status = save(call, &capture, &archive);
     jt_destination_discard(&archive);
     return status;
 }
 
-static const struct jt_option *const options[] = {&output_option, &jt_sysroot_option, NULL};
+static const struct jt_option *const options[] = {&output_option, &jt_force_option,
+                                                  &jt_sysroot_option, NULL};
 
 static const struct jt_example examples[] = {
     {"jouletap capture -o sensors.tar", "For a bug report; holds no serial numbers"},

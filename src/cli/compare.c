@@ -48,12 +48,13 @@ static void write_baseline(const struct jt_page *page, const struct jt_compariso
 
 static const struct format {
     const struct jt_option *option;
+    const struct jt_file_kind *kind;
     void (*write)(const struct jt_page *page, const struct jt_comparison *comparison);
 } formats[] = {
-    {&jt_json_option, jt_comparison_json},
-    {&markdown_option, jt_comparison_markdown},
-    {&html_option, jt_comparison_html},
-    {&save_option, write_baseline},
+    {&jt_json_option, &jt_json_kind, jt_comparison_json},
+    {&markdown_option, &jt_markdown_kind, jt_comparison_markdown},
+    {&html_option, &jt_html_kind, jt_comparison_html},
+    {&save_option, &jt_baseline_kind, write_baseline},
 };
 
 struct compare {
@@ -174,14 +175,13 @@ static int open_destinations(struct compare *compare)
     int status = jt_call_check_distinct(call, files);
     bool quiet = false;
 
-    files[JT_COUNT(files) - 2] = &baseline_option; /* which only a new baseline may replace */
-    if (status == 0)
-        status = jt_call_check_distinct(call, files);
     for (size_t i = 0; i < JT_COUNT(formats) && status == 0; i++) {
-        status = jt_call_open_target(call, formats[i].option, &compare->files[i]);
+        status = jt_call_open_target(call, formats[i].option, formats[i].kind, &compare->files[i]);
         quiet |= compare->files[i].stream && compare->files[i].fd == STDOUT_FILENO;
     }
-    return status < 0 || quiet ? status : jt_destination_open(&compare->text, "-");
+    return status < 0 || quiet
+               ? status
+               : jt_destination_claim(&compare->text, jt_claim_for("-", NULL, JT_FAIL));
 }
 
 /* All that can be found wrong is, before any command runs. */
@@ -336,10 +336,13 @@ static int compare_main(struct jt_call *call)
 }
 
 static const struct jt_option *const options[] = {
-    &runs_option,    &budget_option,      &precision_option, &warmup_option,   &repeat_option,
-    &scan_option,    &name_option,        &prepare_option,   &cleanup_option,  &ignore_option,
-    &jt_json_option, &markdown_option,    &html_option,      &save_option,     &baseline_option,
-    &gate_option,    &jt_interval_option, JT_COST_OPTIONS,   JT_METER_OPTIONS, NULL};
+    &runs_option,    &budget_option,   &precision_option,
+    &warmup_option,  &repeat_option,   &scan_option,
+    &name_option,    &prepare_option,  &cleanup_option,
+    &ignore_option,  &jt_json_option,  &markdown_option,
+    &html_option,    &save_option,     &baseline_option,
+    &gate_option,    &jt_force_option, &jt_interval_option,
+    JT_COST_OPTIONS, JT_METER_OPTIONS, NULL};
 
 static const struct jt_example examples[] = {
     {"jouletap compare 'gzip -9 <data' 'zstd -9 <data'", "Which uses less, and is that for real?"},

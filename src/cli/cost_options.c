@@ -3,7 +3,6 @@
 #include "base/error.h"
 #include "base/parse.h"
 #include "base/text.h"
-#include "cli/targets.h"
 #include "import/csv.h"
 
 #include <errno.h>
@@ -82,23 +81,6 @@ static int take_intensity(const char *text, double *grams_per_kwh)
                    text, JT_MOST_GRAMS_PER_KWH);
 }
 
-/* What is written after the run must not be the series that was read before it. */
-static int check_kept(struct jt_call *call, const char *path)
-{
-    static const char *const writers[] = {"--json", "--html", "--markdown", "--folded",
-                                          "--save-baseline"};
-
-    for (const struct jt_option *const *option = call->command->options; *option; option++) {
-        const char *value = jt_call_option(call, *option);
-
-        for (size_t i = 0; value && i < JT_COUNT(writers); i++)
-            if (jt_equal((*option)->name, writers[i]) &&
-                jt_is_same_target(&call->arena, path, value))
-                return jt_fail(-EINVAL, "%s would overwrite the series %.400s", writers[i], path);
-    }
-    return 0;
-}
-
 int jt_call_rates(struct jt_call *call, const struct jt_rates **rates)
 {
     const char *price = jt_call_option(call, &jt_price_option);
@@ -120,7 +102,7 @@ int jt_call_rates(struct jt_call *call, const struct jt_rates **rates)
     int constant = grid ? take_intensity(grid, &given->grams_per_kwh) : true;
 
     if (constant < 0 || (price && take_price(&call->arena, price, given) < 0) ||
-        (pue && take_pue(pue, &given->pue) < 0) || (!constant && check_kept(call, grid) < 0))
+        (pue && take_pue(pue, &given->pue) < 0))
         return jt_call_misused(call, -EINVAL);
     if (constant && column)
         return jt_call_misused(call, jt_fail(-EINVAL, "--grid-column needs a series: --grid FILE"));

@@ -2,6 +2,7 @@
 #include "check/papi.h"
 #include "cli/live_check.h"
 #include "cli/survey.h"
+#include "cli/targets.h"
 #include "cli/total_advice.h"
 #include "output/check_report.h"
 #include "output/formats.h"
@@ -69,8 +70,8 @@ static int doctor_main(struct jt_call *call)
     return jt_survey_end(&survey, status < 0 ? status : describe(&survey, call));
 }
 
-static const struct jt_option *const options[] = {&check_option, &jt_json_option, JT_METER_OPTIONS,
-                                                  NULL};
+static const struct jt_option *const options[] = {&check_option, &jt_json_option, &jt_force_option,
+                                                  JT_METER_OPTIONS, NULL};
 
 static const struct jt_example examples[] = {
     {"jouletap doctor", "Why is a sensor missing, and what would help?"},

@@ -79,7 +79,9 @@ static int export_main(struct jt_call *call)
     struct jt_export export = {
         .arena = &call->arena, .progress = jt_progress_show, .context = &progress};
     struct jt_merge job = {.progress = jt_progress_show, .context = &progress};
-    struct jt_stage stage = {.arena = &call->arena, .out = jt_call_option(call, &output_option)};
+    struct jt_stage stage = {.arena = &call->arena,
+                             .out = jt_call_option(call, &output_option),
+                             .if_refused = jt_call_if_refused(call)};
     int status = jt_call_window(call, &export.window);
 
     if (status < 0)
@@ -89,12 +91,9 @@ static int export_main(struct jt_call *call)
 
     if (!format)
         return jt_call_misused(call, -EINVAL);
-    status = jt_call_check_target(call, stage.out);
-    if (status < 0)
-        return status;
 
     progress = jt_progress_begin("Exporting: ");
-    status = format->prepare(&export, &stage);
+    status = jt_call_note_refusal(call, format->prepare(&export, &stage));
     progress.wanted &= !(stage.direct && isatty(fileno(stage.stream)));
     if (status == 0)
         status = jt_call_open_job(call, &export.window, &job);
@@ -113,9 +112,9 @@ static int export_main(struct jt_call *call)
     return status;
 }
 
-static const struct jt_option *const options[] = {
-    &output_option, &format_option, &table_option, &jt_from_option,
-    &jt_to_option,  &jt_job_option, &step_option,  NULL};
+static const struct jt_option *const options[] = {&output_option,  &format_option,   &table_option,
+                                                  &jt_from_option, &jt_to_option,    &jt_job_option,
+                                                  &step_option,    &jt_force_option, NULL};
 
 static const struct jt_example examples[] = {
     {"jouletap export -o power.csv run.jtap", "Each domain's power over time"},

@@ -5,10 +5,10 @@
 #include "base/text.h"
 #include "cli/meter_options.h"
 #include "cli/progress.h"
+#include "cli/targets.h"
 #include "output/destination.h"
 #include "output/number.h"
 #include "output/table.h"
-#include "record/output.h"
 
 #include <errno.h>
 #include <unistd.h>
@@ -118,6 +118,7 @@ static int parse(struct jt_call *call, struct jt_import *import)
 {
     import->log = call->operands[0];
     import->target = jt_call_option(call, &output_option);
+    import->if_refused = jt_call_if_refused(call);
     if (call->operand_count != 1)
         return jt_fail(-EINVAL, "import takes one log, as in 'jouletap import LOG -o FILE.jtap'");
     if (!import->target)
@@ -190,22 +191,16 @@ static int import_main(struct jt_call *call)
     progress = jt_progress_begin("");
     status = jt_import_log(&import);
     jt_progress_end(&progress);
-    return status < 0 ? status : tell(&import);
+    return status < 0 ? jt_call_note_refusal(call, status) : tell(&import);
 }
 
-static const struct jt_option *const options[] = {&output_option,
-                                                  &column_option,
-                                                  &unit_option,
-                                                  &increments_option,
-                                                  &device_option,
-                                                  &time_option,
-                                                  &time_unit_option,
-                                                  &interval_option,
-                                                  &start_option,
-                                                  &order_option,
-                                                  &decimal_option,
-                                                  &separator_option,
-                                                  NULL};
+static const struct jt_option *const options[] = {&output_option,     &jt_force_option,
+                                                  &column_option,     &unit_option,
+                                                  &increments_option, &device_option,
+                                                  &time_option,       &time_unit_option,
+                                                  &interval_option,   &start_option,
+                                                  &order_option,      &decimal_option,
+                                                  &separator_option,  NULL};
 
 static const struct jt_example examples[] = {
     {"jouletap import wall.csv -o wall.jtap", "Columns and units come from the header"},

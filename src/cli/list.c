@@ -1,6 +1,7 @@
 /* jouletap list: shows what can be read. */
 #include "cli/collect.h"
 #include "cli/survey.h"
+#include "cli/targets.h"
 #include "output/formats.h"
 
 #include <errno.h>
@@ -40,8 +41,8 @@ static int list_main(struct jt_call *call)
     return jt_survey_end(&survey, status < 0 ? status : describe(&survey, call));
 }
 
-static const struct jt_option *const options[] = {&jt_json_option, &jt_all_option, JT_METER_OPTIONS,
-                                                  NULL};
+static const struct jt_option *const options[] = {&jt_json_option, &jt_force_option, &jt_all_option,
+                                                  JT_METER_OPTIONS, NULL};
 
 static const struct jt_example examples[] = {
     {"jouletap list", "What can this machine measure?"},

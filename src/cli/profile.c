@@ -140,9 +140,9 @@ static int prepare(struct profile *profile)
     int status = jt_call_check_distinct(call, files);
 
     if (status == 0)
-        status = jt_call_open_target(call, &folded_option, &profile->folded);
+        status = jt_call_open_target(call, &folded_option, &jt_folded_kind, &profile->folded);
     if (status == 0)
-        status = jt_call_open_target(call, &html_option, &profile->html);
+        status = jt_call_open_target(call, &html_option, &jt_html_kind, &profile->html);
     if (status == 0 && profile->html.stream && !jt_call_option(call, &jt_output_option))
         status = make_scratch(profile);
     return status;
@@ -161,9 +161,8 @@ static int profile_main(struct jt_call *call)
 }
 
 static const struct jt_option *const options[] = {
-    &jt_json_option,   &html_option,     &folded_option,
-    &jt_output_option, &rate_option,     &jt_all_option,
-    JT_COST_OPTIONS,   JT_METER_OPTIONS, NULL};
+    &jt_json_option, &html_option,   &folded_option,  &jt_output_option, &jt_force_option,
+    &rate_option,    &jt_all_option, JT_COST_OPTIONS, JT_METER_OPTIONS,  NULL};
 
 static const struct jt_example examples[] = {
     {"jouletap profile -- ./solver", "Which functions and lines use the energy?"},

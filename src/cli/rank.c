@@ -8,6 +8,7 @@
 #include "cli/keeper_process.h"
 #include "cli/meter_options.h"
 #include "cli/region_options.h"
+#include "cli/targets.h"
 #include "meter/observer.h"
 #include "output/cost.h"
 #include "output/destination.h"
@@ -58,8 +59,12 @@ static int write_json(const struct rank *rank, const struct jt_node_result *resu
 {
     struct jt_destination json;
     bool as_named = is_stream(rank->json) || (result->whole && job_is_on_one_node(rank));
-    int status = jt_destination_open(
-        &json, as_named ? rank->json : json_of_node(rank, result->whole ? -1 : result->newcomer));
+    const char *name =
+        as_named ? rank->json : json_of_node(rank, result->whole ? -1 : result->newcomer);
+    /* It was checked before the command began. */
+    enum jt_if_refused if_refused =
+        jt_call_if_refused(rank->call) == JT_FORCE ? JT_FORCE : JT_KEEP_BOTH;
+    int status = jt_destination_claim(&json, jt_claim_for(name, &jt_json_kind, if_refused));
 
     if (status < 0)
         return status;
@@ -145,8 +150,9 @@ static int check(void *context, struct jtap_meter *meter)
     int status = jt_call_check_domains(rank->call, jt_meter_tree(meter));
 
     if (status == 0 && rank->json && !is_stream(rank->json))
-        status = jt_destination_open(&json, job_is_on_one_node(rank) ? rank->json
-                                                                     : json_of_node(rank, -1));
+        status = jt_destination_claim(
+            &json, jt_claim_for(job_is_on_one_node(rank) ? rank->json : json_of_node(rank, -1),
+                                &jt_json_kind, jt_call_if_refused(rank->call)));
     jt_destination_discard(&json);
     return status;
 }

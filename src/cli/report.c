@@ -8,10 +8,10 @@
 #include "cli/region_options.h"
 #include "cli/targets.h"
 #include "cli/window.h"
+#include "files/kinds.h"
 #include "output/destination.h"
 #include "output/formats.h"
 #include "output/html/html.h"
-#include "record/output.h"
 
 #include <errno.h>
 #include <unistd.h>
@@ -85,9 +85,9 @@ static int prepare(struct report *report)
     if (status == 0)
         status = jt_call_check_distinct(call, files);
     if (status == 0)
-        status = jt_call_open_target(call, &jt_json_option, &report->json);
+        status = jt_call_open_target(call, &jt_json_option, &jt_json_kind, &report->json);
     if (status == 0)
-        status = jt_call_open_target(call, &html_option, &report->html);
+        status = jt_call_open_target(call, &html_option, &jt_html_kind, &report->html);
     if (status == 0 && !takes_standard_output(&report->json) &&
         !takes_standard_output(&report->html))
         status = jt_destination_standard(&report->text, STDOUT_FILENO);
@@ -230,17 +230,10 @@ static int report_main(struct jt_call *call)
     return status;
 }
 
-static const struct jt_option *const options[] = {&jt_json_option,
-                                                  &html_option,
-                                                  &jt_from_option,
-                                                  &jt_to_option,
-                                                  &jt_job_option,
-                                                  &with_option,
-                                                  &offset_option,
-                                                  &jt_domain_option,
-                                                  &jt_all_option,
-                                                  JT_COST_OPTIONS,
-                                                  NULL};
+static const struct jt_option *const options[] = {
+    &jt_json_option,   &html_option,   &jt_force_option, &jt_from_option,
+    &jt_to_option,     &jt_job_option, &with_option,     &offset_option,
+    &jt_domain_option, &jt_all_option, JT_COST_OPTIONS,  NULL};
 
 static const struct jt_example examples[] = {
     {"jouletap report run.jtap", "The same table that 'jouletap run -o run.jtap' printed"},

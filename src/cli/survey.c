@@ -1,18 +1,18 @@
 #include "cli/survey.h"
 
 #include "cli/collect.h"
+#include "cli/targets.h"
 
 #include <unistd.h>
 
 int jt_survey_begin(struct jt_survey *survey, struct jt_call *call)
 {
-    const char *json_path = jt_call_option(call, &jt_json_option);
     struct jt_meter_config config;
     int status = jt_call_meter_config(call, &config);
 
     *survey = (struct jt_survey){0};
-    if (status == 0 && json_path)
-        status = jt_destination_open(&survey->json, json_path);
+    if (status == 0)
+        status = jt_call_open_target(call, &jt_json_option, &jt_json_kind, &survey->json);
     if (status == 0)
         status = jt_destination_standard(&survey->text, STDOUT_FILENO);
     if (status == 0)

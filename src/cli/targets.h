@@ -5,15 +5,25 @@
 #include "cli/command.h"
 #include "output/destination.h"
 
-/* Whether two paths lead to one regular file, which need not be there yet. */
-bool jt_is_same_target(struct jt_arena *arena, const char *a, const char *b);
+/* For the list of options of any command that writes a file. */
+extern const struct jt_option jt_force_option;
+
+enum jt_if_refused jt_call_if_refused(const struct jt_call *call);
+
+/* Returns `status`. If that is the refusal of a file, it counts as a mistake in the arguments. */
+int jt_call_note_refusal(struct jt_call *call, int status);
+
+/* Opens the file that the option names, if it was given. */
+int jt_call_open_target(struct jt_call *call, const struct jt_option *option,
+                        const struct jt_file_kind *kind, struct jt_destination *destination);
+
+static inline int jt_destination_open(struct jt_destination *destination, const char *path)
+{
+    return jt_destination_claim(destination, jt_claim_for(path, &jt_json_kind, JT_FAIL));
+}
 
 /* Fails if writing to `path` would destroy a recording. */
 int jt_call_check_target(struct jt_call *call, const char *path);
-
-/* Opens the file that the option names, if it was given and is no recording. */
-int jt_call_open_target(struct jt_call *call, const struct jt_option *option,
-                        struct jt_destination *destination);
 
 /* Fails if two of these options, which end with NULL, name the same file. */
 int jt_call_check_distinct(struct jt_call *call, const struct jt_option *const *options);

@@ -3,7 +3,7 @@
 #include "base/clock.h"
 #include "base/error.h"
 #include "cli/meter_options.h"
-#include "record/output.h"
+#include "files/kinds.h"
 
 #include <errno.h>
 

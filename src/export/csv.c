@@ -122,19 +122,48 @@ static const char *file_name(const struct jt_export *export, const struct jt_exp
     return jt_text(export->arena, "%s.csv", table->name);
 }
 
+/* Columns after `flags` were added in later releases, and a job's come last. */
+static bool is_header_of(const char *line, const struct jt_column *column)
+{
+    bool enough = false;
+
+    for (const char *rest; column->name && (rest = jt_after(line, column->name)); column++) {
+        enough |= jt_equal(column->name, "flags") || !column[1].name;
+        if (enough &&
+            (*rest == '\n' || jt_after(rest, ",step\n") || jt_after(rest, ",step,host\n")))
+            return true;
+        if (*rest != ',')
+            break;
+        line = rest + 1;
+    }
+    return false;
+}
+
+static int has_header_of_a_table(const struct jt_file_head *head)
+{
+    const struct jt_export_table *const *table = jt_export_tables;
+
+    while (*table && !is_header_of(head->bytes, (*table)->columns))
+        table++;
+    return *table != NULL;
+}
+
+static const struct jt_file_kind kind = {"a table that jouletap exported", ".csv",
+                                         .matches = has_header_of_a_table};
+
 static int prepare_csv(const struct jt_export *export, struct jt_stage *stage)
 {
     struct stat out;
 
     if (!jt_text_ends_with(stage->out, "/") &&
         !(stat(stage->out, &out) == 0 && S_ISDIR(out.st_mode)))
-        return jt_stage_file(stage, true);
+        return jt_stage_file(stage, &kind, true);
 
     int status = jt_stage_folder(stage, "");
 
     for (size_t i = 0; status == 0 && jt_export_tables[i]; i++)
         if (is_wanted(export, jt_export_tables[i]))
-            status = jt_stage_claim(stage, file_name(export, jt_export_tables[i]));
+            status = jt_stage_claim(stage, file_name(export, jt_export_tables[i]), &kind);
     return status;
 }
 

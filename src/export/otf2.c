@@ -16,6 +16,12 @@ static const struct jt_trace_plugin *load(const struct jt_export *export)
                           "OTF2 3 (Debian: libopen-trace-format2-dev)");
 }
 
+/* The anchor names its creator. The definitions name a location of ours. */
+static const struct jt_file_kind anchor_kind = {"a trace that jouletap exported", ".otf2", "\x03",
+                                                .contains = "jouletap "};
+static const struct jt_file_kind definitions_kind = {
+    "part of a trace that jouletap exported", ".def", "\x03", .contains = "Regions' own power"};
+
 static int prepare_otf2(const struct jt_export *export, struct jt_stage *stage)
 {
     static const char *const endings[] = {".evt", ".def", NULL};
@@ -28,10 +34,10 @@ static int prepare_otf2(const struct jt_export *export, struct jt_stage *stage)
                                                         : jt_stage_folder(stage, "traces");
 
     if (status == 0)
-        status = jt_stage_claim_folder(stage, "", endings);
+        status = jt_stage_claim_subfolder(stage, endings);
     if (status == 0)
-        status = jt_stage_claim(stage, ".def");
-    return status < 0 ? status : jt_stage_claim(stage, ".otf2");
+        status = jt_stage_claim(stage, ".def", &definitions_kind);
+    return status < 0 ? status : jt_stage_claim(stage, ".otf2", &anchor_kind);
 }
 
 struct otf2 {

@@ -323,10 +323,17 @@ static int write_rows(struct paraver *out)
     return 0;
 }
 
+#define EXPORTED "a trace that jouletap exported"
+
+/* 91000001 is TYPE_POWER. */
 static const struct {
-    const char *suffix;
+    struct jt_file_kind kind;
     int (*write)(struct paraver *out);
-} files[] = {{".pcf", write_labels}, {".row", write_rows}, {".prv", write_events}};
+} files[] = {
+    {{"part of " EXPORTED, ".pcf", "# ", .contains = "\n0 91000001 Power (mW)"}, write_labels},
+    {{"part of " EXPORTED, ".row", "LEVEL NODE SIZE ", .contains = "\nEnergy: "}, write_rows},
+    {{EXPORTED, ".prv", "#Paraver (", .contains = ":91000001:"}, write_events},
+};
 
 static int prepare_paraver(const struct jt_export *export, struct jt_stage *stage)
 {
@@ -334,7 +341,7 @@ static int prepare_paraver(const struct jt_export *export, struct jt_stage *stag
 
     (void)export;
     for (size_t i = 0; status == 0 && i < JT_COUNT(files); i++)
-        status = jt_stage_claim(stage, files[i].suffix);
+        status = jt_stage_claim(stage, files[i].kind.suffix, &files[i].kind);
     return status;
 }
 
@@ -344,7 +351,7 @@ static int write_paraver(struct jt_export *export, struct jt_stage *stage)
     int status = jt_export_each(export, take_recording, &out);
 
     for (size_t i = 0; status == 0 && i < JT_COUNT(files); i++)
-        if ((status = jt_stage_open(stage, files[i].suffix)) == 0)
+        if ((status = jt_stage_open(stage, files[i].kind.suffix)) == 0)
             status = files[i].write(&out);
     jt_sorter_free(&out.sorter);
     return status;

@@ -357,10 +357,20 @@ static int put_edge(void *context, const struct jt_call_edge *edge)
                           edge->begins ? out->tracks->export->regions[edge->region].name : NULL);
 }
 
+/* The first packet describes the root track. */
+static int begins_with_our_track(const struct jt_file_head *head)
+{
+    return memmem(head->bytes, JT_MIN(head->size, 32), "Energy of ", 10) &&
+           memmem(head->bytes, JT_MIN(head->size, 8), "\x50\x01\xe2\x03", 4);
+}
+
+static const struct jt_file_kind trace_kind = {"a trace that jouletap exported", ".pftrace", "\n",
+                                               .matches = begins_with_our_track};
+
 static int prepare_perfetto(const struct jt_export *export, struct jt_stage *stage)
 {
     (void)export;
-    return jt_stage_file(stage, true);
+    return jt_stage_file(stage, &trace_kind, true);
 }
 
 static int write_recording(void *context, const struct jt_export *export)

@@ -19,6 +19,8 @@ struct jt_table_plugin {
     int (*table)(void *file, const struct jt_export_table *table);
     int (*row)(void *file, const union jt_cell *cells);
     int (*close)(void *file);
+    /* Whether the database has nothing but some of these tables, as `table` made them. */
+    bool (*has_only)(const char *path, const struct jt_export_table *const *tables);
 };
 
 /* Once for a process. After any failure the file is abandoned, not closed. */

@@ -4,20 +4,42 @@
 
 #include <errno.h>
 
-static const struct jt_table_plugin *load(const struct jt_export *export)
+static const struct jt_table_plugin *load(struct jt_arena *arena)
 {
-    return jt_plugin_load(export->arena, "export-sqlite", "the sqlite format",
+    return jt_plugin_load(arena, "export-sqlite", "the sqlite format",
                           "SQLite 3 (Debian: libsqlite3-dev)");
 }
 
+/* An export is one transaction, so the header's count of changes tells whether a user has added to
+ * it. */
+static int is_untouched_export(const struct jt_file_head *head)
+{
+    enum {
+        CHANGE_COUNTER_AT = 24
+    };
+
+    if (head->size < 100 || memcmp(head->bytes + CHANGE_COUNTER_AT, "\0\0\0\1", 4) != 0)
+        return false;
+
+    struct jt_arena arena = {0};
+    const struct jt_table_plugin *plugin = load(&arena);
+    int status = plugin ? plugin->has_only(head->path, jt_export_tables) : -errno;
+
+    jt_arena_free(&arena);
+    return status;
+}
+
+static const struct jt_file_kind kind = {"a database as jouletap exported it", ".sqlite",
+                                         "SQLite format 3", .matches = is_untouched_export};
+
 static int prepare_sqlite(const struct jt_export *export, struct jt_stage *stage)
 {
-    return load(export) ? jt_stage_file(stage, false) : -errno;
+    return load(export->arena) ? jt_stage_file(stage, &kind, false) : -errno;
 }
 
 static int write_sqlite(struct jt_export *export, struct jt_stage *stage)
 {
-    const struct jt_table_plugin *plugin = load(export);
+    const struct jt_table_plugin *plugin = load(export->arena);
     char why[JT_PLUGIN_WHY_MAX] = "";
     void *file = NULL;
     int status = plugin ? plugin->open(&file, jt_stage_path(stage, ""), why) : -errno;

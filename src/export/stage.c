@@ -2,7 +2,6 @@
 
 #include "base/error.h"
 #include "base/text.h"
-#include "record/output.h"
 
 #include <dirent.h>
 #include <errno.h>
@@ -14,20 +13,13 @@
 #include <unistd.h>
 
 struct jt_staged {
-    const char *fresh, *target;
-    const char *aside; /* where what it replaces waits until all is in place */
-    bool replaces;
-    mode_t mode; /* of what it replaces */
+    const char *fresh;
+    struct jt_claim claim;
 };
-
-static int refuse(const char *path, int status, const char *why)
-{
-    return jt_fail(status, "cannot write to %.400s: %s", path, why ? why : jt_status_text(status));
-}
 
 int jt_stage_fail(const struct jt_stage *stage, int status, const char *why)
 {
-    return refuse(jt_equal(stage->out, "-") ? "standard output" : stage->out, status, why);
+    return jt_cannot_write(stage->out, status, why);
 }
 
 int jt_stage_check(const struct jt_stage *stage)
@@ -35,9 +27,27 @@ int jt_stage_check(const struct jt_stage *stage)
     return ferror_unlocked(stage->stream) ? jt_stage_fail(stage, errno ? -errno : -EIO, NULL) : 0;
 }
 
-static int spare_recording(const char *path)
+/* With its claim checked. NULL on failure. */
+static struct jt_staged *add_entry(struct jt_stage *stage, const char *name,
+                                   const struct jt_file_kind *kind)
 {
-    return jt_is_recording(path) ? refuse(path, -EEXIST, "it is a recording") : 0;
+    struct jt_staged *entries =
+        jt_arena_grow(stage->arena, stage->entries, stage->count, sizeof *entries);
+
+    if (stage->arena->exhausted) {
+        jt_fail_memory();
+        return NULL;
+    }
+    stage->entries = entries;
+
+    struct jt_staged *entry = &entries[stage->count++];
+
+    *entry = (struct jt_staged){.claim = jt_claim_for(name, kind, stage->if_refused)};
+
+    int status = jt_claim_check(&entry->claim);
+
+    errno = -status;
+    return status < 0 ? NULL : entry;
 }
 
 /* ---- Starting ------------------------------------------------------------------------------- */
@@ -86,30 +96,23 @@ static int start_direct(struct jt_stage *stage, int fd)
     return status;
 }
 
-int jt_stage_file(struct jt_stage *stage, bool may_stream)
+int jt_stage_file(struct jt_stage *stage, const struct jt_file_kind *kind, bool may_stream)
 {
-    struct stat file, output;
-    bool dash = jt_equal(stage->out, "-"), exists = !dash && stat(stage->out, &file) == 0;
-    bool standard = dash || (exists && fstat(STDOUT_FILENO, &output) == 0 &&
-                             file.st_dev == output.st_dev && file.st_ino == output.st_ino);
-    int status = spare_recording(dash ? "/dev/stdout" : stage->out);
-    char linked[PATH_MAX];
+    struct jt_staged *entry = add_entry(stage, stage->out, kind);
 
-    if (status < 0)
-        return status;
-    if (standard || (exists && !S_ISREG(file.st_mode) && !S_ISDIR(file.st_mode))) {
-        if (!may_stream)
-            return jt_stage_fail(stage, -ESPIPE, "this format needs a regular file");
-        return start_direct(stage, standard ? fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 0)
-                                            : open(stage->out, O_WRONLY | O_CLOEXEC | O_NOCTTY));
-    }
+    if (!entry)
+        return -errno;
+    if (entry->claim.is_stream || !entry->claim.path)
+        return may_stream && entry->claim.is_stream
+                   ? start_direct(stage, fcntl(entry->claim.fd, F_DUPFD_CLOEXEC, 0))
+                   : jt_stage_fail(stage, -ESPIPE, "this format needs a regular file");
 
     /* A link stays, and leads to the new file. */
-    bool follow = exists && lstat(stage->out, &file) == 0 && S_ISLNK(file.st_mode) &&
-                  realpath(stage->out, linked);
+    int status = start_beside(stage, jt_text(stage->arena, "%s", entry->claim.path));
 
-    status = start_beside(stage, follow ? jt_text(stage->arena, "%s", linked) : stage->out);
-    return status < 0 ? status : jt_stage_claim(stage, "");
+    if (status == 0)
+        entry->fresh = jt_stage_path(stage, "");
+    return status;
 }
 
 static int refuse_stream(const struct jt_stage *stage)
@@ -159,42 +162,24 @@ static bool holds_only(const char *path, const char *const *endings)
     return only;
 }
 
-static int check_replaceable(const char *target, const struct stat *old, const char *const *endings)
+int jt_stage_claim_subfolder(struct jt_stage *stage, const char *const *endings)
 {
-    if (endings && !(S_ISDIR(old->st_mode) && holds_only(target, endings)))
-        return refuse(target, -EEXIST, "it exists, and is no earlier export");
-    if (!endings && !S_ISREG(old->st_mode))
-        return refuse(target, -EEXIST, "it exists, and is not a regular file");
-    if (access(target, W_OK) < 0)
-        return refuse(target, -errno, NULL);
-    return spare_recording(target);
+    stage->subfolder = jt_text(stage->arena, "%s%s", stage->place, stage->stem);
+    if (access(stage->subfolder, F_OK) < 0 || holds_only(stage->subfolder, endings))
+        return 0;
+    return jt_cannot_write(stage->subfolder, -EEXIST,
+                           "it exists, and is no earlier export; choose another name");
 }
 
-int jt_stage_claim_folder(struct jt_stage *stage, const char *suffix, const char *const *endings)
+int jt_stage_claim(struct jt_stage *stage, const char *suffix, const struct jt_file_kind *kind)
 {
-    struct jt_arena *arena = stage->arena;
-    struct jt_staged *entries = jt_arena_grow(arena, stage->entries, stage->count, sizeof *entries);
-    struct jt_staged entry = {
-        .fresh = jt_stage_path(stage, suffix),
-        .target = jt_text(arena, "%s%s%s", stage->place, stage->stem, suffix),
-        .aside = jt_text(arena, "%s/.replaced-%zu", stage->hidden, stage->count),
-    };
-    struct stat old;
+    const char *name = jt_text(stage->arena, "%s%s%s", stage->place, stage->stem, suffix);
+    struct jt_staged *entry = add_entry(stage, name, kind);
 
-    if (arena->exhausted)
-        return jt_fail_memory();
-    entry.replaces = stat(entry.target, &old) == 0;
-    if (!entry.replaces && errno != ENOENT)
-        return refuse(entry.target, -errno, NULL);
-    entry.mode = entry.replaces ? old.st_mode & ACCESSPERMS : 0;
-    stage->entries = entries;
-    entries[stage->count++] = entry;
-    return entry.replaces ? check_replaceable(entry.target, &old, endings) : 0;
-}
-
-int jt_stage_claim(struct jt_stage *stage, const char *suffix)
-{
-    return jt_stage_claim_folder(stage, suffix, NULL);
+    if (!entry)
+        return -errno;
+    entry->fresh = jt_stage_path(stage, suffix);
+    return entry->claim.is_stream ? jt_cannot_write(name, -ESPIPE, "it is not a regular file") : 0;
 }
 
 /* ---- Writing -------------------------------------------------------------------------------- */
@@ -226,39 +211,40 @@ int jt_stage_open(struct jt_stage *stage, const char *suffix)
 
 /* ---- Ending --------------------------------------------------------------------------------- */
 
-static int move_in(const struct jt_staged *entry, bool undoable)
+/* The earlier one goes into the hidden folder, and is removed with that. */
+static int move_subfolder_in(const struct jt_stage *stage)
 {
-    bool keep = entry->replaces && undoable;
+    const char *fresh = jt_stage_path(stage, "");
+    const char *aside = jt_text(stage->arena, "%s/.replaced", stage->hidden);
 
-    if (entry->replaces)
-        chmod(entry->fresh, entry->mode);
-    if (keep && rename(entry->target, entry->aside) < 0)
-        return refuse(entry->target, -errno, NULL);
-    if (rename(entry->fresh, entry->target) == 0)
+    if (stage->arena->exhausted)
+        return jt_fail_memory();
+    if ((rename(stage->subfolder, aside) == 0 || errno == ENOENT) &&
+        rename(fresh, stage->subfolder) == 0)
         return 0;
 
-    int status = refuse(entry->target, -errno, NULL);
+    int status = jt_cannot_write(stage->subfolder, -errno, NULL);
 
-    if (keep)
-        (void)rename(entry->aside, entry->target);
+    (void)rename(aside, stage->subfolder);
     return status;
 }
 
-/* A lone file takes the old one's place in a single step. */
+/* After a failure, freeing the claims puts the earlier files back. */
 static int move_all_in(const struct jt_stage *stage)
 {
-    size_t moved = 0;
+    struct jt_staged *end = stage->entries + stage->count;
     int status = 0;
 
-    while (moved < stage->count &&
-           (status = move_in(&stage->entries[moved], stage->count > 1)) == 0)
-        moved++;
-    while (status < 0 && moved-- > 0) {
-        const struct jt_staged *entry = &stage->entries[moved];
-
-        if (rename(entry->target, entry->fresh) == 0 && entry->replaces)
-            (void)rename(entry->aside, entry->target);
-    }
+    for (struct jt_staged *entry = stage->entries; status == 0 && entry < end; entry++)
+        status = jt_claim_take(&entry->claim);
+    for (struct jt_staged *entry = stage->entries; status == 0 && entry < end; entry++)
+        /* A lone file takes the old one's place in a single step. */
+        if ((status = jt_claim_move_in(&entry->claim, entry->fresh, stage->count > 1)) < 0)
+            jt_cannot_write(entry->claim.name, status, NULL);
+    if (status == 0 && stage->subfolder)
+        status = move_subfolder_in(stage);
+    for (struct jt_staged *entry = stage->entries; status == 0 && entry < end; entry++)
+        jt_claim_close(&entry->claim, true);
     return status;
 }
 
@@ -277,11 +263,14 @@ int jt_stage_end(struct jt_stage *stage, int status)
         status = stage->arena->exhausted ? jt_fail_memory() : close_stream(stage);
     if (stage->stream)
         (void)fclose(stage->stream);
-    if (status == 0)
+    if (status == 0 && !stage->direct)
         status = move_all_in(stage);
-    /* By name where that will do, since nftw() needs memory. */
-    for (size_t i = 0; status < 0 && i < stage->count; i++)
-        unlink(stage->entries[i].fresh);
+    for (size_t i = 0; i < stage->count; i++) {
+        jt_claim_free(&stage->entries[i].claim);
+        /* By name where that will do, since nftw() needs memory. */
+        if (status < 0 && stage->entries[i].fresh)
+            unlink(stage->entries[i].fresh);
+    }
     if (stage->hidden && rmdir(stage->hidden) < 0)
         nftw(stage->hidden, remove_entry, 4, FTW_DEPTH | FTW_PHYS);
     if (status < 0 && stage->made_place)

@@ -4,7 +4,7 @@
 #include "base/clock.h"
 #include "base/error.h"
 #include "base/text.h"
-#include "record/output.h"
+#include "files/recording.h"
 #include "record/writer.h"
 
 #include <errno.h>
@@ -188,8 +188,7 @@ static int flush(struct player *player)
     player->waiting = 0;
     if (player->output.status == 0)
         return 0;
-    return jt_fail(player->output.status, "cannot write %.400s: %s", player->output.name,
-                   jt_status_text(player->output.status));
+    return jt_cannot_write(player->output.claim.name, player->output.status, NULL);
 }
 
 static void tick(struct player *player)
@@ -340,12 +339,15 @@ static int record(struct jt_log *log, bool whole_survey)
     import->readings = 0;
     if (status == 0)
         status = begin(&player);
-    if (status == 0 && (status = jt_output_open(&player.output, import->target)) == 0) {
+    if (status == 0)
+        status = jt_output_open(&player.output, jt_claim_for(import->target, &jt_imported_log_kind,
+                                                             import->if_refused));
+    if (status == 0) {
         status = play(&player);
         note_assumptions(&player);
         import->description = player.description;
         import->seconds = jt_seconds(player.now_ns - BEGIN_NS);
-        import->recording = jt_arena_copy(import->arena, player.output.name);
+        import->recording = jt_arena_copy(import->arena, player.output.claim.name);
         if (status == 0 && import->arena->exhausted)
             status = jt_fail_memory();
         if (status < 0)
@@ -353,7 +355,7 @@ static int record(struct jt_log *log, bool whole_survey)
         else
             jt_output_close(&player.output, true);
         if (status == 0 && (status = player.output.status) < 0)
-            jt_fail(status, "cannot write %.400s: %s", import->recording, jt_status_text(status));
+            jt_cannot_write(import->recording, status, NULL);
         jt_output_free(&player.output);
     }
     for (size_t i = 0; i < player.stream_count; i++)

@@ -6,6 +6,7 @@
 #define JT_IMPORT_IMPORT_H
 
 #include "base/arena.h"
+#include "files/claim.h"
 #include "import/notation.h"
 #include "record/recording.h"
 
@@ -23,6 +24,7 @@ struct jt_log_hints {
 struct jt_import {
     /* Set by the caller. */
     const char *log, *target;
+    enum jt_if_refused if_refused;
     struct jt_log_hints hints;
     struct jt_arena *arena;
     /* Called now and then, if it is set. A failure ends the work. */

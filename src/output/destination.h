@@ -6,20 +6,24 @@
 #ifndef JT_OUTPUT_DESTINATION_H
 #define JT_OUTPUT_DESTINATION_H
 
+#include "files/claim.h"
 #include "output/page.h"
 
 /* Must not move while it is open. A zeroed one is closed. */
 struct jt_destination {
     FILE *stream; /* print here; NULL while closed */
-    const char *name;
-    int fd; /* negative for a regular file, which is opened when it is written */
+    int fd;       /* negative for a regular file, which is opened when it is written */
+    struct jt_claim claim;
     char *bytes;
     size_t size;
     const struct jt_arena *arena; /* its page's */
 };
 
-/* Fails unless `path` can be written. "-" is standard output. */
-int jt_destination_open(struct jt_destination *destination, const char *path);
+/*
+ * Fails unless the file that is `wanted` may be written. If that has changed by the time of the
+ * commit, both are kept, and the commit fails with the name that the result has got.
+ */
+int jt_destination_claim(struct jt_destination *destination, struct jt_claim wanted);
 
 /* For STDOUT_FILENO or STDERR_FILENO. */
 int jt_destination_standard(struct jt_destination *destination, int fd);

@@ -3,8 +3,8 @@
 #include "base/error.h"
 #include "base/event.h"
 #include "base/thread.h"
+#include "files/recording.h"
 #include "meter/observer.h"
-#include "record/output.h"
 #include "record/writer.h"
 #include "session/description.h"
 
@@ -200,7 +200,8 @@ static void join(struct jt_recorder *recorder)
 struct jt_recorder *jt_recorder_new(struct jtap_meter *meter, const char *target)
 {
     struct jt_recorder *recorder = calloc(1, sizeof *recorder);
-    int status = recorder ? jt_output_open(&recorder->output, target) : jt_fail_memory();
+    const struct jt_claim wanted = jt_claim_for(target, &jt_run_kind, JT_FAIL);
+    int status = recorder ? jt_output_open(&recorder->output, wanted) : jt_fail_memory();
 
     if (!recorder || status < 0) {
         free(recorder);
@@ -320,18 +321,23 @@ int jt_recorder_await(struct jt_recorder *recorder, struct jt_recorded *recorded
     const struct jt_output *output = &recorder->output;
 
     join(recorder);
-    recorded->name = output->name;
+    recorded->name = output->claim.name;
     if (recorder->abandoned)
         return jt_fail(-ETIMEDOUT,
                        "the recording %.400s ends early: writing it took over %d s more",
-                       output->name, CLOSING_PATIENCE_SECONDS);
-    recorded->earlier = output->aside;
+                       output->claim.name, CLOSING_PATIENCE_SECONDS);
+    recorded->earlier = output->claim.aside;
     if (output->status < 0)
-        return jt_fail(output->status, "the recording %.400s ends early: %s", output->name,
+        return jt_fail(output->status, "the recording %.400s ends early: %s", output->claim.name,
                        jt_status_text(output->status));
+    if (output->displaced)
+        return jt_fail(-ESTALE,
+                       "%.400s has been replaced meanwhile. If another run did that, it has kept "
+                       "this recording under a name that ends in '.old'",
+                       output->claim.name);
     if (jt_writer_dropped(recorder->writer) > 0)
         return jt_fail(-ENOBUFS, "the recording %.400s has gaps: the file could not keep up",
-                       output->name);
+                       output->claim.name);
     return 0;
 }
 

@@ -16,3 +16,5 @@ add_executable(test_output output.c)
 target_link_libraries(test_output PRIVATE jouletap_output test_support)
 add_test(NAME cli_output COMMAND test_output)
 set_tests_properties(cli_output PROPERTIES TIMEOUT 300 LABELS cli)
+
+add_library(no_locks MODULE no_locks.c)

@@ -153,11 +153,11 @@ class CaptureTest(CommandTest):
 
         old = self.folder / "sensors.tar"
         old.write_text("old")
-        self.assert_refused(self.jouletap("capture", "-o", old), 1, "nothing to capture")
+        self.assert_refused(self.jouletap("capture", "--force", "-o", old), 1, "nothing to capture")
         self.add_zone()
         self.assert_refused(self.jouletap("capture", "-o", old, "--sysroot", "nil"), 2, "nil")
         result = self.jouletap(
-            "capture", "-o", old, preexec_fn=after_default_signals(leave_no_room)
+            "capture", "--force", "-o", old, preexec_fn=after_default_signals(leave_no_room)
         )
         self.assert_refused(result, 1, "File too large")
         self.assertEqual(old.read_text(), "old")

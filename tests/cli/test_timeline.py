@@ -27,7 +27,7 @@ class HtmlTest(CommandTest):
     def test_a_bad_destination_is_refused_and_harms_nothing(self) -> None:
         recording = (self.folder / "run.jtap").read_bytes()
         for arguments, status, cause in [
-            (["--html", "run.jtap"], 2, "will not write over the recording"),
+            (["--html", "run.jtap"], 2, "it is a recording"),
             (["--html", "-", "--json", "-"], 2, "cannot both go to"),
             (["--html", "both", "--json", "./both"], 2, "cannot both go to"),
             (["--html", "no/such/folder.html"], 1, "cannot write to no/such/folder.html"),

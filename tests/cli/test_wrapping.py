@@ -128,17 +128,18 @@ class FailureToStart(CommandTest):
         self.assertFalse((self.folder / "started").exists())
 
     def test_no_result_is_lost_or_left_empty(self):
-        (self.folder / "old.json").write_text("precious")
+        self.jouletap("run", "--json", "old.json", "true")
+        precious = (self.folder / "old.json").read_text()
         for rest in (["no-such-program"], ["-e", "nothing", "true"]):
             for name in ("old.json", "new.json"):
                 self.assertNotEqual(self.jouletap("run", "--json", name, *rest).returncode, 0)
-        self.assertEqual((self.folder / "old.json").read_text(), "precious")
+        self.assertEqual((self.folder / "old.json").read_text(), precious)
         self.assertFalse((self.folder / "new.json").exists())
 
 
 class Output(CommandTest):
     def test_a_longer_file_is_replaced_through_its_link(self):
-        (self.folder / "target").write_text("x" * 100_000)
+        self.jouletap("run", "--json", "target", "true", "x" * 100_000)
         (self.folder / "result.json").symlink_to("target")
         self.with_json("run", "true")
         self.assertEqual(self.load("target")["schema"], 1)
@@ -179,10 +180,11 @@ class Output(CommandTest):
         mount = "mount -t tmpfs -o size=1 none root"
         if self.execute([*own_mounts, mount]).returncode != 0:
             self.skipTest("cannot mount a small file system")
-        script = f'{mount}; echo old > root/r; "$0" run --json root/r true "$1"; cat root/r'
+        self.jouletap("run", "--json", "old", "true")
+        script = f'{mount}; cp old root/r; "$0" run --json root/r true "$1"; cat root/r'
         result = self.execute([*own_mounts, script, self.program, "x" * 100_000])
         self.assertIn("root/r: No space left on device", result.stderr)
-        self.assertEqual(result.stdout, "old\n")
+        self.assertEqual(result.stdout, (self.folder / "old").read_text())
 
     def test_closed_pipe_is_reported(self):
         with self.closed_pipe() as pipe:

@@ -63,7 +63,7 @@ class FilesTest(ExportTest):
         self.recording.write_bytes(b"something else" * 10)
         (self.folder / "out.csv").write_text("old")
         for out in OUTS:
-            self.assert_harmless(1, "run.jtap", *options_for(out), "run.jtap")
+            self.assert_harmless(1, "run.jtap", "--force", *options_for(out), "run.jtap")
 
     def test_recordings_are_never_overwritten(self) -> None:
         self.record(rounds=1)
@@ -71,9 +71,9 @@ class FilesTest(ExportTest):
         self.assert_harmless(2, "recording", "--format=csv", "-o", "run.jtap", "run.jtap")
         self.assert_harmless(2, "recording", "-o", "link.csv", ".")
         with self.recording.open("a") as output:
-            self.assert_harmless(1, "recording", "--format=csv", "-o-", "run.jtap", stdout=output)
+            self.assert_harmless(2, "recording", "--format=csv", "-o-", "run.jtap", stdout=output)
         self.recording.rename(self.folder / "out.pcf")
-        self.assert_harmless(1, "recording", "-o", "out.prv", "out.pcf")
+        self.assert_harmless(2, "recording", "-o", "out.prv", "out.pcf")
 
     def test_an_export_replaces_the_last_and_keeps_its_mode_and_links(self) -> None:
         self.record("trace", rounds=2)
@@ -97,7 +97,8 @@ class FilesTest(ExportTest):
         self.record(rounds=1)
         self.export("experiment", "--format", "otf2")
         (self.folder / "experiment/traces/thesis.def").touch()
-        self.assert_harmless(1, "no earlier export", "-o", "experiment/traces.otf2", "run.jtap")
+        arguments = "--force", "-o", "experiment/traces.otf2", "run.jtap"
+        self.assert_harmless(2, "no earlier export", *arguments)
 
     def test_a_signal_leaves_nothing_behind(self) -> None:
         self.record(rounds=2000)
@@ -138,7 +139,7 @@ class FilesTest(ExportTest):
             (1, "no readings", "-o", "out.csv", "--from", "9s"),
             (1, "No such file", "-o", "missing/out.csv"),
             (1, "several files", "-o", "-", "--format", "paraver"),
-            (1, "not a regular file", "-o", "root", "--format", "perfetto"),
+            (1, "Is a directory", "-o", "root", "--format", "perfetto"),
         ]:
             self.assert_harmless(int(status), str(words), *map(str, arguments), "run.jtap")
 

@@ -164,7 +164,7 @@ class Logs(LogTest):
             with self.subTest(log):
                 self.assert_refused(self.try_import(log), 1, "log.csv", *words)
         self.assertEqual((self.folder / "log.jtap").read_bytes(), before)
-        self.assert_refused(self.try_import(CLEAN, to="log.csv"), 1, "will not record over")
+        self.assert_refused(self.try_import(CLEAN, to="log.csv"), 2, "will not write over")
         self.assert_refused(self.try_import(CLEAN, "--unit", "hp"), 2, "--unit")
 
     def test_typed_readings_through_a_pipe(self) -> None:

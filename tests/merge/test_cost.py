@@ -114,7 +114,7 @@ class Constants(CostTest):
             ["--grid", "0,35kg/kWh", "0.35kg/kWh"],
             ["--grid", "2024.csv", "No such file"],
             ["--grid-column", "x", "--grid FILE"],
-            [*self.by_second([1, 2]), "--json", "./grid.csv", "overwrite"],
+            [*self.by_second([1, 2]), "--json", "./grid.csv", "will not write over"],
         ):
             with self.subTest(options):
                 self.assert_refused(self.jouletap("run", *options, "echo", "ran"), 125, words)

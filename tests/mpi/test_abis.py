@@ -93,6 +93,14 @@ class AnyPair(test_library.Job):
             result = self.execute(["env", f"LD_PRELOAD={library(f'mpi-{flavour}')}", program])
             self.assert_refused(result, 0, "no libjouletap-mpi fits", "jouletap run")
 
+    def test_a_file_of_the_users_is_kept_beside_the_result(self):
+        (self.folder / "result.json").write_text("mine")
+        result = self.launch(Hosts(self, "vm"), 2, *self.preload, self.c_program, "", "0")
+        self.assertEqual(len(self.ranks_of(result)), 2)
+        self.assertIn("result-2.json", result.stderr)
+        self.assertEqual((self.folder / "result.json").read_text(), "mine")
+        self.assertEqual(self.load("result-2.json")["nodes"][0]["ranks"], 2)
+
 
 class Configuring(CommandTest):
     def test_the_first_wrapper_of_each_kind_in_the_path_is_taken(self):

@@ -114,12 +114,14 @@ def measure(
     sync: bool = True,
     output: str | os.PathLike[str] | None = None,
     trace: bool = False,
+    force: bool = False,
 ) -> Iterator[Measurement]:
     """Measures the machine, and this program's regions, for the time of a `with` block.
 
     The options are those of `jouletap run`; `interval` is in seconds. With `sync`, both edges wait
     for the GPU work that an already imported torch or CuPy has queued. Raises OSError if measuring
-    cannot start, or if the recording `output` cannot be written.
+    cannot start, or if the recording `output` cannot be written: FileExistsError if it is in use
+    or is no measured run, unless `force` is set.
     """
     if trace and output is None:
         raise ValueError("a trace is kept in a recording: give `output` too")
@@ -127,18 +129,23 @@ def measure(
     with segment.in_use() as path:
         if sync:
             _gpus.wait()
-        run = _session.begin(
-            name,
-            path,
-            str(_command.MODULE_FOLDER),
-            sources if sources is None or isinstance(sources, str) else ",".join(sources),
-            total,
-            interval,
-            measured_only,
-            all_gpus,
-            None if output is None else os.fspath(output),
-            trace,
-        )
+        try:
+            run = _session.begin(
+                name,
+                path,
+                str(_command.MODULE_FOLDER),
+                sources if sources is None or isinstance(sources, str) else ",".join(sources),
+                total,
+                interval,
+                measured_only,
+                all_gpus,
+                None if output is None else os.fspath(output),
+                trace,
+                force,
+            )
+        except FileExistsError as refusal:
+            refusal.strerror = str(refusal.strerror).replace("add --force", "add force=True")
+            raise
         try:
             yield measurement
             if sync:

@@ -11,6 +11,7 @@ def begin(
     all_gpus: bool,
     output: str | None,
     trace: bool,
+    force: bool,
     /,
 ) -> object: ...
 def end(run: object, /) -> tuple[str, str]: ...

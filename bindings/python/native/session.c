@@ -75,13 +75,13 @@ static PyObject *begin(PyObject *module, PyObject *arguments)
     struct jt_meter_config meter = {.options.size = sizeof meter.options};
     struct jt_session_config config = {0};
     const char *name;
-    int measured_only, all_gpus, trace;
+    int measured_only, all_gpus, trace, force;
 
     (void)module;
-    if (!PyArg_ParseTuple(arguments, "szzzzdppzp:measure", &name, &config.segment_path,
+    if (!PyArg_ParseTuple(arguments, "szzzzdppzpp:measure", &name, &config.segment_path,
                           &meter.module_folder, &meter.options.sources, &meter.options.total,
                           &meter.options.interval_seconds, &measured_only, &all_gpus,
-                          &config.output, &trace))
+                          &config.output, &trace, &force))
         return NULL;
     config.trace = trace;
     meter.options.flags =

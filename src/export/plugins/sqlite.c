@@ -36,6 +36,14 @@ static int execute(const struct database *database, const char *sql)
                  sql ? sqlite3_exec(database->connection, sql, NULL, NULL, NULL) : SQLITE_NOMEM);
 }
 
+static int connect_to(const char *path, int flags, sqlite3 **connection)
+{
+    /* Its count of bytes in use takes a lock at each of the allocations that every row makes. */
+    sqlite3_config(SQLITE_CONFIG_MEMSTATUS, 0);
+    /* No other connection changes the file, and Lustre and NFS may have no locks. */
+    return sqlite3_open_v2(path, connection, flags | SQLITE_OPEN_NOMUTEX, "unix-none");
+}
+
 static int open_database(void **file, const char *path, char *why)
 {
     struct database *database = *file = calloc(1, sizeof *database);
@@ -45,12 +53,9 @@ static int open_database(void **file, const char *path, char *why)
         return -ENOMEM;
     }
     database->why = why;
-    /* Its count of bytes in use takes a lock at each of the allocations that every row makes. */
-    sqlite3_config(SQLITE_CONFIG_MEMSTATUS, 0);
 
-    /* Nobody else knows of the file yet, and Lustre and NFS may have no locks. */
-    int flags = SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE | SQLITE_OPEN_NOMUTEX;
-    int status = check(database, sqlite3_open_v2(path, &database->connection, flags, "unix-none"));
+    int status = check(database, connect_to(path, SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE,
+                                            &database->connection));
 
     if (status < 0)
         return status;
@@ -121,8 +126,37 @@ static int close_database(void *file)
     return status < 0 ? status : closed;
 }
 
+static bool creates_one_of(const char *sql, const struct jt_export_table *const *table)
+{
+    const char *rest = sql ? jt_after(sql, "CREATE TABLE ") : NULL;
+
+    for (; rest && *table; table++) {
+        const char *after_name = jt_after(rest, (*table)->name);
+
+        if (after_name && jt_after(after_name, " (\n  -- "))
+            return true;
+    }
+    return false;
+}
+
+static bool has_only(const char *path, const struct jt_export_table *const *tables)
+{
+    sqlite3 *connection = NULL;
+    sqlite3_stmt *schema = NULL;
+    int result = connect_to(path, SQLITE_OPEN_READONLY, &connection), count = 0;
+
+    if (result == SQLITE_OK)
+        sqlite3_prepare_v2(connection, "SELECT sql FROM sqlite_master", -1, &schema, NULL);
+    while (schema && (result = sqlite3_step(schema)) == SQLITE_ROW &&
+           creates_one_of((const char *)sqlite3_column_text(schema, 0), tables))
+        count++;
+    sqlite3_finalize(schema);
+    sqlite3_close(connection);
+    return result == SQLITE_DONE && count > 0;
+}
+
 JTAP_API extern const struct jt_table_plugin jt_plugin;
 
 const struct jt_table_plugin jt_plugin = {
-    JT_VERSION, open_database, begin_table, add_row, close_database,
+    JT_VERSION, open_database, begin_table, add_row, close_database, has_only,
 };
