@@ -306,6 +306,7 @@ void jt_recorder_conclude(struct jt_recorder *recorder, const struct jt_summary 
                                        .channels = summary->channels,
                                        .channel_count = summary->channel_count,
                                        .attribution = summary->attribution,
+                                       .missed_gpus = summary->missed_gpus,
                                        .ranks = ending->ranks,
                                        .lost_ranks = ending->lost_ranks};
 
