@@ -29,11 +29,18 @@ static int spill(struct jt_sorter *sorter)
 {
     size_t count = sorter->held_count;
 
-    if (!sorter->scratch)
-        sorter->scratch = fopen(jt_stage_path(sorter->stage, ".spool"), "w+e");
+    if (!sorter->scratch) {
+        int fd = jt_stage_scratch(sorter->stage);
+
+        if (fd < 0)
+            return fd;
+        if (!(sorter->scratch = fdopen(fd, "w+"))) {
+            close(fd);
+            return jt_fail_memory();
+        }
+    }
     qsort(sorter->held, count, sizeof *sorter->held, compare_events);
-    if (!sorter->scratch ||
-        fwrite(sorter->held, sizeof *sorter->held, count, sorter->scratch) != count ||
+    if (fwrite(sorter->held, sizeof *sorter->held, count, sorter->scratch) != count ||
         fflush(sorter->scratch) != 0)
         return jt_stage_fail(sorter->stage, -errno, NULL);
     sorter->spilled_count += count;

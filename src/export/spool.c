@@ -4,7 +4,6 @@
 #include "base/error.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <unistd.h>
 
 enum {
@@ -106,9 +105,9 @@ int jt_calls_write_by_thread(const struct jt_export *export, struct jt_stage *st
         return jt_fail_memory();
     for (size_t i = 0; i < count; first += export->threads[i++].edges)
         spool.stretches[i] = (struct stretch){first, first, buffers + i * spool.room, 0};
-    spool.fd = open(jt_stage_path(stage, ".spool"), O_RDWR | O_CREAT | O_CLOEXEC, 0600);
+    spool.fd = jt_stage_scratch(stage);
     if (spool.fd < 0)
-        return jt_stage_fail(stage, -errno, NULL);
+        return spool.fd;
 
     int status = jt_calls_write(export, (struct jt_call_sink){&spool, store});
 

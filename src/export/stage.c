@@ -189,6 +189,17 @@ const char *jt_stage_path(const struct jt_stage *stage, const char *suffix)
     return jt_text(stage->arena, "%s/%s%s", stage->hidden, stage->stem, suffix);
 }
 
+int jt_stage_scratch(const struct jt_stage *stage)
+{
+    const char *path = jt_stage_path(stage, ".spool");
+    int fd = open(path, O_RDWR | O_CREAT | O_CLOEXEC, 0600);
+
+    if (fd < 0)
+        return jt_stage_fail(stage, -errno, NULL);
+    unlink(path);
+    return fd;
+}
+
 static int close_stream(struct jt_stage *stage)
 {
     int status = stage->stream ? jt_stage_check(stage) : 0;

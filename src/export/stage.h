@@ -49,6 +49,9 @@ int jt_stage_claim_subfolder(struct jt_stage *stage, const char *const *endings)
 /* Where to write a claimed file. Anything unclaimed in the hidden folder is thrown away. */
 const char *jt_stage_path(const struct jt_stage *stage, const char *suffix);
 
+/* A file without a name beside the export, for reading and writing. Returns its descriptor. */
+int jt_stage_scratch(const struct jt_stage *stage);
+
 /* Closes `stream`, and opens it on a claimed file. */
 int jt_stage_open(struct jt_stage *stage, const char *suffix);
 

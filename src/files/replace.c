@@ -13,7 +13,7 @@ static bool is_still_open(const struct jt_claim *claim)
 {
     struct stat file;
 
-    return fstat(claim->fd, &file) == 0 && jt_is_same_file(&file, &claim->file);
+    return fstat(claim->fd, &file) == 0 ? jt_is_same_file(&file, &claim->file) : errno != EBADF;
 }
 
 /* Trying would raise SIGXFSZ. */
@@ -45,7 +45,14 @@ int jt_claim_rewrite(struct jt_claim *claim, const void *bytes, size_t size)
 
     int status = jt_claim_append(claim, bytes, size);
 
-    return status == 0 && ftruncate(claim->fd, (off_t)size) < 0 ? -errno : status;
+    if (status == 0 && ftruncate(claim->fd, (off_t)size) < 0)
+        return -errno;
+
+    /* NFS reports a full disk at each close, and after this one the file can still be taken back.
+     */
+    int copy = status == 0 ? fcntl(claim->fd, F_DUPFD_CLOEXEC, STDERR_FILENO + 1) : -1;
+
+    return copy >= 0 && close(copy) < 0 ? -errno : status;
 }
 
 static int set_aside(struct jt_claim *claim)
