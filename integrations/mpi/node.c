@@ -1,5 +1,7 @@
 #include "node.h"
 
+#include "base/sysroot.h"
+#include "base/text.h"
 #include "meter/observer.h"
 #include "meter/ranks.h"
 #include "session/adopt.h"
@@ -17,6 +19,7 @@
 
 static struct {
     struct utsname machine;
+    char boot_id[64];
     char segment_path[JT_SEGMENT_PATH_MAX]; /* empty if there is none */
     uint64_t segment_id;
     struct jt_gpu_relay *gpus;
@@ -187,6 +190,10 @@ void jt_node_join(void)
     struct jt_launch launch;
 
     uname(&node.machine);
+    if (jt_path_text(node.boot_id, sizeof node.boot_id,
+                     jt_or_empty(secure_getenv("JOULETAP_SYSROOT")),
+                     "/proc/sys/kernel/random/boot_id") < 0)
+        node.boot_id[0] = '\0';
     jt_launch_detect(&launch, &arena);
     /* If several measure one node, rank 0 keeps the first. */
     node.measures = jt_post_take(&launch) || !jt_post_ask(JT_ASK_STAGE, &answer);
@@ -207,6 +214,7 @@ void jt_node_join(void)
 static void label(struct jt_parcel *parcel)
 {
     parcel->host = node.machine.nodename;
+    parcel->boot_id = node.boot_id;
     parcel->segment_id = node.segment_id;
     parcel->failure = node.session && !parcel->measures ? jtap_last_error() : node.failure;
 }

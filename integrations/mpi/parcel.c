@@ -5,7 +5,7 @@
 #include <limits.h>
 
 /* Ranks that have different releases of this library must not misread each other. */
-#define LAYOUT 2
+#define LAYOUT 3
 #define MOST_ITEMS 65536
 
 static void wire_energy(struct jt_wire *wire, struct jtap_energy *energy)
@@ -93,6 +93,7 @@ void jt_wire_parcel_label(struct jt_wire *wire, struct jt_parcel *parcel)
 {
     jt_wire_text(wire, &parcel->host);
     jt_wire_require(wire, jt_wire_number(wire, LAYOUT, UINT64_MAX) == LAYOUT);
+    jt_wire_text(wire, &parcel->boot_id);
     jt_wire_optional_text(wire, &parcel->failure);
     jt_wire_u64(wire, &parcel->segment_id);
     JT_WIRE_FIELD(wire, parcel->measures, true);

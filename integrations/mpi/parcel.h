@@ -7,6 +7,7 @@
 
 struct jt_parcel {
     const char *host;
+    const char *boot_id; /* the same for all containers on a machine; "" if it is not known */
     const char *failure; /* why its node is not measured, or NULL */
     uint64_t segment_id; /* where its markers count, among those of its host; or 0 */
     bool measures;

@@ -2,6 +2,7 @@
 
 #include "analysis/sum.h"
 #include "base/error.h"
+#include "base/text.h"
 #include "parcel.h"
 
 #include <stdlib.h>
@@ -21,6 +22,7 @@ struct adder {
     struct jt_arena *arena;
     struct jt_summary notes; /* caveats, and every rank's channels */
     size_t unfollowed_ranks;
+    bool lacks_gpus;
     double seconds;
 };
 
@@ -94,12 +96,35 @@ static void merge_channels(struct adder *adder, size_t ranks)
 
 /* ---- Nodes ---------------------------------------------------------------------------------- */
 
+/* Containers on one machine have host names of their own, and read the same sensors. */
+static const char *machine_of(const struct sender *sender)
+{
+    const char *boot_id = sender->label.boot_id;
+
+    return boot_id && *boot_id ? boot_id : sender->label.host;
+}
+
+static bool are_on_one_machine(const struct sender *a, const struct sender *b)
+{
+    return jt_equal(machine_of(a), machine_of(b));
+}
+
 static int compare_senders(const void *left, const void *right)
 {
     const struct sender *a = left, *b = right;
-    int order = strcmp(a->label.host, b->label.host);
+    int order = strcmp(machine_of(a), machine_of(b));
 
     return order ? order : a->rank < b->rank ? -1 : 1;
+}
+
+static int compare_nodes(const void *a, const void *b)
+{
+    return strcmp(((const struct jt_node *)a)->host, ((const struct jt_node *)b)->host);
+}
+
+static int compare_hosts(const void *a, const void *b)
+{
+    return strcmp(*(const char *const *)a, *(const char *const *)b);
 }
 
 static void note_missing(struct adder *adder, const char *host, const char *why)
@@ -124,7 +149,22 @@ static void add_summary(struct adder *adder, struct jt_node *node, struct jt_sum
         note_missing(adder, node->host, "it has no sensor that can be read and believed");
 }
 
-/* Takes the ranks of one host. */
+/* A container may have been given GPUs of its own, under the same numbers as another's. */
+static void note_other_container(struct adder *adder, struct jt_node *node,
+                                 const struct jt_summary *other)
+{
+    if (!strstr(jt_or_empty(other->total.info.covers), "gpu") ||
+        node->total.energy.flags & JTAP_FLAG_PARTIAL)
+        return;
+    node->total.energy.flags |= JTAP_FLAG_PARTIAL;
+    adder->lacks_gpus = true;
+    jt_summary_caution(
+        &adder->notes, adder->arena, "missing",
+        "GPUs that only other containers on the machine of %s see are not in the total",
+        node->host);
+}
+
+/* Takes the ranks of one machine. */
 static void add_node(struct adder *adder, const struct sender *senders, size_t count)
 {
     const char *why = "what its ranks sent cannot be read";
@@ -144,6 +184,8 @@ static void add_node(struct adder *adder, const struct sender *senders, size_t c
         if (!wire.failed && parcel.measures && !counted) {
             counted = &sender->label;
             add_summary(adder, node, &parcel.summary);
+        } else if (!wire.failed && parcel.measures && !jt_equal(parcel.host, counted->host)) {
+            note_other_container(adder, node, &parcel.summary);
         }
         if (sender->label.failure)
             why = sender->label.failure;
@@ -157,8 +199,8 @@ static void add_node(struct adder *adder, const struct sender *senders, size_t c
             !counted->segment_id || senders[i].label.segment_id != counted->segment_id;
 }
 
-static struct sender *sort_by_host(const struct jt_wire *wires, size_t ranks,
-                                   struct jt_arena *arena)
+static struct sender *sort_by_machine(const struct jt_wire *wires, size_t ranks,
+                                      struct jt_arena *arena)
 {
     struct sender *senders = jt_arena_alloc(arena, ranks * sizeof *senders);
 
@@ -217,11 +259,11 @@ int jt_add_parcels(struct jt_merge *job, const struct jt_wire *wires, size_t ran
 {
     struct jt_arena *arena = &job->arena;
     struct adder adder = {.job = job, .wires = wires, .arena = arena};
-    const struct sender *senders = sort_by_host(wires, ranks, arena);
+    const struct sender *senders = sort_by_machine(wires, ranks, arena);
     size_t hosts = 1;
 
     for (size_t i = 1; senders && i < ranks; i++)
-        hosts += !jt_equal(senders[i - 1].label.host, senders[i].label.host);
+        hosts += !are_on_one_machine(&senders[i - 1], &senders[i]);
     job->sum = jt_sum_new();
     job->steps = jt_arena_alloc(arena, sizeof *job->steps);
     job->nodes = jt_arena_alloc(arena, hosts * sizeof *job->nodes);
@@ -229,11 +271,14 @@ int jt_add_parcels(struct jt_merge *job, const struct jt_wire *wires, size_t ran
     if (!senders || !job->sum || arena->exhausted)
         return jt_fail_memory();
     for (size_t first = 0, end = 0; first < ranks; first = end) {
-        while (end < ranks && jt_equal(senders[first].label.host, senders[end].label.host))
+        while (end < ranks && are_on_one_machine(&senders[first], &senders[end]))
             end++;
         add_node(&adder, &senders[first], end - first);
     }
-    if (jt_sum_close(job->sum, adder.seconds, job->missing_count ? JTAP_FLAG_PARTIAL : 0,
+    qsort(job->nodes, job->node_count, sizeof *job->nodes, compare_nodes);
+    qsort((void *)job->missing, job->missing_count, sizeof *job->missing, compare_hosts);
+    if (jt_sum_close(job->sum, adder.seconds,
+                     job->missing_count || adder.lacks_gpus ? JTAP_FLAG_PARTIAL : 0,
                      &job->summary) < 0)
         return -errno;
     describe_step(job, ranks);

@@ -47,6 +47,17 @@ class StandardAbi(test_library.Job):
         self.assertEqual(len(self.ranks_of(result)), 2)
         self.assertIn("no rank has 'mpit:none'", result.stderr)
 
+    def test_containers_on_one_machine_count_once(self):
+        self.write("proc/sys/kernel/random/boot_id", "one boot\n")
+        for file, text in ("name", "power_meter"), ("power1_average", 220 * 10**6):
+            self.write(f"sys/class/hwmon/hwmon0/{file}", f"{text}\n")
+        command = [*self.preload, self.c_program, "", "0.2"]
+        result = self.launch(Hosts(self, "vm", "vm"), 4, *command, JOULETAP_SYSROOT=self.sysroot)
+        self.assertEqual({rank["host"] for rank in self.ranks_of(result)}, {"n1", "n2"})
+        job = self.load()
+        self.assertEqual([node["ranks"] for node in job["nodes"]], [4])
+        self.assertAlmostEqual(job["total"]["watts"], 220, delta=1)
+
 
 class AnyPair(test_library.Job):
     mpi = "abi"
