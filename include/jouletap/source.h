@@ -84,6 +84,8 @@ enum jtap_trait {
     JTAP_TRAIT_INTERMITTENT = 1 << 2,
     /* This outlet supplies the machine: all that do, of any URL, add up to `node`. */
     JTAP_TRAIT_FEEDS_NODE = 1 << 3,
+    /* A counter that is only the sum of the device's power samples, which so cannot check it. */
+    JTAP_TRAIT_SUMS_SAMPLES = 1 << 4,
 };
 
 /* The meter sets `handle` and zeroes the rest. These come in arrays, so the size is fixed. */

@@ -322,6 +322,13 @@ static void fill_domains(struct jt_ledger *ledger, const struct account *account
     for (size_t i = 0; i < tree->track_count; i++)
         if (tree->tracks[i].needed)
             ledger->scratch[i] = track_part(ledger, account, stretch, i, own);
+    for (size_t i = tree->track_count; i-- > 0;) {
+        if (stretch->verdicts[i].by != JT_BY_PARTS)
+            continue;
+        ledger->scratch[i] =
+            jt_domain_energy(&tree->tracks[i].parts, ledger->scratch, result->seconds);
+        ledger->scratch[i].flags |= JTAP_FLAG_CONTRADICTED;
+    }
     for (size_t i = 0; i <= tree->domain_count; i++) {
         struct jt_region_energy *part =
             i < tree->domain_count ? &result->domains[i] : &result->total;

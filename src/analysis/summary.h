@@ -81,6 +81,10 @@ void jt_summary_add_job(struct jt_summary *summary, struct jt_arena *arena, int 
 int jt_summary_set_figures(struct jt_summary *summary, const struct jt_tree *tree,
                            const struct jt_stretch *stretch, struct jt_arena *arena);
 
+/* Part of that: a caveat for each channel that was contradicted. */
+void jt_summary_add_verdicts(struct jt_summary *summary, const struct jt_tree *tree,
+                             const struct jt_stretch *stretch, struct jt_arena *arena);
+
 static inline bool jt_summary_is_log(const struct jt_summary *summary)
 {
     return !summary->merge && summary->source_count == 1 &&

@@ -82,6 +82,8 @@ const char *jt_flag_meaning(unsigned flag)
         return "others may have used this hardware too";
     case JTAP_FLAG_TRUNCATED:
         return "the recording ends early";
+    case JTAP_FLAG_CONTRADICTED:
+        return "other sensors say that this one is wrong, so it is not believed";
     }
     return "";
 }

@@ -65,6 +65,7 @@ static int finish_span(const struct rounds *rounds, struct jtap_span *span,
                        struct jtap_energy *energy)
 {
     jt_span_finish(span);
+    jt_span_follow(span);
     *energy = energy_of(rounds, span);
     if (!isnan(energy->joules))
         return 0;

@@ -1,4 +1,5 @@
 /* The meter's threads: one for all quick sources, and one for each slow source. */
+#include "base/dither.h"
 #include "base/thread.h"
 #include "meter/internal.h"
 
@@ -24,14 +25,15 @@ static int64_t deadline_of(const struct jt_lane *lane)
 /* Deadlines are absolute, so the rate does not drift. Those long past are skipped. */
 static void advance(struct jt_lane *lane, int64_t now_ns)
 {
-    lane->due_ns += lane->interval_ns;
+    lane->due_ns +=
+        lane->dithers ? jt_dither_ns(lane->interval_ns, lane->due_ns) : lane->interval_ns;
     if (now_ns - lane->due_ns > lane->interval_ns)
         lane->due_ns += (now_ns - lane->due_ns) / lane->interval_ns * lane->interval_ns;
 }
 
 static int64_t quick_deadline(const struct jtap_meter *meter)
 {
-    int64_t due_ns = deadline_of(&meter->collector);
+    int64_t due_ns = JT_MIN(deadline_of(&meter->collector), meter->look_ns);
 
     return meter->listening.chase_ns ? JT_MIN(meter->listening.chase_ns, due_ns) : due_ns;
 }
@@ -49,6 +51,8 @@ static void serve_quick(struct jtap_meter *meter, int64_t now_ns)
 
     if (meter->listening.listener)
         jt_listener_serve(meter, now_ns, due);
+    if (JT_UNLIKELY(now_ns >= meter->look_ns) && !due)
+        jt_poll_looks(meter, now_ns);
     if (!due)
         return;
     now_ns = jt_poll_quick(meter, JT_TICK);
@@ -221,6 +225,12 @@ bool jt_collector_await(struct jt_source *source, int64_t deadline_ns)
     while (source->answered < asked && keep_waiting(source, deadline_ns))
         continue;
     return source->answered >= asked;
+}
+
+void jt_collector_rest(struct jtap_meter *meter, int64_t deadline_ns)
+{
+    while (!meter->clock && jt_now(NULL) < deadline_ns)
+        wait_unlocked(meter, &meter->progress, deadline_ns);
 }
 
 static void stop_slow(struct jt_source *source, int64_t now_ns)

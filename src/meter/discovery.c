@@ -295,32 +295,11 @@ static int build_tree(struct jtap_meter *meter)
                                       .relayed = is_live(source)};
     }
     jt_ranks_reveal(meter, parts, input.part_count);
-    return jt_tree_build(&meter->tree, &meter->arena, &input);
-}
 
-static int start_feeds(struct jtap_meter *meter)
-{
-    size_t list_size = meter->source_count * sizeof(void *);
-    int status = 0;
+    int status = jt_tree_build(&meter->tree, &meter->arena, &input);
 
-    meter->feeds = jt_arena_alloc(&meter->arena, meter->tree.track_count * sizeof *meter->feeds);
-    meter->relays = jt_arena_alloc(&meter->arena, meter->tree.track_count * sizeof *meter->relays);
-    meter->quick = jt_arena_alloc(&meter->arena, list_size);
-    meter->slow = jt_arena_alloc(&meter->arena, list_size);
-    if (meter->arena.exhausted)
-        return jt_fail_memory();
-    for (size_t i = 0; i < meter->tree.track_count && status == 0; i++) {
-        struct jt_feed *feed = &meter->feeds[i];
-
-        feed->track = &meter->tree.tracks[i];
-        if (!feed->track->needed)
-            continue;
-        feed->best = jt_channel_of(feed->track->channels[0]);
-        feed->best->energy->feed = feed;
-        feed->relay = &meter->relays[i];
-        feed->relay->best = jt_channel_input(&feed->best->info);
-        status = jt_poll_channel(feed->best);
-    }
+    if (status == 0)
+        jt_witness_find_parts(&meter->tree, &meter->arena);
     return status;
 }
 
@@ -356,7 +335,7 @@ int jt_discover(struct jtap_meter *meter, const struct jtap_source *const *built
     if (status == 0)
         status = build_tree(meter);
     if (status == 0)
-        status = start_feeds(meter);
+        status = jt_feeds_start(meter);
     if (status == 0 && meter->settings.flags & JTAP_OPEN_MEASURED_ONLY &&
         meter->quick_count + meter->slow_count == 0)
         status = fail_for_lack_of_sensors(meter);

@@ -12,6 +12,7 @@
 #include "base/file.h"
 #include "meter/listener.h"
 #include "meter/meter.h"
+#include "model/witness.h"
 
 #include <pthread.h>
 
@@ -76,6 +77,7 @@ struct jt_lane {
     int64_t interval_ns; /* 0 while it has nothing to read */
     int64_t due_ns;
     bool running;
+    bool dithers; /* it takes samples of power, with which no load must stay in step */
 };
 
 /* One source, as opened by one meter. */
@@ -123,7 +125,9 @@ struct jt_source {
 struct jt_feed {
     const struct jt_track *track;
     struct jt_channel *best;
-    struct jt_channel *fallback; /* NULL until the best one first fails */
+    struct jt_channel *fallback; /* at first the witness, or else NULL until the best one fails */
+    struct jt_channel *witness;  /* a counter's own power reading, or NULL */
+    struct jt_cross_check check;
     size_t fallbacks_tried;
     struct jt_relay *relay;
 };
@@ -158,6 +162,7 @@ struct jtap_meter {
     struct jt_segment *segment;
 
     struct jt_lane collector;
+    int64_t look_ns; /* when to read the counters whose true period is not yet known */
     struct jt_listening listening;
     struct jt_event progress; /* a slow source has opened or answered */
     uint64_t tick_count;
@@ -236,8 +241,19 @@ void jt_poll_source(struct jt_source *source, enum jt_occasion occasion);
 void jt_poll_first(struct jt_source *source);
 /* Has a channel read in the background from now on. */
 int jt_poll_channel(struct jt_channel *channel);
+/* Reads the quick counters whose true period is not yet known. Sets `look_ns`. */
+void jt_poll_looks(struct jtap_meter *meter, int64_t now_ns);
 /* The latest reading in the channel's unit, or NaN. */
 double jt_channel_value(const struct jt_channel *channel);
+
+/* ---- feeds.c: locked ------------------------------------------------------------------------ */
+
+/* Starts to poll each needed track's best channel. */
+int jt_feeds_start(struct jtap_meter *meter);
+/* Then, for the counters that this process collects, their witnesses. */
+int jt_feeds_call_witnesses(struct jtap_meter *meter);
+/* After a reading of one of its channels, for a feed that has a fallback or needs one. */
+void jt_feed_tend(struct jt_feed *feed, struct jt_channel *channel, int64_t now_ns);
 
 /* ---- collector.c: locked -------------------------------------------------------------------- */
 
@@ -253,6 +269,8 @@ int jt_collector_schedule(struct jtap_meter *meter, struct jt_lane *lane, int64_
 void jt_collector_ask(struct jt_source *source);
 /* Waits for the answer. Returns whether it came. */
 bool jt_collector_await(struct jt_source *source, int64_t deadline_ns);
+/* Lets go of the lock until then. On a virtual clock it returns at once. */
+void jt_collector_rest(struct jtap_meter *meter, int64_t deadline_ns);
 void jt_collector_stop(struct jtap_meter *meter);
 
 /* ---- listener.c: locked --------------------------------------------------------------------- */

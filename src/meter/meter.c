@@ -107,8 +107,10 @@ struct jtap_meter *jt_meter_open(const struct jt_meter_config *config)
 
     if (status == 0)
         status = jt_discover(meter, config->sources);
-    if (status == 0)
+    if (status == 0) {
         jt_sharing_join(meter);
+        status = jt_feeds_call_witnesses(meter);
+    }
     jt_meter_leave(meter);
     if (status == 0)
         return meter;

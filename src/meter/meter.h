@@ -51,6 +51,12 @@ uint64_t jt_meter_tick_count(struct jtap_meter *meter);
 int jt_span_finish(struct jtap_span *span);
 
 /*
+ * After that: waits for the update that follows the span's end, where that is soon and would
+ * narrow the bound. On a virtual clock it does not wait, and takes what has come.
+ */
+void jt_span_follow(struct jtap_span *span);
+
+/*
  * Reads channels that the meter has given out, with one call of each source: thousands may share
  * one file. Not for energy counters. A value is NaN if it could not be read.
  */

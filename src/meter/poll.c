@@ -32,6 +32,15 @@ static bool is_due(struct jt_channel *channel, int64_t now_ns)
              jt_sharing_follow(channel, interval_ns, now_ns));
 }
 
+/* While it only watches, a witness is not worth a read at each edge. */
+static inline bool only_watches(const struct jt_channel *channel)
+{
+    const struct jt_feed *feed = channel->energy ? channel->energy->feed : NULL;
+
+    return feed && channel == feed->witness &&
+           feed->best->energy->accumulator.tally.health == JT_LIVE;
+}
+
 static inline void enlist(struct jt_source *source, struct jt_channel *channel)
 {
     source->readings[source->batch_size] = (struct jtap_reading){.handle = channel->handle};
@@ -50,7 +59,8 @@ static inline void gather(struct jt_source *source, enum jt_occasion occasion, i
         return;
     }
     for (size_t i = 0; i < source->polled_count; i++)
-        if (occasion == JT_EDGE || is_due(source->polled[i], now_ns))
+        if (occasion == JT_EDGE ? !only_watches(source->polled[i])
+                                : is_due(source->polled[i], now_ns))
             enlist(source, source->polled[i]);
 }
 
@@ -143,23 +153,6 @@ static inline int64_t time_after(struct jtap_meter *meter, int64_t before_ns)
     return jt_now(meter->clock);
 }
 
-/* Once the best channel fails, the next is read beside it, and spans use whichever did better. */
-static void tend_fallback(struct jt_feed *feed, struct jt_channel *channel, int64_t now_ns)
-{
-    bool live = channel->energy->accumulator.tally.health == JT_LIVE;
-
-    if (channel == feed->fallback && live) {
-        feed->relay->handover_ns = now_ns;
-        jt_relay_copy(feed->relay, &feed->relay->at_handover);
-    } else if (!live && channel == (feed->fallback ? feed->fallback : feed->best) &&
-               feed->fallbacks_tried + 1 < feed->track->channel_count) {
-        feed->fallback = jt_channel_of(feed->track->channels[++feed->fallbacks_tried]);
-        feed->fallback->energy->feed = feed;
-        feed->relay->fallback = jt_channel_input(&feed->fallback->info);
-        jt_poll_channel(feed->fallback); /* if this fails, spans show the gap */
-    }
-}
-
 static inline void accumulate(struct jt_channel *channel, const struct jtap_reading *reading,
                               struct jt_moment moment)
 {
@@ -188,9 +181,8 @@ static inline void accumulate(struct jt_channel *channel, const struct jtap_read
         channel->source->meter->recent_power_changed = true;
     if (energy->collects)
         jt_sharing_publish(channel);
-    if (JT_UNLIKELY(energy->accumulator.tally.health != JT_LIVE || energy->feed->fallback) &&
-        !energy->feed->relay->handover_ns)
-        tend_fallback(energy->feed, channel, moment.after_ns);
+    if (JT_UNLIKELY(energy->accumulator.tally.health != JT_LIVE || energy->feed->fallback))
+        jt_feed_tend(energy->feed, channel, moment.after_ns);
 }
 
 static void note_level(struct jt_levels *levels, double value)
@@ -299,11 +291,40 @@ int jt_poll_channel(struct jt_channel *channel)
     source->polled = polled;
     polled[source->polled_count++] = channel;
     channel->polled = true;
+    /* Of a sensor that updates less often, every value is seen. */
+    lane_of(source)->dithers |= channel->energy && jt_unseen_ns(&channel->energy->sensor) > 0 &&
+                                2 * channel->period_ns <= interval_ns;
     if (source->polled_count == 1 && jt_source_is_slow(source))
         meter->slow[meter->slow_count++] = source;
     else if (source->polled_count == 1)
         meter->quick[meter->quick_count++] = source;
     return jt_collector_schedule(meter, lane_of(source), interval_ns);
+}
+
+static int64_t next_look_ns(const struct jt_channel *channel)
+{
+    if (!channel || jt_source_is_slow(channel->source) || channel->traits & JT_TRAIT_RELAYED ||
+        (channel->energy->slot >= 0 && !channel->energy->collects))
+        return INT64_MAX;
+    return jt_witness_next_look_ns(&channel->energy->accumulator, &channel->energy->sensor);
+}
+
+void jt_poll_looks(struct jtap_meter *meter, int64_t now_ns)
+{
+    int64_t next_ns = INT64_MAX;
+    bool any = false;
+
+    for (size_t i = 0; i < meter->tree.track_count; i++)
+        if (next_look_ns(meter->feeds[i].best) <= now_ns)
+            any = meter->feeds[i].best->requested = true;
+    if (any)
+        jt_poll_quick(meter, JT_REQUESTS);
+    for (size_t i = 0; i < meter->tree.track_count; i++) {
+        int64_t look_ns = next_look_ns(meter->feeds[i].best);
+
+        next_ns = JT_MIN(next_ns, look_ns);
+    }
+    meter->look_ns = next_ns;
 }
 
 double jt_channel_value(const struct jt_channel *channel)

@@ -47,6 +47,8 @@ static const char *fault_in(const struct jtap_channel_spec *spec)
         return "an update period or window that is negative or over a day";
     if (!(spec->model_below >= 0 && spec->model_below <= spec->model_error))
         return "a model_below that is not between 0 and its model_error";
+    if (!(spec->rated_watts >= 0 && spec->rated_watts < 1e12))
+        return "a rating that is no number of watts";
     if (!spec->domain)
         return NULL;
     if (!is_energy_or_power(spec->kind))
@@ -83,6 +85,9 @@ static struct jt_energy_state *new_energy_state(struct jt_source *source,
         .model_error = spec->model_error,
         .model_below = spec->model_below,
     };
+    energy->sensor.may_repeat =
+        energy->sensor.power && jt_equal(covers, "node") && spec->period_ns >= JT_SECOND / 2;
+    jt_sensor_set_rating(&energy->sensor, spec->rated_watts);
     jt_sensor_set_pace(&energy->sensor, source->meter->settings.interval_ns);
     jt_accumulator_start(&energy->accumulator, jt_now(source->meter->clock));
     return energy;

@@ -8,6 +8,8 @@
 /* A slow source that has been answering quicker than this is read at the edges of spans too. */
 #define BRISK_READ_NS (2 * JT_MILLISECOND)
 #define BRISK_WAIT_NS (5 * JT_MILLISECOND)
+/* A command's result waits for the next update only of a sensor that is quicker than this. */
+#define LONGEST_FOLLOWED_NS (150 * JT_MILLISECOND)
 
 struct jtap_span {
     struct jtap_meter *meter;
@@ -149,6 +151,52 @@ int jtap_span_update(struct jtap_span *span)
 int jt_span_finish(struct jtap_span *span)
 {
     return update(span, true);
+}
+
+/* Whether a burst could hide in the channel's last update, and the next is worth waiting for. */
+static bool is_worth_following(const struct jt_channel *channel, const struct jt_tally *end,
+                               int64_t length_ns)
+{
+    const struct jt_sensor *sensor = &channel->energy->sensor;
+    int64_t period_ns = JT_MAX(jt_period_ns(sensor, end), end->blur_ns);
+
+    return end->peak_watts > 0 && end->health == JT_LIVE && sensor->model_error == 0 &&
+           !jt_unseen_ns(sensor) && period_ns <= LONGEST_FOLLOWED_NS && length_ns >= 3 * period_ns;
+}
+
+static void follow(struct jt_channel *channel, struct jt_tally *end, int64_t end_ns)
+{
+    struct jtap_meter *meter = channel->source->meter;
+    const struct jt_tally *tally = &channel->energy->accumulator.tally;
+    int64_t read_ns = end_ns + end->blur_ns, deadline_ns = end_ns + 2 * LONGEST_FOLLOWED_NS;
+
+    for (; tally->until_ns - tally->blur_ns < end_ns; read_ns += LONGEST_FOLLOWED_NS / 10) {
+        if (read_ns > deadline_ns)
+            return;
+        jt_collector_rest(meter, read_ns);
+        channel->requested = true;
+        jt_collector_ask(channel->source);
+        jt_collector_await(channel->source, deadline_ns);
+    }
+    end->peak_watts = JT_MAX(end->peak_watts, tally->peak_watts);
+    end->peak_second = tally->peak_second;
+    end->followed = tally->health == JT_LIVE;
+}
+
+void jt_span_follow(struct jtap_span *span)
+{
+    struct jtap_meter *meter = span->meter;
+    struct jt_edge *end = &span->stretch.end;
+
+    if (jt_meter_enter(meter))
+        return;
+    for (size_t i = 0; i < meter->tree.track_count; i++)
+        if (meter->feeds[i].best && is_worth_following(meter->feeds[i].best, &end->tracks[i].best,
+                                                       end->at_ns - span->stretch.begin.at_ns))
+            follow(meter->feeds[i].best, &end->tracks[i].best, end->at_ns);
+    jt_stretch_evaluate(&span->stretch, &meter->tree, meter->relays);
+    span->evaluated = true;
+    jt_meter_leave(meter);
 }
 
 void jtap_span_free(struct jtap_span *span)

@@ -1,7 +1,6 @@
 #include "model/accumulator.h"
 
-#include "base/clock.h"
-#include "base/util.h"
+#include "model/witness.h"
 
 #include <math.h>
 
@@ -14,13 +13,12 @@ enum {
 
 /* Updates can come late and then in a lump, so no rise is judged over a shorter time than this. */
 #define SHORTEST_JUDGED_NS (100 * JT_MILLISECOND)
+#define LONGEST_LUMP_NS JT_SECOND
 #define SHORTEST_WINDOW_NS (50 * JT_MILLISECOND)
-#define TWO_TO_THE_64 18446744073709551616.0
 
-static double joules_per_count(const struct jt_sensor *sensor)
-{
-    return sensor->power ? 1e-9 : sensor->unit;
-}
+enum {
+    PEAK_HELD_SECONDS = 60
+};
 
 static void count(struct jt_tally *tally, uint64_t counts)
 {
@@ -28,9 +26,14 @@ static void count(struct jt_tally *tally, uint64_t counts)
     tally->counts_high += tally->counts < counts;
 }
 
-static double usual_watts(const struct jt_tally *tally)
+/* Until a counter's period is known, one change says nothing of its power. */
+static double usual_watts(const struct jt_accumulator *accumulator)
 {
-    return tally->recent_watts >= 0 ? tally->recent_watts : tally->latest_watts;
+    const struct jt_tally *tally = &accumulator->tally;
+
+    if (tally->recent_watts >= 0)
+        return tally->recent_watts;
+    return accumulator->evidence >= JT_ENOUGH_EVIDENCE ? tally->latest_watts : 0;
 }
 
 /* Gives up on the time from the end of the tally to `now_ns`. */
@@ -47,19 +50,29 @@ static void close_window_if_full(struct jt_accumulator *accumulator, const struc
 {
     struct jt_tally *tally = &accumulator->tally;
     int64_t length_ns = tally->until_ns - accumulator->window_from_ns;
+    int64_t full_ns = JT_MAX(SHORTEST_WINDOW_NS, 10 * jt_period_ns(sensor, tally));
 
-    if (length_ns < SHORTEST_WINDOW_NS || length_ns < 10 * sensor->period_ns)
-        return;
-    /* A read that was held up dates its value poorly, and would make a dip and then a false peak.
-     */
-    if (read_took_ns > JT_MAX(SHORTEST_WINDOW_NS, 10 * sensor->period_ns) / 10 &&
-        length_ns < 50 * read_took_ns)
+    /* A read that was held up dates its value poorly, and would make a dip and a false peak. */
+    if (length_ns < full_ns || (read_took_ns > full_ns / 10 && length_ns < 50 * read_took_ns))
         return;
     tally->recent_watts = (float)((double)(tally->counts - accumulator->window_counts) *
-                                  joules_per_count(sensor) / jt_seconds(length_ns));
+                                  jt_joules_per_count(sensor) / jt_seconds(length_ns));
     accumulator->recent_from_ns = accumulator->window_from_ns;
     accumulator->window_from_ns = tally->until_ns;
     accumulator->window_counts = tally->counts;
+}
+
+static void note_peak(struct jt_tally *tally, const struct jt_sensor *sensor, double watts)
+{
+    if (!sensor->power && jt_period_ns(sensor, tally) < JT_SLOW_SENSOR_NS)
+        return;
+
+    uint32_t second = (uint32_t)(tally->until_ns / JT_SECOND);
+
+    if (watts > tally->peak_watts || second - tally->peak_second > PEAK_HELD_SECONDS)
+        tally->peak_watts = (float)watts;
+    if (2 * watts >= tally->peak_watts)
+        tally->peak_second = second;
 }
 
 /* Ends the tally at a believed sample. */
@@ -74,9 +87,14 @@ static void reach(struct jt_accumulator *accumulator, const struct jt_sensor *se
     accumulator->raw = sample->raw;
     tally->until_ns = now_ns;
     tally->blur_ns = sample->after_ns - sample->before_ns + sensor->window_ns +
-                     (sample->age_ns ? 0 : sensor->period_ns);
+                     (sample->age_ns && !tally->period_us ? 0 : jt_period_ns(sensor, tally));
     tally->health = JT_LIVE;
-    close_window_if_full(accumulator, sensor, sample->after_ns - sample->before_ns);
+    if (JT_UNLIKELY(accumulator->contradicted))
+        tally->health = accumulator->state & EVER_MOVED ? JT_CONTRADICTED : JT_STUCK;
+    note_peak(tally, sensor, tally->latest_watts);
+    /* A freeze that has just begun must not pass for the usual power. */
+    if (sensor->min_watts == 0 || accumulator->still_ns <= 2 * jt_period_ns(sensor, tally))
+        close_window_if_full(accumulator, sensor, sample->after_ns - sample->before_ns);
 }
 
 static void add_power(struct jt_accumulator *accumulator, const struct jt_sensor *sensor,
@@ -90,6 +108,7 @@ static void add_power(struct jt_accumulator *accumulator, const struct jt_sensor
     if (watts < 0 || watts > sensor->max_watts) {
         jt_accumulator_interrupt(accumulator);
         tally->health = JT_IMPLAUSIBLE;
+        tally->absurd_samples++;
         return;
     }
     if (watts == 0 && sensor->min_watts > 0) {
@@ -109,6 +128,8 @@ static void add_power(struct jt_accumulator *accumulator, const struct jt_sensor
         count(tally, (uint64_t)((previous + watts) / 2 * (double)elapsed_ns + 0.5));
         /* The change could have come at either end of the interval. */
         tally->doubt_joules += change / 2 * jt_seconds(elapsed_ns);
+        if (sensor->may_repeat && sample->raw != accumulator->raw)
+            jt_witness_sample(accumulator, sensor, watts, now_ns);
     }
     tally->latest_watts = (float)watts;
     reach(accumulator, sensor, sample, now_ns);
@@ -118,7 +139,7 @@ static void add_power(struct jt_accumulator *accumulator, const struct jt_sensor
 static bool overdue(const struct jt_accumulator *accumulator, const struct jt_sensor *sensor,
                     int64_t still_ns)
 {
-    return still_ns >= 10 * sensor->period_ns &&
+    return still_ns >= 10 * jt_period_ns(sensor, &accumulator->tally) &&
            sensor->min_watts * jt_seconds(still_ns) >= 10 * (double)sensor->step * sensor->unit &&
            (!(accumulator->state & EVER_MOVED) || still_ns >= SHORTEST_JUDGED_NS);
 }
@@ -129,10 +150,11 @@ static void add_unchanged(struct jt_accumulator *accumulator, const struct jt_se
     struct jt_tally *tally = &accumulator->tally;
     int64_t still_ns = now_ns - accumulator->moved_ns;
 
+    /* A read that was held up may have had its value at the start. */
+    accumulator->still_ns = JT_MAX(still_ns - (sample->after_ns - sample->before_ns), 0);
     if (tally->health == JT_IMPLAUSIBLE)
         return;
-    /* A read that was held up may have had its value at the start. */
-    if (overdue(accumulator, sensor, still_ns - (sample->after_ns - sample->before_ns))) {
+    if (overdue(accumulator, sensor, accumulator->still_ns)) {
         accumulator->state |= FROZEN;
         tally->until_ns = accumulator->moved_ns;
         tally->blur_ns = sensor->period_ns;
@@ -140,7 +162,7 @@ static void add_unchanged(struct jt_accumulator *accumulator, const struct jt_se
         return;
     }
     reach(accumulator, sensor, sample, now_ns);
-    if (still_ns <= sensor->period_ns)
+    if (still_ns <= jt_period_ns(sensor, tally))
         return;
     if (sensor->min_watts > 0)
         tally->blur_ns += still_ns; /* its update is late, or the freeze has begun */
@@ -173,35 +195,37 @@ static enum verdict judge(struct jt_accumulator *accumulator, const struct jt_se
 
     if (JT_UNLIKELY(joules > most_joules)) {
         /* If it stood still until now, this may be a late update that happens to wrap. */
-        int64_t still_ns = JT_MIN(now_ns - accumulator->moved_ns, SHORTEST_JUDGED_NS);
+        int64_t lump_ns = JT_MIN(now_ns - accumulator->moved_ns, LONGEST_LUMP_NS);
 
-        if (fell && joules > sensor->max_watts * jt_seconds(still_ns) + step_joules)
+        if (fell && joules > sensor->max_watts * jt_seconds(lump_ns) + step_joules)
             return RESET;
         /* Back where it was before the last sample: that one was a glitch, and so is this leap. */
         if (!fell && accumulator->raw_before_reset && raw >= accumulator->raw_before_reset &&
             (double)(raw - accumulator->raw_before_reset) * sensor->unit <=
                 most_joules + sensor->max_watts * jt_seconds(sensor->patience_ns))
             return GAP;
-        if (joules > sensor->max_watts * jt_seconds(SHORTEST_JUDGED_NS) + step_joules)
+        if (joules >
+            sensor->max_watts * jt_seconds(JT_MAX(SHORTEST_JUDGED_NS, lump_ns)) + step_joules)
             return IMPOSSIBLE;
     }
     if (sensor->modulus && joules + (double)sensor->modulus * sensor->unit <= most_joules)
         return GAP; /* one more wrap could hide in this time */
     /* A counter that stood still may have only stopped showing its count, or stopped counting. */
     if (JT_UNLIKELY(accumulator->state & FROZEN)) {
-        double least_watts = JT_MAX(0.75 * usual_watts(tally), sensor->min_watts);
+        double least_watts = JT_MAX(0.75 * usual_watts(accumulator), sensor->min_watts);
 
         if (joules < least_watts * jt_seconds(elapsed_ns))
             return GAP;
-    } else if (JT_UNLIKELY(tally->until_ns - accumulator->moved_ns > 2 * sensor->period_ns) &&
+    } else if (JT_UNLIKELY(tally->until_ns - accumulator->moved_ns >
+                           2 * jt_period_ns(sensor, tally)) &&
                sensor->min_watts > 0) {
-        double expected = usual_watts(tally) * jt_seconds(now_ns - accumulator->moved_ns);
+        double expected = usual_watts(accumulator) * jt_seconds(now_ns - accumulator->moved_ns);
 
         tally->doubt_joules += JT_MAX(0, expected - joules - 2 * step_joules);
     }
     if (JT_UNLIKELY(fell) && tally->recent_watts >= 0) {
         /* A reset just below the top looks like a wrap at high power. */
-        double excess = joules - usual_watts(tally) * jt_seconds(longest_ns) - step_joules;
+        double excess = joules - usual_watts(accumulator) * jt_seconds(longest_ns) - step_joules;
         double below_top = (double)(*rise - raw) * sensor->unit;
 
         tally->doubt_joules += JT_MAX(0, JT_MIN(excess, below_top));
@@ -233,10 +257,14 @@ static void add_count(struct jt_accumulator *accumulator, const struct jt_sensor
     }
 
     if (verdict == MEASURED) {
-        int64_t took_ns = JT_MAX(now_ns - accumulator->moved_ns, sensor->period_ns);
+        double joules = (double)rise * sensor->unit;
+
+        jt_witness_rise(accumulator, sensor, joules, now_ns);
+
+        int64_t took_ns = JT_MAX(now_ns - accumulator->moved_ns, jt_period_ns(sensor, tally));
 
         count(tally, rise);
-        tally->latest_watts = (float)((double)rise * sensor->unit / jt_seconds(took_ns + 1));
+        tally->latest_watts = (float)(joules / jt_seconds(took_ns + 1));
     } else {
         lose(accumulator, now_ns,
              verdict == GAP     ? &tally->gaps
@@ -245,6 +273,7 @@ static void add_count(struct jt_accumulator *accumulator, const struct jt_sensor
     }
     accumulator->raw_before_reset = verdict == RESET ? accumulator->raw : 0;
     accumulator->moved_ns = now_ns;
+    accumulator->still_ns = 0;
     reach(accumulator, sensor, sample, now_ns);
     if (JT_UNLIKELY(verdict == IMPOSSIBLE))
         tally->health = JT_IMPLAUSIBLE;
@@ -279,7 +308,7 @@ void jt_accumulator_add(struct jt_accumulator *accumulator, const struct jt_sens
 void jt_accumulator_relay(struct jt_accumulator *accumulator, const struct jt_sensor *sensor,
                           const struct jt_tally *tally, int64_t read_ns)
 {
-    float recent_watts = accumulator->tally.recent_watts;
+    const struct jt_tally last = accumulator->tally;
 
     if (JT_UNLIKELY(!(accumulator->state & EVER_READ) ||
                     tally->lost_ns != accumulator->tally.lost_ns)) {
@@ -288,16 +317,29 @@ void jt_accumulator_relay(struct jt_accumulator *accumulator, const struct jt_se
     }
     if (tally->counts != accumulator->tally.counts)
         accumulator->moved_ns = tally->until_ns;
-    accumulator->state = EVER_READ;
     accumulator->read_ns = read_ns;
     accumulator->tally = *tally;
-    accumulator->tally.recent_watts = recent_watts;
+    accumulator->tally.recent_watts = last.recent_watts;
+    accumulator->tally.peak_watts = last.peak_watts;
+    accumulator->tally.peak_second = last.peak_second;
+    if (tally->until_ns > last.until_ns && accumulator->state & EVER_READ) {
+        /* A tally that came and went between two readings shows only in the count. */
+        double joules = jt_tally_joules(sensor, &last, tally) - (double)sensor->step * sensor->unit;
+
+        note_peak(
+            &accumulator->tally, sensor,
+            JT_MAX(tally->latest_watts, joules / jt_seconds(JT_MAX(tally->until_ns - last.until_ns,
+                                                                   sensor->period_ns))));
+    } else if (!(accumulator->state & EVER_READ)) {
+        note_peak(&accumulator->tally, sensor, tally->latest_watts);
+    }
+    accumulator->state = EVER_READ;
     close_window_if_full(accumulator, sensor, 0);
 }
 
 void jt_accumulator_miss(struct jt_accumulator *accumulator)
 {
-    if (accumulator->tally.health == JT_LIVE)
+    if (jt_tally_works(&accumulator->tally))
         accumulator->tally.health = JT_SILENT;
 }
 
@@ -316,6 +358,8 @@ bool jt_accumulator_is_sound(const struct jt_accumulator *accumulator,
                              accumulator->started_ns,
                              accumulator->read_ns,
                              accumulator->moved_ns,
+                             accumulator->still_ns,
+                             accumulator->quickest_ns,
                              accumulator->recent_from_ns,
                              accumulator->window_from_ns};
 
@@ -325,8 +369,9 @@ bool jt_accumulator_is_sound(const struct jt_accumulator *accumulator,
     if (sensor->power ? (double)accumulator->raw * sensor->unit > sensor->max_watts
                       : sensor->modulus && accumulator->raw >= sensor->modulus)
         return false;
-    return tally->health <= JT_IMPLAUSIBLE && isfinite(tally->doubt_joules) &&
-           isfinite(tally->latest_watts) && isfinite(tally->recent_watts);
+    return tally->health <= JT_CONTRADICTED && !tally->followed &&
+           isfinite(tally->doubt_joules + accumulator->leap_joules + tally->latest_watts +
+                    tally->recent_watts + tally->peak_watts);
 }
 
 double jt_accumulator_joules(const struct jt_accumulator *accumulator,
@@ -334,19 +379,6 @@ double jt_accumulator_joules(const struct jt_accumulator *accumulator,
 {
     return (double)accumulator->first_raw * sensor->unit +
            jt_tally_joules(sensor, &(struct jt_tally){0}, &accumulator->tally);
-}
-
-double jt_tally_joules(const struct jt_sensor *sensor, const struct jt_tally *from,
-                       const struct jt_tally *to)
-{
-    /* Subtracting first keeps a small difference of large tallies exact. */
-    uint64_t low = to->counts - from->counts;
-    int64_t high = (int64_t)(to->counts_high - from->counts_high - (to->counts < from->counts));
-    double counts = high == 0    ? (double)low
-                    : high == -1 ? -(double)(0 - low)
-                                 : (double)high * TWO_TO_THE_64 + (double)low;
-
-    return counts * joules_per_count(sensor);
 }
 
 void jt_sensor_set_pace(struct jt_sensor *sensor, int64_t interval_ns)

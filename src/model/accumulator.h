@@ -8,6 +8,9 @@
 #ifndef JT_MODEL_ACCUMULATOR_H
 #define JT_MODEL_ACCUMULATOR_H
 
+#include "base/clock.h"
+#include "base/util.h"
+
 #include <stdbool.h>
 #include <stdint.h>
 
@@ -23,8 +26,10 @@ struct jt_sensor {
     int64_t patience_ns; /* with no reading for longer than this, time counts as unmeasured */
     double min_watts;
     double max_watts;
+    double rated_watts; /* 0 if it is not known */
     double model_error; /* these two as in struct jtap_channel_spec */
     double model_below;
+    bool may_repeat; /* as a BMC does, it may give one sample for many of its periods */
 };
 
 struct jt_sample {
@@ -37,9 +42,10 @@ struct jt_sample {
 
 enum jt_health {
     JT_LIVE,
-    JT_SILENT,      /* unreadable or frozen: the time since until_ns is not measured, so far */
-    JT_STUCK,       /* has never moved */
-    JT_IMPLAUSIBLE, /* its latest change was impossible */
+    JT_SILENT,       /* unreadable or frozen: the time since until_ns is not measured, so far */
+    JT_STUCK,        /* has never moved */
+    JT_IMPLAUSIBLE,  /* its latest change was impossible */
+    JT_CONTRADICTED, /* it counts, but its device's power reading says otherwise */
 };
 
 struct jt_tally {
@@ -55,6 +61,13 @@ struct jt_tally {
     uint32_t resets;
     uint32_t implausibles;
     uint32_t health; /* enum jt_health */
+    /* For a slow sensor: the highest `latest_watts` of late, and when it was last approached. */
+    float peak_watts;
+    uint32_t peak_second;
+    uint32_t period_us;      /* as observed, if it is longer than declared; else 0 */
+    uint32_t absurd_samples; /* left out, since the part cannot draw them */
+    uint32_t contradictions;
+    uint32_t followed; /* 1 at a span's end if the peak takes in the update after that */
 };
 
 /* Plain data, so that processes can share it. */
@@ -63,6 +76,7 @@ struct jt_accumulator {
     int64_t started_ns;
     int64_t read_ns;        /* of the latest sample */
     int64_t moved_ns;       /* when the present raw value was first seen */
+    int64_t still_ns;       /* for how long a counter has been seen to keep it */
     int64_t recent_from_ns; /* where the window of recent_watts began */
     int64_t window_from_ns;
     uint64_t window_counts;
@@ -70,8 +84,54 @@ struct jt_accumulator {
     uint64_t first_raw;
     uint64_t raw_before_reset; /* for one sample after a reset, else 0 */
     uint32_t state;            /* private bits */
-    uint32_t reserved;
+
+    /* Kept by witness.c. */
+    uint32_t contradicted;
+    uint32_t evidence;   /* of a counter's true period, so far */
+    int64_t quickest_ns; /* the shortest time for which a power sample has stood */
+    double leap_joules;  /* the doubt in the latest rise */
 };
+
+/* From idle to full load, no part with a slow sensor is expected to rise more than this. */
+#define JT_WIDEST_RISE 16.0
+/* With a quicker sensor, so little time goes unseen that caution is cheap. */
+#define JT_SLOW_SENSOR_NS (10 * JT_MILLISECOND)
+
+static inline int64_t jt_period_ns(const struct jt_sensor *sensor, const struct jt_tally *tally)
+{
+    return JT_MAX(sensor->period_ns, tally->period_us * JT_MICROSECOND);
+}
+
+/* The time in which a power sensor's load can come and go between two samples. */
+static inline int64_t jt_unseen_ns(const struct jt_sensor *sensor)
+{
+    return sensor->power ? JT_MAX(sensor->sampling_ns - sensor->window_ns, 0) : 0;
+}
+
+/* Whether its readings come, and are counted. */
+static inline bool jt_tally_works(const struct jt_tally *tally)
+{
+    return tally->health == JT_LIVE || tally->health == JT_CONTRADICTED;
+}
+
+static inline double jt_joules_per_count(const struct jt_sensor *sensor)
+{
+    return sensor->power ? 1e-9 : sensor->unit;
+}
+
+/* The energy measured between two tallies. */
+static inline double jt_tally_joules(const struct jt_sensor *sensor, const struct jt_tally *from,
+                                     const struct jt_tally *to)
+{
+    /* Subtracting first keeps a small difference of large tallies exact. */
+    uint64_t low = to->counts - from->counts;
+    int64_t high = (int64_t)(to->counts_high - from->counts_high - (to->counts < from->counts));
+    double counts = high == 0    ? (double)low
+                    : high == -1 ? -(double)(0 - low)
+                                 : (double)high * 0x1p64 + (double)low;
+
+    return counts * jt_joules_per_count(sensor);
+}
 
 void jt_accumulator_start(struct jt_accumulator *accumulator, int64_t now_ns);
 
@@ -95,10 +155,6 @@ bool jt_accumulator_is_sound(const struct jt_accumulator *accumulator,
 /* A counter's first value plus all that was measured since. */
 double jt_accumulator_joules(const struct jt_accumulator *accumulator,
                              const struct jt_sensor *sensor);
-
-/* The energy measured between two tallies. */
-double jt_tally_joules(const struct jt_sensor *sensor, const struct jt_tally *from,
-                       const struct jt_tally *to);
 
 /* Sets how often the sensor is read: at the interval that was asked for, if that is safe. */
 void jt_sensor_set_pace(struct jt_sensor *sensor, int64_t interval_ns);

@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "base/util.h"
+#include "model/witness.h"
 
 #include <math.h>
 
@@ -12,16 +13,20 @@
 #define MEAN_MARGIN 2.0
 #define QUICK_MEAN_MARGIN 4.0 /* where the unseen time is so short that caution is cheap */
 #define EDGE_MARGIN 1.2
-/* From idle to full load, no part with a slow sensor is expected to rise more than this. */
-#define WIDEST_MARGIN 16.0
-#define SLOW_SENSOR_NS (10 * JT_MILLISECOND)
+/* A load that has shown no burst in this long is unlikely to begin one just at the end. */
+#define SETTLED_NS (10 * JT_SECOND)
+#define SETTLED_UPDATES 100
+#define LONGEST_BURST_NS (300 * JT_MILLISECOND)
+/* How many more bursts there may have been than samples of power happened to meet. */
+#define MISSED_BURSTS 4
 
 #define NOT_BELIEVED (JTAP_FLAG_STUCK | JTAP_FLAG_IMPLAUSIBLE)
 
 const char *jtap_flag_name(unsigned flag)
 {
-    static const char *const names[] = {"coarse",  "gap",       "reset",  "stuck",    "implausible",
-                                        "partial", "estimated", "shared", "truncated"};
+    static const char *const names[] = {"coarse",      "gap",         "reset",     "stuck",
+                                        "implausible", "partial",     "estimated", "shared",
+                                        "truncated",   "contradicted"};
 
     for (size_t bit = 0; bit < JT_COUNT(names); bit++)
         if (flag == 1U << bit)
@@ -67,7 +72,7 @@ static struct edge edge_at(const struct jt_sensor *sensor, struct jt_mark mark)
 {
     int64_t lag_ns = mark.at_ns - mark.tally->until_ns;
 
-    if (lag_ns > 0 && (mark.tally->health != JT_LIVE || lag_ns > sensor->patience_ns))
+    if (lag_ns > 0 && (!jt_tally_works(mark.tally) || lag_ns > sensor->patience_ns))
         return (struct edge){.unmeasured_seconds = jt_seconds(lag_ns)};
     return (struct edge){.lag_seconds = jt_seconds(lag_ns)};
 }
@@ -77,7 +82,7 @@ static unsigned flags_between(const struct jt_sensor *sensor, const struct jt_ta
 {
     unsigned flags = sensor->model_error > 0 ? JTAP_FLAG_ESTIMATED : 0;
 
-    if (length_ns < 10 * sensor->period_ns)
+    if (length_ns < 10 * jt_period_ns(sensor, to))
         flags |= JTAP_FLAG_COARSE;
     if (to->gaps != from->gaps)
         flags |= JTAP_FLAG_GAP;
@@ -85,15 +90,17 @@ static unsigned flags_between(const struct jt_sensor *sensor, const struct jt_ta
         flags |= JTAP_FLAG_RESET;
     if (to->health == JT_STUCK)
         flags |= JTAP_FLAG_STUCK;
+    else if (to->health == JT_CONTRADICTED || to->contradictions != from->contradictions)
+        flags |= JTAP_FLAG_CONTRADICTED;
     if (to->health == JT_IMPLAUSIBLE || to->implausibles != from->implausibles)
         flags |= JTAP_FLAG_IMPLAUSIBLE;
     return flags;
 }
 
 /* Unmeasured power is anywhere from nothing to the most that the part can draw. */
-static double bridge_error_watts(const struct jt_sensor *sensor, double watts)
+static double bridge_error_watts(double ceiling_watts, double watts)
 {
-    return JT_MAX(watts, sensor->max_watts - watts);
+    return JT_MAX(watts, ceiling_watts - watts);
 }
 
 static double highest_seen(const struct jt_tally *tally)
@@ -101,10 +108,27 @@ static double highest_seen(const struct jt_tally *tally)
     return JT_MAX(tally->latest_watts, tally->recent_watts);
 }
 
-/* The time in which a power sensor's load can come and go between two samples. */
-static int64_t unseen_ns(const struct jt_sensor *sensor)
+/* How far the load has risen above its mean within the span. */
+static double burst_watts(struct jt_mark begin, struct jt_mark end, double mean_watts)
 {
-    return sensor->power ? JT_MAX(sensor->sampling_ns - sensor->window_ns, 0) : 0;
+    bool within = end.tally->peak_second >= begin.at_ns / JT_SECOND;
+
+    return within ? JT_MAX(end.tally->peak_watts - mean_watts, 0) : 0;
+}
+
+/* What a burst of a kind not yet seen could draw, where a short span may end in one unnoticed. */
+static double surprise_watts(const struct jt_sensor *sensor, const struct jt_tally *end,
+                             double seen_watts, int64_t length_ns, int64_t blind_ns)
+{
+    double settled = (double)length_ns / (double)JT_MIN(SETTLED_NS, SETTLED_UPDATES * blind_ns);
+
+    if (settled >= 1 || (end->followed && !jt_unseen_ns(sensor)))
+        return 0;
+
+    double watts = JT_MIN(JT_WIDEST_RISE * (1 - settled) * JT_MIN(seen_watts, end->peak_watts),
+                          jt_ceiling_watts(sensor, end, seen_watts));
+
+    return watts * (double)LONGEST_BURST_NS / (double)JT_MAX(blind_ns, LONGEST_BURST_NS);
 }
 
 /* The most power that is expected in time that a working sensor has not shown. */
@@ -112,9 +136,10 @@ static double unseen_watts(const struct jt_sensor *sensor, struct jt_mark begin,
                            double mean_watts)
 {
     double edge_watts = JT_MAX(highest_seen(begin.tally), highest_seen(end.tally));
-    int64_t blind_ns = JT_MAX(sensor->period_ns + sensor->window_ns, unseen_ns(sensor));
+    int64_t blind_ns =
+        JT_MAX(jt_period_ns(sensor, end.tally) + sensor->window_ns, jt_unseen_ns(sensor));
     int64_t length_ns = end.at_ns - begin.at_ns;
-    bool quick = blind_ns < SLOW_SENSOR_NS;
+    bool quick = blind_ns < JT_SLOW_SENSOR_NS;
     double watts =
         JT_MAX((quick ? QUICK_MEAN_MARGIN : MEAN_MARGIN) * mean_watts, EDGE_MARGIN * edge_watts);
 
@@ -127,7 +152,12 @@ static double unseen_watts(const struct jt_sensor *sensor, struct jt_mark begin,
     if (length_ns < 10 * blind_ns) {
         double margin = MEAN_MARGIN + 3 * (double)blind_ns / (double)JT_MAX(length_ns, 1);
 
-        watts = JT_MIN(margin, WIDEST_MARGIN) * JT_MAX(mean_watts, edge_watts);
+        watts = JT_MIN(margin, JT_WIDEST_RISE) * JT_MAX(mean_watts, edge_watts);
+    }
+    if (!quick) {
+        watts = JT_MAX(watts, MEAN_MARGIN * burst_watts(begin, end, mean_watts));
+        watts = JT_MAX(watts, surprise_watts(sensor, end.tally, JT_MAX(mean_watts, edge_watts),
+                                             length_ns, blind_ns));
     }
     return watts > 0 ? JT_MIN(watts, sensor->max_watts) : sensor->max_watts;
 }
@@ -139,7 +169,7 @@ static double unseen_seconds(const struct jt_sensor *sensor, struct jt_mark begi
     /* Staleness takes energy from one edge and gives it to the other, so the two do not add. */
     int64_t stale_ns = JT_MAX(begin.tally->blur_ns, end.tally->blur_ns);
 
-    return jt_seconds(stale_ns + unseen_ns(sensor)) + fabs(edge_at(sensor, begin).lag_seconds) +
+    return jt_seconds(stale_ns + jt_unseen_ns(sensor)) + fabs(edge_at(sensor, begin).lag_seconds) +
            fabs(edge_at(sensor, end).lag_seconds);
 }
 
@@ -172,7 +202,9 @@ struct jtap_energy jt_energy_between(const struct jt_sensor *sensor, struct jt_m
 
     if (first.unmeasured_seconds > 0 || last.unmeasured_seconds > 0)
         energy.flags |= JTAP_FLAG_GAP;
-    if (guessed > 0 && measured <= 0)
+    /* A slow counter that has been read only once has shown no power to carry to the edges. */
+    if (measured <= 0 && (guessed > 0 || (!sensor->power && !to->counts && to->latest_watts == 0 &&
+                                          last.lag_seconds > 0)))
         return energy;
     energy.coverage = unmeasured > 0 ? JT_MAX(0, 1 - unmeasured / seconds) : 1;
 
@@ -186,13 +218,16 @@ struct jtap_energy jt_energy_between(const struct jt_sensor *sensor, struct jt_m
     joules = JT_MAX(joules, 0);
 
     double watts = unseen_watts(sensor, begin, end, mean_watts);
-    double bound = watts * unseen_seconds(sensor, begin, end) +
-                   bridge_error_watts(sensor, mean_watts) * guessed +
-                   fabs(to->doubt_joules - from->doubt_joules) +
-                   (sensor->power ? 0 : (double)sensor->step * sensor->unit);
+    double ceiling_watts = jt_ceiling_watts(sensor, to, JT_MAX(mean_watts, highest_seen(to)));
+    double step_joules = sensor->power ? 0 : (double)sensor->step * sensor->unit;
+    double bound =
+        watts * unseen_seconds(sensor, begin, end) +
+        MISSED_BURSTS * burst_watts(begin, end, mean_watts) * jt_seconds(jt_unseen_ns(sensor)) +
+        bridge_error_watts(ceiling_watts, mean_watts) * guessed +
+        fabs(to->doubt_joules - from->doubt_joules) + step_joules;
     /* Whatever else, the truth lies between nothing and the highest power all the time. */
-    double most_joules = (guessed > 0 ? sensor->max_watts : watts) * seconds;
-    double widest = JT_MAX(joules, most_joules - joules);
+    double most_joules = (guessed > 0 ? JT_MAX(ceiling_watts, watts) : watts) * seconds;
+    double widest = JT_MAX(JT_MAX(joules, most_joules - joules), step_joules);
 
     set_joules(&energy, joules, JT_MIN(bound, widest) + sensor->model_error * joules);
     energy.estimated_joules = sensor->model_error > 0 ? joules : 0;
@@ -200,11 +235,13 @@ struct jtap_energy jt_energy_between(const struct jt_sensor *sensor, struct jt_m
     return energy;
 }
 
-struct jtap_energy jt_energy_bridged(const struct jt_sensor *sensor, double seconds, double watts)
+struct jtap_energy jt_energy_bridged(const struct jt_sensor *sensor, const struct jt_tally *tally,
+                                     double seconds, double watts)
 {
     struct jtap_energy energy = {.seconds = seconds, .flags = JTAP_FLAG_GAP};
 
-    set_joules(&energy, watts * seconds, bridge_error_watts(sensor, watts) * seconds);
+    set_joules(&energy, watts * seconds,
+               bridge_error_watts(jt_ceiling_watts(sensor, tally, watts), watts) * seconds);
     return energy;
 }
 
@@ -249,7 +286,7 @@ struct jtap_energy jt_energy_remainder(const struct jtap_energy *whole,
     double joules = whole->joules - parts->joules, bound = whole->plus_minus + parts->plus_minus;
 
     rest.flags = whole->flags | parts->flags;
-    if (isnan(joules) || parts->flags & JTAP_FLAG_PARTIAL) {
+    if (isnan(joules) || rest.flags & JTAP_FLAG_PARTIAL) {
         rest.flags |= JTAP_FLAG_PARTIAL;
     } else if (joules < -bound) {
         rest.flags |= JTAP_FLAG_IMPLAUSIBLE; /* the sensors disagree */

@@ -20,7 +20,8 @@ struct jtap_energy jt_energy_between(const struct jt_sensor *sensor, struct jt_m
                                      struct jt_mark end);
 
 /* A stretch that was not measured at all, bridged at `watts`. */
-struct jtap_energy jt_energy_bridged(const struct jt_sensor *sensor, double seconds, double watts);
+struct jtap_energy jt_energy_bridged(const struct jt_sensor *sensor, const struct jt_tally *tally,
+                                     double seconds, double watts);
 
 /* The energy over two stretches in a row, measured by different sensors. */
 struct jtap_energy jt_energy_joined(const struct jtap_energy *first,

@@ -29,26 +29,31 @@ static struct jtap_energy fallback_energy(const struct jt_relay *relay,
         &relay->fallback, (struct jt_mark){&relay->at_handover.fallback, relay->handover_ns}, end);
 
     if (isnan(first.joules))
-        first = jt_energy_bridged(relay->fallback.sensor, first.seconds, second.watts);
+        first = jt_energy_bridged(relay->fallback.sensor, end.tally, first.seconds, second.watts);
     return jt_energy_joined(&first, &second);
 }
 
-struct jtap_energy jt_track_energy(const struct jt_relay *relays, size_t track,
-                                   const struct jt_edge *begin, const struct jt_edge *end)
+/* From whichever of the track's channels did better. */
+static struct jtap_energy track_energy(const struct jt_relay *relay, size_t track,
+                                       const struct jt_edge *begin, const struct jt_edge *end,
+                                       struct jt_verdict *verdict)
 {
-    const struct jt_relay *relay = &relays[track];
     const struct jt_tallies *from = &begin->tracks[track], *to = &end->tracks[track];
     struct jtap_energy best =
         input_energy(&relay->best, (struct jt_mark){&from->best, begin->at_ns},
                      (struct jt_mark){&to->best, end->at_ns});
-    unsigned troubles = JTAP_FLAG_GAP | JTAP_FLAG_STUCK | JTAP_FLAG_IMPLAUSIBLE;
+    unsigned troubles =
+        JTAP_FLAG_GAP | JTAP_FLAG_STUCK | JTAP_FLAG_IMPLAUSIBLE | JTAP_FLAG_CONTRADICTED;
 
+    *verdict = jt_witness_verdict(relay->best.sensor, &from->best, &to->best);
     if (!(best.flags & troubles) || !relay->handover_ns || relay->handover_ns > end->at_ns)
         return best;
 
     struct jtap_energy fallback =
         fallback_energy(relay, from, begin->at_ns, (struct jt_mark){&to->fallback, end->at_ns});
 
+    if (verdict->by == JT_BY_POWER)
+        return jt_witness_choose(&best, &fallback, verdict);
     return isnan(fallback.joules) || best.plus_minus <= fallback.plus_minus ? best : fallback;
 }
 
@@ -92,7 +97,8 @@ double jt_domain_recent_watts(const struct jt_domain *domain, const struct jt_re
 
 size_t jt_stretch_size(const struct jt_tree *tree)
 {
-    return tree->track_count * (2 * sizeof(struct jt_tallies) + sizeof(struct jtap_energy)) +
+    return tree->track_count * (2 * sizeof(struct jt_tallies) + sizeof(struct jtap_energy) +
+                                sizeof(struct jt_verdict)) +
            (tree->domain_count + 1) * (sizeof(double) + sizeof(struct jtap_energy));
 }
 
@@ -104,7 +110,8 @@ void jt_stretch_init(struct jt_stretch *stretch, const struct jt_tree *tree, voi
     stretch->end.tracks = stretch->begin.tracks + tracks;
     stretch->tracks = (void *)(stretch->end.tracks + tracks);
     stretch->domains = stretch->tracks + tracks;
-    stretch->peaks = (void *)(stretch->domains + domains);
+    stretch->verdicts = (void *)(stretch->domains + domains);
+    stretch->peaks = (void *)(stretch->verdicts + tracks);
     for (size_t i = 0; i < domains; i++)
         stretch->peaks[i] = -1;
 }
@@ -117,7 +124,18 @@ void jt_stretch_evaluate(struct jt_stretch *stretch, const struct jt_tree *tree,
     stretch->relays = relays;
     for (size_t i = 0; i < tree->track_count; i++)
         if (tree->tracks[i].needed)
-            stretch->tracks[i] = jt_track_energy(relays, i, &stretch->begin, &stretch->end);
+            stretch->tracks[i] =
+                track_energy(&relays[i], i, &stretch->begin, &stretch->end, &stretch->verdicts[i]);
+    /* Backwards, so that a part is judged before the whole that it lies in. */
+    for (size_t i = tree->track_count; i-- > 0;) {
+        if (!tree->tracks[i].parts.term_count)
+            continue;
+
+        struct jtap_energy parts =
+            jt_domain_energy(&tree->tracks[i].parts, stretch->tracks, seconds);
+
+        jt_witness_parts(&stretch->tracks[i], relays[i].best.sensor, &parts, &stretch->verdicts[i]);
+    }
     for (size_t i = 0; i <= tree->domain_count; i++) {
         struct jtap_energy *energy = &stretch->domains[i];
 

@@ -4,6 +4,7 @@
 
 #include "model/accumulator.h"
 #include "model/tree.h"
+#include "model/witness.h"
 
 /* An energy or power channel, and what it has measured so far. */
 struct jt_input {
@@ -53,10 +54,6 @@ static inline void jt_relay_copy(const struct jt_relay *relay, struct jt_tallies
         tallies->fallback = relay->fallback.accumulator->tally;
 }
 
-/* A needed track's energy, from whichever of its channels did better. `relays` is by track. */
-struct jtap_energy jt_track_energy(const struct jt_relay *relays, size_t track,
-                                   const struct jt_edge *begin, const struct jt_edge *end);
-
 /* A domain's energy and flags, from the energies of the tracks over the same `seconds`. */
 struct jtap_energy jt_domain_energy(const struct jt_domain *domain,
                                     const struct jtap_energy *tracks, double seconds);
@@ -71,6 +68,7 @@ struct jt_stretch {
     double *peaks; /* by domain: the highest recent power within it, or negative */
     struct jtap_energy *tracks;
     struct jtap_energy *domains;
+    struct jt_verdict *verdicts;   /* by track */
     const struct jt_relay *relays; /* by track: those that gave the figures, if any did */
 };
 
@@ -79,7 +77,7 @@ size_t jt_stretch_size(const struct jt_tree *tree);
 /* `memory` is zeroed, of that size, and aligned for a double. */
 void jt_stretch_init(struct jt_stretch *stretch, const struct jt_tree *tree, void *memory);
 
-/* Works out `tracks` and `domains`. */
+/* Works out `tracks`, `domains` and `verdicts`. */
 void jt_stretch_evaluate(struct jt_stretch *stretch, const struct jt_tree *tree,
                          const struct jt_relay *relays);
 

@@ -9,7 +9,7 @@ struct jt_splice {
     uint64_t counts;
     int64_t lost_ns;
     double doubt_joules;
-    uint32_t gaps, resets, implausibles;
+    uint32_t gaps, resets, implausibles, absurd_samples, contradictions;
 };
 
 /* Goes on at `next`, which must not end before `so_far` does. The time between them is a gap. */
@@ -23,6 +23,8 @@ static inline struct jt_splice jt_splice_at(const struct jt_tally *so_far,
         .gaps = so_far->gaps + 1 - next->gaps,
         .resets = so_far->resets - next->resets,
         .implausibles = so_far->implausibles - next->implausibles,
+        .absurd_samples = so_far->absurd_samples - next->absurd_samples,
+        .contradictions = so_far->contradictions - next->contradictions,
     };
 }
 
@@ -34,6 +36,8 @@ static inline struct jt_tally jt_spliced(const struct jt_splice *splice, struct 
     tally.gaps += splice->gaps;
     tally.resets += splice->resets;
     tally.implausibles += splice->implausibles;
+    tally.absurd_samples += splice->absurd_samples;
+    tally.contradictions += splice->contradictions;
     return tally;
 }
 

@@ -24,15 +24,6 @@ struct jt_part {
     bool hidden;
 };
 
-/* One measured thing: a domain's best channel, then its fallbacks. */
-struct jt_track {
-    const struct jtap_channel_info **channels;
-    size_t channel_count;
-    unsigned flags;
-    bool hidden; /* another job's: no domain of its own */
-    bool needed; /* some domain uses it */
-};
-
 struct jt_domain {
     struct jtap_domain_info info;
     /* Indexes of tracks with disjoint covers. */
@@ -40,6 +31,16 @@ struct jt_domain {
     size_t term_count;
     bool remainder; /* the first term less the others, not their sum */
     unsigned flags;
+};
+
+/* One measured thing: a domain's best channel, then its fallbacks. */
+struct jt_track {
+    const struct jtap_channel_info **channels;
+    size_t channel_count;
+    unsigned flags;
+    bool hidden;            /* another job's: no domain of its own */
+    bool needed;            /* some domain uses it */
+    struct jt_domain parts; /* the sum of the tracks within it, which it cannot be less than */
 };
 
 struct jt_tree {

@@ -176,8 +176,10 @@ int jt_scanner_rewind(struct jt_scanner *scanner)
 
     uint32_t version = load(ahead(scanner) + JT_SIGNATURE_BYTES);
 
-    if (version != JT_FORMAT_VERSION)
-        return jt_fail(-ENOTSUP, "%.400s is in format version %u, and this jouletap reads %d%s",
+    /* Each version only adds to the one before. */
+    if (version < 1 || version > JT_FORMAT_VERSION)
+        return jt_fail(-ENOTSUP,
+                       "%.400s is in format version %u, and this jouletap reads 1 to %d%s",
                        scanner->name, (unsigned)version, JT_FORMAT_VERSION,
                        version ? ": use a newer jouletap" : "");
     skip(scanner, JT_PREAMBLE_BYTES);

@@ -11,7 +11,7 @@
 enum {
     JT_SIGNATURE_BYTES = 8,
     JT_PREAMBLE_BYTES = 12, /* with the version */
-    JT_FORMAT_VERSION = 1,
+    JT_FORMAT_VERSION = 2,
     JT_CHUNK_HEAD_BYTES = 24,
     JT_CHUNK_PAYLOAD_MAX = 16 << 20,
 };

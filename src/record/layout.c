@@ -12,7 +12,7 @@ enum {
     MOST_SOURCES = 4096,
     MOST_WORDS = 1 << 20,
     MOST_SIGNAL = 127,
-    ALL_FLAGS = 2 * JTAP_FLAG_TRUNCATED - 1,
+    ALL_FLAGS = 2 * JTAP_FLAG_CONTRADICTED - 1,
 };
 
 #define WIRE_ARRAY(wire, items, count, most) \
@@ -192,6 +192,16 @@ static void wire_models(struct jt_wire *wire, const struct jt_description *descr
     }
 }
 
+static void wire_ratings(struct jt_wire *wire, const struct jt_description *description)
+{
+    for (size_t i = 0; i < description->input_count && !wire->failed; i++) {
+        struct jt_sensor *sensor = (struct jt_sensor *)description->inputs[i].sensor;
+
+        jt_wire_double(wire, &sensor->rated_watts);
+        jt_wire_require(wire, sensor->rated_watts >= 0 && sensor->rated_watts < 1e15);
+    }
+}
+
 void jt_wire_job(struct jt_wire *wire, struct jt_description *description)
 {
     struct jt_job *job = &description->job;
@@ -208,8 +218,10 @@ void jt_wire_job(struct jt_wire *wire, struct jt_description *description)
     }
     if (goes_on(wire, true))
         jt_wire_optional_text(wire, &description->instead);
-    if (goes_on(wire, true))
+    if (goes_on(wire, true)) {
         wire_models(wire, description);
+        wire_ratings(wire, description);
+    }
     if (!goes_on(wire, job->origin))
         return;
     jt_wire_text(wire, &job->origin);

@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "base/file.h"
+#include "model/witness.h"
 
 #include <errno.h>
 #include <stdlib.h>
@@ -71,6 +72,8 @@ static int read_description(struct jt_reader *reader, const struct jt_chunk *chu
     jt_wire_description(&wire, &reader->description);
     if (wire.failed)
         return refuse_content(reader);
+
+    jt_witness_find_parts(&reader->description.tree, arena);
 
     void *stretch_memory = jt_arena_alloc(arena, jt_stretch_size(tree));
 

@@ -3,7 +3,7 @@
 
 #include <math.h>
 
-_Static_assert(sizeof(struct jt_tally) == 72, "a tally's new field must be recorded too");
+_Static_assert(sizeof(struct jt_tally) == 96, "a tally's new field must be recorded too");
 
 enum type {
     COUNT,
@@ -39,6 +39,12 @@ static const struct field {
     FIELD(tally.resets, SMALL_COUNT),
     FIELD(tally.implausibles, SMALL_COUNT),
     FIELD(tally.counts_high, COUNT),
+    FIELD(tally.peak_watts, FLOAT),
+    FIELD(tally.peak_second, SMALL_COUNT),
+    FIELD(tally.period_us, SMALL_COUNT),
+    FIELD(tally.absurd_samples, SMALL_COUNT),
+    FIELD(tally.contradictions, SMALL_COUNT),
+    FIELD(tally.followed, SMALL_COUNT),
 };
 
 unsigned jt_differing_fields(const struct jt_accumulator *a, const struct jt_accumulator *b)
@@ -63,7 +69,7 @@ static void wire_field(struct jt_wire *wire, enum type type, void *value, int64_
         break;
     case SMALL_COUNT:
     case HEALTH:
-        JT_WIRE_FIELD(wire, *(uint32_t *)value, type == HEALTH ? JT_IMPLAUSIBLE : UINT32_MAX);
+        JT_WIRE_FIELD(wire, *(uint32_t *)value, type == HEALTH ? JT_CONTRADICTED : UINT32_MAX);
         break;
     case MOMENT:
         jt_wire_time_near(wire, value, near_ns);

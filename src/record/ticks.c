@@ -44,7 +44,7 @@ bool jt_ticks_init(struct jt_ticks *ticks, const struct jt_description *descript
     *ticks = (struct jt_ticks){.description = description};
     ticks->trails = jt_arena_alloc(arena, description->input_count * sizeof *ticks->trails);
     ticks->read_set = jt_arena_alloc(arena, set_size(ticks));
-    ticks->handed_over = jt_arena_alloc(arena, tree->track_count * sizeof *ticks->handed_over);
+    ticks->handovers = jt_arena_alloc(arena, tree->track_count * sizeof *ticks->handovers);
     if (arena->exhausted)
         return false;
     for (size_t i = 0; i < tree->track_count; input += tree->tracks[i++].channel_count)
@@ -59,7 +59,7 @@ void jt_ticks_restart(struct jt_ticks *ticks)
     for (size_t i = 0; i < ticks->description->input_count; i++)
         ticks->trails[i] = (struct jt_trail){.in_use = ticks->trails[i].in_use};
     memset(ticks->read_set, 0, set_size(ticks));
-    memset(ticks->handed_over, 0, ticks->description->tree.track_count * sizeof(bool));
+    memset(ticks->handovers, 0, ticks->description->tree.track_count * sizeof *ticks->handovers);
     ticks->latest = (struct jt_tick){0};
     ticks->gap_ns = 0;
 }
@@ -176,7 +176,7 @@ static bool take_on_fallbacks(struct jt_ticks *ticks, const struct jt_relay *rel
     bool any = false;
 
     for (size_t track = 0; track < description->tree.track_count; track++) {
-        if (!JT_UNLIKELY(relays[track].handover_ns) || ticks->handed_over[track])
+        if (!JT_UNLIKELY(relays[track].handover_ns > ticks->handovers[track]))
             continue;
         any = true;
         for (size_t i = 0; i < description->input_count; i++)
@@ -206,9 +206,9 @@ static void write_extras(struct jt_ticks *ticks, struct jt_wire *wire, struct jt
         jt_wire_time(wire, &tick.asleep_ns);
     }
     for (size_t i = 0; i < description->tree.track_count; i++) {
-        if (!relays[i].handover_ns || ticks->handed_over[i])
+        if (relays[i].handover_ns <= ticks->handovers[i])
             continue;
-        ticks->handed_over[i] = true;
+        ticks->handovers[i] = relays[i].handover_ns;
         jt_wire_put(wire, HANDOVER);
         jt_wire_put(wire, i);
         jt_wire_handover(wire, description, i, (struct jt_relay *)&relays[i]);

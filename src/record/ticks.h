@@ -31,7 +31,7 @@ struct jt_ticks {
     const struct jt_description *description;
     struct jt_trail *trails; /* by input */
     unsigned char *read_set; /* a bit for each input that the latest tick read */
-    bool *handed_over;       /* by track: this chunk has told so */
+    int64_t *handovers;      /* by track: the time of the latest that this chunk has told of */
     struct jt_tick latest;
     int64_t gap_ns; /* between the latest two */
     bool amended;   /* reading: the latest tick changed more than ordinary readings do */

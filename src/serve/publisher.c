@@ -31,8 +31,9 @@ static struct jt_tally normalised(const struct jt_input *input, int64_t now_ns)
     tally.counts = (uint64_t)(jt_tally_joules(sensor, &(struct jt_tally){0}, &tally) *
                               JT_LIVE_COUNTS_PER_JOULE);
     tally.counts_high = 0;
-    if (sensor->power)
-        tally.blur_ns += JT_MAX(sensor->sampling_ns - sensor->window_ns, 0);
+    tally.blur_ns += jt_unseen_ns(sensor);
+    tally.peak_watts = 0; /* each reader finds its own */
+    tally.peak_second = 0;
     if (tally.health == JT_LIVE && now_ns - tally.until_ns > sensor->patience_ns)
         tally.health = JT_SILENT;
     return tally;
@@ -55,6 +56,19 @@ static void follow(struct jt_counter *counter, const struct jt_input *input, int
         counter->has_history = true;
     }
     counter->tally = jt_spliced(&counter->splice, next);
+}
+
+/* Readers see one channel, so it must tell them what spoke against the best. */
+static void follow_relay(struct jt_counter *counter, const struct jt_relay *relay, int64_t now_ns)
+{
+    const struct jt_input *input = jt_relay_input(relay);
+
+    if (JT_UNLIKELY(input != &relay->best) && relay->best.accumulator->contradicted) {
+        if (counter->followed == relay->best.accumulator)
+            follow(counter, &relay->best, now_ns);
+        counter->splice.contradictions++;
+    }
+    follow(counter, input, now_ns);
 }
 
 /* Whatever depends on the load is worked out from rounded figures, or it would give them away. */
@@ -89,7 +103,7 @@ static void take_snapshot(void *context, const struct jt_relay *relays, int64_t 
 
     snapshot->heartbeat_ns = now_ns;
     for (size_t i = 0; i < publisher->counter_count; i++) {
-        follow(&publisher->counters[i], jt_relay_input(&relays[i]), now_ns);
+        follow_relay(&publisher->counters[i], &relays[i], now_ns);
         round_off(&snapshot->tallies[i], &publisher->counters[i], publisher->grain);
         /* The meter's timestamps come from two clocks, and may be a microsecond out of order. */
         snapshot->heartbeat_ns = JT_MAX(snapshot->heartbeat_ns, snapshot->tallies[i].until_ns);
@@ -125,6 +139,7 @@ static int describe_track(struct jt_live_entry *entry, const struct jtap_channel
         .step = (uint64_t)(step_joules * JT_LIVE_COUNTS_PER_JOULE) + 1 + 2 * publication->grain,
         .min_watts = sensor->min_watts < sensor->max_watts ? sensor->min_watts : 0,
         .max_watts = sensor->max_watts,
+        .rated_watts = sensor->rated_watts,
         .model_error = sensor->model_error,
         .model_below = sensor->model_below,
         .scope = channel->scope,

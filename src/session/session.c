@@ -27,6 +27,7 @@ struct jt_session {
     struct jt_lifetime lifetime;
     const char *instead;
     bool described, paused;
+    bool wraps; /* a command, whose result can wait a moment for a narrower bound */
 };
 
 /* It lists every source's channels, so it waits until the command has ended if it can. */
@@ -181,6 +182,7 @@ void jt_session_note_command(struct jt_session *session, const struct jt_lifetim
                              const char *instead)
 {
     session->lifetime = *lifetime;
+    session->wraps = true;
     if (!session->instead)
         session->instead = instead;
 }
@@ -199,6 +201,8 @@ int jt_session_stop(struct jt_session *session)
     int status = session->watch ? jt_collect_watch(summary, session->watch, &session->arena) : 0;
 
     jt_collect_io(&summary->activity, session->meter);
+    if (session->wraps)
+        jt_span_follow(session->span);
     if (status == 0)
         status = describe(session);
     if (status == 0)

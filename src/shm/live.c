@@ -43,8 +43,8 @@ struct jt_live_header {
     _Atomic unsigned long snapshot[];
 };
 
-_Static_assert(sizeof(struct jt_live_header) == 200 && sizeof(struct jt_tally) == 72 &&
-                   sizeof(struct jt_live_entry) == 960,
+_Static_assert(sizeof(struct jt_live_header) == 200 && sizeof(struct jt_tally) == 96 &&
+                   sizeof(struct jt_live_entry) == 968,
                "another layout needs another version");
 
 static size_t records_offset(const struct jt_live_description *description)
@@ -134,7 +134,8 @@ static bool entry_is_sound(const struct jt_live_entry *entry)
            ENDS(entry->identity) && ENDS(entry->label) && entry->period_ns > 0 &&
            entry->period_ns <= DAY_NS && entry->min_watts >= 0 &&
            entry->max_watts > entry->min_watts && entry->max_watts < 1e12 &&
-           entry->model_error >= 0 && entry->model_error < 1e3 && entry->model_below >= 0 &&
+           entry->rated_watts >= 0 && entry->rated_watts < 1e12 && entry->model_error >= 0 &&
+           entry->model_error < 1e3 && entry->model_below >= 0 &&
            entry->model_below <= entry->model_error;
 }
 
@@ -212,7 +213,7 @@ static bool snapshot_is_sound(const struct jt_live_snapshot *snapshot, size_t co
     for (const struct jt_tally *tally = snapshot->tallies; count--; tally++) {
         times |= (uint64_t)(tally->until_ns | tally->blur_ns | tally->lost_ns);
         if (tally->until_ns > snapshot->heartbeat_ns || tally->lost_ns > snapshot->heartbeat_ns ||
-            tally->counts_high || tally->health > JT_IMPLAUSIBLE ||
+            tally->counts_high || tally->health > JT_CONTRADICTED ||
             !(tally->doubt_joules >= 0 && tally->doubt_joules < 1e30 && tally->latest_watts >= 0 &&
               tally->latest_watts < 1e30F))
             return false;

@@ -41,7 +41,7 @@ struct jt_live_entry {
     char label[256];    /* may be empty */
     int64_t period_ns;  /* of the table or the sensor, whichever is slower */
     uint64_t step;      /* in counts: what rounding can add to a difference of two tallies */
-    double min_watts, max_watts;
+    double min_watts, max_watts, rated_watts;
     double model_error; /* above 0 for an estimate */
     double model_below;
     uint32_t scope; /* enum jtap_scope */

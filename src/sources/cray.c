@@ -113,6 +113,7 @@ static int add_pair(struct survey *survey, const struct part *part, struct jtap_
     spec.size = sizeof spec;
     spec.period_ns = node->period_ns;
     spec.point = JTAP_POINT_DC;
+    spec.min_watts = spec.domain ? 1 : 0; /* no part that is fitted powers off */
     for (int energy = 1; status == 0 && energy >= 0; energy--) {
         char file[TEXT_SIZE], name[2 * TEXT_SIZE];
 
@@ -148,7 +149,6 @@ static int add_plain(struct survey *survey, const struct part *part)
     char domain[TEXT_SIZE];
     struct jtap_channel_spec spec = {
         .domain = families[part->family].domain,
-        .min_watts = part->family == NODE || part->family == CPU ? 1 : 0,
     };
 
     if (part->number >= 0) {

@@ -214,6 +214,7 @@ static int add_link(struct reader *reader, struct jtap_probe *probe, size_t inde
         .period_ns = entry->period_ns,
         .min_watts = entry->min_watts,
         .max_watts = entry->max_watts,
+        .rated_watts = entry->rated_watts,
         .model_error = entry->model_error,
         .model_below = entry->model_below,
         .kind = JTAP_KIND_ENERGY,

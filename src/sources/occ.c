@@ -103,6 +103,7 @@ static int add_channels(const struct search *search, const struct jt_occ_sensor 
         return add(search, sensor, spec, "temperature");
     }
     occ->has_memory_sensor |= place.rail == JT_POWER9_MEMORY;
+    spec.traits |= JTAP_TRAIT_SUMS_SAMPLES;
     spec.kind = JTAP_KIND_ENERGY;
     status = add(search, sensor, spec, "energy");
     spec.kind = JTAP_KIND_POWER;

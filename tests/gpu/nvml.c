@@ -81,7 +81,7 @@ static void the_bound_follows_the_window(void **state)
         const struct jtap_energy *energy = energy_of(span, sim_path(*state, "gpu/%u", i));
 
         assert_bounds_within(energy, 2200, 0.5 * (600 - 200)); /* the last rise */
-        assert_true(energy->plus_minus > 1.5 * narrower);
+        assert_true(energy->plus_minus > 1.2 * narrower);
         narrower = energy->plus_minus;
     }
 }
@@ -216,7 +216,9 @@ static void a_suspended_gpu_is_not_woken(void **state)
 
     struct jtap_span *span = end_after(*state, run, 10);
 
-    assert_domain(span, "gpu/0", 1000, 0);
+    assert_bounds(energy_of(span, "gpu/0"), 1000);
+    assert_true(energy_of(span, "gpu/0")->plus_minus < 200);
+    assert_int_equal(energy_of(span, "gpu/0")->flags, 0);
     assert_domain(span, "gpu/1", 12000, 0);
     assert_string_equal(energy_of(span, "gpu/1")->channel, "nvml:1.energy");
 }

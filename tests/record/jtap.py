@@ -17,7 +17,8 @@ Fields = dict[str, Any]
 
 TALLY = (
     "recent_watts:f32 recent_from:moment latest_watts:f32 until:moment blur:u moved:moment "
-    "doubt:f64 counts:u health:u lost:u gaps:u resets:u implausibles:u counts_high:u"
+    "doubt:f64 counts:u health:u lost:u gaps:u resets:u implausibles:u counts_high:u "
+    "peak_watts:f32 peak_second:u period_us:u absurd_samples:u contradictions:u followed:u"
 )
 CHANNEL = (
     "name:text symbol:text label:text domain:text covers:text identity:text "
@@ -50,8 +51,8 @@ class Chunk:
 
 def chunks(data: bytes) -> Iterator[Chunk]:
     """The whole ones."""
-    if data[:12] != SIGNATURE + struct.pack("<I", 1):
-        raise ValueError("not a recording of version 1")
+    if data[:12] not in [SIGNATURE + struct.pack("<I", version) for version in (1, 2)]:
+        raise ValueError("not a recording of version 1 or 2")
     at = 12
     while at + HEAD.size <= len(data):
         sync, kind, sequence, size, payload_check, head_check = HEAD.unpack_from(data, at)

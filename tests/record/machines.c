@@ -37,6 +37,16 @@ struct node node_new(struct sim_machine *machine, double interval_seconds)
                 &(struct jtap_channel_spec){.name = "spare", .domain = "cpu/0"});
     sim_channel(machine, node.memory_samples, &(struct jtap_channel_spec){.domain = "mem/0"});
     sim_slow_channel(machine, node.gpu_counter, &(struct jtap_channel_spec){.domain = "gpu/0"});
+    node.gpu_samples = sensor_of(
+        machine, node.gpu,
+        (struct sim_sensor_spec){.period_ns = 100 * JT_MILLISECOND, .unit = 1e-3, .power = true});
+    sim_slow_channel(machine, node.gpu_samples,
+                     &(struct jtap_channel_spec){.name = "witness", .domain = "gpu/0"});
+    sim_channel(
+        machine,
+        sensor_of(machine, node.gpu,
+                  (struct sim_sensor_spec){.period_ns = 200 * JT_MILLISECOND, .unit = 1e-3}),
+        &(struct jtap_channel_spec){.name = "last resort", .domain = "gpu/0"});
     node.meter = open_meter(machine, &(struct jtap_options){.interval_seconds = interval_seconds});
     return node;
 }
@@ -44,8 +54,9 @@ struct node node_new(struct sim_machine *machine, double interval_seconds)
 static void disturb(struct node *node)
 {
     struct sim_machine *machine = node->machine;
-    struct sim_sensor *sensors[] = {node->cpu_counter, node->memory_samples, node->gpu_counter};
-    struct sim_sensor *sensor = sensors[(size_t)sim_random(machine, 0, 3)];
+    struct sim_sensor *sensors[] = {node->cpu_counter, node->memory_samples, node->gpu_counter,
+                                    node->gpu_samples};
+    struct sim_sensor *sensor = sensors[(size_t)sim_random(machine, 0, 4)];
     int event = (int)sim_random(machine, 0, 30);
 
     sim_part_set_watts(node->cpu, sim_random(machine, 20, 300));
@@ -53,7 +64,7 @@ static void disturb(struct node *node)
     sim_part_set_watts(node->gpu, sim_random(machine, 50, 400));
     sim_sensor_fail(sensor, event < 3 ? -EIO : 0);
     sim_sensor_freeze(sensor, event == 3);
-    if (event == 4 && sensor != node->memory_samples)
+    if (event == 4 && sensor != node->memory_samples && sensor != node->gpu_samples)
         sim_sensor_set(sensor, 0);
     if (event == 5)
         sim_suspend(machine, 30);

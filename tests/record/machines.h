@@ -10,10 +10,10 @@ struct node {
     struct sim_machine *machine;
     struct jtap_meter *meter;
     struct sim_part *cpu, *memory, *gpu;
-    struct sim_sensor *cpu_counter;    /* of 1 ms, which wraps often */
-    struct sim_sensor *cpu_spare;      /* its fallback, "sim:spare" */
-    struct sim_sensor *memory_samples; /* of power, every 10 ms */
-    struct sim_sensor *gpu_counter;    /* of 100 ms, from a slow source */
+    struct sim_sensor *cpu_counter;               /* of 1 ms, which wraps often */
+    struct sim_sensor *cpu_spare;                 /* its fallback, "sim:spare" */
+    struct sim_sensor *memory_samples;            /* of power, every 10 ms */
+    struct sim_sensor *gpu_counter, *gpu_samples; /* of 100 ms, from a slow source */
 };
 
 struct node node_new(struct sim_machine *machine, double interval_seconds);

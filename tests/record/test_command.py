@@ -155,7 +155,7 @@ class Reports(RecordingTest):
             (b"time,joules\n1,2\n", "not a jouletap recording"),
             (gzip.compress(good), "gunzip"),
             (good.replace(b"\r\n", b"\n"), "copied as text"),
-            (good[:8] + struct.pack("<I", 2) + good[12:], "version 2, and this jouletap reads 1"),
+            (good[:8] + struct.pack("<I", 3) + good[12:], "version 3, and this jouletap reads 1 to 2"),
             (good[:40], "cut short"),
             (good[:12] + nonsense, "malformed"),
         ]:

@@ -1,5 +1,5 @@
 # The service and its readers on the virtual clock. Its processes are tested in ../cli.
-foreach(name live_readings live_faults live_trust)
+foreach(name live_readings live_faults live_trust routes)
   add_executable(test_${name} ${name}.c node.c)
   target_link_libraries(test_${name} PRIVATE sim test_support jouletap_output)
   add_test(NAME ${name} COMMAND test_${name})

@@ -228,6 +228,35 @@ static size_t heap_bytes(void)
 #endif
 }
 
+static void readers_learn_of_a_counter_that_its_power_reading_contradicts(void **state)
+{
+    struct node *node = *state;
+    struct sim_part *counted = sim_part_new(node->machine, "counted", 200);
+    const struct sim_sensor_spec power = {.parts = {sim_part_new(node->machine, "gpu/0", 200)},
+                                          .period_ns = 100 * JT_MILLISECOND,
+                                          .unit = 1e-3,
+                                          .power = true};
+
+    sim_channel(node->machine, new_counter(node->machine, counted, 0),
+                &(struct jtap_channel_spec){.domain = "gpu/0"});
+    sim_channel(node->machine, sim_sensor_new(node->machine, &power),
+                &(struct jtap_channel_spec){.name = "power", .domain = "gpu/0"});
+    start_service(node);
+
+    struct jtap_meter *reader = open_reader(node);
+
+    sim_part_set_watts(counted, 50);
+    for (int minute = 0; minute < 2; minute++) {
+        struct jtap_span *span = measure_for(node->machine, reader, 60);
+        const struct jtap_energy *gpu = energy_of(span, "gpu/0");
+
+        assert_near(gpu->joules, 12000, minute ? 1 : 400);
+        assert_in_range(gpu->plus_minus, fabs(gpu->joules - 12000), 1000);
+        assert_true(gpu->flags & JTAP_FLAG_CONTRADICTED);
+        jtap_span_free(span);
+    }
+}
+
 static void a_month_neither_drifts_nor_grows(void **state)
 {
     struct node *node = *state;
@@ -270,6 +299,7 @@ int main(void)
         node_test(the_jobs_gpus_are_its_own_business),
         node_test(a_part_that_the_service_cannot_read_makes_sums_partial),
         node_test(the_service_never_reads_its_own_table),
+        node_test(readers_learn_of_a_counter_that_its_power_reading_contradicts),
         node_test(a_month_neither_drifts_nor_grows),
     };
 

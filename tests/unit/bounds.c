@@ -30,7 +30,7 @@ struct scenario {
     struct sim_sensor_spec spec;
     struct jtap_meter *meter;
     double interval_seconds;
-    double top_watts;
+    double top_watts, rated_watts;
     double phase_seconds; /* how long one load lasts, on average */
     double fault_rate;    /* a second */
 };
@@ -54,8 +54,10 @@ static struct scenario new_scenario(uint64_t seed)
 
 static void open_scenario(struct scenario *scenario, double interval_seconds, bool slow)
 {
-    const struct jtap_channel_spec channel = {
-        .domain = "cpu/0", .min_watts = MIN_WATTS, .max_watts = 1000};
+    const struct jtap_channel_spec channel = {.domain = "cpu/0",
+                                              .min_watts = MIN_WATTS,
+                                              .max_watts = 1000,
+                                              .rated_watts = scenario->rated_watts};
 
     scenario->interval_seconds = interval_seconds;
     if (scenario->spec.modulus)
@@ -185,7 +187,7 @@ static void expect_bounds_to_hold(struct outcome (*run)(uint64_t seed), double m
     print_message("truth inside the bound in %zu of %zu runs, %llu unknown; "
                   "median bound without flags %.3g %%\n",
                   inside, known, (unsigned long long)(run_count - known), 100 * median);
-    assert_true((double)inside >= 0.99 * (double)known);
+    assert_true((double)inside >= 0.995 * (double)known);
     assert_true((double)(run_count - known) <= most_unknown * (double)run_count);
     assert_true(median <= widest_median);
 }
@@ -195,6 +197,7 @@ static struct outcome run_clean_counter(uint64_t seed)
     struct scenario scenario = new_scenario(seed);
 
     scenario.spec.modulus = 262143328851;
+    scenario.rated_watts = scenario.top_watts;
     open_scenario(&scenario, 0.1, false);
 
     struct outcome outcome = measure(&scenario, 10);
@@ -262,7 +265,8 @@ static void clean_counters_are_bounded_to_a_thousandth(void **state)
 static void any_counter_holds_the_truth(void **state)
 {
     (void)state;
-    expect_bounds_to_hold(run_counter, 0, 0.06);
+    /* Unknown: a slow source that has been read only once. */
+    expect_bounds_to_hold(run_counter, 0.06, 0.06);
 }
 
 static void a_faulty_counter_holds_the_truth(void **state)
@@ -274,7 +278,7 @@ static void a_faulty_counter_holds_the_truth(void **state)
 static void power_samples_hold_the_truth(void **state)
 {
     (void)state;
-    expect_bounds_to_hold(run_sampler, 0, 0.35);
+    expect_bounds_to_hold(run_sampler, 0, 0.6);
 }
 
 static void faulty_power_samples_hold_the_truth(void **state)

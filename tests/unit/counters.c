@@ -111,7 +111,7 @@ static void a_reset_that_could_be_a_wrap_is_inside_the_bound(void **state)
     struct jtap_energy energy = end_scene(&scene);
 
     assert_true(energy.joules > 850);
-    assert_bounds(&energy, 800);
+    assert_bounds_within(&energy, 800, 70);
 }
 
 static void one_glitch_to_zero_does_not_spoil_a_run(void **state)
@@ -169,7 +169,7 @@ static void a_lasting_outage_is_a_gap(void **state)
     assert_int_equal(energy.flags, JTAP_FLAG_GAP);
     assert_near(energy.coverage, 0.5, 1e-6);
     assert_near(energy.joules, 800, 0.01);
-    assert_bounds(&energy, 4000);
+    assert_bounds_within(&energy, 4000, 4 * (900 - 100));
 }
 
 static void a_span_wholly_in_an_outage_is_unknown(void **state)
@@ -221,7 +221,7 @@ static void a_span_without_a_tick_is_coarse(void **state)
 
     assert_near(energy.joules, 0, 0);
     assert_int_equal(energy.flags, JTAP_FLAG_COARSE);
-    assert_bounds(&energy, 0.01);
+    assert_bounds_within(&energy, 0.01, 0.1);
 }
 
 static void suspend_is_a_gap_and_is_not_bridged(void **state)
@@ -340,7 +340,7 @@ static void a_coarse_counter_is_given_time_to_move(void **state)
     struct jtap_span *span = measure_for(*state, open_meter(*state, NULL), 2);
 
     assert_int_equal(energy_of(span, "mem")->flags, 0);
-    assert_bounds(energy_of(span, "mem"), 0.6);
+    assert_bounds_within(energy_of(span, "mem"), 0.6, 1);
     jtap_span_free(span);
 }
 

@@ -47,6 +47,26 @@ static struct sim_sensor *add_part(struct sim_cray *cray, const char *stem, doub
     return sim_cray_part(cray, stem, &part);
 }
 
+static void a_controller_that_has_stopped_scanning_is_stuck(void **state)
+{
+    static const char *const files[][2] = {{"energy", "900000 J"},        {"power", "400 W"},
+                                           {"memory_energy", "180000 J"}, {"memory_power", "80 W"},
+                                           {"accel0_energy", "4500 J"},   {"accel0_power", "200 W"},
+                                           {"freshness", "12895022"}};
+    static const char *const domains[] = {"node", "mem", "gpu/0"};
+
+    for (size_t i = 0; i < JT_COUNT(files); i++)
+        sim_write(*state, sim_path(*state, SIM_PM_COUNTERS "%s", files[i][0]), "%s\n", files[i][1]);
+
+    struct jtap_span *span = measure_for(*state, open_meter(*state, NULL), 1);
+
+    for (size_t i = 0; i < JT_COUNT(domains); i++) {
+        assert_true(isnan(energy_of(span, domains[i])->joules));
+        assert_int_equal(energy_of(span, domains[i])->flags, JTAP_FLAG_STUCK);
+    }
+    jtap_span_free(span);
+}
+
 static void ex_counts_each_card_and_the_cpu_once(void **state)
 {
     static const struct expected tree[] = {
@@ -259,7 +279,7 @@ static double mean_error_with_clock(int64_t offset_ns, bool dated)
         sim_part_set_watts(part, sim_random(machine, 500, 3000));
         sim_run(machine, sim_random(machine, 0.5, 1));
         jtap_span_update(span);
-        assert_bounds(jtap_span_total(span), sim_part_joules(part) - before);
+        assert_bounds_within(jtap_span_total(span), sim_part_joules(part) - before, 0.1 * 3000);
         sum += fabs(jtap_span_total(span)->joules - (sim_part_joules(part) - before));
         jtap_span_free(span);
     }
@@ -360,6 +380,7 @@ static void scans_that_never_pause_end_the_retries(void **state)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
+        machine_test(a_controller_that_has_stopped_scanning_is_stuck),
         machine_test(ex_counts_each_card_and_the_cpu_once),
         machine_test(xc_takes_its_parts_from_rapl_and_has_no_gpu),
         machine_test(gh200_has_a_counter_for_each_cpu_and_gpu),

@@ -186,7 +186,7 @@ static void a_slower_node_is_the_total_only_without_a_cpu_sensor(void **state)
 
 static void parts_that_exceed_the_node_leave_other_unknown(void **state)
 {
-    ADD(100, "node");
+    ADD(140, "node");
     ADD(150, "cpu/0");
 
     struct jtap_span *span = measure_for(*state, open_meter(*state, NULL), 1);

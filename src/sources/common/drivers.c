@@ -15,7 +15,9 @@
 #define ZEN_MODULUS (UINT64_C(1) << 48)
 
 #define DC .point = JTAP_POINT_DC
-#define OCC .period_ms = 41, .modulus = OCC_MODULUS, .power_step = 1000000, DC
+#define OCC                                                             \
+    .period_ms = 41, .modulus = OCC_MODULUS, .power_step = 1000000, DC, \
+    .traits = JTAP_TRAIT_SUMS_SAMPLES
 #define GRACE .period_ms = 50, .window_ms = JT_WHOLE_PERIOD, DC
 #define INTEL .period_ms = 50, .modulus = INTEL_MODULUS, DC
 #define ZEN .period_ms = 1, .modulus = ZEN_MODULUS, DC

@@ -35,6 +35,7 @@ struct jt_driver_rule {
     uint64_t modulus; /* of its energy files */
     double min_watts, max_watts;
     unsigned power_step; /* the resolution of its power files, if that is coarse */
+    unsigned traits;
     enum jtap_point point;
 };
 

@@ -48,8 +48,8 @@ static uint64_t number_in(struct jtap_probe *probe, struct jtap_file *file)
 }
 
 /* If scans keep overtaking the reads, the last values stand: each is right, if not of one scan. */
-static void read_one_scan(struct jtap_probe *probe, const struct jt_pm_node *node,
-                          struct jtap_reading *readings, size_t count)
+static uint64_t read_one_scan(struct jtap_probe *probe, const struct jt_pm_node *node,
+                              struct jtap_reading *readings, size_t count)
 {
     struct jtap_file *freshness = count > 1 ? node->freshness : NULL;
     uint64_t before, after = number_in(probe, freshness);
@@ -61,6 +61,7 @@ static void read_one_scan(struct jtap_probe *probe, const struct jt_pm_node *nod
             readings[i].status = jt_pm_read_one(probe, readings[i].handle, &readings[i].value);
         after = number_in(probe, freshness);
     } while (after != before && ++attempts < MOST_ATTEMPTS);
+    return after;
 }
 
 /*
@@ -101,18 +102,25 @@ static bool has_restarted(const struct jt_pm_node *node, struct jt_pm_counter *c
 void jt_pm_read(struct jtap_probe *probe, struct jt_pm_node *node, struct jtap_reading *readings,
                 size_t count)
 {
-    read_one_scan(probe, node, readings, count);
-
+    uint64_t scan = read_one_scan(probe, node, readings, count);
     uint64_t startup = number_in(probe, node->startup);
     int64_t now_ns = probe->now_ns(probe);
     int64_t wall_ns = now_ns + (jt_clock_read(CLOCK_REALTIME) - jt_clock_read(CLOCK_MONOTONIC));
+    bool same_scan = scan && scan == node->scan;
 
+    if (scan && !same_scan) {
+        node->scan = scan;
+        node->scan_ns = now_ns;
+    }
     for (size_t i = 0; i < count; i++) {
         struct jt_pm_counter *counter = readings[i].handle;
 
         if (readings[i].status < 0)
             continue;
         readings[i].age_ns = age_of(node, counter->stamp_us, wall_ns);
+        /* A controller that has stopped scanning leaves its last watts standing. */
+        if (counter->unit == 'W' && same_scan && !readings[i].age_ns)
+            readings[i].age_ns = JT_MAX(now_ns - node->scan_ns, 1);
         if (counter->unit == 'J')
             readings[i].restarted =
                 has_restarted(node, counter, readings[i].value, startup, now_ns);

@@ -9,6 +9,8 @@
 struct jt_pm_node {
     struct jtap_file *freshness, *startup; /* NULL if absent */
     int64_t period_ns;
+    uint64_t scan; /* the latest freshness, and when it was first seen */
+    int64_t scan_ns;
     bool clock_is_off; /* the controller has dated a value in this machine's future */
 };
 

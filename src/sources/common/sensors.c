@@ -226,6 +226,7 @@ static void apply_rule(struct jt_chip_sensor *sensor)
     struct jtap_channel_spec *spec = &sensor->spec;
 
     spec->point = rule->point;
+    spec->traits |= rule->traits;
     spec->min_watts = rule->min_watts;
     spec->max_watts = rule->max_watts;
     if (!spec->period_ns)
