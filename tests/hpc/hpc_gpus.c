@@ -68,7 +68,7 @@ static void papi_names_a_gpu_by_its_product(void **state)
 
     end_after(*state, run, 2);
     assert_near(value_of(run.meter, "nvml:::Tesla_V100-SXM2-16GB:device_4:power"), 265, 0.01);
-    assert_near(value_of(run.meter, "nvml:::Tesla_V100-SXM2-16GB:power_management_limit"), 700,
+    assert_near(value_of(run.meter, "nvml:::Tesla_V100-SXM2-16GB:power_management_limit"), 300,
                 1e-9);
 
     const struct jtap_channel_info *info = jtap_meter_read(
