@@ -243,14 +243,14 @@ struct jtap_energy jt_witness_choose(const struct jtap_energy *counter,
 
 static bool lies_within(const struct jt_track *part, const struct jt_track *whole)
 {
-    const char *inner = jt_track_covers(part), *outer = jt_track_covers(whole);
+    const char *small = jt_track_covers(part), *large = jt_track_covers(whole);
 
-    if (!part->needed || !inner || !outer)
+    if (!part->needed || !small || !large)
         return false;
-    if (jt_equal(outer, "node"))
-        return jt_parts_contain(JT_COMPONENTS, inner);
-    return jt_parts_contain(JT_COMPONENTS, outer) && jt_parts_contain(outer, inner) &&
-           !jt_parts_contain(inner, outer);
+    if (jt_equal(large, "node"))
+        return jt_parts_contain(JT_COMPONENTS, small);
+    return jt_parts_contain(JT_COMPONENTS, large) && jt_parts_contain(large, small) &&
+           !jt_parts_contain(small, large);
 }
 
 static void add_if_disjoint(struct jt_domain *sum, size_t term, const struct jt_tree *tree,
