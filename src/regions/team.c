@@ -86,6 +86,8 @@ struct jt_marker *jt_marker_new(struct jt_team *team, bool leads)
     struct jt_marker *marker = allocate(sizeof *marker);
     uint32_t slot = marker ? claim_slot(team->mapping.tables, team->ticket) : 0;
 
+    if (!marker)
+        jt_note_trouble(team->mapping.tables, JT_TROUBLE_UNFOLLOWED, NULL);
     if (!slot) {
         free(marker);
         return NULL;

@@ -8,6 +8,7 @@
 #include "record/chunk.h"
 #include "session/member.h"
 #include "shm/segment.h"
+#include "shm/tables.h"
 
 #include <errno.h>
 #include <inttypes.h>
@@ -261,7 +262,8 @@ static void start(void)
     prctl(PR_GET_NAME, callers_name);
     prctl(PR_SET_NAME, THREAD_NAME);
     if (begin(output, later, segment, segment_path)) {
-        setenv(JT_SEGMENT_VARIABLE, segment_path, true);
+        if (setenv(JT_SEGMENT_VARIABLE, segment_path, true))
+            jt_tables_note_unfollowed(segment_path);
         self.owner = getpid();
         self.began_ns = jt_now(NULL);
         self.segment = segment;

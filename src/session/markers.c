@@ -93,8 +93,8 @@ static void prepare(void)
 
     can_mark = pthread_key_create(&retiring, retire) == 0 &&
                pthread_atfork(hold_joining, allow_joining, start_afresh) == 0;
-    if (can_mark && path && *path)
-        segment_path = strdup(path);
+    if (path && *path && !(can_mark && (segment_path = strdup(path))))
+        jt_tables_note_unfollowed(path);
 }
 
 const char *jt_markers_adopt(const char *path)
