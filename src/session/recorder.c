@@ -46,7 +46,7 @@ struct jt_recorder {
     /* The thread's, while it runs. */
     struct jt_output output;
     pthread_t thread;
-    bool has_thread, abandoned;
+    bool has_thread, abandoned, described;
     struct jt_event begun, wake, finished;
     atomic_int phase;
     atomic_bool urgent;
@@ -123,15 +123,18 @@ static void write_out(struct jt_recorder *recorder)
     jt_output_write(&recorder->output, bytes, size);
     if (recorder->output.status == 0)
         recorder->output.status = status;
+    recorder->described |= recorder->output.status == 0;
 }
 
 static void finish_file(struct jt_recorder *recorder)
 {
-    if (recorder->phase == CANCELLED) {
+    if (recorder->phase != CANCELLED)
+        write_out(recorder);
+    /* A file whose description was never written could not be read. */
+    if (recorder->phase == CANCELLED || !recorder->described) {
         jt_output_discard(&recorder->output);
         return;
     }
-    write_out(recorder);
     jt_output_close(&recorder->output,
                     recorder->phase == SUCCEEDED && jt_writer_dropped(recorder->writer) == 0);
 }

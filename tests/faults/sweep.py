@@ -109,12 +109,15 @@ def check_any(scenario: Scenario, got: Outcome, sound: Outcome) -> None:
     require(got.files.keys() <= sound.files.keys(), f"left files: {list(got.files)}")
     whole = got.files.keys() == sound.files.keys()
     require(whole or got.status or scenario.is_silent, "lacks a file")
+    # Inside a program, a recording whose descriptor cannot be shown to be ours is left as it is.
+    if scenario.is_silent and "stat" in got.struck:
+        return
     # dlopen() itself loses a library's path if it cannot read the header, in any program.
     leaked = got.blocks - sound.blocks - (got.struck == "loader:read")
     require(leaked <= 0, f"leaked {leaked} blocks")
-    # Inside a program, a descriptor that cannot be shown to be still the library's is left open.
-    unsure = scenario.is_silent and "stat" in got.struck
-    require(got.descriptors <= sound.descriptors or unsure, "leaked a descriptor")
+    # A process that cannot map the segment opens it to say so. Closing that would drop its locks.
+    kept = scenario.is_silent and got.struck == "mmap"
+    require(got.descriptors <= sound.descriptors + kept, "leaked a descriptor")
 
 
 def same(got: Outcome, sound: Outcome) -> None:
@@ -261,7 +264,7 @@ def scenarios() -> list[Scenario]:
 
 # ---- Sweeping ----
 
-QUICK = "library list report job csv perfetto paraver sqlite import"
+QUICK = "library markers list report job csv perfetto paraver sqlite import"
 LAST_TRIED = 6
 ENVIRONMENT = {name: os.environ[name] for name in ("PATH", "JOULETAP_SYSROOT")}
 
