@@ -138,7 +138,7 @@ static int converse(struct jt_device *device)
     struct jt_remote *remote = &device->remote;
     int status = reach(device);
     bool reached = status == 0;
-    int64_t due_ns = 0;
+    int64_t due_ns = jt_now(NULL);
 
     if (reached && driver->connect)
         status = driver->connect(remote);
