@@ -100,6 +100,19 @@ static const char *joined_identity(struct sum *sum, struct jt_arena *arena)
     return joined;
 }
 
+/* 0 unless each outlet has one. */
+static double rated_watts_of(const struct sum *sum)
+{
+    double watts = 0;
+
+    for (size_t i = 0; i < sum->count; i++) {
+        if (sum->terms[i]->energy->sensor.rated_watts == 0)
+            return 0;
+        watts += sum->terms[i]->energy->sensor.rated_watts;
+    }
+    return watts;
+}
+
 static int add_node(struct jtap_probe *probe)
 {
     const struct sum *sum = probe->state;
@@ -114,6 +127,7 @@ static int add_node(struct jtap_probe *probe)
         .scope = JTAP_SCOPE_OFF_NODE,
         .point = sum->terms[0]->info.point,
         .traits = JTAP_TRAIT_INTERMITTENT | JTAP_TRAIT_OWN_ZERO,
+        .rated_watts = rated_watts_of(sum),
     };
 
     for (size_t i = 0; i < sum->count; i++) {

@@ -65,6 +65,34 @@ class PaceTest(test_redfish.RedfishTest):
         self.assert_steady(self.measure(bmc, f"{QUICK}&node=1", 3), 428)
         self.assertEqual(bmc.requests.count(("GET", "/two")), 1)
 
+    def test_a_gap_is_bounded_by_the_rating_wherever_the_bmc_gives_it(self):
+        """All draw 200 W of their 300 W, and then give no reading for most of the run."""
+        supplies = [{"PowerCapacityWatts": 150}] * 2
+        control = {"PowerConsumedWatts": 200, "PowerCapacityWatts": 300}
+        bmcs = {
+            "control": Bmc(machine(Power={"PowerControl": [control]})),
+            "supplies": Bmc(machine(Power=power(200, PowerSupplies=supplies))),
+            "subsystem": Bmc(machine(Power=power(200), PowerSubsystem={"CapacityWatts": 300})),
+            "chassis": Bmc(machine(Power=power(200))),
+            "absurd": Bmc(machine(Power=power(200))),
+        }
+        bmcs["chassis"].resources[CHASSIS]["MaxPowerWatts"] = 300
+        bmcs["absurd"].resources[CHASSIS]["MaxPowerWatts"] = 4  # as a DGX has
+        urls = [bmc.url(f"{QUICK}&name={name}&node=all") for name, bmc in bmcs.items()]
+        urls[-1] = urls[-1].replace("node=all", "node=none")
+        run = self.begin(*urls)
+        self.await_samples(bmcs["absurd"], 5)
+        for bmc in bmcs.values():
+            bmc.resources[f"{CHASSIS}/Power"] = power(None)
+        self.await_samples(bmcs["absurd"], 30)
+        domains = self.end(run)
+        seconds = self.load()["seconds"]
+        for name in bmcs:
+            self.assert_steady(domains[f"outlet/{name}"], 200, gap=True)
+            unknown_watts = domains[f"outlet/{name}"]["plus_minus"] / seconds
+            self.assertEqual(unknown_watts < 2 * 300, name != "absurd", (name, unknown_watts))
+        self.assertLess(domains["node"]["plus_minus"] / seconds, 4 * 2 * 300)
+
     def period_of(self, bmc):
         self.values(bmc.url("period=2s&timeout=30s"))
         return self.channels["node"]["period_seconds"]

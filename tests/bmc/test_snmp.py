@@ -196,6 +196,17 @@ class SnmpTest(MeterTest):
         self.relay.await_requests(5)
         self.assert_steady(self.end(run)["outlet/pdu"], 1210, gap=True)
 
+    def test_a_gap_is_bounded_by_the_rating_of_the_outlet(self):
+        self.serve({**raritan(), f"{RARITAN}.6.3.5.3.1.7.1.3": "octet_str 0.5A"})
+        run = self.begin(self.url("period=100ms&timeout=3s"))
+        self.relay.await_requests(3)
+        self.relay.tamper_until_reconnected(lambda _: None)
+        self.relay.await_requests(5)
+        domains = self.end(run)
+        most_joules = 2 * 0.5 * 277 * self.load()["seconds"]
+        self.assertLess(domains["outlet/pdu/1.3"]["plus_minus"], most_joules)
+        self.assertGreater(domains["outlet/pdu"]["plus_minus"], most_joules)
+
     def test_silence_is_a_gap(self):
         self.assert_gap(lambda _: None)
 
