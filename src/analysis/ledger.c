@@ -376,7 +376,7 @@ static void list_regions(struct jt_ledger *ledger, const struct jt_stretch *stre
                          struct jt_regions *regions)
 {
     struct account *root = ledger->root;
-    double seconds = jt_seconds(stretch->end.at_ns - stretch->begin.at_ns);
+    double seconds = stretch->domains[ledger->tree->domain_count].seconds;
     size_t count = sum_up(ledger);
 
     regions->list = count ? jt_arena_alloc(&ledger->arena, count * sizeof *regions->list) : NULL;

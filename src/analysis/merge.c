@@ -50,6 +50,7 @@ bool jt_merge_walk_options(const struct jt_merge *job, const struct jt_piece *pi
     options->from_ns = job->window.from_ns;
     options->to_ns = job->window.to_ns;
     options->begin_ns = piece->time.from_ns;
+    options->missed_ns = piece->missed_ns;
     options->rotas = piece->rotas;
     options->rota_count = piece->track_count;
     return jt_merge_window_touches(job, piece->time);

@@ -80,6 +80,8 @@ struct jt_piece {
     struct jt_extent counted; /* what lay in the window */
     bool is_counted;          /* some of it did */
     bool closed;
+    bool takes_over;   /* as in its job */
+    int64_t missed_ns; /* between that earlier recording and this one */
 
     struct jt_sensor_use *sensors; /* by track */
     size_t track_count;

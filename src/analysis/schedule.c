@@ -59,6 +59,21 @@ static void steady_clocks(struct jt_merge *job)
     }
 }
 
+/* A recording that takes over from another has to open the sensors first. */
+static void find_missed_times(struct jt_merge *job)
+{
+    for (struct jt_piece *piece = job->pieces; piece < job->pieces + job->piece_count; piece++) {
+        const struct jt_piece *earlier = piece->takes_over ? piece : job->pieces;
+
+        while (earlier > job->pieces && (--earlier)->node == piece->node) {
+            if (jt_equal(earlier->origin, piece->origin)) {
+                piece->missed_ns = JT_MAX(piece->time.from_ns - earlier->time.to_ns, 0);
+                break;
+            }
+        }
+    }
+}
+
 /* ---- Steps ---------------------------------------------------------------------------------- */
 
 static int by_label(const void *left, const void *right)
@@ -254,6 +269,7 @@ int jt_merge_schedule(struct jt_merge *job)
         return jt_fail_memory();
     list_nodes(job);
     steady_clocks(job);
+    find_missed_times(job);
     list_steps(job);
     align_clocks(job);
 

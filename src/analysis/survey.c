@@ -69,6 +69,7 @@ static void describe(struct jt_piece *piece, const struct jt_piece *previous,
     piece->ranks = (size_t)JT_MAX(reader->closed ? reader->closing.ranks : job->local_ranks, 1);
     piece->lost_ranks = (size_t)reader->closing.lost_ranks;
     piece->monotonic_ns = description->begin_ns;
+    piece->takes_over = job->takes_over;
     piece->closed = reader->closed;
     piece->sensors = jt_arena_alloc(arena, tree->track_count * sizeof *piece->sensors);
     piece->track_count = tree->track_count;

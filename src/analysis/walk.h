@@ -34,7 +34,8 @@ struct jt_walk_options {
     int64_t step_ns;        /* steps are joined until they are this long; 0 for each reading */
 
     /* For a part of a job. */
-    int64_t begin_ns;                   /* the time at which measuring is taken to have begun */
+    int64_t begin_ns;  /* the time at which measuring is taken to have begun */
+    int64_t missed_ns; /* before that, in which its ranks ran and nobody measured */
     const struct jt_rota *const *rotas; /* by track: its part of the sensor, or NULL for all */
     size_t rota_count;
 };

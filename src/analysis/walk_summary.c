@@ -84,7 +84,8 @@ int jt_walk_sum_up(struct jt_walk *walk)
     jt_stretch_evaluate(&walk->stretch, tree, reader->relays);
     if (walk->options.rotas)
         take_portions(walk);
-    jt_stretch_allow_for(&walk->stretch, tree, reader->relays, walk->summary.excess);
+    jt_stretch_allow_for(&walk->stretch, tree, walk->summary.excess,
+                         walk->from_start ? walk->options.missed_ns : 0);
     for (size_t i = 0; i <= tree->domain_count; i++)
         walk->stretch.domains[i].flags |= flags;
 

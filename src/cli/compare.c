@@ -11,8 +11,10 @@
 #include "compare/baseline.h"
 #include "compare/candidates.h"
 #include "compare/shell.h"
+#include "launch/advice.h"
 #include "meter/gpu_watch.h"
 #include "output/destination.h"
+#include "session/member.h"
 
 #include <errno.h>
 #include <stdlib.h>
@@ -34,6 +36,7 @@ static const struct jt_option
     prepare_option = {"--prepare", NULL, "COMMAND", "Run this before each measurement"},
     cleanup_option = {"--cleanup", NULL, "COMMAND", "Run this after each, whatever happened"},
     ignore_option = {"--ignore-failure", "-i", NULL, "Go on when a command fails"},
+    this_node_option = {"--this-node", NULL, NULL, "Judge this node, even if work runs on others"},
     markdown_option = {"--markdown", NULL, "FILE", "Also write Markdown"},
     html_option = {"--html", NULL, "FILE", "Also write a plot of energy against time"},
     save_option = {"--save-baseline", NULL, "FILE", "Keep the measurements, for --baseline"},
@@ -113,6 +116,7 @@ static int take_plan(struct jt_call *call, struct jt_plan *plan)
                              .budget_seconds = 60,
                              .absolute = baseline || jt_call_option(call, &save_option),
                              .ignore_failure = jt_call_option(call, &ignore_option),
+                             .this_node = jt_call_option(call, &this_node_option),
                              .fail_above = NAN,
                              .seed = (uint64_t)jt_now(NULL)};
     if (take_count(call, &runs_option, 1, JT_MOST_ROUNDS, &plan->rounds) ||
@@ -167,6 +171,29 @@ static int take_arguments(struct jt_call *call, struct jt_comparison *comparison
     return status == -EINVAL ? jt_call_misused(call, status) : status;
 }
 
+/* One node's joules say nothing of a job's. */
+static int check_launchers(struct jt_comparison *comparison)
+{
+    struct jt_launch launch;
+    int status = 0;
+
+    jt_launch_detect(&launch, comparison->arena);
+    if (jt_launch_is_parallel(&launch) && !comparison->plan.this_node)
+        return jt_fail(-EREMOTE,
+                       "compare was started as rank %d of a parallel job, and would measure the "
+                       "other ranks' work too. Put the launcher inside: jouletap compare 'mpirun "
+                       "-n 4 ./a' 'mpirun -n 4 ./b'; or add --this-node if no other rank runs here",
+                       launch.rank);
+    for (size_t i = 0; i < comparison->count && status == 0; i++) {
+        struct jt_candidate *candidate = &comparison->candidates[i];
+        const char *instead = jt_line_for_all_nodes(comparison->arena, candidate->command);
+
+        if (instead)
+            status = jt_comparison_note_launcher(comparison, candidate, instead);
+    }
+    return status;
+}
+
 static int open_destinations(struct compare *compare)
 {
     struct jt_call *call = compare->call;
@@ -195,6 +222,8 @@ static int prepare(struct compare *compare)
 
     if (status == 0)
         status = take_arguments(call, comparison);
+    if (status == 0)
+        status = check_launchers(comparison);
     if (status == 0)
         status = jt_call_rates(call, &compare->rates);
     if (status == 0 && baseline) {
@@ -301,6 +330,8 @@ static int measure(struct compare *compare)
     for (size_t i = 0; comparison->missed_gpus && i < comparison->count; i++)
         comparison->candidates[i].flags |= JTAP_FLAG_PARTIAL;
     jt_shell_close(shell);
+    if (status == -EREMOTE)
+        return status;
     if (status < 0)
         jt_report_failure();
     if (status == -ECANCELED)
@@ -335,14 +366,17 @@ static int compare_main(struct jt_call *call)
     return status;
 }
 
-static const struct jt_option *const options[] = {
-    &runs_option,    &budget_option,   &precision_option,
-    &warmup_option,  &repeat_option,   &scan_option,
-    &name_option,    &prepare_option,  &cleanup_option,
-    &ignore_option,  &jt_json_option,  &markdown_option,
-    &html_option,    &save_option,     &baseline_option,
-    &gate_option,    &jt_force_option, &jt_interval_option,
-    JT_COST_OPTIONS, JT_METER_OPTIONS, NULL};
+static const struct jt_option *const options[] = {&runs_option,        &budget_option,
+                                                  &precision_option,   &warmup_option,
+                                                  &repeat_option,      &scan_option,
+                                                  &name_option,        &prepare_option,
+                                                  &cleanup_option,     &ignore_option,
+                                                  &jt_json_option,     &markdown_option,
+                                                  &html_option,        &save_option,
+                                                  &baseline_option,    &gate_option,
+                                                  &this_node_option,   &jt_force_option,
+                                                  &jt_interval_option, JT_COST_OPTIONS,
+                                                  JT_METER_OPTIONS,    NULL};
 
 static const struct jt_example examples[] = {
     {"jouletap compare 'gzip -9 <data' 'zstd -9 <data'", "Which uses less, and is that for real?"},

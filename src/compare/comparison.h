@@ -22,6 +22,7 @@ struct jt_plan {
     double precision; /* the half-width wanted of a difference, as a part; 0 for the default */
     bool absolute;    /* each mean must be tight too, as for a baseline */
     bool ignore_failure;
+    bool this_node;    /* is all that is to be judged, even if a command reaches others */
     double fail_above; /* a part of the baseline; NaN for no gate */
     uint64_t seed;
 };
@@ -44,6 +45,7 @@ struct jt_candidate {
     struct jt_samples joules_seen, seconds_seen; /* one a round, without a model's error */
     double model_joules;                         /* the modelled ones, summed over the rounds */
     unsigned flags;
+    bool may_leave;         /* this node */
     const char *conditions; /* at its first measurement */
 
     struct jt_interval joules, seconds, watts, energy_delay, above_idle;

@@ -12,6 +12,7 @@
 #include <stdlib.h>
 
 #define IDLE_STEP_SECONDS 0.05
+#define MOST_TRIES 4 /* of a measurement that is stopped */
 
 struct rounds {
     struct jt_comparison *comparison;
@@ -21,6 +22,7 @@ struct rounds {
     struct jt_cpus cpus;
     int64_t began_ns;
     unsigned short random[3];
+    int tries_left;
     const char *first_conditions; /* of candidates without hooks, which must all be alike */
 };
 
@@ -113,17 +115,33 @@ static int measure_idle(struct rounds *rounds)
 
 static int run_hook(const struct rounds *rounds, const char *line)
 {
-    double cpu_seconds = 0;
-    int status = line ? rounds->host->run(rounds->host->context, line, &cpu_seconds) : 0;
+    int status = line ? rounds->host->run(rounds->host->context, line, &(struct jt_runs){0}) : 0;
 
     return status > 0 ? -ECANCELED : status;
 }
 
-static int run_command(const struct rounds *rounds, struct jt_candidate *candidate,
-                       size_t *failures, double *cpu_seconds)
+int jt_comparison_note_launcher(struct jt_comparison *comparison, struct jt_candidate *candidate,
+                                const char *instead)
 {
-    int status = rounds->host->run(rounds->host->context, candidate->command, cpu_seconds);
+    candidate->may_leave = true;
+    candidate->flags |= JTAP_FLAG_PARTIAL;
+    if (comparison->plan.this_node)
+        return 0;
+    return jt_fail(
+        -EREMOTE,
+        "'%.80s' may run on other nodes, and compare measures only this one. Record each "
+        "job, as by '%.160s', and use 'jouletap report job'; or add --this-node to judge "
+        "this node alone",
+        candidate->command, instead);
+}
 
+static int run_command(const struct rounds *rounds, struct jt_candidate *candidate,
+                       size_t *failures, struct jt_runs *runs)
+{
+    int status = rounds->host->run(rounds->host->context, candidate->command, runs);
+
+    if (runs->instead && jt_comparison_note_launcher(rounds->comparison, candidate, runs->instead))
+        return -EREMOTE;
     if (status <= 0)
         return status;
     ++*failures;
@@ -176,7 +194,8 @@ static int keep(struct rounds *rounds, struct jt_candidate *candidate,
 static int measure_runs(struct rounds *rounds, struct jt_candidate *candidate)
 {
     /* A difference has two bounds, and leaves half of the precision to scatter. */
-    double precision = rounds->comparison->plan.precision / 4, cpu_seconds = 0;
+    double precision = rounds->comparison->plan.precision / 4;
+    struct jt_runs seen = {0};
     size_t runs = 0, failures = 0;
     struct jtap_energy energy;
     int status;
@@ -189,7 +208,7 @@ static int measure_runs(struct rounds *rounds, struct jt_candidate *candidate)
     if (!span)
         return -errno;
     do {
-        status = run_command(rounds, candidate, &failures, &cpu_seconds);
+        status = run_command(rounds, candidate, &failures, &seen);
         runs++;
     } while (status == 0 && (candidate->repeat ? runs < candidate->repeat
                                                : !is_long_enough(rounds, span, precision)));
@@ -198,9 +217,11 @@ static int measure_runs(struct rounds *rounds, struct jt_candidate *candidate)
     jtap_span_free(span);
     if (status != 0)
         return status;
+    if (seen.stopped && --rounds->tries_left > 0)
+        return -ERESTART;
     candidate->repeat = runs;
     candidate->failures += failures;
-    status = keep(rounds, candidate, &energy, cpu_seconds);
+    status = keep(rounds, candidate, &energy, seen.cpu_seconds);
     check_conditions(rounds, candidate);
     return status;
 }
@@ -208,9 +229,8 @@ static int measure_runs(struct rounds *rounds, struct jt_candidate *candidate)
 static int warm_up(struct rounds *rounds, struct jt_candidate *candidate)
 {
     size_t failures = 0;
-    double cpu_seconds = 0;
 
-    return run_command(rounds, candidate, &failures, &cpu_seconds);
+    return run_command(rounds, candidate, &failures, &(struct jt_runs){0});
 }
 
 /* Cleans up whatever happens, since a hook may have changed the machine. */
@@ -273,7 +293,10 @@ static int play_round(struct rounds *rounds)
         struct jt_candidate *candidate = &comparison->candidates[order[i]];
 
         show(rounds, candidate->label, round + 1, i);
-        status = between_hooks(rounds, candidate, measure_runs);
+        rounds->tries_left = MOST_TRIES;
+        do
+            status = between_hooks(rounds, candidate, measure_runs);
+        while (status == -ERESTART);
     }
     comparison->rounds += status == 0;
     return status;

@@ -7,6 +7,7 @@
 #include "base/clock.h"
 #include "base/error.h"
 #include "base/secret.h"
+#include "launch/watch.h"
 #include "output/page.h"
 
 #include <errno.h>
@@ -56,6 +57,10 @@ static bool attend(struct jt_shell *shell, pid_t child, int timeout_ms)
     if (!awaited[1].revents || read(shell->signals, &info, sizeof info) != sizeof info ||
         info.ssi_signo == SIGCHLD)
         return false;
+    if (info.ssi_signo == SIGCONT) {
+        shell->continued = true;
+        return false;
+    }
     /* The terminal's Ctrl-C has reached the child already. Asking twice ends it for sure. */
     if (child && shell->signal)
         kill(child, SIGKILL);
@@ -93,7 +98,22 @@ static double seconds_of(struct timeval time)
     return (double)time.tv_sec + (double)time.tv_usec * 1e-6;
 }
 
-static int run_line(void *context, const char *line, double *cpu_seconds)
+static int milliseconds_until(int64_t due_ns)
+{
+    return due_ns == INT64_MAX ? -1 : (int)(JT_MAX(due_ns - jt_now(NULL), 0) / JT_MILLISECOND) + 1;
+}
+
+/* Takes all the signals that have come. */
+static bool catch_up(struct jt_shell *shell)
+{
+    bool interrupted = attend(shell, 0, 0);
+
+    while (poll(&(struct pollfd){shell->signals, POLLIN, 0}, 1, 0) > 0)
+        interrupted |= attend(shell, 0, 0);
+    return interrupted;
+}
+
+static int run_line(void *context, const char *line, struct jt_runs *runs)
 {
     struct jt_shell *shell = context;
     struct rusage usage = {0};
@@ -101,7 +121,7 @@ static int run_line(void *context, const char *line, double *cpu_seconds)
     pid_t child = 0;
     int ending = 0;
 
-    if (attend(shell, 0, 0)) /* a Ctrl-C from before now would never reach the child */
+    if (catch_up(shell)) /* a Ctrl-C from before now would never reach the child */
         return -EINTR;
     shell->tail.length = 0;
     shell->tail.cut = false;
@@ -110,12 +130,18 @@ static int run_line(void *context, const char *line, double *cpu_seconds)
 
     if (status < 0)
         return status;
+
+    struct jt_launch_watch watch = jt_launch_watch_begin(shell->arena, child);
+
     while (wait4(child, &ending, WNOHANG, &usage) == 0)
-        interrupted |= attend(shell, child, -1);
+        interrupted |= attend(shell, child, milliseconds_until(jt_launch_watch_look(&watch)));
     /* Ctrl-C may have ended the child before it was seen here. */
-    if (attend(shell, 0, 0) || interrupted)
+    if (catch_up(shell) || interrupted)
         return -EINTR;
-    *cpu_seconds += seconds_of(usage.ru_utime) + seconds_of(usage.ru_stime);
+    runs->instead = runs->instead ? runs->instead : watch.instead;
+    runs->stopped |= shell->continued;
+    shell->continued = false;
+    runs->cpu_seconds += seconds_of(usage.ru_utime) + seconds_of(usage.ru_stime);
     if (ending == 0)
         return 0;
     shell->failed = shell->tail;
@@ -190,11 +216,13 @@ int jt_shell_open(struct jt_shell *shell, struct jt_arena *arena)
     sigset_t watched;
 
     *shell = (struct jt_shell){.host = {shell, run_line, sleep_for, bar ? show_progress : NULL},
+                               .arena = arena,
                                .environment = public_environment(arena),
                                .output = {-1, -1}};
     signal(SIGCHLD, SIG_DFL); /* while it is ignored, the kernel throws exit statuses away */
     sigemptyset(&watched);
     sigaddset(&watched, SIGCHLD);
+    sigaddset(&watched, SIGCONT);
     for (size_t i = 0; i < JT_COUNT(stops); i++) /* but not against nohup's wish */
         if (sigaction(stops[i], NULL, &action) == 0 && action.sa_handler != SIG_IGN)
             sigaddset(&watched, stops[i]);

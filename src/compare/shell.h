@@ -22,7 +22,9 @@ struct jt_shell {
     int signal;            /* that interrupted the comparison, or 0 */
     struct jt_tail failed; /* of the latest line that failed */
 
+    struct jt_arena *arena;
     struct jt_tail tail;
+    bool continued; /* after a stop, since the latest line ended */
     char **environment;
     int signals, output[2];
     sigset_t inherited_mask;

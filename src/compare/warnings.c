@@ -25,10 +25,16 @@ static void warn(struct jt_comparison *comparison, const char *kind, const char 
 
 static void of_the_basis(struct jt_comparison *comparison)
 {
+    const char *leaving = "";
     unsigned flags = 0;
 
-    for (size_t i = 0; i < comparison->count; i++)
-        flags |= comparison->candidates[i].flags;
+    for (size_t i = 0; i < comparison->count; i++) {
+        const struct jt_candidate *candidate = &comparison->candidates[i];
+
+        flags |= candidate->flags;
+        if (candidate->may_leave)
+            leaving = jt_text_join(comparison->arena, leaving, ", ", candidate->label);
+    }
     if (flags & JTAP_FLAG_ESTIMATED)
         warn(comparison, "estimated",
              "the verdict rests on a model of CPU load, NOT MEASURED: it sees time and busy "
@@ -39,6 +45,9 @@ static void of_the_basis(struct jt_comparison *comparison)
              comparison->basis.name);
     if (comparison->missed_gpus)
         warn(comparison, "gpus", "%s", comparison->missed_gpus);
+    if (*leaving)
+        warn(comparison, "launcher", "only this node is judged, and %s may have run on others too",
+             leaving);
     flags &= JTAP_FLAG_GAP | JTAP_FLAG_RESET | JTAP_FLAG_PARTIAL | JTAP_FLAG_SHARED;
     for (unsigned flag = 1; flag <= flags; flag <<= 1)
         if (flags & flag)

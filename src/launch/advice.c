@@ -205,3 +205,10 @@ const char *jt_command_for_all_nodes(struct jt_arena *arena, char *const *words)
         jt_words_add(&search.environment, &search.variable_count, arena, *entry);
     return search.environment ? search_command(&search, words) : NULL;
 }
+
+const char *jt_line_for_all_nodes(struct jt_arena *arena, const char *shell_line)
+{
+    const char *const words[] = {"sh", "-c", shell_line, NULL};
+
+    return jt_command_for_all_nodes(arena, (char *const *)words);
+}

@@ -10,6 +10,7 @@
 /* From the words of a command that is yet to run: also behind `env`, `time`, `sh -c` and the like.
  */
 const char *jt_command_for_all_nodes(struct jt_arena *arena, char *const *words);
+const char *jt_line_for_all_nodes(struct jt_arena *arena, const char *shell_line);
 
 /* Where a launcher's name is in a process's words: first, or after its interpreter. Or NULL. */
 char *const *jt_launcher_in(char *const *words);

@@ -43,7 +43,8 @@ int64_t jt_excess_taken_off(struct jt_excess excess)
 }
 
 /* Nobody read the sensor in that time, so any of its energy may have fallen on either side. */
-static void allow_for(struct jtap_energy *energy, double max_watts, struct jt_excess excess)
+static void allow_for(struct jtap_energy *energy, double max_watts, struct jt_excess excess,
+                      int64_t missed_ns)
 {
     double all = energy->joules, seconds = energy->seconds;
     double off = JT_MIN(jt_seconds(jt_excess_taken_off(excess)), seconds);
@@ -59,26 +60,29 @@ static void allow_for(struct jtap_energy *energy, double max_watts, struct jt_ex
 
     energy->joules *= part;
     energy->estimated_joules *= part;
-    energy->plus_minus += JT_MAX(energy->joules - least, most - energy->joules);
+    energy->plus_minus +=
+        JT_MAX(energy->joules - least, most - energy->joules) + max_watts * jt_seconds(missed_ns);
     if (energy->skew > 0)
         energy->skew = JT_MAX(energy->skew * part, energy->plus_minus - energy->joules);
-    energy->flags |= off > 0 ? JTAP_FLAG_GAP : 0;
+    energy->flags |= off > 0 || missed_ns >= SLIGHT_NS ? JTAP_FLAG_GAP : 0;
 }
 
 void jt_stretch_allow_for(struct jt_stretch *stretch, const struct jt_tree *tree,
-                          const struct jt_relay *relays, struct jt_excess excess)
+                          struct jt_excess excess, int64_t missed_ns)
 {
-    if (excess.most_ns == 0)
+    const struct jt_relay *relays = stretch->relays;
+
+    if (excess.most_ns == 0 && missed_ns == 0)
         return;
     for (size_t i = 0; i < tree->track_count; i++)
         if (tree->tracks[i].needed)
-            allow_for(&stretch->tracks[i], relays[i].best.sensor->max_watts, excess);
+            allow_for(&stretch->tracks[i], relays[i].best.sensor->max_watts, excess, missed_ns);
     for (size_t i = 0; i <= tree->domain_count; i++) {
         const struct jt_domain *domain = jt_domain_at(tree, i);
         double max_watts = 0;
 
         for (size_t j = 0; j < (domain->remainder ? 1 : domain->term_count); j++)
             max_watts += relays[domain->terms[j]].best.sensor->max_watts;
-        allow_for(&stretch->domains[i], max_watts, excess);
+        allow_for(&stretch->domains[i], max_watts, excess, missed_ns);
     }
 }

@@ -29,8 +29,11 @@ struct jt_excess jt_excess_of(const struct jt_lifetime *lifetime, const struct j
 /* The time that is taken off the figures. A short excess only widens their bounds. */
 int64_t jt_excess_taken_off(struct jt_excess excess);
 
-/* Changes the figures of a stretch that has been evaluated. `relays` is by track. */
+/*
+ * Changes the figures of a stretch that has been evaluated. `missed_ns` is
+ * the command's time that lay outside the stretch, and only widens the bounds.
+ */
 void jt_stretch_allow_for(struct jt_stretch *stretch, const struct jt_tree *tree,
-                          const struct jt_relay *relays, struct jt_excess excess);
+                          struct jt_excess excess, int64_t missed_ns);
 
 #endif

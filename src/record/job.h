@@ -1,6 +1,8 @@
 #ifndef JT_RECORD_JOB_H
 #define JT_RECORD_JOB_H
 
+#include <stdbool.h>
+
 /* The job that a run is a part of. Text is "" or NULL and counts are 0 where they are unknown. */
 struct jt_job {
     const char *launcher;  /* as in session/launchers.c; NULL unless the run is a rank's */
@@ -10,6 +12,7 @@ struct jt_job {
     int ranks, nodes;      /* of the step */
     int local_ranks;       /* that the launcher starts on this node */
     const char *origin;    /* the same for all that one launch or process records on this node */
+    bool takes_over;       /* from an earlier recording of that origin, while ranks were running */
 };
 
 #endif

@@ -225,6 +225,7 @@ void jt_wire_job(struct jt_wire *wire, struct jt_description *description)
     if (!goes_on(wire, job->origin))
         return;
     jt_wire_text(wire, &job->origin);
+    JT_WIRE_FIELD(wire, job->takes_over, true);
     if (!job->launcher)
         jt_wire_text(wire, &job->id);
 }

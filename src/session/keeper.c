@@ -260,13 +260,14 @@ static int open_meter(struct keeper *keeper)
 
 static int begin_session(struct keeper *keeper)
 {
-    const struct jt_node_config *config = &keeper->config;
+    struct jt_node_config *config = &keeper->config;
     int status = gpus_offered(keeper) > keeper->gpus_known ? open_meter(keeper) : 0;
 
     if (status == 0 && config->check)
         status = config->check(config->context, keeper->meter);
     if (status < 0)
         return status;
+    config->session.launch.job.takes_over = keeper->sequel;
     keeper->session = jt_session_begin(keeper->meter, &config->session);
     if (!keeper->session)
         return -errno;

@@ -53,7 +53,7 @@ static double normal(struct sim_machine *machine)
     return sum;
 }
 
-static int run(void *context, const char *line, double *cpu_seconds)
+static int run(void *context, const char *line, struct jt_runs *runs)
 {
     struct stage *stage = context;
     int status = stage->meddle ? stage->meddle(stage) : 0;
@@ -79,7 +79,7 @@ static int run(void *context, const char *line, double *cpu_seconds)
     sim_part_set_watts(stage->cpu, watts);
     sim_run(stage->machine, seconds);
     sim_part_set_watts(stage->cpu, stage->cpu == stage->busy_cpus ? 0 : IDLE_WATTS);
-    *cpu_seconds += stage->cpu == stage->busy_cpus ? watts * seconds : 0;
+    runs->cpu_seconds += stage->cpu == stage->busy_cpus ? watts * seconds : 0;
     return 0;
 }
 

@@ -98,8 +98,7 @@ FUZZ_TARGET(launcher)
 /* A line of shell, as `compare` is given. */
 FUZZ_TARGET(command)
 {
-    char *const words[] = {"sh", "-c", (char *)input->text, NULL};
-    const char *instead = jt_command_for_all_nodes(input->arena, words);
+    const char *instead = jt_line_for_all_nodes(input->arena, input->text);
 
     fuzz_require(!instead || strstr(instead, "jouletap") || strstr(instead, "..."));
 }

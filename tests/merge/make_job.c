@@ -6,6 +6,7 @@
  * gets a copy of the recording at, seconds when it begins, and for how long it runs ahead       how
  * far the hosts' wall clock is ahead job, step, list, nodes, ranks, local    what the launcher says
  *   origin                                  tells the launch; release 1.0 wrote none
+ *   takeover                                it follows another of that origin, whose ranks ran on
  *   lost, status                            how it ends
  *   machine     "node" has a sensor for those two and 30 W more; "chassis" one for 1000 W off the
  *               node; "vm" and "none" have no sensor
@@ -213,7 +214,8 @@ static void distribute(struct run *run, const char *path, const char *folder, in
                                        (int)number(run, "ranks", "0"),
                                        (int)number(run, "nodes", "0"),
                                        (int)number(run, "local", "1"),
-                                       text(run, "origin", NULL)};
+                                       text(run, "origin", NULL),
+                                       text(run, "takeover", NULL) != NULL};
     description->boot_id = "one boot";
     for (size_t i = 0; i < hosts.count; i++) {
         FILE *out = fopen(jt_arena_print(&run->arena, "%s/%d-%zu.jtap", folder, index, i), "w");

@@ -83,6 +83,14 @@ class Whole(JobTest):
         self.assertRegex(text, r"earlier +run1: 13(59|60)\.\d ")
         self.assert_true_to(self.report("--job", "all")[1]["total"], 5 * true_joules(0, 4))
 
+    def test_the_time_before_a_recording_takes_over_is_in_the_bound(self) -> None:
+        self.make("origin=a step=0", "origin=a step=0 at=4.1 seconds=3.9 takeover=1")
+        total = self.report()[1]["total"]
+        self.assertAlmostEqual(total["joules"], true_joules(0, 8) - true_joules(4, 4.1), delta=2)
+        self.assertLess(true_joules(0, 8) - total["joules"], total["plus_minus"])
+        self.assertLess(total["plus_minus"], true_joules(0, 8) / 4)
+        self.assertEqual(total["flags"], ["gap"])
+
     def test_ranks_that_missed_each_other_are_one_step(self) -> None:
         ids = "step=0 ranks=3 nodes=2 seconds=1"
         self.make(f"{ids} hosts=n[1-2]", f"{ids} hosts=n2 at=2")
