@@ -21,7 +21,8 @@ static bool make_job(const char *folder, int nodes)
 
 static bool cost_of_report(const char *folder, const char *option, struct cost *cost)
 {
-    return cost_of(COMMAND(JOULETAP_COMMAND, "report", folder, option, "out"), cost);
+    return cost_of(COMMAND(JOULETAP_COMMAND, "report", folder, option, option + strlen("--")),
+                   cost);
 }
 
 void bench_merge(void)

@@ -69,6 +69,7 @@ static struct jt_session_config session_config(struct run *run)
     struct jt_call *call = run->call;
     struct jt_session_config session = {.command = call->operands,
                                         .output = jt_call_option(call, &jt_output_option),
+                                        .if_refused = jt_call_if_refused(call),
                                         .segment_path = getenv(JT_SEGMENT_VARIABLE),
                                         .trace = jt_call_option(call, &trace_option),
                                         .launch = run->launch};
@@ -140,11 +141,11 @@ static int read_options(struct run *run, struct jt_meter_config *config)
 static int prepare(struct run *run, struct jt_meter_config *config)
 {
     struct jt_call *call = run->call;
-    const char *json_path = jt_call_option(call, &jt_json_option);
-    int status = 0;
+    const struct jt_option *const files[] = {&jt_output_option, &jt_json_option, NULL};
+    int status = jt_call_check_distinct(call, files);
 
-    if (json_path)
-        status = jt_destination_open(&run->json, json_path);
+    if (status == 0)
+        status = jt_call_open_target(call, &jt_json_option, &jt_json_kind, &run->json);
     if (status < 0)
         return status;
     if (call->operand_count == 0)
@@ -155,8 +156,6 @@ static int prepare(struct run *run, struct jt_meter_config *config)
     if (status < 0)
         return status;
     status = begin_measuring(run, config);
-    if (status == 0 && json_path) /* by now it could be this run's own recording */
-        status = jt_call_check_target(call, json_path);
     if (status < 0)
         jt_child_cancel(&run->child);
     return status;
@@ -325,17 +324,10 @@ static int run_main(struct jt_call *call)
     return jt_run_extended(call, NULL);
 }
 
-static const struct jt_option *const options[] = {&jt_json_option,
-                                                  &jt_output_option,
-                                                  &trace_option,
-                                                  &channel_option,
-                                                  &jt_domain_option,
-                                                  &jt_all_option,
-                                                  &jt_interval_option,
-                                                  JT_SHARE_OPTIONS,
-                                                  JT_COST_OPTIONS,
-                                                  JT_METER_OPTIONS,
-                                                  NULL};
+static const struct jt_option *const options[] = {
+    &jt_json_option,  &jt_output_option, &jt_force_option, &trace_option,
+    &channel_option,  &jt_domain_option, &jt_all_option,   &jt_interval_option,
+    JT_SHARE_OPTIONS, JT_COST_OPTIONS,   JT_METER_OPTIONS, NULL};
 
 static const struct jt_example examples[] = {
     {"jouletap run -- make -j8", "How much energy does a build take?"},

@@ -56,14 +56,6 @@ int jt_call_open_target(struct jt_call *call, const struct jt_option *option,
         jt_destination_claim(destination, jt_claim_for(path, kind, jt_call_if_refused(call))));
 }
 
-int jt_call_check_target(struct jt_call *call, const char *path)
-{
-    if (!jt_is_recording(path))
-        return 0;
-    return jt_call_misused(call,
-                           jt_fail(-EEXIST, "will not write over the recording %.400s", path));
-}
-
 int jt_call_check_distinct(struct jt_call *call, const struct jt_option *const *options)
 {
     for (; *options; options++) {

@@ -17,14 +17,6 @@ int jt_call_note_refusal(struct jt_call *call, int status);
 int jt_call_open_target(struct jt_call *call, const struct jt_option *option,
                         const struct jt_file_kind *kind, struct jt_destination *destination);
 
-static inline int jt_destination_open(struct jt_destination *destination, const char *path)
-{
-    return jt_destination_claim(destination, jt_claim_for(path, &jt_json_kind, JT_FAIL));
-}
-
-/* Fails if writing to `path` would destroy a recording. */
-int jt_call_check_target(struct jt_call *call, const char *path);
-
 /* Fails if two of these options, which end with NULL, name the same file. */
 int jt_call_check_distinct(struct jt_call *call, const struct jt_option *const *options);
 

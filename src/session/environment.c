@@ -213,9 +213,10 @@ static const char *beside_relatives(const char *output)
 
 static bool begin(const char *output, bool beside, int segment, const char *segment_path)
 {
-    struct jt_node_config config = {
-        .meter.segment_path = segment_path,
-        .session = {.command = self.command = read_command(), .segment_path = segment_path}};
+    struct jt_node_config config = {.meter.segment_path = segment_path,
+                                    .session = {.command = self.command = read_command(),
+                                                .if_refused = JT_KEEP_BOTH,
+                                                .segment_path = segment_path}};
 
     jt_launch_detect(&config.session.launch, &self.arena);
     if (family && !config.session.launch.job.launcher)

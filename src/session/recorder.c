@@ -200,10 +200,11 @@ static void join(struct jt_recorder *recorder)
 
 /* ---- Its life ------------------------------------------------------------------------------- */
 
-struct jt_recorder *jt_recorder_new(struct jtap_meter *meter, const char *target)
+struct jt_recorder *jt_recorder_new(struct jtap_meter *meter,
+                                    const struct jt_session_config *config)
 {
     struct jt_recorder *recorder = calloc(1, sizeof *recorder);
-    const struct jt_claim wanted = jt_claim_for(target, &jt_run_kind, JT_FAIL);
+    const struct jt_claim wanted = jt_claim_for(config->output, &jt_run_kind, config->if_refused);
     int status = recorder ? jt_output_open(&recorder->output, wanted) : jt_fail_memory();
 
     if (!recorder || status < 0) {

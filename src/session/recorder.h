@@ -11,7 +11,8 @@
 struct jt_recorder;
 
 /* Opens the output. NULL on failure. */
-struct jt_recorder *jt_recorder_new(struct jtap_meter *meter, const char *target);
+struct jt_recorder *jt_recorder_new(struct jtap_meter *meter,
+                                    const struct jt_session_config *config);
 
 /* Does what takes time. `summary` gives the command, host, model and sources. `watch` may be NULL.
  */

@@ -109,7 +109,7 @@ static int begin(struct jt_session *session, const struct jt_session_config *con
     jt_collect_io(&session->summary.activity, meter);
     if (config->output && describe(session) < 0)
         return -errno;
-    if (config->output && !(session->recorder = jt_recorder_new(meter, config->output)))
+    if (config->output && !(session->recorder = jt_recorder_new(meter, config)))
         return -errno;
     if (config->pattern_count > 0 &&
         !(session->watch = jt_watch_begin(meter, config->patterns, config->pattern_count)))

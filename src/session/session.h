@@ -4,6 +4,7 @@
 #define JT_SESSION_SESSION_H
 
 #include "analysis/summary.h"
+#include "files/claim.h"
 #include "meter/meter.h"
 #include "session/launcher.h"
 
@@ -12,8 +13,9 @@
 #define JT_OUTPUT_VARIABLE "JOULETAP_OUTPUT"
 
 struct jt_session_config {
-    char *const *command;        /* ends with NULL, and outlives the session */
-    const char *output;          /* the file or folder to record to, or NULL */
+    char *const *command; /* ends with NULL, and outlives the session */
+    const char *output;   /* the file or folder to record to, or NULL */
+    enum jt_if_refused if_refused;
     const char *const *patterns; /* further channels to follow */
     size_t pattern_count;
     const char *segment_path; /* where the markers are, or NULL */

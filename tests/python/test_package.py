@@ -146,6 +146,20 @@ class Measuring(PackageTest):
         self.assertEqual(shown["status"], 5)
         self.assertNotIn("truncated", shown["flags"])
 
+    def test_a_recording_in_use_is_refused_and_force_replaces_a_file(self):
+        (self.folder / "run.jtap").write_text("notes")
+        shown = self.shown_by("""
+            with jouletap.measure("outer", output="run.jtap", force=True):
+                try:
+                    with jouletap.measure("inner", output="run.jtap"):
+                        pass
+                except FileExistsError as error:
+                    refusal = str(error)
+            show(refusal=refusal, flags=jouletap.load("run.jtap").total.flags)
+            """)
+        self.assertIn("in use", shown["refusal"])
+        self.assertNotIn("truncated", shown["flags"])
+
     def test_wrapper_sees_the_same_regions(self):
         program = self.program_of("""
             with jouletap.region("before"):
@@ -177,6 +191,7 @@ class Measuring(PackageTest):
                  source=failure(lambda: measuring(sources=["powrcap"])),
                  unmeasured=failure(lambda: measuring(measured_only=True)),
                  output=failure(lambda: measuring(output="/proc/run.jtap")),
+                 taken=failure(lambda: measuring(output="program.py")),
                  trace=failure(lambda: measuring(trace=True)),
                  name=failure(lambda: jouletap.region(3)),
                  coroutine=failure(lambda: jouletap.region(fetch)),
@@ -188,6 +203,7 @@ class Measuring(PackageTest):
             "source": "Error: .*did you mean 'powercap'",
             "unmeasured": r"OSError: \[Errno 19\]",
             "output": "Error: .*/proc/run.jtap",
+            "taken": "FileExistsError: .*program.py.*force=True",
             "trace": "ValueError: .*`output`",
             "name": "TypeError: .*must be str",
             "coroutine": r"TypeError: fetch\(\) returns before",

@@ -139,7 +139,7 @@ class Reports(RecordingTest):
             ("report r.jtap --to 2m", 2, "unknown unit"),
             ("report r.jtap --json r.jtap", 2, "will not write over"),
             ("run --trace true", 125, "-o FILE.jtap"),
-            ("run -o s.jtap --json s.jtap true", 125, "will not write over"),
+            ("run -o s.jtap --json s.jtap true", 125, "cannot both go"),
             ("run -o - true", 125, "'-'"),
         ]:
             with self.subTest(line):
@@ -155,7 +155,10 @@ class Reports(RecordingTest):
             (b"time,joules\n1,2\n", "not a jouletap recording"),
             (gzip.compress(good), "gunzip"),
             (good.replace(b"\r\n", b"\n"), "copied as text"),
-            (good[:8] + struct.pack("<I", 3) + good[12:], "version 3, and this jouletap reads 1 to 2"),
+            (
+                good[:8] + struct.pack("<I", 3) + good[12:],
+                "version 3, and this jouletap reads 1 to 2",
+            ),
             (good[:40], "cut short"),
             (good[:12] + nonsense, "malformed"),
         ]:
@@ -200,7 +203,7 @@ class Outputs(RecordingTest):
             ("locked/r.jtap", "Permission denied"),
             ("locked", "Permission denied"),
             ("/dev/full", "No space"),
-            ("solver.c", "not a jouletap recording"),
+            ("solver.c", "not a measured run"),
         ]:
             with self.subTest(output):
                 result = self.jouletap("run", "-o", output, "touch", "ran")
@@ -229,13 +232,6 @@ class Outputs(RecordingTest):
         self.record("echo")
         self.assertTrue(self.file.is_symlink())
         self.assertEqual(self.report("real.jtap")["command"], ["echo"])
-
-    def test_a_run_that_is_still_going_keeps_its_recording(self) -> None:
-        first = self.start_cat()
-        second = self.start_cat()
-        self.finish(first, "")
-        self.assertIn("r.jtap.old", self.finish(second, "").stderr)
-        self.assertEqual(self.report("r.jtap.old")["exit_status"], 0)
 
     def test_killing_the_wrapper_leaves_a_recording_and_the_command(self) -> None:
         process = self.start_cat()

@@ -84,6 +84,7 @@ static PyObject *begin(PyObject *module, PyObject *arguments)
                           &config.output, &trace, &force))
         return NULL;
     config.trace = trace;
+    config.if_refused = force ? JT_FORCE : JT_FAIL;
     meter.options.flags =
         (measured_only ? JTAP_OPEN_MEASURED_ONLY : 0) | (all_gpus ? JTAP_OPEN_ALL_GPUS : 0U);
 
