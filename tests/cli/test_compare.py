@@ -182,6 +182,7 @@ class Simulated(CommandTest):
             jouletap() {{
                 '{self.program}' "$@" --runs 3 --budget 1ms --total cpu/0 --json result.json
             }}
+            echo 1 >"$JOULETAP_SYSROOT/watts/cores0"
             echo {IDLE_WATTS} >"$JOULETAP_SYSROOT/watts/cpu0"
             echo long_term >{zone}/constraint_0_name
             echo 150000000 >{zone}/constraint_0_power_limit_uw

@@ -20,7 +20,7 @@ Rank = subprocess.Popen[str]
 
 def quieten(host: Host) -> None:
     """Next to no power, so that the truth hardly depends on how long a launch takes."""
-    for part in SOCKETS:
+    for part in ("cores0", "cores1", *SOCKETS):
         host.set_watts(part, 0.01)
     time.sleep(0.003)  # for the counters to catch up
 
