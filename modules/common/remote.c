@@ -242,7 +242,8 @@ int jt_remote_open(struct jtap_probe *probe)
     int status = jt_thread_start(&device->thread, keep_connected, device);
 
     if (status)
-        return status;
+        return probe->explain(probe, -EHOSTDOWN, NULL, "%s: cannot start a thread: %s",
+                              device->name, jt_status_text(status));
     device->started = true;
     pthread_mutex_lock(&device->lock);
     if (!await_first_attempt(device)) {

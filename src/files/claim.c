@@ -113,7 +113,7 @@ static int lock_and_describe(struct jt_claim *claim, bool created)
     int status = fstat(claim->fd, &claim->file) < 0 ? -errno : resolve(claim);
 
     claim->is_locked = lock == JT_LOCKED;
-    claim->was_in_use = lock == JT_IN_USE || jt_claim_is_displaced(claim);
+    claim->was_in_use = lock == JT_IN_USE || (status == 0 && jt_claim_is_displaced(claim));
     claim->created = created && !claim->was_in_use && claim->file.st_size == 0;
     return status < 0 ? fail(claim, status) : 0;
 }
