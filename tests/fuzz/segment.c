@@ -16,7 +16,8 @@
 
 enum {
     EDIT_HEADER = 5,
-    STEPS = 4
+    STEPS = 4,
+    MOST_DESCRIPTORS = 32
 };
 
 #define IN_TABLES(member) (JT_TABLES_OFFSET + offsetof(struct jt_tables, member))
@@ -150,6 +151,9 @@ FUZZ_TARGET(segment)
     free(marker);
     jt_team_close(team);
     sim_machine_free(machine);
-    close(segment);
+    /* A process that collects keeps its other descriptors of the segment open until it ends. */
+    for (int fd = segment; fd < segment + MOST_DESCRIPTORS; fd++)
+        if (jt_segment_is_at(fd))
+            close(fd);
     unlink("run.jtap");
 }
