@@ -130,7 +130,7 @@ FUZZ_TARGET(segment)
     struct sim_machine *earlier = new_machine(), *machine = new_machine();
     /* Meters share a slot only if they have the same sysroot. */
     const struct jt_meter_config config = {
-        .options.sysroot = ".", .segment_path = path, .ranks_gpus = true};
+        .options.sysroot = sim_sysroot(machine), .segment_path = path, .ranks_gpus = true};
     struct jt_team *team = jt_team_open(path);
     struct jt_marker *marker = team ? jt_marker_new(team, true) : NULL;
 
