@@ -312,7 +312,10 @@ void jt_recorder_conclude(struct jt_recorder *recorder, const struct jt_summary 
                                        .attribution = summary->attribution,
                                        .missed_gpus = summary->missed_gpus,
                                        .ranks = ending->ranks,
-                                       .lost_ranks = ending->lost_ranks};
+                                       .lost_ranks = ending->lost_ranks,
+                                       .instead =
+                                           recorder->description.instead ? NULL : summary->instead,
+                                       .excess = summary->excess};
 
     jt_meter_copy_relays(recorder->meter, recorder->relays);
     if (summary->profile)

@@ -187,6 +187,15 @@ void jt_session_note_command(struct jt_session *session, const struct jt_lifetim
         session->instead = instead;
 }
 
+/* The span keeps its figures once it has worked them out, so they can be changed in place. */
+static void allow_for_excess(struct jt_session *session)
+{
+    struct jt_stretch stretch = *jt_span_stretch(session->span);
+
+    session->summary.excess = jt_excess_of(&session->lifetime, &stretch);
+    jt_stretch_allow_for(&stretch, jt_meter_tree(session->meter), session->summary.excess, 0);
+}
+
 int jt_session_stop(struct jt_session *session)
 {
     struct jt_summary *summary = &session->summary;
@@ -205,6 +214,7 @@ int jt_session_stop(struct jt_session *session)
         jt_span_follow(session->span);
     if (status == 0)
         status = describe(session);
+    allow_for_excess(session);
     if (status == 0)
         status = jt_summary_set_figures(summary, jt_meter_tree(session->meter), stretch,
                                         &session->arena);

@@ -23,7 +23,7 @@ def is_stopped(pid):
 class Stops(RankTest):
     def setUp(self):
         super().setUp()
-        self.on_machine("two_sockets")
+        self.host = self.on_machine("two_sockets")
 
     def start_timed(self, variables):
         """Sets the times between which the command began."""
@@ -98,16 +98,17 @@ class Stops(RankTest):
         self.assertGreater(document["total"]["joules"], WATTS * (ended - self.began[1]) * 0.98)
 
     def test_one_that_follows_another_process(self):
+        Path(self.host.files, "proc/stat").write_bytes((self.sysroot / "proc/stat").read_bytes())
         target = self.start(["sleep", "100"])
-        self.began = (time.monotonic(),) * 2
         wrapper = self.launch({}, "-o", "job", "--json", "result.json", "--pid", str(target.pid))
         wait_for(lambda: (self.folder / "job").exists() and self.recordings())
+        began = time.monotonic()
         time.sleep(0.3)
         wrapper.send_signal(signal.SIGSTOP)
         wait_for(lambda: is_stopped(wrapper.pid))
         target.kill()
         target.wait()
-        seconds = time.monotonic() - self.began[0]
+        seconds = time.monotonic() - began
         time.sleep(STOP_SECONDS)
         wrapper.send_signal(signal.SIGCONT)
         self.finish(wrapper)
