@@ -46,7 +46,7 @@ static const struct {
     {{0.2, JT_WORK_MIXED, false}, false}, {{0.75, JT_WORK_BRANCHES, false}, true},
     {{0.4, JT_WORK_MIXED, false}, false}, {{1.0, JT_WORK_MEMORY, false}, true},
     {{0.7, JT_WORK_MIXED, false}, false}, {{0.35, JT_WORK_BRANCHES, true}, true},
-    {{0.0, JT_WORK_MIXED, false}, true},
+    {{0.0, JT_WORK_MIXED, false}, true},  {{1.0, JT_WORK_VECTORS, false}, true},
 };
 
 struct stand {
@@ -121,6 +121,7 @@ static int describe(struct stand *stand, const char *sysroot)
     model->curve.point = jtap_meter_basis(stand->meter)->point;
     jt_cpuinfo_read(&cpu, sysroot);
     jt_model_name_cpu(model->cpu, &cpu);
+    jt_model_look_at_setup(&model->setup, sysroot);
     uname(&system);
     snprintf(model->host, JT_MODEL_TEXT, "%s",
              jt_text_printable(&stand->arena, system.nodename, true));
@@ -304,5 +305,10 @@ void jt_model_write(FILE *stream, const struct jt_model *model)
             point ? point : "unknown");
     for (size_t i = 0; i < JT_CURVE_POINTS; i++)
         fprintf(stream, " %.6g", model->curve.watts[i]);
-    fprintf(stream, "\nbound %.4g\nend\n", model->curve.bound);
+    fprintf(stream, "\nbound %.4g\n", model->curve.bound);
+    if (model->setup.memory_gib > 0)
+        fprintf(stream, "memory %.6g\n", model->setup.memory_gib);
+    if (*model->setup.governor)
+        fprintf(stream, "governor %s\n", model->setup.governor);
+    fputs("end\n", stream);
 }

@@ -8,7 +8,7 @@
 #include <stdio.h>
 
 enum {
-    JT_CALIBRATION_STEPS = 21
+    JT_CALIBRATION_STEPS = 22
 };
 
 struct jt_calibration_step {

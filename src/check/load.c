@@ -16,6 +16,7 @@ enum {
     /* Each thread's, so that together they outgrow the caches. */
     MEMORY_WORDS = 4 << 20,
     WORDS_PER_LINE = 8,
+    VECTORS = 8, /* enough to hide the latency of two units */
 };
 
 struct worker {
@@ -37,6 +38,53 @@ static void multiply(struct worker *worker)
             lanes[i] = 1.7 - lanes[i] * 0.999999;
     for (int i = 0; i < LANES; i++)
         worker->result += worker->lanes[i] = lanes[i];
+}
+
+/* As wide as any CPU's; the compiler splits it for narrower ones. */
+typedef double vector __attribute__((vector_size(64)));
+
+__attribute__((always_inline)) static inline void multiply_vectors(struct worker *worker)
+{
+    vector vectors[VECTORS];
+
+    for (int i = 0; i < VECTORS; i++) {
+        memcpy(&vectors[i], worker->lanes, sizeof *vectors);
+        vectors[i] += (double)i;
+    }
+    for (int round = 0; round < ROUNDS; round++) {
+#pragma GCC unroll 8
+        for (int i = 0; i < VECTORS; i++)
+            vectors[i] = 1.7 - vectors[i] * 0.999999;
+    }
+    for (int i = 1; i < VECTORS; i++)
+        vectors[0] += vectors[i];
+    for (int i = 0; i < LANES; i++)
+        worker->result += vectors[0][i];
+}
+
+#ifdef __x86_64__
+__attribute__((target("avx512f"))) static void multiply_by_avx512(struct worker *worker)
+{
+    multiply_vectors(worker);
+}
+
+__attribute__((target("avx"))) static void multiply_by_avx(struct worker *worker)
+{
+    multiply_vectors(worker);
+}
+#endif
+
+/* The hottest work of most CPUs, with wider instructions than the build may assume. */
+static void multiply_widely(struct worker *worker)
+{
+#ifdef __x86_64__
+    if (__builtin_cpu_supports("avx512f"))
+        multiply_by_avx512(worker);
+    else if (__builtin_cpu_supports("avx"))
+        multiply_by_avx(worker);
+    else
+#endif
+        multiply_vectors(worker);
 }
 
 static void stream(struct worker *worker)
@@ -65,6 +113,8 @@ static void work_a_little(struct worker *worker, enum jt_work work)
         stream(worker);
     if (work == JT_WORK_BRANCHES || work == JT_WORK_MIXED)
         branch(worker);
+    if (work == JT_WORK_VECTORS)
+        multiply_widely(worker);
 }
 
 static size_t memory_words(enum jt_work work)

@@ -12,6 +12,7 @@ enum jt_work {
     JT_WORK_MEMORY,
     JT_WORK_BRANCHES,
     JT_WORK_MIXED, /* those in turn */
+    JT_WORK_VECTORS,
 };
 
 struct jt_load_shape {

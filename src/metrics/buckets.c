@@ -131,14 +131,27 @@ static void expose(struct jt_exposition *exposition, const char *name, double jo
         JT_LABELS("cgroup", name, "estimated", estimated ? "true" : "false", "method", "model"));
 }
 
-void jt_buckets_expose(const struct jt_buckets *buckets, struct jt_exposition *exposition,
-                       bool estimated)
+/*
+ * Prometheus counts a series' rise from its first sample, so one that began since the last scrape
+ * shows 0 for once. Not after a long pause, all of whose energy would then seem to come at once.
+ */
+static bool is_new(const struct jt_buckets *buckets, const struct jt_bucket *bucket)
+{
+    return buckets->scraped_ns && bucket->opened_ns > buckets->scraped_ns &&
+           buckets->now_ns - buckets->scraped_ns < JT_BUCKET_TENURE_NS / 2;
+}
+
+void jt_buckets_expose(struct jt_buckets *buckets, struct jt_exposition *exposition, bool estimated)
 {
     if (buckets->idle_joules > 0) /* else it is unknown, and lies in the others */
         expose(exposition, "(idle)", buckets->idle_joules, estimated);
     expose(exposition, "(rest)", buckets->rest_joules, estimated);
-    for (size_t i = 0; i < buckets->count; i++)
-        expose(exposition, buckets->named[i].name, buckets->named[i].joules, estimated);
+    for (size_t i = 0; i < buckets->count; i++) {
+        const struct jt_bucket *bucket = &buckets->named[i];
+
+        expose(exposition, bucket->name, is_new(buckets, bucket) ? 0 : bucket->joules, estimated);
+    }
+    buckets->scraped_ns = buckets->now_ns;
 }
 
 void jt_buckets_free(struct jt_buckets *buckets)

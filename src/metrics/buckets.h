@@ -31,6 +31,7 @@ struct jt_buckets {
     size_t count;
     double idle_joules, rest_joules;
     int64_t now_ns, lap_ns;
+    int64_t scraped_ns; /* the last lap that a scrape saw, or 0 */
 };
 
 /* Begins the lap that ends now, with the energy that belongs to no cgroup. */
@@ -41,7 +42,7 @@ void jt_buckets_lap(struct jt_buckets *buckets, int64_t now_ns, double idle_joul
 void jt_buckets_add(struct jt_buckets *buckets, const char *path, double joules);
 
 /* `estimated`: whether the energy that was shared out is itself an estimate. */
-void jt_buckets_expose(const struct jt_buckets *buckets, struct jt_exposition *exposition,
+void jt_buckets_expose(struct jt_buckets *buckets, struct jt_exposition *exposition,
                        bool estimated);
 
 void jt_buckets_free(struct jt_buckets *buckets);

@@ -11,6 +11,7 @@ static const char *work_name(struct jt_load_shape load)
     static const char *const names[] = {[JT_WORK_ARITHMETIC] = "arithmetic",
                                         [JT_WORK_MEMORY] = "memory",
                                         [JT_WORK_BRANCHES] = "branches",
+                                        [JT_WORK_VECTORS] = "vectors",
                                         [JT_WORK_MIXED] = "mixed"};
 
     return load.part > 0 ? names[load.work] : "idle";

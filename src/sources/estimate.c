@@ -7,8 +7,8 @@
  */
 #include "base/clock.h"
 #include "base/error.h"
-#include "base/parse.h"
-#include "base/sysroot.h"
+#include "base/file.h"
+#include "base/util.h"
 #include "sources/common/cpu_times.h"
 #include "sources/common/model_file.h"
 
@@ -113,19 +113,10 @@ static void estimate_read(struct jtap_probe *probe, struct jtap_reading *reading
     }
 }
 
-static double memory_gib(const char *sysroot)
-{
-    char text[64];
-    uint64_t kib = 0;
-
-    jt_path_text(text, sizeof text, sysroot, "/proc/meminfo");
-    jt_parse_u64(jt_after(text, "MemTotal:"), &kib);
-    return (double)kib / (1 << 20);
-}
-
 static int estimate_open(struct jtap_probe *probe)
 {
     struct estimate *estimate = probe->state = probe->alloc(probe, sizeof *estimate);
+    struct jt_model_setup setup;
     struct jt_cpuinfo cpu;
 
     if (!estimate || !(estimate->stat = probe->file(probe, "/proc/stat")))
@@ -142,8 +133,9 @@ static int estimate_open(struct jtap_probe *probe)
     estimate->threads = (unsigned)status;
     /* Without the file the CPU is unknown, and gets the fallback. */
     jt_cpuinfo_read(&cpu, probe->sysroot);
-    jt_load_curve_choose(&estimate->curve, &cpu, estimate->threads, memory_gib(probe->sysroot));
-    jt_model_apply_configured(&estimate->curve, &cpu, estimate->threads, probe->sysroot);
+    jt_model_look_at_setup(&setup, probe->sysroot);
+    jt_load_curve_choose(&estimate->curve, &cpu, estimate->threads, setup.memory_gib);
+    jt_model_apply_configured(&estimate->curve, &cpu, estimate->threads, &setup, probe->sysroot);
     estimate->tick_ns = JT_SECOND / sysconf(_SC_CLK_TCK);
     estimate->shown_ns = estimate->latest.at_ns = probe->now_ns(probe);
     estimate->window_start = estimate->latest;

@@ -2,6 +2,7 @@
 #include "support/check.h"
 
 #include "calibrate/calibration.h"
+#include "model/amount.h"
 #include "sim/machines/vm.h"
 
 #include <errno.h>
@@ -32,7 +33,9 @@ struct server {
 
 static double true_watts(const struct server *server, double load, enum jt_work work)
 {
-    double effect = work == JT_WORK_ARITHMETIC ? 1 : work == JT_WORK_MEMORY ? -1 : 0;
+    double effect = work == JT_WORK_ARITHMETIC || work == JT_WORK_VECTORS ? 1
+                    : work == JT_WORK_MEMORY                              ? -1
+                                                                          : 0;
 
     return 100 + server->rising_watts * load * (2 - load) * (1 + effect * server->work_effect);
 }
@@ -320,6 +323,39 @@ static void a_file_of_format_1_is_used_and_named_for_what_it_is(void **state)
     unsetenv(JT_MODEL_VARIABLE);
 }
 
+static void another_memory_size_or_governor_brings_back_the_built_in_interval(void **state)
+{
+    static const struct {
+        const char *lines, *words;
+        bool guest;
+        double low, high;
+    } cases[] = {
+        {"memory 62\ngovernor powersave\n", "(unknown)", false, 0.95, 1.05},
+        {"memory 128\n", "with another amount of memory", false, 0.56, 1.69},
+        {"governor performance\n", "with another governor", false, 0.56, 1.69},
+        {"memory 128\n", "(unknown)", true, 0.95, 1.05},
+    };
+
+    (void)state;
+    for (size_t i = 0; i < JT_COUNT(cases); i++) {
+        struct sim_machine *machine = sim_machine_new(i);
+
+        server_on(machine, MILAN, THREADS, cases[i].guest);
+        sim_write(machine, "/sys/devices/system/cpu/cpu0/cpufreq/scaling_governor", "powersave\n");
+        sim_write(machine, JT_SITE_MODEL, HEAD WATTS "%send\n", cases[i].lines);
+
+        struct jtap_meter *meter = open_meter(machine, NULL);
+        struct jtap_span *span = measure_for(machine, meter, 100);
+        struct jt_amount joules = jt_amount_of(jtap_span_total(span));
+
+        assert_contains(estimate_of(meter)->label, cases[i].words);
+        assert_near(jt_amount_low(joules) / joules.value, cases[i].low, 0.002);
+        assert_near(jt_amount_high(joules) / joules.value, cases[i].high, 0.002);
+        jtap_span_free(span);
+        sim_machine_free(machine);
+    }
+}
+
 static void a_bad_file_leaves_the_built_in_curve_and_says_why(void **state)
 {
     static const char *const cases[][2] = {
@@ -367,7 +403,7 @@ static void an_editor_does_no_harm(void **state)
 static void a_real_load_takes_no_more_than_its_part(void **state)
 {
     (void)state;
-    for (enum jt_work work = JT_WORK_ARITHMETIC; work <= JT_WORK_BRANCHES; work++) {
+    for (enum jt_work work = JT_WORK_ARITHMETIC; work <= JT_WORK_VECTORS; work++) {
         struct jt_load load = {0};
         int64_t began_ns = jt_now(NULL), used_ns = jt_clock_read(CLOCK_PROCESS_CPUTIME_ID);
 
@@ -384,6 +420,7 @@ static void a_real_load_takes_no_more_than_its_part(void **state)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
+        cmocka_unit_test(another_memory_size_or_governor_brings_back_the_built_in_interval),
         machine_test(a_twin_without_sensors_is_right_within_the_bound),
         machine_test(a_slow_meter_gets_longer_steps_and_the_gpus_are_taken_off),
         machine_test(a_step_with_a_gap_is_taken_again),

@@ -16,7 +16,7 @@ class CalibrateTest(CommandTest):
         self.assertEqual(result.returncode, 0, result.stderr)
         calibration = self.load()
         loads = calibration["loads"]
-        self.assertEqual(sum(load["held_out"] for load in loads), 10)
+        self.assertEqual(sum(load["held_out"] for load in loads), 11)
         misses = [
             abs(load["watts"] - 50 - 150 * load["utilisation"]) - load["plus_minus"]
             for load in loads

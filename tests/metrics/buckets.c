@@ -56,6 +56,27 @@ static void the_format_is_exact(void **state)
                                      "b 1\n");
 }
 
+static void a_job_between_two_scrapes_is_seen_to_rise_from_zero(void **state)
+{
+    (void)state;
+    lap(0, 0);
+    scrape();
+    lap(0, 0);
+    jt_buckets_add(&buckets, "/job", 70);
+    scrape();
+    assert_near(sample(CGROUP("/job")), 0, 0);
+    scrape();
+    assert_near(sample(CGROUP("/job")), 70, 0);
+
+    /* With no scrape for an hour, that hour's energy must not pass for the next interval's. */
+    for (int second = 0; second < 3600; second++) {
+        lap(0, 0);
+        jt_buckets_add(&buckets, "/long", 1);
+    }
+    scrape();
+    assert_near(sample(CGROUP("/long")), 3600, 0);
+}
+
 static void paths_that_look_alike_share_a_series(void **state)
 {
     char path[1000] = "/";
@@ -169,6 +190,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_format_is_exact),
         cmocka_unit_test_teardown(paths_that_look_alike_share_a_series, forget),
+        cmocka_unit_test_teardown(a_job_between_two_scrapes_is_seen_to_rise_from_zero, forget),
         cmocka_unit_test_teardown(an_ended_cgroup_stays_long_enough_to_be_scraped, forget),
         cmocka_unit_test_teardown(only_a_much_larger_cgroup_takes_a_full_bucket, forget),
         machine_test(churn_loses_no_joule_and_makes_few_series),

@@ -5,6 +5,7 @@
 #include "base/sysroot.h"
 
 #include <errno.h>
+#include <math.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -16,6 +17,8 @@
 #define MOST_WATTS 40000
 #define LEAST_BOUND 0.001
 #define MOST_BOUND 10
+/* Firmware and the kernel keep a varying part of the memory for themselves. */
+#define MEMORY_TOLERANCE 0.1
 
 enum {
     LONGEST_FILE = 1 << 16,
@@ -31,6 +34,19 @@ void jt_model_name_cpu(char name[JT_MODEL_TEXT], const struct jt_cpuinfo *cpu)
         snprintf(name, JT_MODEL_TEXT, "implementer %#x part %#x", cpu->implementer, cpu->part);
     else /* "POWER9 (architected), altivec supported" */
         snprintf(name, JT_MODEL_TEXT, "%.*s", (int)strcspn(cpu->name, " ,"), cpu->name);
+}
+
+void jt_model_look_at_setup(struct jt_model_setup *setup, const char *sysroot)
+{
+    char text[64];
+    uint64_t kib = 0;
+
+    jt_path_text(text, sizeof text, sysroot, "/proc/meminfo");
+    jt_parse_u64(jt_after(text, "MemTotal:"), &kib);
+    setup->memory_gib = (double)kib / (1 << 20);
+    jt_path_text(setup->governor, sizeof setup->governor, sysroot,
+                 "/sys/devices/system/cpu/cpu0/cpufreq/scaling_governor");
+    setup->governor[strcspn(setup->governor, BLANKS "\r\n")] = '\0';
 }
 
 /* ---- Reading -------------------------------------------------------------------------------- */
@@ -50,6 +66,12 @@ static bool take_bound(double *bound, const char *text)
 {
     text = jt_parse_double(text, bound);
     return text && !*text && *bound >= LEAST_BOUND && *bound <= MOST_BOUND;
+}
+
+static bool take_memory(double *gib, const char *text)
+{
+    text = jt_parse_double(text, gib);
+    return text && !*text && *gib > 0;
 }
 
 static bool take_threads(unsigned *threads, const char *text)
@@ -78,7 +100,8 @@ static const char *take_line(struct jt_model *model, const char *key, const char
     } texts[] = {{"cpu", model->cpu},
                  {"basis", model->basis},
                  {"host", model->host},
-                 {"version", model->version}};
+                 {"version", model->version},
+                 {"governor", model->setup.governor}};
 
     for (size_t i = 0; i < JT_COUNT(texts); i++)
         if (jt_equal(key, texts[i].key))
@@ -89,6 +112,8 @@ static const char *take_line(struct jt_model *model, const char *key, const char
         return "a fraction like 0.08";
     if (jt_equal(key, "threads") && !take_threads(&model->threads, value))
         return "a count";
+    if (jt_equal(key, "memory") && !take_memory(&model->setup.memory_gib, value))
+        return "a number of GiB";
     if (jt_equal(key, "point") && !take_point(&model->curve.point, value))
         return "AC, DC or unknown";
     return NULL;
@@ -187,18 +212,31 @@ JT_PRINTF(2, 3) static void add_to_label(struct jt_load_curve *curve, const char
     va_end(arguments);
 }
 
+/* What is known to differ, or NULL. */
+static const char *difference(const struct jt_model_setup *then, const struct jt_model_setup *now)
+{
+    if (then->memory_gib > 0 && now->memory_gib > 0 &&
+        fabs(now->memory_gib / then->memory_gib - 1) > MEMORY_TOLERANCE)
+        return "amount of memory";
+    if (*then->governor && *now->governor && !jt_equal(then->governor, now->governor))
+        return "governor";
+    return NULL;
+}
+
 static void adopt(struct jt_load_curve *curve, const struct jt_model *model, unsigned threads,
-                  bool guest)
+                  const struct jt_model_setup *setup, bool guest)
 {
     /* Only a guest is sure to be a part of such a host, and not a machine of another size. */
-    bool vouched_for = threads == model->threads || (guest && threads < model->threads);
+    bool fits = threads == model->threads || (guest && threads < model->threads);
+    /* Neither a guest nor a machine of another size is expected to match. */
+    const char *changed = fits && !guest ? difference(&model->setup, setup) : NULL;
     double built_in_bound = curve->bound, built_in_below = curve->below;
     struct utsname system = {0};
 
     *curve = model->curve;
     for (size_t i = 0; i < JT_CURVE_POINTS; i++)
         curve->watts[i] *= (double)threads / model->threads;
-    if (!vouched_for) {
+    if (!fits || changed) {
         curve->below = JT_MAX(curve->bound, built_in_below);
         curve->bound = JT_MAX(curve->bound, built_in_bound);
     }
@@ -214,12 +252,15 @@ static void adopt(struct jt_load_curve *curve, const struct jt_model *model, uns
     if (!jt_equal(model->version, jtap_version()))
         add_to_label(curve, ", by another version of jouletap (%s)",
                      *model->version ? model->version : "unknown");
+    if (changed)
+        add_to_label(curve, ", with another %s", changed);
     if (threads != model->threads)
         add_to_label(curve, ", scaled from %u threads to %u", model->threads, threads);
 }
 
 void jt_model_apply_configured(struct jt_load_curve *curve, const struct jt_cpuinfo *cpu,
-                               unsigned threads, const char *sysroot)
+                               unsigned threads, const struct jt_model_setup *setup,
+                               const char *sysroot)
 {
     const char *named = secure_getenv(JT_MODEL_VARIABLE);
     bool from_site = !named || !*named;
@@ -236,7 +277,7 @@ void jt_model_apply_configured(struct jt_load_curve *curve, const struct jt_cpui
     free(text);
     jt_model_name_cpu(here, cpu);
     if (sound && (!*model.cpu || jt_equal(model.cpu, here))) {
-        adopt(curve, &model, threads, cpu->hypervisor);
+        adopt(curve, &model, threads, setup, cpu->hypervisor);
         return;
     }
     add_to_label(curve, "; NOT the model %.100s%.200s, which ", root, path);
