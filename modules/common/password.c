@@ -1,48 +1,12 @@
 #include "common/password.h"
 
-#include <fcntl.h>
+#include "base/secret.h"
+
 #include <stdlib.h>
-#include <sys/stat.h>
-#include <unistd.h>
 
 enum {
     LARGEST_FILE = 1024
 };
-
-/* Root may share a file with a group: that is how a service is given one. */
-static bool is_private(const struct stat *file)
-{
-    if (file->st_uid == 0)
-        return !(file->st_mode & (S_IWGRP | S_IRWXO));
-    return file->st_uid == geteuid() && !(file->st_mode & (S_IRWXG | S_IRWXO));
-}
-
-/* The path is in no message: a password may have been typed in its place. */
-static int refuse_unreadable(int status)
-{
-    return jt_fail(status, "cannot read the password-file: %s", jt_status_text(status));
-}
-
-static int read_private(int fd, char text[LARGEST_FILE + 1])
-{
-    struct stat file;
-    size_t length = 0;
-
-    if (fstat(fd, &file) < 0)
-        return refuse_unreadable(-errno);
-    if (!is_private(&file))
-        return jt_fail(-EPERM, "the password-file is open to others: own it, and chmod 600 it");
-    for (ssize_t count = 1; count != 0 && length <= LARGEST_FILE;) {
-        count = read(fd, text + length, LARGEST_FILE + 1 - length);
-        if (count < 0 && errno != EINTR)
-            return refuse_unreadable(-errno);
-        length += (size_t)JT_MAX(count, 0);
-    }
-    if (length > LARGEST_FILE || memchr(text, '\0', length))
-        return jt_fail(-EINVAL, "the password-file is not a line or two of text");
-    text[length] = '\0';
-    return 0;
-}
 
 int jt_remote_password_file(struct jt_remote *remote, char **text)
 {
@@ -51,16 +15,7 @@ int jt_remote_password_file(struct jt_remote *remote, char **text)
     *text = path ? jt_arena_alloc(&remote->arena, LARGEST_FILE + 1) : NULL;
     if (!*text)
         return path ? jt_fail_memory() : 0;
-
-    int fd = open(path, O_RDONLY | O_CLOEXEC | O_NOCTTY);
-
-    if (fd < 0)
-        return refuse_unreadable(-errno);
-
-    int status = read_private(fd, *text);
-
-    close(fd);
-    return status;
+    return jt_secret_read(*text, LARGEST_FILE + 1, path, "password-file");
 }
 
 static const char *take_line(char **rest)

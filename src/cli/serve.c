@@ -2,6 +2,7 @@
 #include "base/error.h"
 #include "cli/meter_options.h"
 #include "metrics/exporter.h"
+#include "model/parts.h"
 #include "output/destination.h"
 #include "serve/service.h"
 
@@ -62,26 +63,25 @@ static int serve_main(struct jt_call *call)
                                  .report_failure = jt_report_failure};
     int status = jt_call_meter_config(call, &service.meter);
     double *interval = &service.meter.options.interval_seconds;
+    const char *total = jt_call_option(call, &jt_total_option);
 
     if (status < 0 || (status = refuse_itself(call)) < 0 ||
         (status = add_exporter(call, &service.guest)) < 0)
         return status;
+    if (total && (!*total || strlen(total) >= JT_PART_MAX))
+        return jt_call_misused(
+            call, jt_fail(-EINVAL, "--total '%.50s' cannot be a domain's name", total));
     if (*interval == 0)
         *interval = service.fast_group ? FAST_INTERVAL_SECONDS : INTERVAL_SECONDS;
     return jt_serve(&service);
 }
 
-static const struct jt_option *const options[] = {&listen_option,
-                                                  &certificate_option,
-                                                  &key_option,
-                                                  &token_option,
-                                                  &fast_group_option,
-                                                  &user_option,
-                                                  &jt_interval_option,
-                                                  &jt_source_option,
-                                                  &jt_measured_only_option,
-                                                  &jt_sysroot_option,
-                                                  NULL};
+static const struct jt_option *const options[] = {&listen_option,      &certificate_option,
+                                                  &key_option,         &token_option,
+                                                  &fast_group_option,  &user_option,
+                                                  &jt_interval_option, &jt_source_option,
+                                                  &jt_total_option,    &jt_measured_only_option,
+                                                  &jt_sysroot_option,  NULL};
 
 static const struct jt_example examples[] = {
     {"sudo jouletap serve", "Let every user measure energy, ten times a second"},

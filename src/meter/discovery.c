@@ -5,6 +5,7 @@
 #include "meter/internal.h"
 #include "meter/ranks.h"
 #include "model/parts.h"
+#include "shm/live.h"
 
 #include <errno.h>
 #include <stdio.h>
@@ -254,9 +255,25 @@ static int open_sources(struct jtap_meter *meter)
     return status;
 }
 
+/* It gives way to a meter that the user named. The service itself can wait for it to appear. */
+static const char *served_total(const struct jtap_meter *meter)
+{
+    if (meter->settings.serving)
+        return meter->settings.total;
+    for (size_t i = 0; i < meter->source_count && !meter->settings.has_own_urls; i++) {
+        const struct jt_source *source = meter->sources[i];
+
+        if (source->ready && source->channel_count &&
+            source->definition.read == jt_public_live_source.read)
+            return jt_live_source_total(&source->probe);
+    }
+    return NULL;
+}
+
 static int build_tree(struct jtap_meter *meter)
 {
-    struct jt_tree_input input = {.total = meter->settings.total};
+    struct jt_tree_input input = {.total = meter->settings.serving ? NULL : meter->settings.total,
+                                  .served_total = served_total(meter)};
     size_t most_offers = 0, most_parts = 0;
 
     for (size_t i = 0; i < meter->source_count; i++) {

@@ -26,6 +26,7 @@ struct jt_settings {
     size_t name_count;
     const char **urls;
     size_t url_count;
+    bool has_own_urls; /* not only the site's */
     int64_t interval_ns;
     unsigned long flags;
     int pid;

@@ -146,6 +146,7 @@ int jt_settings_resolve(struct jt_settings *settings, struct jt_arena *arena,
         return status;
     add_sources(settings, arena, sources, ",", true,
                 options->sources || options->flags & JTAP_OPEN_CONFIGURED_URLS);
+    settings->has_own_urls = settings->url_count > 0;
     status = add_site_sources(settings, arena);
     for (size_t i = 0; i < settings->url_count && status == 0; i++)
         status = jt_refuse_secret_urls(settings->urls[i]);

@@ -60,6 +60,7 @@ static int build_tree(struct jt_followed *followed)
         else if (jt_parts_are_summable(entry->domain))
             parts[input.part_count++].name = entry->domain;
     }
+    input.served_total = description->total;
     return jt_tree_build(&followed->tree, arena, &input);
 }
 

@@ -10,6 +10,9 @@ struct jt_splice {
     int64_t lost_ns;
     double doubt_joules;
     uint32_t gaps, resets, implausibles, absurd_samples, contradictions;
+    /* A counter's first reading shows no power, so until its second the earlier power stands. */
+    int64_t first_ns;
+    float watts;
 };
 
 /* Goes on at `next`, which must not end before `so_far` does. The time between them is a gap. */
@@ -25,11 +28,15 @@ static inline struct jt_splice jt_splice_at(const struct jt_tally *so_far,
         .implausibles = so_far->implausibles - next->implausibles,
         .absurd_samples = so_far->absurd_samples - next->absurd_samples,
         .contradictions = so_far->contradictions - next->contradictions,
+        .first_ns = next->until_ns,
+        .watts = so_far->latest_watts,
     };
 }
 
 static inline struct jt_tally jt_spliced(const struct jt_splice *splice, struct jt_tally tally)
 {
+    if (tally.until_ns == splice->first_ns && !tally.counts && tally.latest_watts == 0)
+        tally.latest_watts = splice->watts;
     tally.counts += splice->counts;
     tally.lost_ns += splice->lost_ns;
     tally.doubt_joules += splice->doubt_joules;

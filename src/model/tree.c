@@ -330,6 +330,23 @@ static void choose_total(struct builder *builder, bool cpu_measured)
     tree->total = total;
 }
 
+static void use_served_total(struct builder *builder, const char *name)
+{
+    const struct jt_domain *served = domain_named(builder->tree, name);
+    struct jt_domain *total = &builder->tree->total;
+
+    if (served) {
+        use_as_total(builder->tree, served);
+        return;
+    }
+    *total = new_sum(builder, "none");
+    total->info = (struct jtap_domain_info){
+        .name = "none",
+        .covers = "",
+        .reason = jt_arena_print(builder->arena, "the service's total, %s, is missing", name)};
+    total->flags = JTAP_FLAG_PARTIAL;
+}
+
 static int compare_domains(const void *a, const void *b)
 {
     return jt_part_compare(((const struct jt_domain *)a)->info.name,
@@ -368,7 +385,10 @@ int jt_tree_build(struct jt_tree *tree, struct jt_arena *arena, const struct jt_
         qsort(tree->domains, tree->domain_count, sizeof *tree->domains, compare_domains);
 
     if (!input->total) {
-        choose_total(&builder, cpu_measured);
+        if (input->served_total && *input->served_total)
+            use_served_total(&builder, input->served_total);
+        else
+            choose_total(&builder, cpu_measured);
         return arena->exhausted ? jt_fail_memory() : 0;
     }
 

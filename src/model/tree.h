@@ -58,6 +58,9 @@ struct jt_tree_input {
     size_t part_count;
     bool incomplete;   /* a source hung before it could say what the machine has */
     const char *total; /* the domain to use as the total, or NULL to choose */
+    /* Failing that, the service's choice, if it is not empty. While that is missing there is none.
+     */
+    const char *served_total;
 };
 
 int jt_tree_build(struct jt_tree *tree, struct jt_arena *arena, const struct jt_tree_input *input);

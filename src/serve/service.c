@@ -7,6 +7,7 @@
 
 #include <errno.h>
 #include <signal.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <sys/auxv.h>
 #include <sys/mman.h>
@@ -85,6 +86,14 @@ _Noreturn static void collect(struct parent *parent)
         give_up(parent);
     if (jt_meter_tree(meter)->track_count == 0 && !parent->has_served) {
         jt_fail(-ENODEV, "there is no sensor to serve yet; 'jouletap doctor' tells why");
+        parent->service->report_failure();
+    }
+    /* Its sensor may come later, and the other domains are of use meanwhile. */
+    if (config.options.total && !jt_tree_find(jt_meter_tree(meter), config.options.total)) {
+        char cause[512];
+
+        snprintf(cause, sizeof cause, "%s", jtap_last_error());
+        jt_fail(-ENOENT, "readers have no total until its sensor appears: %s", cause);
         parent->service->report_failure();
     }
     close(parent->ground.folder);
@@ -213,6 +222,7 @@ static int prepare(struct parent *parent)
         return jt_fail(-EPERM, "serve does not run setuid or with file capabilities");
     parent->plan = (struct jt_station_plan){
         .sysroot = sysroot && !jt_equal(sysroot, "/") ? sysroot : "",
+        .total = options->total,
         .epoch = (uint64_t)jt_now_with_suspend(NULL),
         .interval_ns = (int64_t)(options->interval_seconds * 1e9 + 0.5),
         .fast = service->fast_group != NULL,

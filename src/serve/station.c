@@ -128,6 +128,7 @@ int jt_station_open(struct jt_station *station, const struct jt_station_plan *pl
     struct jt_publication publication = {
         .place = {.folder = plan->folder, .name = JT_LIVE_PUBLIC},
         .sysroot = plan->sysroot,
+        .total = plan->total,
         .epoch = plan->epoch,
         .interval_ns = JT_MAX(plan->interval_ns, PUBLIC_INTERVAL_NS),
         .grain = PUBLIC_GRAIN,

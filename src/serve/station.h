@@ -11,6 +11,7 @@ enum {
 
 struct jt_station_plan {
     const char *sysroot;
+    const char *total; /* the domain that readers are to use as their total, or NULL */
     int folder;
     uint64_t epoch;      /* higher than that of any table that an earlier service left */
     int64_t interval_ns; /* the meter's */

@@ -119,6 +119,11 @@ bool jt_live_is_retired(const struct jt_live *table);
 /* Whether a running service would have published again by now. */
 bool jt_live_is_stale(const struct jt_live *table, int64_t heartbeat_ns, int64_t now_ns);
 
+struct jtap_probe;
+
+/* What `serve --total` named, or "". For the source `live`, once it is open. */
+const char *jt_live_source_total(const struct jtap_probe *probe);
+
 /* ---- For the service ------------------------------------------------------------------------ */
 
 struct jt_live_place {

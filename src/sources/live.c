@@ -288,6 +288,11 @@ static void live_close(struct jtap_probe *probe)
     free(reader->snapshot);
 }
 
+const char *jt_live_source_total(const struct jtap_probe *probe)
+{
+    return ((const struct reader *)probe->state)->table.description.total;
+}
+
 JTAP_SOURCE(live, .summary = "the sensors that jouletap serve reads for every user",
             .open = live_open, .read = live_read, .close = live_close);
 

@@ -287,6 +287,38 @@ static void a_month_neither_drifts_nor_grows(void **state)
     assert_near(energy.joules, 123.456789 * 31 * 86400, 0.3);
 }
 
+static struct jtap_energy next_second(struct node *node, struct jtap_meter *reader)
+{
+    struct jtap_span *span = measure_for(node->machine, reader, 1);
+    struct jtap_energy total = *jtap_span_total(span);
+
+    jtap_span_free(span);
+    return total;
+}
+
+/* In its first interval, a new collector has read each counter once and knows no power. */
+static void a_slow_service_that_has_just_started_never_gives_zero(void **state)
+{
+    struct node *node = *state;
+
+    add_counter(node->machine, "cpu/0", 100, 1e6);
+    node->plan.interval_ns = 5 * JT_SECOND;
+    node->plan.fast = true;
+    start_service(node);
+
+    struct jtap_meter *reader = open_reader(node);
+
+    assert_true(isnan(next_second(node, reader).joules));
+    sim_run(node->machine, 10);
+    assert_near(next_second(node, reader).joules, 100, 1);
+    for (int restarted = 0; restarted < 2; restarted++) {
+        (restarted ? start_service : reopen_sensors)(node);
+        sim_run(node->machine, 1);
+        assert_near(next_second(node, reader).joules, 100, 1);
+        sim_run(node->machine, 10);
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -296,6 +328,7 @@ int main(void)
         node_test(the_table_fills_in_for_denied_sensors_only),
         node_test(an_own_power_sample_goes_before_the_table),
         node_test(an_estimate_stays_one),
+        node_test(a_slow_service_that_has_just_started_never_gives_zero),
         node_test(the_jobs_gpus_are_its_own_business),
         node_test(a_part_that_the_service_cannot_read_makes_sums_partial),
         node_test(the_service_never_reads_its_own_table),

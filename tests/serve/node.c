@@ -39,6 +39,7 @@ void reopen_sensors(struct node *node)
 {
     const struct jt_meter_config config = {
         .options = {.flags = JTAP_OPEN_ALL_GPUS,
+                    .total = node->plan.total,
                     .interval_seconds = jt_seconds(node->plan.interval_ns)},
         .serving = true};
 

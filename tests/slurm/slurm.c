@@ -136,6 +136,18 @@ static void a_total_without_the_processors_is_not_the_nodes(void **state)
     jt_odometer_stop(&odometer);
 }
 
+static void the_services_total_is_the_nodes(void **state)
+{
+    struct node *node = *state;
+    struct jt_odometer odometer;
+
+    add_counter(node->machine, "sensor/input", 260, 20000);
+    node->plan.total = "sensor/input";
+    start_at_100_watts(node, &odometer);
+    assert_near(after(node, &odometer, 10).joules, 2600, 5);
+    jt_odometer_stop(&odometer);
+}
+
 static void an_estimate_is_never_given(void **state)
 {
     struct node *node = *state;
@@ -260,6 +272,7 @@ int main(void)
         node_test(a_dead_service_gives_no_value_until_enough_is_measured),
         node_test(a_step_may_start_just_before_the_service),
         node_test(a_total_without_the_processors_is_not_the_nodes),
+        node_test(the_services_total_is_the_nodes),
         node_test(an_estimate_is_never_given),
         node_test(the_environment_names_no_source_or_path),
         cmocka_unit_test(srun_adds_up_each_step_and_names_what_is_missing),
