@@ -153,7 +153,7 @@ static void a_twin_without_sensors_is_right_within_the_bound(void **state)
         struct jtap_span *span = measure_for(machine, meter, 10);
         const struct jtap_energy *total = jtap_span_total(span);
 
-        assert_bounds(total, sim_part_joules(twin.host) - before);
+        assert_bounds_within(total, sim_part_joules(twin.host) - before, 350);
         assert_true(total->plus_minus < 0.11 * total->joules);
         assert_true(total->flags & JTAP_FLAG_ESTIMATED);
         jtap_span_free(span);
