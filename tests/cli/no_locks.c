@@ -7,17 +7,17 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-__attribute__((visibility("default"))) int fcntl64(int fd, int command, ...)
+__attribute__((visibility("default"))) int fcntl64(int fd, int cmd, ...)
 {
     va_list arguments;
 
-    va_start(arguments, command);
+    va_start(arguments, cmd);
 
     void *argument = va_arg(arguments, void *);
 
     va_end(arguments);
-    if (command != F_OFD_SETLK && command != F_OFD_GETLK)
-        return (int)syscall(SYS_fcntl, fd, command, argument);
+    if (cmd != F_OFD_SETLK && cmd != F_OFD_GETLK)
+        return (int)syscall(SYS_fcntl, fd, cmd, argument);
     errno = ENOSYS;
     return -1;
 }

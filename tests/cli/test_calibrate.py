@@ -51,7 +51,7 @@ class CalibrateTest(CommandTest):
     def test_a_refusal_leaves_the_old_model(self):
         model = self.folder / "node.model"
         model.write_text("kept")
-        command = ["calibrate", "-o", model]
+        command = ["calibrate", "--force", "-o", model]
         self.assert_refused(self.jouletap(*command), 1, "nothing to calibrate against")
         self.add_host()
         self.assert_refused(self.jouletap(*command), 1, "against itself")
