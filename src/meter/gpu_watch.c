@@ -284,3 +284,26 @@ const char *jt_gpu_watch_finish(struct jt_gpu_watch **handle, struct jt_arena *a
         pthread_detach(watch->thread);
     return warning;
 }
+
+/* ---- A program that measures itself --------------------------------------------------------- */
+
+void jt_gpu_choices_note(struct jtap_meter *meter)
+{
+    if (!jt_meter_hides_gpus(meter) || !*find_left_out(meter, &meter->arena))
+        return;
+    meter->gpu_choices = jt_arena_alloc(&meter->arena, JT_DEVICE_VARIABLE_COUNT * sizeof(char *));
+    for (size_t i = 0; meter->gpu_choices && i < JT_DEVICE_VARIABLE_COUNT; i++)
+        meter->gpu_choices[i] = jt_arena_copy(&meter->arena, secure_getenv(jt_device_variables[i]));
+}
+
+bool jt_gpu_choices_have_grown(const struct jtap_meter *meter)
+{
+    for (size_t i = 0; meter->gpu_choices && i < JT_DEVICE_VARIABLE_COUNT; i++) {
+        const char *chosen = meter->gpu_choices[i];
+        const char *now = chosen ? secure_getenv(jt_device_variables[i]) : NULL;
+
+        if (chosen && (!now || jt_device_list_exceeds(now, chosen)))
+            return true;
+    }
+    return false;
+}

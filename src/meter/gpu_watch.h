@@ -19,4 +19,10 @@ int jt_gpu_watch_start(struct jt_gpu_watch **handle, const struct jtap_meter *me
 /* Ends it, and leaves `*handle` NULL. Returns a warning if the total lacks a GPU, or else NULL. */
 const char *jt_gpu_watch_finish(struct jt_gpu_watch **handle, struct jt_arena *arena);
 
+/* As the meter opens: notes this process's variables, if they leave a GPU out of the total. */
+void jt_gpu_choices_note(struct jtap_meter *meter);
+
+/* Whether the process has since changed one, so that it may use such a GPU. Takes no thread. */
+bool jt_gpu_choices_have_grown(const struct jtap_meter *meter);
+
 #endif

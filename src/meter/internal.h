@@ -161,6 +161,7 @@ struct jtap_meter {
     struct jt_feed *feeds;   /* by track; `best` is NULL where none is needed */
     struct jt_relay *relays; /* the same, as the model sees them */
     struct jt_segment *segment;
+    const char **gpu_choices; /* see gpu_watch.h; NULL if the total leaves no GPU out */
 
     struct jt_lane collector;
     int64_t look_ns; /* when to read the counters whose true period is not yet known */

@@ -1,6 +1,7 @@
 /* A meter's life, and what it tells about itself. */
 #include "base/error.h"
 #include "config.h"
+#include "meter/gpu_watch.h"
 #include "meter/internal.h"
 
 #include <errno.h>
@@ -108,6 +109,7 @@ struct jtap_meter *jt_meter_open(const struct jt_meter_config *config)
     if (status == 0)
         status = jt_discover(meter, config->sources);
     if (status == 0) {
+        jt_gpu_choices_note(meter);
         jt_sharing_join(meter);
         status = jt_feeds_call_witnesses(meter);
     }

@@ -1,5 +1,6 @@
 /* Spans. Each edge is a copy of the tallies; figures are worked out only when asked for. */
 #include "base/error.h"
+#include "meter/gpu_watch.h"
 #include "meter/internal.h"
 
 #include <errno.h>
@@ -194,9 +195,9 @@ void jt_span_follow(struct jtap_span *span)
         if (meter->feeds[i].best && is_worth_following(meter->feeds[i].best, &end->tracks[i].best,
                                                        end->at_ns - span->stretch.begin.at_ns))
             follow(meter->feeds[i].best, &end->tracks[i].best, end->at_ns);
-    jt_stretch_evaluate(&span->stretch, &meter->tree, meter->relays);
-    span->evaluated = true;
+    span->evaluated = false;
     jt_meter_leave(meter);
+    jtap_span_total(span);
 }
 
 void jtap_span_free(struct jtap_span *span)
@@ -248,6 +249,8 @@ static int evaluate(struct jtap_span *span)
     pthread_mutex_lock(&span->meter->lock); /* for the handovers */
     jt_stretch_evaluate(&span->stretch, &span->meter->tree, span->meter->relays);
     pthread_mutex_unlock(&span->meter->lock);
+    if (JT_UNLIKELY(span->meter->gpu_choices) && jt_gpu_choices_have_grown(span->meter))
+        span->stretch.domains[span->meter->tree.domain_count].flags |= JTAP_FLAG_PARTIAL;
     span->evaluated = true;
     return 0;
 }

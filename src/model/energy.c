@@ -139,7 +139,13 @@ static double unseen_watts(const struct jt_sensor *sensor, struct jt_mark begin,
     int64_t blind_ns =
         JT_MAX(jt_period_ns(sensor, end.tally) + sensor->window_ns, jt_unseen_ns(sensor));
     int64_t length_ns = end.at_ns - begin.at_ns;
+    int64_t held_ns = end.tally->blur_ns - jt_period_ns(sensor, end.tally) - sensor->window_ns;
     bool quick = blind_ns < JT_SLOW_SENSOR_NS;
+
+    /* A last read that was held up may have had its value early, which thins out the mean. */
+    if (JT_UNLIKELY(4 * held_ns > length_ns))
+        mean_watts *= (double)length_ns / (double)JT_MAX(length_ns - held_ns, blind_ns + 1);
+
     double watts =
         JT_MAX((quick ? QUICK_MEAN_MARGIN : MEAN_MARGIN) * mean_watts, EDGE_MARGIN * edge_watts);
 

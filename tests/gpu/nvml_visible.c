@@ -47,6 +47,21 @@ static void lists_are_read_as_cuda_reads_them(void **state)
     }
 }
 
+static void a_program_that_turns_to_another_gpu_has_a_partial_total(void **state)
+{
+    sim_build(*state, "eight_gpus");
+    setenv("CUDA_VISIBLE_DEVICES", "3,5", 1);
+
+    struct jtap_span *span = measure_for(*state, open_meter(*state, NULL), 2);
+
+    setenv("CUDA_VISIBLE_DEVICES", "5", 1);
+    assert_int_equal(jtap_span_total(span)->flags, 0);
+    setenv("CUDA_VISIBLE_DEVICES", "4", 1);
+    jtap_span_update(span);
+    assert_int_equal(jtap_span_total(span)->flags, JTAP_FLAG_PARTIAL);
+    jtap_span_free(span);
+}
+
 static void the_job_pays_for_its_own_gpu(void **state)
 {
     sim_build(*state, "eight_gpus");
@@ -147,6 +162,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         gpu_test(lists_are_read_as_cuda_reads_them),
+        gpu_test(a_program_that_turns_to_another_gpu_has_a_partial_total),
         gpu_test(the_job_pays_for_its_own_gpu),
         gpu_test(a_mig_instance_stands_for_its_shared_parent),
         gpu_test(a_gpu_in_mig_mode_is_shared),

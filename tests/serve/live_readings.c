@@ -187,10 +187,10 @@ static void the_jobs_gpus_are_its_own_business(void **state)
     struct jtap_meter *all = open_meter(
         node->machine, &(struct jtap_options){.sources = "live", .flags = JTAP_OPEN_ALL_GPUS});
 
-    unsetenv("ROCR_VISIBLE_DEVICES");
     assert_string_equal(channel_of(job, "gpu/2"), "live:gpu/2");
     assert_watts(node->machine, job, "total=600 gpu=450");
     assert_watts(node->machine, all, "total=1010");
+    unsetenv("ROCR_VISIBLE_DEVICES");
 }
 
 static void a_part_that_the_service_cannot_read_makes_sums_partial(void **state)

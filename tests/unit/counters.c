@@ -2,7 +2,7 @@
 #include "support/channels.h"
 #include "support/check.h"
 
-#include "model/accumulator.h"
+#include "model/energy.h"
 
 #include <errno.h>
 
@@ -495,6 +495,28 @@ static void a_read_that_is_held_up_is_no_freeze(void **state)
     assert_int_equal(accumulator.tally.counts, 13000);
 }
 
+static void a_last_read_that_is_held_up_is_inside_the_bound(void **state)
+{
+    const struct jt_sensor sensor = {
+        .unit = 1e-3, .step = 1, .period_ns = JT_MILLISECOND, .max_watts = 1000};
+    const struct jt_sample last = {1500, 15 * JT_MILLISECOND, 165 * JT_MILLISECOND, 0, false};
+    struct jt_accumulator accumulator;
+
+    (void)state;
+    jt_accumulator_start(&accumulator, 0);
+    jt_accumulator_add(&accumulator, &sensor, &(struct jt_sample){0});
+
+    const struct jt_tally first = accumulator.tally;
+
+    jt_accumulator_add(&accumulator, &sensor, &last);
+
+    struct jtap_energy energy = jt_energy_between(
+        &sensor, (struct jt_mark){&first, 0}, (struct jt_mark){&accumulator.tally, last.after_ns});
+
+    assert_bounds_within(&energy, 16.5, 15.1);
+    assert_true(energy.plus_minus < 70);
+}
+
 static void reading_by_name_neither_wraps_nor_includes_a_bridge(void **state)
 {
     struct scene scene = begin_scene(state, 300);
@@ -562,6 +584,7 @@ int main(void)
         machine_test(each_span_has_its_own_peak),
         cmocka_unit_test(a_read_that_is_held_up_makes_no_peak),
         cmocka_unit_test(a_read_that_is_held_up_is_no_freeze),
+        cmocka_unit_test(a_last_read_that_is_held_up_is_inside_the_bound),
         machine_test(reading_by_name_neither_wraps_nor_includes_a_bridge),
         cmocka_unit_test(a_late_update_that_wraps_is_no_reset),
     };
