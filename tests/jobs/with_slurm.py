@@ -31,7 +31,7 @@ def check(cluster):
     path = f"{cluster.build}:{cluster.environment['PATH']}"
     cluster.write("rank", RANK).chmod(0o755)
     cluster.write("batch", BATCH).chmod(0o755)
-    cluster.run("srun", "-N2", "sh", "-c", QUIETEN, "-", *SOCKETS)
+    cluster.run("srun", "-N2", "sh", "-c", QUIETEN, "-", "cores0", "cores1", *SOCKETS)
     before = [cluster.truth(node, *SOCKETS) for node in NODES]
     cluster.run("salloc", "-N2", "--ntasks-per-node=2", "./batch", PATH=path)
     truths = [cluster.truth(node, *SOCKETS) - joules for node, joules in zip(NODES, before)]

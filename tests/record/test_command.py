@@ -176,7 +176,7 @@ class Reports(RecordingTest):
         added = jtap.Chunk(b"STAK", closing.sequence, b"from a later writer")
         closing.sequence += 1
         for chunk in (*chunks[:2], closing):
-            chunk.payload += b"\0\0more"  # after two empty fields that this run went without
+            chunk.payload += bytes(16) + b"more"  # after the empty fields that this run lacks
         self.file.write_bytes(data[:12] + b"".join(c.encode() for c in (*chunks, added, closing)))
         self.assertEqual(self.report(), whole)
 
@@ -189,7 +189,7 @@ class Reports(RecordingTest):
         self.record(output="job")
         self.assertEqual(self.report("job/")["command"], ["true"])
         self.record(output="job")
-        self.assertEqual(len(self.report("job")["steps"]), 2)
+        self.assertEqual(len(self.report("job", "--job", "all")["steps"]), 2)
 
 
 class Outputs(RecordingTest):
