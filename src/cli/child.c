@@ -188,8 +188,7 @@ static struct sighting sight_now(void)
     return (struct sighting){.queued_ns = queued_ns(), .at_ns = jt_now(NULL)};
 }
 
-/* Returns whether one came. A debugger or a cgroup's freezer interrupts the wait, as a stop does.
- */
+/* Returns whether one came. A debugger or a freezer interrupts the wait, as a stop does. */
 static bool await_signal(const sigset_t *signals, siginfo_t *info, int64_t due_ns,
                          struct sighting *seen)
 {

@@ -28,8 +28,7 @@ struct jt_compare_host {
 int jt_comparison_set_up(struct jt_comparison *comparison, struct jtap_meter *meter,
                          const char *sysroot, bool total_was_chosen);
 
-/* For a candidate that may start work on other nodes. Fails with -EREMOTE, unless that is wanted.
- */
+/* For a candidate that may reach other nodes. Fails with -EREMOTE, unless that is wanted. */
 int jt_comparison_note_launcher(struct jt_comparison *comparison, struct jt_candidate *candidate,
                                 const char *instead);
 

@@ -7,8 +7,7 @@
 
 #include "launch/words.h"
 
-/* From the words of a command that is yet to run: also behind `env`, `time`, `sh -c` and the like.
- */
+/* From the words of a command that is yet to run, also behind `env`, `sh -c` and the like. */
 const char *jt_command_for_all_nodes(struct jt_arena *arena, char *const *words);
 const char *jt_line_for_all_nodes(struct jt_arena *arena, const char *shell_line);
 

@@ -67,22 +67,26 @@ static void allow_for(struct jtap_energy *energy, double max_watts, struct jt_ex
     energy->flags |= off > 0 || missed_ns >= SLIGHT_NS ? JTAP_FLAG_GAP : 0;
 }
 
+static double ceiling_watts(const struct jt_stretch *stretch, size_t track)
+{
+    return jt_ceiling_watts(stretch->relays[track].best.sensor, &stretch->end.tracks[track].best,
+                            stretch->tracks[track].watts);
+}
+
 void jt_stretch_allow_for(struct jt_stretch *stretch, const struct jt_tree *tree,
                           struct jt_excess excess, int64_t missed_ns)
 {
-    const struct jt_relay *relays = stretch->relays;
-
     if (excess.most_ns == 0 && missed_ns == 0)
         return;
     for (size_t i = 0; i < tree->track_count; i++)
         if (tree->tracks[i].needed)
-            allow_for(&stretch->tracks[i], relays[i].best.sensor->max_watts, excess, missed_ns);
+            allow_for(&stretch->tracks[i], ceiling_watts(stretch, i), excess, missed_ns);
     for (size_t i = 0; i <= tree->domain_count; i++) {
         const struct jt_domain *domain = jt_domain_at(tree, i);
         double max_watts = 0;
 
         for (size_t j = 0; j < (domain->remainder ? 1 : domain->term_count); j++)
-            max_watts += relays[domain->terms[j]].best.sensor->max_watts;
+            max_watts += ceiling_watts(stretch, domain->terms[j]);
         allow_for(&stretch->domains[i], max_watts, excess, missed_ns);
     }
 }

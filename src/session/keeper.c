@@ -17,8 +17,7 @@
 #define STRAGGLER_PATIENCE_NS (2 * JT_SECOND)
 /* For ranks that are starting a vendor's library, all at once. */
 #define OFFER_PATIENCE_NS (20 * JT_SECOND)
-/* If the keeper is stopped, a rank that vanishes meanwhile is known to have lived until it slept.
- */
+/* Limits the doubt about when a rank vanished, if the keeper was stopped at the time. */
 #define LONGEST_SLEEP_NS JT_SECOND
 
 enum stage {

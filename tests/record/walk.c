@@ -239,12 +239,52 @@ static void shares_and_events_are_cut_to_the_window(void **state)
     recording_free(&recording);
 }
 
+/* Measuring begins 1 s early and ends 2 s late, which only a keeper can know. */
+static void time_outside_the_command_is_allowed_for(void **state)
+{
+    static const double watts[][2] = {{100, 100}, {400, 20}, {20, 400}}; /* inside, outside */
+    struct node node = node_new(*state, 0.01);
+
+    for (size_t i = 0; i < 2 * JT_COUNT(watts); i++) {
+        struct recording recording = recording_begin(*state, node.meter, NULL);
+        bool end_is_known = i % 2;
+
+        sim_part_set_watts(node.cpu, watts[i / 2][1]);
+        recording_run(&recording, 1);
+        sim_part_set_watts(node.cpu, watts[i / 2][0]);
+
+        int64_t began_ns = sim_now(*state), ended_ns = began_ns + 100 * JT_SECOND;
+        struct jt_lifetime lifetime = {{began_ns, began_ns}, {ended_ns, ended_ns}};
+        double truth = -true_joules(&node);
+
+        recording_run(&recording, 100);
+        truth += true_joules(&node);
+        sim_part_set_watts(node.cpu, watts[i / 2][1]);
+        recording_run(&recording, 2);
+        if (!end_is_known)
+            lifetime.ended = (struct jt_moment){ended_ns - JT_SECOND, sim_now(*state)};
+        jt_session_note_command(recording.session, &lifetime, NULL);
+
+        const struct jtap_energy *live = &recording_end(&recording)->total.energy;
+        struct jt_walk *walk = open_walk(recording.path, (struct jt_walk_options){0});
+        const struct jtap_energy *recorded = &summary_of(walk)->total.energy;
+
+        assert_near(live->seconds, end_is_known ? 100 : 100.5, 1e-6);
+        assert_near(live->joules, truth, JT_MIN(live->plus_minus, truth / 10));
+        assert_near(live->plus_minus, 0, 4 * 7500); /* the parts have no ratings */
+        assert_true(recorded->joules == live->joules && recorded->plus_minus == live->plus_minus);
+        jt_walk_close(walk);
+        recording_free(&recording);
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         machine_test(a_window_has_the_figures_of_its_own_time),
         machine_test(steps_show_the_true_power_of_fast_and_slow_sensors),
         machine_test(an_outage_is_unknown_and_a_fallback_takes_over),
+        machine_test(time_outside_the_command_is_allowed_for),
         machine_test(steps_are_joined_on_request),
         machine_test(levels_give_activity_rates_and_gauges),
         machine_test(shares_and_events_are_cut_to_the_window),
