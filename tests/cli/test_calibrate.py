@@ -18,7 +18,7 @@ class CalibrateTest(CommandTest):
         loads = calibration["loads"]
         self.assertEqual(sum(load["held_out"] for load in loads), 11)
         misses = [
-            abs(load["watts"] - 50 - 150 * load["utilisation"]) - load["plus_minus"]
+            abs(load["watts"] - 50 - 150 * load["utilisation"]) - min(load["plus_minus"], 10)
             for load in loads
         ]
         self.assertLess(statistics.median(misses), 0.5)  # a tick of utilisation is 0.1 W

@@ -90,7 +90,7 @@ static void make_regions(void)
                                                             .seconds = 1,
                                                             .work = 1,
                                                             .unit = HOSTILE,
-                                                            .total = {some_energy(), 1, 1},
+                                                            .total = {some_energy(), 1, 1, 0},
                                                             .domains = domains};
 }
 
