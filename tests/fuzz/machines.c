@@ -251,6 +251,8 @@ SIM_MACHINE(served)
 
     fuzz_require(jt_live_create(&table, &place, &description, first) == 0);
     jt_live_close(&table);
+    /* Or only root could damage it. */
+    fuzz_require(fchmodat(place.folder, place.name, 0644, 0) == 0);
     close(place.folder);
 }
 
