@@ -148,6 +148,8 @@ struct jtap_probe {
      * again. Set it to 1 if the password is rejected, and send none while it is not 0.
      */
     unsigned char *rejected;
+    /* In read(): a command has ended. A source that keeps its device's last answer asks anew. */
+    bool wants_fresh;
 };
 
 /* From detect(): there is no energy or power to read, so open only when somebody asks for more. */

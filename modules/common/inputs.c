@@ -194,6 +194,8 @@ void jt_remote_read(struct jtap_probe *probe, struct jtap_reading *readings, siz
     struct jt_device *device = probe->state;
 
     pthread_mutex_lock(&device->lock);
+    if (probe->wants_fresh)
+        jt_device_refresh(device);
 
     int64_t now_ns = jt_now(NULL);
 

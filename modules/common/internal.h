@@ -49,6 +49,8 @@ struct jt_device {
     bool overflowed; /* it has more */
     bool settled;    /* the first attempt is over, or was waited for in vain */
     bool closing, finished, abandoned;
+    bool woken;        /* to close, or to take a sample ahead of its time */
+    bool sampled;      /* since then */
     int64_t period_ns; /* as the driver had it before the first reading */
     int64_t answered_ns;
     int status; /* of the first attempt */
@@ -63,6 +65,9 @@ static inline struct jt_device *jt_device_of(struct jt_remote *remote)
 /* remote.c: a meter that is configured, and has not been touched. */
 struct jt_device *jt_device_new(const struct jtap_probe *probe, const struct jt_driver *driver);
 void jt_device_free(struct jt_device *device);
+
+/* Locked. Has a sample taken now, and waits a little for it. */
+void jt_device_refresh(struct jt_device *device);
 
 /* options.c: takes in the URL. */
 int jt_device_configure(struct jt_device *device, const char *text);

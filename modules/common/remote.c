@@ -7,6 +7,7 @@
 #include <stdlib.h>
 
 #define FIRST_PAUSE_NS (250 * JT_MILLISECOND)
+#define LONGEST_REFRESH_NS (500 * JT_MILLISECOND)
 #define LONGEST_PAUSE_NS (60 * JT_SECOND)
 /* A connection that ends sooner than this has not shown that the trouble is over. */
 #define CALM_NS (10 * JT_SECOND)
@@ -76,10 +77,31 @@ static bool rest_until(struct jt_device *device, int64_t deadline_ns)
 {
     pthread_mutex_lock(&device->lock);
 
-    bool closing = await(device, &device->closing, deadline_ns);
+    bool closing = await(device, &device->woken, deadline_ns) && device->closing;
 
     pthread_mutex_unlock(&device->lock);
     return !closing;
+}
+
+static void note_sample(struct jt_device *device)
+{
+    pthread_mutex_lock(&device->lock);
+    if (!device->sampled)
+        jt_event_signal(&device->changed);
+    device->sampled = true;
+    device->woken = device->closing;
+    pthread_mutex_unlock(&device->lock);
+}
+
+void jt_device_refresh(struct jt_device *device)
+{
+    if (device->driver->streams || !device->input_count || !device->inputs[0]->reported_ns)
+        return;
+    device->sampled = false;
+    device->woken = true;
+    jt_event_signal(&device->changed);
+    await(device, &device->sampled, jt_now(NULL) + LONGEST_REFRESH_NS);
+    device->woken = device->closing;
 }
 
 bool jt_remote_is_closing(struct jt_remote *remote)
@@ -147,11 +169,13 @@ static int converse(struct jt_device *device)
         int64_t now_ns = jt_now(NULL);
 
         status = driver->sample(remote);
+        note_sample(device);
         if (status < 0)
             break;
         device->busy_count = 0;
         if (!driver->streams) {
-            due_ns = next_sample_ns(device, now_ns - due_ns > remote->period_ns ? now_ns : due_ns);
+            due_ns = next_sample_ns(
+                device, now_ns - due_ns > remote->period_ns ? now_ns : JT_MIN(due_ns, now_ns));
             note_period(device, jt_now(NULL) - now_ns);
         }
         settle(device, status);
@@ -280,7 +304,7 @@ void jt_remote_close(struct jtap_probe *probe)
         return;
     }
     pthread_mutex_lock(&device->lock);
-    device->closing = true;
+    device->closing = device->woken = true;
     jt_event_signal(&device->changed);
     jt_link_cancel(&device->link);
 

@@ -72,7 +72,10 @@ static void answer(struct jt_source *source)
 {
     uint64_t asked = source->asked;
 
+    source->probe.wants_fresh = source->asked_for_fresh;
+    source->asked_for_fresh = false;
     jt_poll_source(source, JT_REQUESTS);
+    source->probe.wants_fresh = false;
     source->answered = asked;
 }
 

@@ -118,6 +118,7 @@ struct jt_source {
     int64_t busy_since_ns;    /* 0 unless its thread is in a call */
     int64_t read_took_ns;
     bool asked_to_list, listed;
+    bool asked_for_fresh;
     bool abandoned;
     bool finished;
 };

@@ -39,6 +39,7 @@ static void ask_slow_sources(struct jtap_meter *meter, bool patient)
             if (patient || now_ns - channel->read_ns > channel->period_ns / 4)
                 wanted = channel->requested = true;
         }
+        source->asked_for_fresh |= patient;
         if (wanted)
             jt_collector_ask(source);
     }

@@ -125,8 +125,7 @@ static double surprise_watts(const struct jt_sensor *sensor, const struct jt_tal
     if (settled >= 1 || (end->followed && !jt_unseen_ns(sensor)))
         return 0;
 
-    double watts = JT_MIN(JT_WIDEST_RISE * (1 - settled) * JT_MIN(seen_watts, end->peak_watts),
-                          jt_ceiling_watts(sensor, end, seen_watts));
+    double watts = JT_WIDEST_RISE * (1 - settled) * JT_MIN(seen_watts, end->peak_watts);
 
     return watts * (double)LONGEST_BURST_NS / (double)JT_MAX(blind_ns, LONGEST_BURST_NS);
 }
@@ -165,7 +164,10 @@ static double unseen_watts(const struct jt_sensor *sensor, struct jt_mark begin,
         watts = JT_MAX(watts, surprise_watts(sensor, end.tally, JT_MAX(mean_watts, edge_watts),
                                              length_ns, blind_ns));
     }
-    return watts > 0 ? JT_MIN(watts, sensor->max_watts) : sensor->max_watts;
+
+    double ceiling_watts = jt_ceiling_watts(sensor, end.tally, JT_MAX(mean_watts, edge_watts));
+
+    return watts > 0 ? JT_MIN(watts, ceiling_watts) : ceiling_watts;
 }
 
 /* The time that the sensor had not yet shown, or that no sample saw. */

@@ -27,7 +27,14 @@ class PaceTest(test_redfish.RedfishTest):
                 self.assert_steady(self.measure(bmc, "timeout=30s", 1), 200, gap=False)
                 self.assertEqual((bmc.count("POST"), bmc.sessions), (2, {}))
 
-    def test_so_is_one_that_renews_the_session(self):
+    def test_a_meter_is_asked_once_more_when_the_command_ends(self):
+        bmc = Bmc(machine(Power=power(200)), PASSWORD)
+        run = self.begin(bmc.url("period=1h&timeout=30s"))
+        before = bmc.count("GET")
+        self.assert_steady(self.end(run)["node"], 200, gap=False)
+        self.assertEqual(bmc.count("GET"), before + 1)
+
+    def test_a_busy_login_that_renews_the_session_is_tried_again(self):
         bmc = Bmc(machine(Power=power(200)), PASSWORD)
         run = self.begin(bmc.url("timeout=30s"))
         bmc.excuses = [(503, {})]
