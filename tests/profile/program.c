@@ -20,12 +20,12 @@
 /* Even of a volatile array, clang keeps only the bytes that are used. */
 #define KEEP_WHOLE(array) __asm__ volatile("" : : "r"(array) : "memory")
 
-static void set_watts(int watts)
+static void set_sockets(const char *part, int watts)
 {
     for (int socket = 0; socket < 2; socket++) {
         char path[4096];
 
-        snprintf(path, sizeof path, "%s/watts/cpu%d", getenv("JOULETAP_SYSROOT"), socket);
+        snprintf(path, sizeof path, "%s/watts/%s%d", getenv("JOULETAP_SYSROOT"), part, socket);
 
         FILE *file = fopen(path, "w");
 
@@ -36,13 +36,14 @@ static void set_watts(int watts)
 
 APART void cool(void)
 {
-    set_watts(50);
+    set_sockets("cores", 20); /* which lie within the packages */
+    set_sockets("cpu", 50);
     SPIN(0.5); /* the cool line */
 }
 
 APART void hot(void)
 {
-    set_watts(150);
+    set_sockets("cpu", 150);
     SPIN(0.5); /* the hot line */
 }
 
