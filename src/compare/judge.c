@@ -1,6 +1,7 @@
 /* From samples to figures. */
 #include "base/error.h"
 #include "compare/baseline.h"
+#include "model/energy.h"
 
 static const struct jt_candidate *find_best(const struct jt_comparison *comparison)
 {
@@ -80,13 +81,15 @@ static struct jt_interval mean_above(const struct jt_candidate *candidate,
 static struct jt_interval widened(const struct jt_comparison *comparison,
                                   struct jt_interval interval, double modelled)
 {
-    double above = comparison->model_error, below = comparison->model_below;
+    const struct jt_sensor model = {.model_error = modelled * comparison->model_error,
+                                    .model_below = modelled * comparison->model_below};
 
-    interval.bound += modelled * above * fabs(interval.value);
-    interval.skew = below > 0 ? modelled * (above - below) * interval.value : 0;
-    if (modelled * above > 0 && interval.value >= 0 &&
-        jt_plus_minus(interval) - interval.skew > interval.value)
-        interval.skew = jt_plus_minus(interval) - interval.value;
+    interval.bound += model.model_error * fabs(interval.value);
+
+    const struct jtap_energy figure = {.joules = interval.value,
+                                       .plus_minus = jt_plus_minus(interval)};
+
+    interval.skew = interval.value >= 0 ? jt_skew_of(&model, &figure) : 0;
     return interval;
 }
 

@@ -54,12 +54,18 @@ static void set_joules(struct jtap_energy *energy, double joules, double plus_mi
 
 double jt_skew_of(const struct jt_sensor *sensor, const struct jtap_energy *energy)
 {
-    if (sensor->model_error == 0 || isnan(energy->joules))
+    if (sensor->model_error == 0 || isnan(energy->joules + energy->plus_minus))
         return 0;
 
-    double narrower = sensor->model_below > 0 ? sensor->model_error - sensor->model_below : 0;
+    double beyond_zero = energy->plus_minus - energy->joules;
 
-    return JT_MAX(narrower * energy->joules, energy->plus_minus - energy->joules);
+    if (sensor->model_below == 0)
+        return JT_MAX(beyond_zero, 0);
+
+    /* The model may be too high by its fraction of the least that it could have counted. */
+    double measuring = energy->plus_minus - sensor->model_error * energy->joules;
+
+    return beyond_zero + JT_MAX(energy->joules - measuring, 0) * JT_MAX(1 - sensor->model_below, 0);
 }
 
 /* How the time from the end of a tally to its mark is accounted for. */

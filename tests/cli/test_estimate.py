@@ -17,7 +17,7 @@ class IntervalTest(CommandTest):
     def assert_ends(self, value: float, low: float, high: float) -> None:
         """The error of measuring can only add to the model's."""
         self.assertTrue(
-            0 < low / value <= 0.2001 and 4.999 <= high / value < 5.2, (value, low, high)
+            0 < low / value <= 0.2001 and 4.999 <= high / value < 5.8, (value, low, high)
         )
 
     def assert_figure(self, figure: Json, key: str = "joules") -> None:
@@ -43,7 +43,7 @@ class IntervalTest(CommandTest):
             self.assert_ends(solve["self_joules"], solve["self_low"], solve["self_high"])
             # The error of the region's estimate does not land on the time outside it.
             outside = document["outside_regions"]
-            self.assertLess(outside["high"], 5.5 * outside["joules"])
+            self.assertLess(outside["high"], 6 * outside["joules"])
         self.assertRegex((self.folder / "run.html").read_text(), rf'class="bound">{RANGE}<')
 
         self.assertEqual(
@@ -55,6 +55,7 @@ class IntervalTest(CommandTest):
 
     def test_a_jobs_sum(self) -> None:
         (self.folder / "job").mkdir()
+        self.environment["SLURM_JOB_ID"] = "4711"
         steps = [
             self.with_json("run", "-o", f"job/{name}.jtap", "sleep", "0.7")[1] for name in "ab"
         ]
