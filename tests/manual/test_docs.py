@@ -9,7 +9,7 @@ from helps import commands, options_of
 SOURCE = Path(__file__).resolve().parents[2]
 README = SOURCE / "README.md"
 DOCS = SOURCE / "docs"
-PAGES = [README, *sorted(DOCS.rglob("*.md"))]
+PAGES = [README, SOURCE / "CHANGELOG.md", *sorted(DOCS.rglob("*.md"))]
 BLOCK = re.compile(r"^```.*?^```", re.MULTILINE | re.DOTALL)
 
 
