@@ -15,8 +15,8 @@ int main(void)
     const struct jtap_energy *total = jtap_span_total(span);
 
     if (total)
-        printf("%.2f +- %.2f J (%s)\n", total->joules, total->plus_minus,
-               jtap_meter_basis(meter)->name);
+        printf("%.2f -%.2f +%.2f J (%s)\n", total->joules, total->plus_minus - total->skew,
+               total->plus_minus, jtap_meter_basis(meter)->name);
     else
         fprintf(stderr, "%s\n", jtap_last_error());
     jtap_span_free(span);

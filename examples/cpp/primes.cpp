@@ -35,8 +35,9 @@ int main()
         long count = count_primes(1000000);
         const jtap_energy &total = span.update().total();
 
-        std::cout << total.joules << " +- " << total.plus_minus << " J (" << meter.basis().name
-                  << ") for " << count << " primes\n";
+        std::cout << total.joules << " -" << total.plus_minus - total.skew << " +"
+                  << total.plus_minus << " J (" << meter.basis().name << ") for " << count
+                  << " primes\n";
     } catch (const jouletap::error &error) {
         std::cerr << error.what() << '\n';
         return 1;

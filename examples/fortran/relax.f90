@@ -28,8 +28,8 @@ program relax
 
     call jtap_span_update(span)
     total = jtap_span_total(span)
-    print "(g0.4, ' +- ', g0.2, ' J (', a, ')')", total%joules, total%plus_minus, &
-        jtap_meter_basis(meter)
+    print "(g0.4, ' J, from ', g0.3, ' to ', g0.3, ' (', a, ')')", total%joules, total%low, &
+        total%high, jtap_meter_basis(meter)
     call jtap_span_free(span)
     call jtap_meter_close(meter)
 end program

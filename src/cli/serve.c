@@ -12,11 +12,11 @@
 #define FAST_INTERVAL_SECONDS 0.01
 
 static const struct jt_option user_option = {"--user", NULL, "USER",
-                                             "Give up root for USER (default jouletap, or nobody)"};
+                                             "Give up root for USER (jouletap, or else nobody)"};
 static const struct jt_option fast_group_option = {"--fast-group", NULL, "GROUP",
                                                    "Unrounded for GROUP, every 10ms or --interval"};
 static const struct jt_option listen_option = {"--listen", NULL, "ADDRESS:PORT",
-                                               "Answer Prometheus at http://ADDRESS:PORT/metrics"};
+                                               "Answer Prometheus at ADDRESS:PORT/metrics"};
 static const struct jt_option certificate_option = {"--tls-certificate", NULL, "FILE",
                                                     "Answer by HTTPS, with this certificate (PEM)"};
 static const struct jt_option key_option = {"--tls-key", NULL, "FILE",

@@ -54,7 +54,8 @@ class Fortran(Language):
     def test_example(self):
         program = self.cmake_build(EXAMPLES / "fortran") / "relax"
         output, regions = self.regions_of(program)
-        self.assertGreater(float(output.split()[0]), 0)
+        joules, low, high = map(float, re.match(r"(\S+) J, from (\S+) to (\S+)", output).groups())
+        self.assertTrue(0 <= low < joules < high, output)
         self.assertEqual((regions["sweep"]["calls"], regions["sweep"]["work"]), (50, 50 * 400**2))
         self.assert_says_why_it_failed(program)
 

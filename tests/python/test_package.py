@@ -91,6 +91,7 @@ class Measuring(PackageTest):
             calls = [{name: one.calls for name, one in m.regions.items()}
                      for m in (outer, inner, later)]
             show(calls=calls, value=value, warnings=outer.warnings + later.warnings,
+                 ends=[later.total.low, later.total.joules, later.total.high],
                  flags=later.total.flags, html=inner._repr_html_(), variables=list(os.environ))
             """)
         inner = {"<b>": 1, "<b>/step": 1}
@@ -98,7 +99,8 @@ class Measuring(PackageTest):
         self.assertEqual((shown["value"], shown["warnings"]), (14, []))
         self.assertIn("estimated", shown["flags"])
         self.assertIn("&lt;b&gt;/step", shown["html"])
-        self.assertRegex(shown["html"], r"total</td><td[^>]*>~")
+        self.assertRegex(shown["html"], r"total</td><td[^>]*>~[^<]*</td><td[^>]*>\(\S+ to \S+\)")
+        self.assertEqual(sorted([0, *shown["ends"]]), [0, *shown["ends"]])
         self.assertNotIn("<b>", shown["html"])
         self.assertNotIn("JOULETAP_SEGMENT", shown["variables"])
 
