@@ -17,7 +17,7 @@ static const struct jt_option fast_group_option = {"--fast-group", NULL, "GROUP"
                                                    "Unrounded for GROUP, every 10ms or --interval"};
 static const struct jt_option listen_option = {"--listen", NULL, "ADDRESS:PORT",
                                                "Answer Prometheus at ADDRESS:PORT/metrics"};
-static const struct jt_option certificate_option = {"--tls-certificate", NULL, "FILE",
+static const struct jt_option certificate_option = {"--tls-cert", NULL, "FILE",
                                                     "Answer by HTTPS, with this certificate (PEM)"};
 static const struct jt_option key_option = {"--tls-key", NULL, "FILE",
                                             "The certificate's key, in a private file"};

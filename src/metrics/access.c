@@ -27,7 +27,7 @@ static int read_tls(struct jt_http_access *access, struct jt_arena *arena,
     int status = jt_path_text(certificate, LARGEST_FILE, "", "%s", listening->certificate_file);
 
     if (status < 0)
-        return jt_fail(status, "cannot read the --tls-certificate: %s", jt_status_text(status));
+        return jt_fail(status, "cannot read the --tls-cert: %s", jt_status_text(status));
     access->certificate = certificate;
     access->key = key;
     /* The two may be one file, which is then read a second time as a secret. */
@@ -68,11 +68,11 @@ int jt_access_read(struct jt_http_access *access, struct jt_arena *arena,
     if (local < 0)
         return local;
     if (!listening->certificate_file != !listening->key_file)
-        return jt_fail(-EINVAL, "--tls-certificate and --tls-key need each other");
+        return jt_fail(-EINVAL, "--tls-cert and --tls-key need each other");
     if (listening->token_file && !listening->key_file && !local)
         return jt_fail(-EINVAL,
                        "the token would cross the network in the clear to %s: add "
-                       "--tls-certificate and --tls-key, or listen on 127.0.0.1",
+                       "--tls-cert and --tls-key, or listen on 127.0.0.1",
                        listening->address);
 
     int status = listening->key_file ? read_tls(access, arena, listening) : 0;

@@ -8,7 +8,7 @@ import secrets
 
 from support import BUILD, NOBODY, CommandTest
 
-TLS = ["--tls-certificate", "a.crt", "--tls-key", "a.key"]
+TLS = ["--tls-cert", "a.crt", "--tls-key", "a.key"]
 TOKEN = ["--token-file", "token"]
 LISTEN = ["serve", "--listen", "127.0.0.1:0"]
 
@@ -90,7 +90,7 @@ class AccessTest(CommandTest):
         self.make_certificate("b")
         self.refuse([*TLS[:3], "b.key"], 1, "belong together")
         self.refuse([*TLS[:3], "token"], 1, "PEM")
-        self.refuse(["--tls-certificate", "none", *TLS[2:]], 1, "--tls-certificate", "No such")
+        self.refuse(["--tls-cert", "none", *TLS[2:]], 1, "--tls-cert", "No such")
         self.refuse(TLS[:2], 2, "need each other")
         self.refuse(["--token-file", self.token], 1, "No such file")
         for text in "", self.token[:15], f"{self.token}\n{self.token}\n", self.token + "é":

@@ -78,7 +78,7 @@ def lock_up(folder: Path) -> list[object]:
     [script] = re.findall(r"```sh\n(umask.*?)\nsudo", manual, re.DOTALL)
     script = script.replace("DNS:n01.example.org", "IP:127.0.0.1")
     subprocess.run(["sh", "-ec", script], cwd=folder, check=True, capture_output=True)
-    files = {"--tls-certificate": "cert.pem", "--tls-key": "key.pem", "--token-file": "token"}
+    files = {"--tls-cert": "cert.pem", "--tls-key": "key.pem", "--token-file": "token"}
     return [word for option, name in files.items() for word in (option, folder / name)]
 
 
