@@ -41,7 +41,7 @@ static void add_domain(struct jt_catalog *catalog, const struct jt_tree *tree,
     };
     struct jt_tool_event event = {.subject = domain == &tree->total ? TOTAL : domain->info.name,
                                   .exponent = -6,
-                                  .partial = domain->flags & JTAP_FLAG_PARTIAL,
+                                  .partial = jt_readout_is_partial(domain),
                                   .estimated = jt_readout_is_estimated(tree, domain)};
 
     for (size_t i = 0; domain->term_count && i < JT_COUNT(forms); i++) {
@@ -53,8 +53,8 @@ static void add_domain(struct jt_catalog *catalog, const struct jt_tree *tree,
             domain->info.covers && *domain->info.covers ? domain->info.covers : event.subject,
             event.partial ? " (partial: some parts cannot be read)" : "", forms[i].words);
         add(catalog, event,
-            jt_arena_print(&catalog->arena, ".%s%s", event.estimated ? "estimated_" : "",
-                           forms[i].quantity));
+            jt_arena_print(&catalog->arena, ".%s%s%s", event.partial ? "partial_" : "",
+                           event.estimated ? "estimated_" : "", forms[i].quantity));
     }
 }
 
@@ -109,5 +109,7 @@ const struct jt_domain *jt_catalog_domain(const struct jt_tool_event *event,
     const struct jt_domain *domain =
         jt_equal(event->subject, TOTAL) ? &tree->total : jt_tree_find(tree, event->subject);
 
-    return domain && jt_readout_is_estimated(tree, domain) == event->estimated ? domain : NULL;
+    if (!domain || (jt_readout_is_partial(domain) && !event->partial))
+        return NULL;
+    return jt_readout_is_estimated(tree, domain) == event->estimated ? domain : NULL;
 }

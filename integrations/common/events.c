@@ -134,6 +134,22 @@ const struct jt_tool_event *jt_events_list(size_t *count)
     return events;
 }
 
+void jt_events_explain_absence(const char *name)
+{
+    size_t count, length = strcspn(name, ".");
+    const struct jt_tool_event *events = jt_events_list(&count);
+
+    for (size_t i = 0; i < count; i++) {
+        if (events[i].partial && strncmp(events[i].name, name, length + 1) == 0) {
+            fprintf(stderr,
+                    "jouletap: there is no %s. A part cannot be read, which 'jouletap doctor' "
+                    "names; the rest has names such as %s\n",
+                    name, events[i].name);
+            return;
+        }
+    }
+}
+
 void jt_events_rest(void)
 {
     if (!enter())
@@ -169,8 +185,8 @@ static struct reader *own_reader(void)
 static int fail_for_silence(const struct jt_tool_event *event)
 {
     return jt_fail(-ENODATA,
-                   "%s has no value: its sensor or jouletap serve is not answering, or "
-                   "missed over 1 %% of the time",
+                   "%s has no value: its sensor or jouletap serve is not answering, it missed "
+                   "over 1 %% of the time, or the program has turned to other GPUs",
                    event->name);
 }
 
@@ -203,19 +219,6 @@ static int start_domain(struct reader *reader, size_t index)
                   : 0;
 }
 
-/* A bare number has no room for the flag, and few tools show the description. */
-static void tell_of_missing_parts(const struct jt_tool_event *event)
-{
-    static bool told;
-
-    if (!told)
-        fprintf(stderr,
-                "jouletap: %s is partial: it lacks a part that cannot be read, which 'jouletap "
-                "doctor' names\n",
-                event->name);
-    told = true;
-}
-
 static int start(size_t index)
 {
     const struct jt_tool_event *event = &catalog.events[index];
@@ -242,8 +245,6 @@ static int start(size_t index)
     slot->latest = 0;
     if (status)
         reader->doing = NO_ROUND;
-    else if (event->partial && (!event->once || slot->seat.held))
-        tell_of_missing_parts(event);
     return status;
 }
 

@@ -31,6 +31,9 @@ struct jt_tool_event {
 /* Lists the events, the first time by opening the meter. NULL on failure. */
 const struct jt_tool_event *jt_events_list(size_t *count);
 
+/* For a name that is not listed: says so on standard error if its sum has only `partial_` names. */
+void jt_events_explain_absence(const char *name);
+
 /*
  * Closes the meter and its threads, unless a living thread has started an event.
  * The next start opens it again.

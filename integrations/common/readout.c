@@ -100,8 +100,11 @@ const struct jtap_energy *jt_readout_energy(const struct jt_tree *tree,
     }
 
     size_t index = domain == &tree->total ? tree->domain_count : (size_t)(domain - tree->domains);
+    const struct jtap_energy *energy = &stretch->domains[index];
 
-    return isnan(stretch->domains[index].joules) ? NULL : &stretch->domains[index];
+    if (energy->flags & JTAP_FLAG_PARTIAL && !jt_readout_is_partial(domain))
+        return NULL;
+    return isnan(energy->joules) ? NULL : energy;
 }
 
 static double track_watts(const struct jt_tree *tree, size_t track, const struct jt_edge *edge)

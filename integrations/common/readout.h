@@ -7,6 +7,12 @@
 
 #include "meter/observer.h"
 
+/* Whether it is a sum that lacks a part, which no source can read. */
+static inline bool jt_readout_is_partial(const struct jt_domain *domain)
+{
+    return domain->flags & JTAP_FLAG_PARTIAL;
+}
+
 /* Whether any of it is modelled. */
 bool jt_readout_is_estimated(const struct jt_tree *tree, const struct jt_domain *domain);
 
@@ -24,7 +30,10 @@ bool jt_readout_overlap(const struct jt_tree *tree, const struct jt_domain *a,
 bool jt_readout_is_current(const struct jt_tree *tree, const struct jt_domain *domain,
                            const struct jt_stretch *stretch);
 
-/* Over a span that has been updated. Also refused if more than 1 % of it had to be bridged. */
+/*
+ * Over a span that has been updated. Also refused if more than 1 % of it had to be bridged, or if a
+ * sum that was whole has come to lack a part.
+ */
 const struct jtap_energy *jt_readout_energy(const struct jt_tree *tree,
                                             const struct jt_domain *domain, struct jtap_span *span);
 

@@ -137,7 +137,11 @@ int sde_ti_name_to_code(const char *name, uint32_t *code)
     need_libsde();
     if (ours)
         need_events();
-    return ours && !exists(ours) ? SDE_ENOEVNT : libsde.name_to_code(name, code);
+    if (!ours || exists(ours))
+        return libsde.name_to_code(name, code);
+    if (code_count)
+        jt_events_explain_absence(ours);
+    return SDE_ENOEVNT;
 }
 
 int sde_ti_get_num_reg_events(void)

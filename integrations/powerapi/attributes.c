@@ -62,10 +62,15 @@ static void note_error(PWR_Status status, PWR_AttrAccessError error)
 
 /* ---- Values --------------------------------------------------------------------------------- */
 
+static bool is_described(PWR_Obj object, PWR_AttrName attr)
+{
+    return object->domain->term_count && (attr == PWR_ATTR_ENERGY || attr == PWR_ATTR_POWER);
+}
+
+/* The API has no way to say that a value lacks a part. */
 int PWR_ObjAttrIsValid(PWR_Obj object, PWR_AttrName attr)
 {
-    return object && object->domain->term_count &&
-                   (attr == PWR_ATTR_ENERGY || attr == PWR_ATTR_POWER)
+    return object && is_described(object, attr) && !jt_readout_is_partial(object->domain)
                ? PWR_RET_SUCCESS
                : PWR_RET_FAILURE;
 }
@@ -198,7 +203,7 @@ int PWR_ObjAttrGetMeta(PWR_Obj object, PWR_AttrName attr, PWR_MetaName meta, voi
 {
     if (!object || !value)
         return PWR_RET_FAILURE;
-    if (PWR_ObjAttrIsValid(object, attr) != PWR_RET_SUCCESS)
+    if (!is_described(object, attr))
         return PWR_RET_NO_ATTRIB;
 
     const struct jt_tree *tree = object->context->tree;
@@ -235,7 +240,7 @@ int PWR_ObjAttrGetMeta(PWR_Obj object, PWR_AttrName attr, PWR_MetaName meta, voi
         snprintf(text, sizeof text, "%s%s of %s%s",
                  jt_readout_is_estimated(tree, domain) ? "ESTIMATED, NOT MEASURED: " : "",
                  is_energy ? "joules" : "watts", domain->info.covers ? domain->info.covers : "",
-                 domain->flags & JTAP_FLAG_PARTIAL ? " (partial: some parts cannot be read)" : "");
+                 jt_readout_is_partial(domain) ? " (partial: some parts cannot be read)" : "");
         return give_text(value, text, meta == PWR_MD_DESC_LEN);
     case PWR_MD_VENDOR_INFO:
     case PWR_MD_VENDOR_INFO_LEN:

@@ -96,6 +96,9 @@ static int create(PWR_Cntxt context, const PWR_Obj *objects, size_t count, PWR_A
         return PWR_RET_FAILURE;
     if (attr != (statistic == PWR_ATTR_STAT_SUM ? PWR_ATTR_ENERGY : PWR_ATTR_POWER))
         return PWR_RET_NOT_IMPLEMENTED;
+    for (size_t i = 0; i < count; i++)
+        if (jt_readout_is_partial(objects[i]->domain))
+            return PWR_RET_NOT_IMPLEMENTED;
     *stat = jt_pwr_new(context,
                        sizeof **stat + count * (sizeof(struct member) + sizeof(struct jt_lap)));
     if (!*stat)

@@ -57,9 +57,11 @@ SCOREP_Metric_Plugin_MetricProperties *jt_metrics_describe(const char *pattern,
     for (size_t i = 0; metrics && i < count; i++)
         if (fnmatch(pattern, events[i].name, 0) == 0 && suits(&events[i]))
             metrics[found++] = properties_of(&events[i]);
-    if (found == 0)
+    if (found == 0) {
         jt_metrics_warn("'%s' matches no metric that this plugin can record on this machine",
                         pattern);
+        jt_events_explain_absence(pattern);
+    }
     return metrics;
 }
 

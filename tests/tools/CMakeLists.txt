@@ -9,6 +9,8 @@ function(add_live_test name)
 endfunction()
 
 add_live_test(powerapi jouletap_powerapi)
+add_test(NAME powerapi_gpus COMMAND simulate mi250x -- $<TARGET_FILE:test_powerapi> gpus)
+set_tests_properties(powerapi_gpus PROPERTIES SKIP_RETURN_CODE 77 TIMEOUT 300 LABELS cli)
 
 if(TARGET jouletap_trace)
   add_live_test(scorep ${CMAKE_DL_LIBS})

@@ -229,7 +229,40 @@ static void the_rest_is_not_implemented(void **state)
     assert_int_equal(PWR_ObjAttrGetValue(NULL, PWR_ATTR_ENERGY, values, NULL), PWR_RET_FAILURE);
 }
 
-/* Last, since it moves the sysroot. */
+/* From here on, tests move the sysroot. */
+static void a_part_does_not_pass_for_the_total(void **state)
+{
+    struct sim_machine *machine = *state;
+    PWR_Stat stat;
+    double joules;
+
+    setenv("JOULETAP_SYSROOT", sim_sysroot(machine), 1);
+    sim_build(machine, "two_sockets");
+    sim_write(machine, "/sys/class/powercap/intel-rapl:1/energy_uj", "%s", "");
+    assert_ok(open_context(state));
+    assert_int_equal(PWR_ObjAttrGetValue(named("total"), PWR_ATTR_ENERGY, &joules, NULL),
+                     PWR_RET_NOT_IMPLEMENTED);
+    assert_true(isnan(joules));
+    assert_int_equal(PWR_ObjCreateStat(named("cpu"), PWR_ATTR_POWER, PWR_ATTR_STAT_MAX, &stat),
+                     PWR_RET_NOT_IMPLEMENTED);
+    assert_ok(PWR_ObjAttrGetValue(named("cpu/0/cores"), PWR_ATTR_ENERGY, &joules, NULL));
+    assert_ok(destroy_context(state));
+}
+
+static void the_total_fails_once_the_program_has_turned_to_another_gpu(void **state)
+{
+    double joules;
+
+    setenv("ROCR_VISIBLE_DEVICES", "0", 1);
+    assert_ok(open_context(state));
+    nanosleep(&(struct timespec){.tv_nsec = 100 * JT_MILLISECOND}, NULL);
+    assert_ok(PWR_ObjAttrGetValue(named("total"), PWR_ATTR_ENERGY, &joules, NULL));
+    setenv("ROCR_VISIBLE_DEVICES", "2", 1);
+    assert_int_equal(PWR_ObjAttrGetValue(named("total"), PWR_ATTR_ENERGY, &joules, NULL),
+                     PWR_RET_FAILURE);
+    assert_ok(destroy_context(state));
+}
+
 static void a_silent_sensor_fails_and_an_estimate_says_so(void **state)
 {
     static const char counter[] = "/sys/class/powercap/intel-rapl:0:1/energy_uj";
@@ -259,8 +292,12 @@ static void a_silent_sensor_fails_and_an_estimate_says_so(void **state)
 
 #define context_test(test) cmocka_unit_test_setup_teardown(test, open_context, destroy_context)
 
-int main(void)
+/* With an argument, the machine is mi250x. */
+int main(int argc, char **argv)
 {
+    const struct CMUnitTest with_gpus[] = {
+        cmocka_unit_test(the_total_fails_once_the_program_has_turned_to_another_gpu),
+    };
     const struct CMUnitTest tests[] = {
         context_test(the_domains_are_a_tree_of_objects),
         context_test(groups_are_sets),
@@ -269,8 +306,11 @@ int main(void)
         context_test(windows_that_are_read_and_cleared_add_up),
         context_test(metadata_describes_the_sensor),
         context_test(the_rest_is_not_implemented),
+        machine_test(a_part_does_not_pass_for_the_total),
         machine_test(a_silent_sensor_fails_and_an_estimate_says_so),
     };
 
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    (void)argv;
+    return argc > 1 ? cmocka_run_group_tests(with_gpus, NULL, NULL)
+                    : cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -85,9 +85,11 @@ class EventsTest(PapiTest):
     def test_a_part_does_not_pass_for_the_total(self) -> None:
         self.add_zone()
         self.add_zone("intel-rapl:1", "package-1").unlink()
+        self.assertEqual(Readers(self, program("total.energy_uj")).added[0][0], ENOEVNT)
+        self.assertEqual(Readers(self, program("total.partial_energy_uj")).added[0][0], OK)
         for name in "1", "end":
             (self.folder / name).touch()
-        self.assertIn("is partial", self.execute(program("total.energy_uj")).stderr)
+        self.assertIn("total.partial_energy_uj", self.execute(program("total.energy_uj")).stderr)
         self.assertEqual(self.execute(program("cpu.0.energy_uj")).stderr, "")
 
     def test_an_estimate_has_only_names_of_its_own(self) -> None:
