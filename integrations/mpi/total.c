@@ -229,6 +229,12 @@ static void add_caveats(struct adder *adder)
     if (adder->job->missing_count > MOST_NAMED_NODES)
         jt_summary_caution(summary, adder->arena, "missing", "nor are %zu more nodes",
                            adder->job->missing_count - MOST_NAMED_NODES);
+    /* Nodes do not send their meters' identities, so one that they share would count for each. */
+    if (strchr(jt_or_empty(secure_getenv("JOULETAP_SOURCES")), ':'))
+        jt_summary_caution(
+            summary, adder->arena, "omitted",
+            "the meters that JOULETAP_SOURCES names by URL were not read. For those, "
+            "use 'jouletap run -o FOLDER' in each rank, or 'jouletap serve'");
     if (adder->unfollowed_ranks > 0)
         jt_summary_caution(summary, adder->arena, "regions",
                            "they leave out %zu of the ranks; the total is not affected",

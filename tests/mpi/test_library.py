@@ -246,6 +246,12 @@ class Mpich(Cases, Job):
         self.assertEqual(job["missing_nodes"], ["n2"])
         self.assertEqual({rank["flags"] & PARTIAL for rank in ranks}, {PARTIAL})
 
+    def test_a_meter_is_not_left_out_silently(self):
+        command = [*self.preload, self.c_program, "", "0"]
+        result = self.launch(Hosts(self, "vm"), 2, *command, JOULETAP_SOURCES="exec:true")
+        self.assertIn("names by URL were not read", result.stderr)
+        self.assertIn("omitted", [warning["kind"] for warning in self.load()["warnings"]])
+
     def test_bad_settings_are_named(self):
         result = self.launch(
             Hosts(self, "two_sockets"),
