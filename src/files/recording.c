@@ -10,6 +10,8 @@
 #include <time.h>
 #include <unistd.h>
 
+#define SPARE_FOLDER "jouletap-recordings/"
+
 static int take_in_folder(struct jt_claim *claim)
 {
     struct utsname machine = {0};
@@ -83,7 +85,7 @@ static int begin_file(struct jt_output *output)
     return 0;
 }
 
-int jt_output_open(struct jt_output *output, struct jt_claim wanted)
+static int open_as_named(struct jt_output *output, struct jt_claim wanted)
 {
     *output = (struct jt_output){.claim = wanted};
     output->claim.name = jt_arena_copy(&output->claim.arena, wanted.name);
@@ -97,6 +99,22 @@ int jt_output_open(struct jt_output *output, struct jt_claim wanted)
         jt_output_free(output);
     }
     return status;
+}
+
+static bool is_fault_of_the_place(int status)
+{
+    return status == -ENOENT || status == -ENOTDIR || status == -EACCES || status == -EPERM ||
+           status == -EROFS || status == -ENOSPC || status == -EDQUOT;
+}
+
+int jt_output_open(struct jt_output *output, struct jt_claim wanted)
+{
+    int status = open_as_named(output, wanted);
+
+    if (wanted.if_refused != JT_KEEP_BOTH || !is_fault_of_the_place(status))
+        return status;
+    wanted.name = SPARE_FOLDER;
+    return open_as_named(output, wanted);
 }
 
 void jt_output_write(struct jt_output *output, const void *bytes, size_t size)

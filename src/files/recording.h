@@ -21,6 +21,9 @@ struct jt_output {
  * Creates the file that is `wanted`, and writes its preamble. If that names a folder, or is new and
  * does not end in ".jtap", the file gets a name of its own in there. After a failure nothing has
  * changed, and there is nothing to free.
+ *
+ * With JT_KEEP_BOTH nobody can be told of a failure, so a place that cannot be written gives way to
+ * the folder "jouletap-recordings" in the working folder.
  */
 int jt_output_open(struct jt_output *output, struct jt_claim wanted);
 

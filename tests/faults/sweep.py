@@ -88,6 +88,8 @@ class Scenario:
                     os.killpg(process.pid, signal.SIGKILL)
                     output, errors = "", "it hung"
             lifetime = time.monotonic() - start
+            for elsewhere in folder.glob("jouletap-recordings/*"):  # as after a full disk
+                elsewhere.rename(folder / "out.jtap")
             paths = (path for path in folder.rglob("*") if path.is_file())
             files = {str(path.relative_to(folder)): path.read_bytes() for path in paths}
             outcome = Outcome(process.returncode, output, errors, files, lifetime)

@@ -3,6 +3,7 @@
 
 #include <math.h>
 #include <stdio.h>
+#include <time.h>
 #include <unistd.h>
 
 static void work(void)
@@ -59,6 +60,7 @@ int main(int argc, char **argv)
 
     (void)argv;
     setvbuf(stdout, buffer, _IOFBF, sizeof buffer);
+    tzset(); /* it keeps its blocks, and only some paths ask for the date */
     if (argc == 1)
         return measure();
     work();

@@ -344,9 +344,11 @@ class WithoutTheWrapper(RecordingTest):
         self.assertEqual(self.finish(process, "").returncode, 0)
         self.assertEqual(self.report()["exit_status"], 0)
 
-    def test_failures_are_silent_and_the_wrapper_comes_first(self) -> None:
+    def test_another_place_is_found_silently_and_the_wrapper_comes_first(self) -> None:
         self.assertEqual(self.jouletap("run", SELF_RECORDER).returncode, 0)
+        self.assertEqual(self.names(), [])
         self.environment["JOULETAP_OUTPUT"] = "absent/r.jtap"
         result = self.execute([SELF_RECORDER])
         self.assertEqual((result.returncode, result.stdout, result.stderr), (0, "", ""))
-        self.assertEqual(self.names(), [])
+        (kept,) = self.folder.glob("jouletap-recordings/*.jtap")
+        self.assertEqual(self.with_json("report", kept)[1]["command"], [str(SELF_RECORDER)])
