@@ -10,7 +10,7 @@
 #define WRAPPER "jouletap run -o job --"
 #define SHELLS "sh bash dash zsh ksh csh tcsh "
 /* These take a script, or a module. Flux starts its commands through the last. */
-#define INTERPRETERS SHELLS "python python3 py-runner "
+#define INTERPRETERS SHELLS "python python3 py-runner.py "
 /* These take options and operands of their own, and then a command. */
 #define PREFIXES                                                                                   \
     "env time timeout nice nohup stdbuf setsid ionice chrt taskset numactl hwloc-bind likwid-pin " \
@@ -109,13 +109,20 @@ const char *jt_launcher_for_all_nodes(struct jt_arena *arena, const struct jt_in
     return chosen && leaves ? with_wrapper(arena, chosen, call->words, program) : NULL;
 }
 
+/* As in "bash -ec LINE" and "python -c CODE". */
+static bool is_followed_by_code(const char *option)
+{
+    return option[1] != '-' && strchr(option, 'c');
+}
+
 char *const *jt_launcher_in(char *const *words)
 {
     while (*words && !launches(words)) {
         if (!jt_is_program(*words, INTERPRETERS))
             return NULL;
         while (*++words && **words == '-')
-            continue;
+            if (is_followed_by_code(*words))
+                return NULL;
     }
     return *words ? words : NULL;
 }
@@ -137,7 +144,7 @@ static const char *line_for_shell(char *const *words)
     if (!jt_is_program(*words, SHELLS))
         return NULL;
     while (*++words && **words == '-')
-        if ((*words)[1] != '-' && strchr(*words, 'c'))
+        if (is_followed_by_code(*words))
             return words[1];
     return NULL;
 }

@@ -21,7 +21,10 @@ bool jt_is_program(const char *word, const char *list)
 {
     const char *name = jt_file_name(word);
 
-    return jt_is_listed(name, strlen(name), list) || jt_is_listed(name, strcspn(name, "."), list);
+    bool is_script = jt_text_ends_with(name, ".py") || jt_text_ends_with(name, ".sh");
+
+    return jt_is_listed(name, strlen(name), list) ||
+           (!is_script && jt_is_listed(name, strcspn(name, "."), list));
 }
 
 const char *jt_invocation_variable(const struct jt_invocation *invocation, const char *name)

@@ -14,7 +14,7 @@ struct jt_invocation {
 /* Whether the first `length` bytes of `word` are in a list that has a blank after each, or NULL. */
 bool jt_is_listed(const char *word, size_t length, const char *list);
 
-/* "/usr/bin/mpirun.openmpi" and "python3.12" are among "mpirun python3 ". */
+/* "/usr/bin/mpirun.openmpi" and "python3.12" are among "mpirun python3 "; "mpirun.py" is not. */
 bool jt_is_program(const char *word, const char *list);
 
 /* NULL if it is not set. */

@@ -127,7 +127,8 @@ const struct jt_launcher jt_launchers[] = {
     {.name = "flux",
      .variables = {"FLUX_TASK_RANK", "FLUX_JOB_SIZE", NULL, "FLUX_JOB_NNODES", "FLUX_JOB_ID",
                    .daemon = "FLUX_URI"},
-     .programs = "flux/run flux/submit flux/bulksubmit flux-run flux-submit flux-bulksubmit ",
+     .programs =
+         "flux/run flux/submit flux/bulksubmit flux-run.py flux-submit.py flux-bulksubmit.py ",
      .reach = JT_REACH_ANY_NODE,
      .valued = "-job-name -q -queue -B -bank "},
     {.name = "slurm",
@@ -153,7 +154,7 @@ const struct jt_batch_system jt_batch_systems[] = {
     {"PBS_JOBID", .hosts = {.files = "PBS_NODEFILE "}, .programs = "qsub "},
     {"LSB_JOBID", .hosts = {.lists = "LSB_MCPU_HOSTS "}, .programs = "bsub "},
     {"FLUX_ENCLOSING_ID", .hosts = {.others = "FLUX_URI "},
-     .programs = "flux/batch flux/alloc flux-batch flux-alloc flux-job/attach "},
+     .programs = "flux/batch flux/alloc flux-batch.py flux-alloc.py flux-job/attach "},
     {"COBALT_JOBID", .hosts = {.files = "COBALT_NODEFILE "}},
     {"JOB_ID", "SGE_ROOT", .hosts = {.files = "PE_HOSTFILE "}},
     {0},

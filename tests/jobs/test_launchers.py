@@ -86,6 +86,8 @@ class Named(Launchers):
             ("echo srun app", {}),
             ("env A=b app srun", {}),
             ("python train.py srun", {}),
+            ("python prun.py", {}),
+            ("sh -c 'sleep 0.3; echo src/qsub.c'", {}),
             ("sh -c \"echo 'a; srun b' # ; srun c\"", {}),
         ):
             with self.subTest(line, **variables):
