@@ -6,6 +6,8 @@
 
 /* So that two cgroups of like power do not take turns at a bucket. */
 #define OUSTING_FACTOR 4
+/* For a server to see a new series at 0. A long pause's energy would seem to come all at once. */
+#define LONGEST_WAIT_NS (JT_BUCKET_TENURE_NS / 2)
 
 static const struct jt_metric cgroup_energy = {"jouletap_cgroup_energy_joules_total",
                                                "A cgroup's modelled share of the energy. Shares "
@@ -132,26 +134,55 @@ static void expose(struct jt_exposition *exposition, const char *name, double jo
 }
 
 /*
- * Prometheus counts a series' rise from its first sample, so one that began since the last scrape
- * shows 0 for once. Not after a long pause, all of whose energy would then seem to come at once.
+ * Prometheus counts a series' rise from its first sample. So a series shows 0 until each server has
+ * seen it so, and then its joules to all alike. This is the time after which such series began.
  */
-static bool is_new(const struct jt_buckets *buckets, const struct jt_bucket *bucket)
+static int64_t seen_by_all_ns(const struct jt_buckets *buckets)
 {
-    return buckets->scraped_ns && bucket->opened_ns > buckets->scraped_ns &&
-           buckets->now_ns - buckets->scraped_ns < JT_BUCKET_TENURE_NS / 2;
+    int64_t latest_ns = 0, seen_ns = INT64_MAX;
+
+    for (size_t i = 0; i < JT_MOST_SCRAPERS; i++) {
+        const struct jt_scraper *scraper = &buckets->scrapers[i];
+
+        latest_ns = JT_MAX(latest_ns, scraper->scraped_ns);
+        if (buckets->now_ns < scraper->awaited_until_ns)
+            seen_ns = JT_MIN(seen_ns, scraper->scraped_ns);
+    }
+    return latest_ns && buckets->now_ns - latest_ns < LONGEST_WAIT_NS ? JT_MIN(seen_ns, latest_ns)
+                                                                      : INT64_MAX;
 }
 
-void jt_buckets_expose(struct jt_buckets *buckets, struct jt_exposition *exposition, bool estimated)
+/* A client that has come only once is not waited for. It takes the place of the longest absent. */
+static void note_scrape(struct jt_buckets *buckets, uint64_t client)
 {
+    struct jt_scraper *scraper = buckets->scrapers;
+
+    for (size_t i = 1; i < JT_MOST_SCRAPERS && scraper->client != client; i++)
+        if (buckets->scrapers[i].client == client ||
+            buckets->scrapers[i].scraped_ns < scraper->scraped_ns)
+            scraper = &buckets->scrapers[i];
+
+    int64_t pause_ns = scraper->client == client ? buckets->now_ns - scraper->scraped_ns : 0;
+
+    *scraper = (struct jt_scraper){client, buckets->now_ns,
+                                   buckets->now_ns + JT_MIN(2 * pause_ns, LONGEST_WAIT_NS)};
+}
+
+void jt_buckets_expose(struct jt_buckets *buckets, uint64_t client,
+                       struct jt_exposition *exposition, bool estimated)
+{
+    int64_t seen_ns = seen_by_all_ns(buckets);
+
     if (buckets->idle_joules > 0) /* else it is unknown, and lies in the others */
         expose(exposition, "(idle)", buckets->idle_joules, estimated);
     expose(exposition, "(rest)", buckets->rest_joules, estimated);
     for (size_t i = 0; i < buckets->count; i++) {
         const struct jt_bucket *bucket = &buckets->named[i];
 
-        expose(exposition, bucket->name, is_new(buckets, bucket) ? 0 : bucket->joules, estimated);
+        expose(exposition, bucket->name, bucket->opened_ns > seen_ns ? 0 : bucket->joules,
+               estimated);
     }
-    buckets->scraped_ns = buckets->now_ns;
+    note_scrape(buckets, client);
 }
 
 void jt_buckets_free(struct jt_buckets *buckets)

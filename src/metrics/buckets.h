@@ -13,6 +13,7 @@
 enum {
     JT_MOST_BUCKETS = 100,
     JT_BUCKET_NAME_SIZE = 256,
+    JT_MOST_SCRAPERS = 16,
 };
 
 /* A cgroup keeps its bucket at least this long, and this long after its end. */
@@ -25,13 +26,19 @@ struct jt_bucket {
     int64_t opened_ns, seen_ns;
 };
 
+struct jt_scraper {
+    uint64_t client;
+    int64_t scraped_ns;       /* the last lap that it saw, or 0 */
+    int64_t awaited_until_ns; /* by its own pace, it will be back before this */
+};
+
 /* Starts zeroed. */
 struct jt_buckets {
     struct jt_bucket named[JT_MOST_BUCKETS]; /* sorted */
     size_t count;
     double idle_joules, rest_joules;
     int64_t now_ns, lap_ns;
-    int64_t scraped_ns; /* the last lap that a scrape saw, or 0 */
+    struct jt_scraper scrapers[JT_MOST_SCRAPERS];
 };
 
 /* Begins the lap that ends now, with the energy that belongs to no cgroup. */
@@ -42,8 +49,8 @@ void jt_buckets_lap(struct jt_buckets *buckets, int64_t now_ns, double idle_joul
 void jt_buckets_add(struct jt_buckets *buckets, const char *path, double joules);
 
 /* `estimated`: whether the energy that was shared out is itself an estimate. */
-void jt_buckets_expose(struct jt_buckets *buckets, struct jt_exposition *exposition,
-                       bool estimated);
+void jt_buckets_expose(struct jt_buckets *buckets, uint64_t client,
+                       struct jt_exposition *exposition, bool estimated);
 
 void jt_buckets_free(struct jt_buckets *buckets);
 

@@ -26,7 +26,7 @@ struct metrics {
     unsigned shared_table; /* the follower's count of tables when `shares` was opened */
 };
 
-static char *render(void *context, size_t *length)
+static char *render(void *context, uint64_t client, size_t *length)
 {
     struct metrics *metrics = context;
     char *text = NULL;
@@ -37,7 +37,7 @@ static char *render(void *context, size_t *length)
     jt_follower_update(&metrics->follower, jt_now(NULL));
     jt_follower_expose(&metrics->follower, &exposition);
     if (metrics->follower.fresh)
-        jt_shares_expose(&metrics->shares, &exposition);
+        jt_shares_expose(&metrics->shares, client, &exposition);
     jt_expose(&exposition, &build_info, 1, JT_LABELS("version", JT_VERSION));
 
     bool failed = ferror(exposition.stream);

@@ -21,8 +21,11 @@ struct jt_http_access {
 struct jt_http_page {
     const char *path;
     const char *content_type;
-    /* The server frees the text. NULL if there is none just now. */
-    char *(*render)(void *context, size_t *length);
+    /*
+     * The server frees the text. NULL if there is none just now. `client` is the same for requests
+     * that come from one address with one User-Agent.
+     */
+    char *(*render)(void *context, uint64_t client, size_t *length);
     void *context;
     /* The time that a connection gets for each request and its answer, however it dawdles. */
     int64_t patience_ns;

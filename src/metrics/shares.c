@@ -52,8 +52,8 @@ void jt_shares_lap(struct jt_shares *shares, int64_t now_ns)
                        lap->cgroups.list[i].watts * lap->seconds);
 }
 
-void jt_shares_expose(struct jt_shares *shares, struct jt_exposition *exposition)
+void jt_shares_expose(struct jt_shares *shares, uint64_t client, struct jt_exposition *exposition)
 {
     if (shares->divided)
-        jt_buckets_expose(&shares->buckets, exposition, shares->estimated);
+        jt_buckets_expose(&shares->buckets, client, exposition, shares->estimated);
 }

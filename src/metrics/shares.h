@@ -19,6 +19,6 @@ int jt_shares_open(struct jt_shares *shares, const char *sysroot);
 /* Only the clock may call this, never a scrape: shorter laps would show finer detail. */
 void jt_shares_lap(struct jt_shares *shares, int64_t now_ns);
 
-void jt_shares_expose(struct jt_shares *shares, struct jt_exposition *exposition);
+void jt_shares_expose(struct jt_shares *shares, uint64_t client, struct jt_exposition *exposition);
 
 #endif

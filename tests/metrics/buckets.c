@@ -30,9 +30,14 @@ static void add_numbered(const char *kind, unsigned number, double joules)
     jt_buckets_add(&buckets, path, joules);
 }
 
+static void scrape_as(uint64_t client)
+{
+    jt_buckets_expose(&buckets, client, new_page(), false);
+}
+
 static void scrape(void)
 {
-    jt_buckets_expose(&buckets, new_page(), false);
+    scrape_as(1);
 }
 
 static void the_format_is_exact(void **state)
@@ -75,6 +80,39 @@ static void a_job_between_two_scrapes_is_seen_to_rise_from_zero(void **state)
     }
     scrape();
     assert_near(sample(CGROUP("/long")), 3600, 0);
+}
+
+/* Two servers scrape every 15 and 60 s, a third has gone, and somebody looks once by hand. */
+static void every_server_sees_all_of_a_short_job(void **state)
+{
+    const int intervals[] = {15, 60}, job_second = 302;
+    double first[] = {NAN, NAN}, last[] = {0, 0};
+
+    (void)state;
+    for (int second = 1; second < job_second + 120; second++) {
+        lap(0, 0);
+        if (second == job_second)
+            jt_buckets_add(&buckets, "/job", 70);
+        if (second % 10 == 0 && second < job_second)
+            scrape_as(100);
+        if (second == job_second + 1)
+            scrape_as(200);
+        for (size_t i = 0; i < JT_COUNT(intervals); i++) {
+            if (second % intervals[i] != 0)
+                continue;
+            scrape_as(i + 1);
+            if (second < job_second)
+                continue;
+
+            double joules = sample(CGROUP("/job"));
+
+            assert_true(joules >= last[i]);
+            first[i] = isnan(first[i]) ? joules : first[i];
+            last[i] = joules;
+        }
+    }
+    for (size_t i = 0; i < JT_COUNT(intervals); i++)
+        assert_near(last[i] - first[i], 70, 0);
 }
 
 static void paths_that_look_alike_share_a_series(void **state)
@@ -191,6 +229,7 @@ int main(void)
         cmocka_unit_test(the_format_is_exact),
         cmocka_unit_test_teardown(paths_that_look_alike_share_a_series, forget),
         cmocka_unit_test_teardown(a_job_between_two_scrapes_is_seen_to_rise_from_zero, forget),
+        cmocka_unit_test_teardown(every_server_sees_all_of_a_short_job, forget),
         cmocka_unit_test_teardown(an_ended_cgroup_stays_long_enough_to_be_scraped, forget),
         cmocka_unit_test_teardown(only_a_much_larger_cgroup_takes_a_full_bucket, forget),
         machine_test(churn_loses_no_joule_and_makes_few_series),

@@ -20,10 +20,12 @@ enum {
 static struct jt_exporter exporter;
 static struct jt_http *http;
 static size_t page_size;
+static uint64_t latest_client;
 
-static char *render(void *context, size_t *length)
+static char *render(void *context, uint64_t client, size_t *length)
 {
     (void)context;
+    latest_client = client;
     *length = page_size;
     return page_size ? calloc(1, page_size) : NULL;
 }
@@ -111,6 +113,25 @@ static void only_the_page_is_served(void **state)
     assert_null(strstr(ask("GET /page HTTP/1.0\r\nContent-Length: 99999999\r\n\r\nbody"), " 200 "));
     page_size = 0;
     assert_contains(ask(REQUEST), " 503 ");
+}
+
+static uint64_t client_of(const char *request)
+{
+    assert_contains(ask(request), " 200 ");
+    return latest_client;
+}
+
+static void a_client_is_known_again_on_a_new_connection(void **state)
+{
+    const char *server = "GET /page HTTP/1.0\r\nUser-Agent: Prometheus/2.42.0\r\n\r\n";
+
+    (void)state;
+    start(3600 * JT_SECOND);
+
+    uint64_t first = client_of(server);
+
+    assert_int_not_equal(client_of("GET /page HTTP/1.0\r\nUser-Agent: curl/8\r\n\r\n"), first);
+    assert_int_equal(client_of(server), first);
 }
 
 /* These only read the address: no socket is made. */
@@ -222,6 +243,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_token_is_never_sent_over_a_network_in_the_clear),
         cmocka_unit_test_teardown(only_the_page_is_served, stop),
+        cmocka_unit_test_teardown(a_client_is_known_again_on_a_new_connection, stop),
         cmocka_unit_test_teardown(an_oversized_request_is_refused, stop),
         cmocka_unit_test_teardown(a_scrape_gets_through_a_crowd, stop),
         cmocka_unit_test_teardown(a_trickle_of_bytes_earns_no_time, stop),

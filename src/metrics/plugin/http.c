@@ -1,12 +1,14 @@
 #include "metrics/http.h"
 
 #include "base/clock.h"
+#include "base/hash.h"
 #include "base/util.h"
 #include "config.h"
 
 #include <jouletap/jouletap.h>
 
 #include <microhttpd.h>
+#include <netinet/in.h>
 #include <stdlib.h>
 #include <strings.h>
 #include <sys/socket.h>
@@ -121,11 +123,24 @@ static enum MHD_Result answer_briefly(struct MHD_Connection *connection, unsigne
         header, value);
 }
 
+static uint64_t client_key(struct MHD_Connection *connection)
+{
+    const char *agent = MHD_lookup_connection_value(connection, MHD_HEADER_KIND, "User-Agent");
+    uint64_t key = jt_hash_texts(JT_HASH_START, &agent, 1);
+    const void *address =
+        MHD_get_connection_info(connection, MHD_CONNECTION_INFO_CLIENT_ADDRESS)->client_addr;
+    const struct sockaddr_in *v4 = address;
+    const struct sockaddr_in6 *v6 = address;
+
+    return v4->sin_family == AF_INET6 ? jt_hash(key, &v6->sin6_addr, sizeof v6->sin6_addr)
+                                      : jt_hash(key, &v4->sin_addr, sizeof v4->sin_addr);
+}
+
 static enum MHD_Result answer_with_page(struct MHD_Connection *connection,
                                         const struct jt_http_page *page)
 {
     size_t length;
-    char *text = page->render(page->context, &length);
+    char *text = page->render(page->context, client_key(connection), &length);
 
     if (!text)
         return answer_briefly(connection, MHD_HTTP_SERVICE_UNAVAILABLE, "Retry-After", "1");
