@@ -72,12 +72,12 @@ static bool await(struct jt_device *device, const bool *flag, int64_t deadline_n
 
 /* ---- The thread ----------------------------------------------------------------------------- */
 
-/* False if the meter is being closed. */
-static bool rest_until(struct jt_device *device, int64_t deadline_ns)
+/* Or until `flag` is set. False if the meter is being closed. */
+static bool rest_until(struct jt_device *device, const bool *flag, int64_t deadline_ns)
 {
     pthread_mutex_lock(&device->lock);
 
-    bool closing = await(device, &device->woken, deadline_ns) && device->closing;
+    bool closing = await(device, flag, deadline_ns) && device->closing;
 
     pthread_mutex_unlock(&device->lock);
     return !closing;
@@ -106,7 +106,9 @@ void jt_device_refresh(struct jt_device *device)
 
 bool jt_remote_is_closing(struct jt_remote *remote)
 {
-    return !rest_until(jt_device_of(remote), 0);
+    struct jt_device *device = jt_device_of(remote);
+
+    return !rest_until(device, &device->closing, 0);
 }
 
 void jt_remote_note_answer(struct jt_remote *remote)
@@ -165,7 +167,7 @@ static int converse(struct jt_device *device)
     if (reached && driver->connect)
         status = driver->connect(remote);
     note_period(device, 0);
-    while (status >= 0 && rest_until(device, due_ns)) {
+    while (status >= 0 && rest_until(device, &device->woken, due_ns)) {
         int64_t now_ns = jt_now(NULL);
 
         status = driver->sample(remote);
@@ -198,7 +200,8 @@ static void *keep_connected(void *argument)
     struct jt_device *device = argument;
     int64_t pause_ns = FIRST_PAUSE_NS, next_ns = 0;
 
-    while (rest_until(device, next_ns)) {
+    /* A wish for a fresh sample must not cut the pause short, nor repeat a rejected login. */
+    while (rest_until(device, &device->closing, next_ns)) {
         int64_t began_ns = jt_now(NULL);
         int status = converse(device);
         int64_t ended_ns = jt_now(NULL);
@@ -246,8 +249,7 @@ static bool may_come_up(int status)
     return status && status != JT_REJECTED && status != -ENODATA && status != -EPERM;
 }
 
-/* Locked. The timeout is for silence: a BMC may need dozens of slow requests to find its reading.
- */
+/* Locked. The timeout is for silence: a BMC may need dozens of slow requests at first. */
 static bool await_first_attempt(struct jt_device *device)
 {
     int64_t began_ns = jt_now(NULL), deadline_ns;

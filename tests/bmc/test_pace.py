@@ -5,6 +5,7 @@ import time
 import test_redfish
 from metering import PASSWORD, QUICK
 from redfish_server import CHASSIS, ROOT, Bmc, link, machine, power
+from support import wait_for
 from truth import assert_inside
 
 SENSOR = f"{CHASSIS}/Sensors/TotalPower"
@@ -33,6 +34,16 @@ class PaceTest(test_redfish.RedfishTest):
         before = bmc.count("GET")
         self.assert_steady(self.end(run)["node"], 200, gap=False)
         self.assertEqual(bmc.count("GET"), before + 1)
+
+    def test_that_last_question_does_not_hurry_a_busy_bmc(self):
+        bmc = Bmc(machine(Power=power(200)), PASSWORD)
+        run = self.begin(bmc.url(QUICK))
+        began = time.monotonic()
+        bmc.excuses = [(503, {})] * 999
+        bmc.sessions.clear()
+        wait_for(lambda: len(bmc.excuses) < 999)
+        self.end(run)
+        self.assertLessEqual(999 - len(bmc.excuses), 1 + (time.monotonic() - began) / 0.25)
 
     def test_a_busy_login_that_renews_the_session_is_tried_again(self):
         bmc = Bmc(machine(Power=power(200)), PASSWORD)
