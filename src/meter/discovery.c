@@ -237,7 +237,7 @@ static int open_sources(struct jtap_meter *meter)
     }
     for (size_t i = 0; i < meter->source_count; i++)
         jt_collector_await_open(meter->sources[i]);
-    if (status == 0 && settings->url_count)
+    if (status == 0)
         status = add_up_outlets(meter);
     for (size_t i = 0; i < meter->source_count && status == 0; i++)
         if (!(settings->flags & JTAP_OPEN_ALL_GPUS) && relays_a_gpu(meter->sources[i]))

@@ -177,18 +177,39 @@ const struct jtap_source jt_outlets_source = {.size = sizeof jt_outlets_source,
                                               .open = add_node,
                                               .read = read_node};
 
-/* What the user named is the node. A BMC or a board's own sensor is then shown beside it. */
-static void set_other_nodes_aside(struct jtap_meter *meter)
+static bool has_domain(const struct jtap_meter *meter, const char *name)
+{
+    for (size_t i = 0; i < meter->source_count; i++) {
+        const struct jt_source *source = meter->sources[i];
+
+        for (size_t j = 0; source->ready && j < source->channel_count; j++)
+            if (source->channels[j]->info.domain &&
+                jt_equal(source->channels[j]->info.domain, name))
+                return true;
+    }
+    return false;
+}
+
+/*
+ * The outlets that were named are the node. A BMC or a board's own sensor is then shown beside it,
+ * but the service's reading of the same outlets stays their fallback. Where only the service was
+ * given outlets, `identity` is NULL, and what it has set aside is set aside here too.
+ */
+static void set_other_nodes_aside(struct jtap_meter *meter, const char *identity)
 {
     for (size_t i = 0; i < meter->source_count; i++) {
         const struct jt_source *source = meter->sources[i];
 
         for (size_t j = 0; source->ready && j < source->channel_count; j++) {
             struct jtap_channel_info *info = &source->channels[j]->info;
+            const char *aside =
+                info->domain && jt_equal(info->domain, "node")
+                    ? jt_arena_print(&meter->arena, "sensor/%s.node", source->definition.name)
+                    : NULL;
 
-            if (info->domain && jt_equal(info->domain, "node"))
-                info->domain = info->covers =
-                    jt_arena_print(&meter->arena, "sensor/%s.node", source->definition.name);
+            if (aside && (identity ? !jt_equal(identity_of(source->channels[j]), identity)
+                                   : !source->probe.url && has_domain(meter, aside)))
+                info->domain = info->covers = aside;
         }
     }
 }
@@ -205,16 +226,16 @@ int jt_outlets_gather(struct jtap_meter *meter, void **state)
         for (size_t j = 0; source->ready && j < source->channel_count && status == 0; j++)
             status = take(&sum, meter, source->channels[j]);
     }
-    if (status || sum.count == 0)
+    if (status)
         return status;
-    set_other_nodes_aside(meter);
+    sum.identity = sum.count ? joined_identity(&sum, &meter->arena) : NULL;
+    set_other_nodes_aside(meter, sum.identity);
     if (meter->arena.exhausted)
         return jt_fail_memory();
-    if (sum.count == 1) {
+    if (sum.count == 1)
         sum.terms[0]->info.domain = sum.terms[0]->info.covers = "node";
+    if (sum.count <= 1)
         return 0;
-    }
-    sum.identity = joined_identity(&sum, &meter->arena);
     *state = jt_arena_alloc(&meter->arena, sizeof sum);
     if (!*state)
         return jt_fail_memory();

@@ -327,6 +327,21 @@ class FaultTest(MeterTest):
         self.assertEqual(wall.heard, [b"#L,W,3,E,1,1;"])
         self.end(first)
 
+    def test_the_services_outlet_is_its_readers_node(self) -> None:
+        self.plug(meters.Lmg([b"50"]), "ttyUSB0")
+        url = "lmg:///dev/ttyUSB0?node=1&timeout=60s"
+        self.write("sys/class/hwmon/hwmon0/name", "power_meter\n")
+        self.write("sys/class/hwmon/hwmon0/power1_average", "200000000\n")
+        self.start([self.program, "serve", "--source", url])
+        wait_for((self.sysroot / "run/jouletap/live").exists)
+        # The second reader names the meter too, and finds its port taken by the service.
+        for options in ((), ("--source", url)):
+            with self.subTest(options):
+                _, summary = self.with_json("run", *options, "sleep", "0.7")
+                domains = by_name(summary["domains"])
+                assert_draws(summary["total"], 50, summary["seconds"])
+                assert_draws(domains["sensor/hwmon.node"], 200, summary["seconds"])
+
     @unittest.skipUnless(os.geteuid() == 0, "needs root")
     def test_the_service_gets_its_meter_back_and_starts_no_program_as_root(self) -> None:
         analyser = self.plug(meters.Lmg([b"50"]), "ttyUSB0")
