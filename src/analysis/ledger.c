@@ -259,13 +259,13 @@ static bool has_coarse_child(const struct account *account, const struct jt_trac
     return child;
 }
 
-/* The root's own part is what lies outside regions. */
 /* A model errs by the same fraction in every region, so that error does not pass between them. */
 static double of_measuring(const struct jt_sensor *sensor, double plus_minus, double joules)
 {
     return JT_MAX(plus_minus - sensor->model_error * joules, 0);
 }
 
+/* The root's own part is what lies outside regions. */
 static struct jtap_energy track_part(const struct jt_ledger *ledger, const struct account *account,
                                      const struct jt_stretch *stretch, size_t track, bool own)
 {

@@ -102,6 +102,17 @@ double jt_number_grain(struct jt_amount amount)
     return side > 0 ? JT_MAX(JT_MIN(side, near_end), side / 5) : amount.plus_minus;
 }
 
+/* An end that lies far from the value needs no more digits than a bound of that size would. */
+static const char *end_of_range(struct jt_arena *arena, double end, double value, int place,
+                                double outwards)
+{
+    place = JT_MAX(place, last_place(end, fabs(end - value), 12) - 1);
+
+    const char *text = at_place(arena, end + outwards * 0.499999 * power_of_ten(place), place);
+
+    return text[strspn(text, "0.")] ? text : "0";
+}
+
 const char *jt_number_interval(struct jt_arena *arena, struct jt_amount amount, int most_digits,
                                const char *sign)
 {
@@ -110,10 +121,10 @@ const char *jt_number_interval(struct jt_arena *arena, struct jt_amount amount, 
                        jt_number_bound(arena, amount.value, amount.plus_minus, most_digits));
 
     int place = last_place(amount.value, jt_number_grain(amount), most_digits);
-    double outwards = 0.499999 * power_of_ten(place);
 
-    return jt_text(arena, "(%s to %s)", at_place(arena, jt_amount_low(amount) - outwards, place),
-                   at_place(arena, jt_amount_high(amount) + outwards, place));
+    return jt_text(arena, "(%s to %s)",
+                   end_of_range(arena, jt_amount_low(amount), amount.value, place, -1),
+                   end_of_range(arena, jt_amount_high(amount), amount.value, place, 1));
 }
 
 const char *jt_number_amount(struct jt_arena *arena, struct jt_amount amount, int most_digits,

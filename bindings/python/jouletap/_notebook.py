@@ -25,7 +25,8 @@ def figure(energy: Energy) -> tuple[str, str, str]:
     below = energy.joules - energy.low
     if mark and below > 0 and not math.isclose(below, bound, rel_tol=1e-3):
         bound = max(min(below, energy.low), below / 5)
-        interval = f"({to_bound(energy.low, bound)} to {to_bound(energy.high, bound)})"
+        high = to_bound(energy.high, max(bound, energy.plus_minus / 10))
+        interval = f"({to_bound(energy.low, bound)} to {high})"
     watts = ""
     if energy.joules > bound and energy.watts > 0:
         watts = f"{mark}{to_bound(energy.watts, bound * energy.watts / energy.joules)} W"
