@@ -100,12 +100,13 @@ static struct jt_channel *next_fallback(struct jt_feed *feed)
 /* Once the best channel fails, the next is read beside it, and spans use whichever did better. */
 void jt_feed_tend(struct jt_feed *feed, struct jt_channel *channel, int64_t now_ns)
 {
-    if (channel != (feed->fallback ? feed->fallback : feed->best))
-        return;
+    /* Also once another is the fallback: only the witness can clear the counter again. */
     if (channel == feed->witness)
         jt_witness_power(&feed->check, &feed->best->energy->accumulator,
                          &feed->best->energy->sensor, &channel->energy->accumulator.tally,
                          &channel->energy->sensor);
+    if (channel != (feed->fallback ? feed->fallback : feed->best))
+        return;
 
     bool has_served = feed->relay->fallback.channel == &channel->info;
 

@@ -64,11 +64,13 @@ static void copy_slow_tallies(const struct jtap_meter *meter, struct jt_edge *ed
 {
     for (size_t i = 0; i < meter->tree.track_count; i++) {
         const struct jt_feed *feed = &meter->feeds[i];
+        /* Not the feed's, which may be one that has yet to give a reading. */
+        const struct jt_input *fallback = &meter->relays[i].fallback;
 
         if (feed->best && jt_source_is_slow(feed->best->source))
             edge->tracks[i].best = feed->best->energy->accumulator.tally;
-        if (feed->fallback && jt_source_is_slow(feed->fallback->source))
-            edge->tracks[i].fallback = feed->fallback->energy->accumulator.tally;
+        if (fallback->channel && jt_source_is_slow(jt_channel_of(fallback->channel)->source))
+            edge->tracks[i].fallback = fallback->accumulator->tally;
     }
 }
 

@@ -87,9 +87,11 @@ struct jt_accumulator {
 
     /* Kept by witness.c. */
     uint32_t contradicted;
-    uint32_t evidence;   /* of a counter's true period, so far */
-    int64_t quickest_ns; /* the shortest time for which a power sample has stood */
-    double leap_joules;  /* the doubt in the latest rise */
+    uint32_t evidence;          /* of a counter's true period, so far */
+    uint32_t settled_period_us; /* what that evidence showed */
+    uint32_t quicker_rises;     /* in a row, since the period grew beyond that */
+    int64_t quickest_ns;        /* the shortest time for which a power sample has stood */
+    double leap_joules;         /* the doubt in the latest rise */
 };
 
 /* From idle to full load, no part with a slow sensor is expected to rise more than this. */

@@ -126,7 +126,7 @@ void jt_stretch_evaluate(struct jt_stretch *stretch, const struct jt_tree *tree,
         if (tree->tracks[i].needed)
             stretch->tracks[i] =
                 track_energy(&relays[i], i, &stretch->begin, &stretch->end, &stretch->verdicts[i]);
-    /* Backwards, so that a part is judged before the whole that it lies in. */
+    /* Backwards, so that a socket is judged before the node, and after its dies. */
     for (size_t i = tree->track_count; i-- > 0;) {
         if (!tree->tracks[i].parts.term_count)
             continue;
@@ -140,7 +140,9 @@ void jt_stretch_evaluate(struct jt_stretch *stretch, const struct jt_tree *tree,
         struct jtap_energy *energy = &stretch->domains[i];
 
         *energy = jt_domain_energy(jt_domain_at(tree, i), stretch->tracks, seconds);
-        if (stretch->peaks[i] >= 0 && !isnan(energy->watts))
+        /* The peak may be that of the channel which is not believed. */
+        if (stretch->peaks[i] >= 0 && !isnan(energy->watts) &&
+            !(energy->flags & JTAP_FLAG_CONTRADICTED))
             energy->peak_watts = JT_MAX(stretch->peaks[i], energy->watts);
         jt_energy_note_suspend(energy, stretch->end.asleep_ns - stretch->begin.asleep_ns);
     }

@@ -6,6 +6,8 @@
 #include "model/tree.h"
 #include "model/witness.h"
 
+#include <math.h>
+
 /* An energy or power channel, and what it has measured so far. */
 struct jt_input {
     const struct jtap_channel_info *channel;
@@ -57,6 +59,23 @@ static inline void jt_relay_copy(const struct jt_relay *relay, struct jt_tallies
 /* A domain's energy and flags, from the energies of the tracks over the same `seconds`. */
 struct jtap_energy jt_domain_energy(const struct jt_domain *domain,
                                     const struct jtap_energy *tracks, double seconds);
+
+/* The same for plain joules, which are NaN where they are not known. */
+static inline double jt_domain_joules(const struct jt_domain *domain, const double *tracks)
+{
+    double sum = domain->term_count ? tracks[domain->terms[0]] : NAN;
+
+    /* A sum leaves out what is unknown, and a remainder needs all of its terms. */
+    for (size_t i = 1; i < domain->term_count; i++) {
+        double term = tracks[domain->terms[i]];
+
+        if (domain->remainder)
+            sum -= term;
+        else if (!isnan(term))
+            sum = isnan(sum) ? term : sum + term;
+    }
+    return sum;
+}
 
 /* A domain's recent power, or a negative number. `from_ns` is when measuring that began. */
 double jt_domain_recent_watts(const struct jt_domain *domain, const struct jt_relay *relays,

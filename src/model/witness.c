@@ -43,14 +43,38 @@ double jt_ceiling_watts(const struct jt_sensor *sensor, const struct jt_tally *t
 #define SLOWEST_COUNTER_NS JT_SECOND
 #define SLOWEST_SAMPLE_NS (10 * JT_SECOND)
 
+enum {
+    RISES_AFTER_A_STALL = 100
+};
+
+/* Or one stall would make every later span coarse, for as long as a service runs. */
+static void forget_stall(struct jt_accumulator *accumulator, const struct jt_sensor *sensor,
+                         int64_t took_ns)
+{
+    struct jt_tally *tally = &accumulator->tally;
+    bool quicker = 4 * took_ns < 3 * jt_period_ns(sensor, tally);
+
+    accumulator->quicker_rises = quicker ? accumulator->quicker_rises + 1 : 0;
+    if (accumulator->quicker_rises < RISES_AFTER_A_STALL)
+        return;
+    accumulator->quicker_rises = 0;
+    tally->period_us = accumulator->settled_period_us;
+    if (jt_period_ns(sensor, tally) < JT_SLOW_SENSOR_NS)
+        tally->peak_watts = 0;
+}
+
 static void observe_period(struct jt_accumulator *accumulator, const struct jt_sensor *sensor,
                            double joules, int64_t took_ns)
 {
     struct jt_tally *tally = &accumulator->tally;
     int64_t still_ns = accumulator->still_ns;
 
-    if (accumulator->evidence < JT_ENOUGH_EVIDENCE)
+    if (accumulator->evidence < JT_ENOUGH_EVIDENCE) {
         accumulator->evidence += took_ns <= 5 * sensor->period_ns ? JT_ENOUGH_EVIDENCE / 2 : 1;
+        accumulator->settled_period_us = tally->period_us;
+    } else if (JT_UNLIKELY(tally->period_us > accumulator->settled_period_us)) {
+        forget_stall(accumulator, sensor, took_ns);
+    }
     /* A part that can power off, or too little power to make a count, explains stillness too. */
     if (!JT_UNLIKELY(still_ns > 2 * sensor->period_ns) || took_ns > SLOWEST_COUNTER_NS ||
         sensor->min_watts == 0 ||
@@ -145,8 +169,8 @@ int64_t jt_witness_next_look_ns(const struct jt_accumulator *accumulator,
 #define POWER_TOLERANCE 0.25
 #define POWER_TOLERANCE_WATTS 3.0
 #define LONGEST_CHECK_NS (10 * JT_SECOND)
-/* At the part's full power, that the counter may have had and the samples missed. */
-#define MISSED_BURSTS 5
+/* Bursts to the part's full power, or lulls, that the counter had and the samples missed. */
+#define MISSED_SWINGS 5
 
 static bool is_unbroken(const struct jt_tally *from, const struct jt_tally *to)
 {
@@ -193,7 +217,9 @@ void jt_witness_power(struct jt_cross_check *check, struct jt_accumulator *count
                        2 * (double)counter_sensor->step * counter_sensor->unit;
 
         if (counted > sampled)
-            slack += MISSED_BURSTS * unseen * jt_ceiling_watts(power_sensor, power, counted);
+            slack += MISSED_SWINGS * unseen * jt_ceiling_watts(power_sensor, power, counted);
+        else if (counted > 0)
+            slack += MISSED_SWINGS * unseen * check->highest_watts;
 
         double higher = JT_MAX(counted, sampled) - slack / seconds;
         bool contradicted =
@@ -278,7 +304,7 @@ void jt_witness_find_parts(struct jt_tree *tree, struct jt_arena *arena)
         struct jt_domain *parts = &whole->parts;
 
         parts->info.method = JTAP_METHOD_SUM;
-        /* In listing order, a part comes before the parts within it. */
+        /* Listing order puts a socket before its cores, and a module after its parts. */
         for (size_t i = 0; whole->needed && i < tree->track_count; i++)
             if (lies_within(&tree->tracks[i], whole))
                 add_if_disjoint(parts, i, tree, arena);
@@ -289,8 +315,6 @@ void jt_witness_find_parts(struct jt_tree *tree, struct jt_arena *arena)
     }
 }
 
-/* Two sensors' calibration, which no bound covers. */
-#define PARTS_TOLERANCE 0.15
 /* Whatever it declares, a slow sensor such as a BMC's may show the load of this long ago. */
 #define SLOW_WHOLE_NS (200 * JT_MILLISECOND)
 #define LONGEST_LAG_SECONDS 30.0
@@ -305,7 +329,7 @@ void jt_witness_parts(struct jtap_energy *whole, const struct jt_sensor *sensor,
         return;
     if (may_lag)
         least *= JT_MAX(1 - LONGEST_LAG_SECONDS / whole->seconds, 1 / JT_WIDEST_RISE);
-    if (most < (1 - PARTS_TOLERANCE) * least) {
+    if (most < (1 - JT_PARTS_TOLERANCE) * least) {
         *verdict = (struct jt_verdict){JT_BY_PARTS, whole->watts, parts->watts};
         *whole = *parts;
         whole->flags |= JTAP_FLAG_CONTRADICTED;

@@ -69,6 +69,9 @@ struct jt_verdict jt_witness_verdict(const struct jt_sensor *sensor, const struc
 struct jtap_energy jt_witness_choose(const struct jtap_energy *counter,
                                      const struct jtap_energy *power, struct jt_verdict *verdict);
 
+/* How far a whole may be below its parts: two sensors' calibration, which no bound covers. */
+#define JT_PARTS_TOLERANCE 0.15
+
 /* Sets each track's `parts`. */
 void jt_witness_find_parts(struct jt_tree *tree, struct jt_arena *arena);
 

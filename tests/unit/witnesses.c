@@ -152,10 +152,62 @@ static void a_counter_that_agrees_again_is_believed_again(void **state)
     assert_int_equal(energy_of(later, "gpu/0")->flags, 0);
     jtap_span_update(whole);
     assert_int_equal(energy_of(whole, "gpu/0")->flags, JTAP_FLAG_CONTRADICTED);
+    assert_true(isnan(energy_of(whole, "gpu/0")->peak_watts));
     assert_near(energy_of(whole, "gpu/0")->joules, 33700, 100);
     assert_in_range(energy_of(whole, "gpu/0")->plus_minus, 1000, 2100);
     jtap_span_free(whole);
     jtap_span_free(later);
+}
+
+/* The witness fails for a moment, so the channel after it is called on. */
+static void a_counter_is_believed_again_though_its_witness_was_relieved(void **state)
+{
+    struct sim_part *counted = sim_part_new(*state, "counted", 600);
+    struct sim_part *gpu = sim_part_new(*state, "gpu", 100);
+    const struct sim_sensor_spec power = {
+        {gpu}, 100 * JT_MILLISECOND, .power = true, .window_ns = 100 * JT_MILLISECOND};
+    struct sim_sensor *witness =
+        add_sensor(*state, power, (struct jtap_channel_spec){.name = "power", .domain = "gpu/0"});
+
+    add_sensor(*state, power, (struct jtap_channel_spec){.name = "spare", .domain = "gpu/0"});
+    add_sensor(*state, (struct sim_sensor_spec){{counted}, .period_ns = 100 * JT_MILLISECOND},
+               (struct jtap_channel_spec){.domain = "gpu/0"});
+
+    struct jtap_meter *meter = open_meter(*state, NULL);
+
+    sim_run(*state, 2);
+    sim_sensor_fail(witness, -EIO);
+    sim_run(*state, 1);
+    sim_sensor_fail(witness, 0);
+    sim_part_set_watts(counted, 100);
+    sim_run(*state, 25);
+
+    struct jtap_span *later = measure_for(*state, meter, 10);
+
+    assert_string_equal(energy_of(later, "gpu/0")->channel, "sim:gpu/0");
+    assert_int_equal(energy_of(later, "gpu/0")->flags, 0);
+    jtap_span_free(later);
+}
+
+/* A few samples in a row may all meet a burst, above all when they are far apart. */
+static void samples_that_miss_the_lulls_do_not_contradict_a_counter(void **state)
+{
+    struct sim_part *gpu = sim_part_new(*state, "gpu", 70);
+
+    add_gpu(*state, gpu, gpu, 25 * JT_MILLISECOND);
+
+    struct jtap_span *span =
+        jtap_span_begin(open_meter(*state, &(struct jtap_options){.interval_seconds = 1}));
+
+    for (int burst = 0; burst < 40000; burst++) {
+        sim_part_set_watts(gpu, 700);
+        sim_run(*state, sim_random(*state, 0.1, 0.2));
+        sim_part_set_watts(gpu, 70);
+        sim_run(*state, sim_random(*state, 0.1, 0.6));
+    }
+    jtap_span_update(span);
+    assert_int_equal(energy_of(span, "gpu/0")->flags, 0);
+    jtap_span_free(span);
 }
 
 static void a_counter_that_stands_still_beside_its_power_gives_way(void **state)
@@ -276,6 +328,27 @@ static void a_counter_is_as_stale_as_it_is_seen_to_be(void **state)
         sim_machine_free(machine);
     }
     (void)state;
+}
+
+static void one_stall_does_not_make_later_spans_coarse(void **state)
+{
+    struct sim_sensor *sensor = add_counter(*state, "cpu/0", 100, 0);
+    struct jtap_meter *meter = open_meter(*state, NULL);
+    uint64_t raw;
+
+    sim_run(*state, 2);
+    sim_sensor_freeze(sensor, true);
+    sim_run(*state, 0.5);
+    sim_sensor_freeze(sensor, false);
+    sim_sensor_read(sensor, &raw);
+    sim_sensor_set(sensor, raw + MICROJOULES(50)); /* it catches up */
+    sim_run(*state, 15);
+
+    struct jtap_span *span = measure_for(*state, meter, 1);
+
+    assert_int_equal(jtap_span_total(span)->flags, 0);
+    assert_near(jtap_span_total(span)->plus_minus, 0, 1);
+    jtap_span_free(span);
 }
 
 /* It says nothing of that, and the load steps from 300 to 900 W as the span begins. */
@@ -401,11 +474,14 @@ int main(int argc, char **argv)
         machine_test(a_bmc_may_lag_but_not_for_ever),
         machine_test(a_power_reading_takes_over_from_a_counter_that_disagrees),
         machine_test(a_counter_that_agrees_again_is_believed_again),
+        machine_test(a_counter_is_believed_again_though_its_witness_was_relieved),
+        machine_test(samples_that_miss_the_lulls_do_not_contradict_a_counter),
         machine_test(a_counter_that_stands_still_beside_its_power_gives_way),
         machine_test(samples_far_beyond_the_limit_are_left_out),
         machine_test(a_leap_that_the_part_could_hardly_draw_is_in_the_bound),
         cmocka_unit_test(an_outage_is_bounded_by_what_this_node_can_draw),
         cmocka_unit_test(a_counter_is_as_stale_as_it_is_seen_to_be),
+        machine_test(one_stall_does_not_make_later_spans_coarse),
         cmocka_unit_test(a_bmc_may_give_the_mean_of_the_last_whole_ten_seconds),
         cmocka_unit_test(healthy_machines_are_not_flagged),
     };
