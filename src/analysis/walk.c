@@ -141,25 +141,12 @@ static int take_end(struct jt_walk *walk)
 
 /* ---- Items ---------------------------------------------------------------------------------- */
 
-/* As with energies, a sum leaves out what is unknown, and a remainder needs all of its terms. */
 static const double *sum_domains(struct jt_walk *walk, const double *tracks)
 {
     const struct jt_tree *tree = tree_of(walk);
 
-    for (size_t i = 0; i <= tree->domain_count; i++) {
-        const struct jt_domain *domain = jt_domain_at(tree, i);
-        double sum = domain->term_count ? tracks[domain->terms[0]] : NAN;
-
-        for (size_t j = 1; j < domain->term_count; j++) {
-            double term = tracks[domain->terms[j]];
-
-            if (domain->remainder)
-                sum -= term;
-            else if (!isnan(term))
-                sum = isnan(sum) ? term : sum + term;
-        }
-        walk->domain_joules[i] = sum;
-    }
+    for (size_t i = 0; i <= tree->domain_count; i++)
+        walk->domain_joules[i] = jt_domain_joules(jt_domain_at(tree, i), tracks);
     return walk->domain_joules;
 }
 
@@ -209,6 +196,7 @@ static bool give_step(struct jt_walk *walk, struct jt_item *item)
     item->kind = JT_STEP;
     step->from_ns -= walk->origin_ns;
     step->to_ns -= walk->origin_ns;
+    tracks = jt_walk_believed_joules(walk, tracks);
     step->joules = sum_domains(walk, walk->options.rotas ? own_joules(walk, step, tracks) : tracks);
     return true;
 }
@@ -247,13 +235,16 @@ static bool give_share(struct jt_walk *walk, const struct jt_charge *charge, str
 
     for (size_t i = 0; i < tree_of(walk)->track_count; i++)
         walk->track_joules[i] = part * charge->joules[i];
+
+    const double *tracks = jt_walk_believed_joules(walk, walk->track_joules);
+
     item->kind = JT_SHARE;
     item->share = (struct jt_share){.from_ns = from_ns - walk->origin_ns,
                                     .to_ns = to_ns - walk->origin_ns,
                                     .region = charge->region,
                                     .calls = (uint64_t)(part * (double)charge->calls + 0.5),
                                     .self_ns = (int64_t)(part * (double)charge->self_ns + 0.5),
-                                    .joules = sum_domains(walk, walk->track_joules)};
+                                    .joules = sum_domains(walk, tracks)};
     return true;
 }
 
@@ -377,6 +368,7 @@ static int begin(struct jt_walk *walk)
     walk->series = jt_arena_alloc(arena, reader->description.series_count * sizeof *walk->series);
     walk->track_joules = jt_arena_alloc(arena, tree->track_count * sizeof(double));
     walk->domain_joules = jt_arena_alloc(arena, (tree->domain_count + 1) * sizeof(double));
+    walk->wholes = jt_arena_alloc(arena, tree->track_count * sizeof *walk->wholes);
     walk->portions = jt_arena_alloc(arena, tree->track_count * sizeof *walk->portions);
     walk->charge_floats = jt_arena_alloc(arena, 2 * tree->track_count * sizeof(float));
     walk->ledger = jt_ledger_new(tree);
@@ -408,6 +400,7 @@ struct jt_walk *jt_walk_open(const char *path, const struct jt_walk_options *opt
         return NULL;
     }
     walk->options = *options;
+    walk->path = jt_arena_copy(&walk->arena, path);
 
     int status = jt_reader_open(&walk->reader, path);
 

@@ -1,4 +1,4 @@
-/* What walk.c and walk_summary.c share. */
+/* What walk.c, walk_summary.c and walk_wholes.c share. */
 #ifndef JT_ANALYSIS_WALK_STATE_H
 #define JT_ANALYSIS_WALK_STATE_H
 
@@ -14,10 +14,17 @@ enum phase {
     AFTER_WINDOW,
 };
 
+/* A track, held against the parts within it. */
+struct jt_whole {
+    double shortfall_joules; /* so far, beyond the tolerance */
+    bool contradicted;       /* in the window's summary */
+};
+
 /* Its times are the recording's own. */
 struct jt_walk {
     struct jt_reader reader;
     struct jt_arena arena;
+    const char *path;
     struct jt_walk_options options;
     int64_t origin_ns, from_ns, to_ns;
     bool from_start; /* the window has the recording's beginning */
@@ -26,6 +33,8 @@ struct jt_walk {
     int status; /* 1 while there is more to read */
     int64_t latest_ns;
     bool ticked, cut_short;
+    bool looked_ahead;       /* to learn which wholes are contradicted */
+    struct jt_whole *wholes; /* by track */
     struct jt_stretch stretch;
 
     struct jt_steps steps;
@@ -46,6 +55,9 @@ static inline const struct jt_tree *tree_of(const struct jt_walk *walk)
 {
     return &walk->reader.description.tree;
 }
+
+/* An item's joules by track, with the parts in place of each whole that they contradict. */
+const double *jt_walk_believed_joules(struct jt_walk *walk, const double *tracks);
 
 /* Sets the summary of a walk that has ended. */
 int jt_walk_sum_up(struct jt_walk *walk);

@@ -83,7 +83,7 @@ const char *jt_flag_meaning(unsigned flag)
     case JTAP_FLAG_TRUNCATED:
         return "the recording ends early";
     case JTAP_FLAG_CONTRADICTED:
-        return "other sensors say that this one is wrong, so it is not believed";
+        return "other sensors say that the best one is wrong, so they stand in or widen the bound";
     }
     return "";
 }

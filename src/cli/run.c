@@ -186,7 +186,8 @@ static int report(struct run *run, const struct jt_summary *summary)
 
     if (run->json.stream)
         jt_summary_json(run->json.stream, &shown);
-    shown.power = power;
+    /* It was drawn from a sensor that is not believed. */
+    shown.power = shown.total.energy.flags & JTAP_FLAG_CONTRADICTED ? NULL : power;
 
     /* The file first: a terminal can stall, and a batch system's SIGKILL does not wait. */
     int saved = jt_destination_commit(&run->json);

@@ -1,5 +1,6 @@
 /* Windows, steps, levels and shares, against the simulator's truth. */
 #include "machines.h"
+#include "support/channels.h"
 
 #include <errno.h>
 
@@ -129,6 +130,27 @@ static void an_outage_is_unknown_and_a_fallback_takes_over(void **state)
     }
     assert_near(unknown_seconds, 20, 0.02);
     assert_near(cpu_joules, 2200, 2);
+    jt_walk_close(walk);
+    recording_free(&recording);
+}
+
+static void steps_follow_the_summary_where_parts_stand_in_for_a_whole(void **state)
+{
+    add_counter(*state, "cpu/0", 5, 0);
+    add_counter(*state, "cpu/0/cores", 48, 0);
+
+    struct recording recording = recording_begin(*state, open_meter(*state, NULL), NULL);
+    double joules = 0;
+
+    recording_run(&recording, 2);
+    recording_end(&recording);
+
+    struct jt_walk *walk = open_walk(recording.path, (struct jt_walk_options){.wanted = JT_STEP});
+
+    for (struct jt_item item; jt_walk_next(walk, &item) > 0;)
+        joules += item.step.joules[jt_walk_description(walk)->tree.domain_count];
+    assert_near(joules, 96, 0.1);
+    assert_near(summary_of(walk)->total.energy.joules, 96, 0.1);
     jt_walk_close(walk);
     recording_free(&recording);
 }
@@ -285,6 +307,7 @@ int main(void)
         machine_test(steps_show_the_true_power_of_fast_and_slow_sensors),
         machine_test(an_outage_is_unknown_and_a_fallback_takes_over),
         machine_test(time_outside_the_command_is_allowed_for),
+        machine_test(steps_follow_the_summary_where_parts_stand_in_for_a_whole),
         machine_test(steps_are_joined_on_request),
         machine_test(levels_give_activity_rates_and_gauges),
         machine_test(shares_and_events_are_cut_to_the_window),
