@@ -61,7 +61,12 @@ static int build_tree(struct jt_followed *followed)
             parts[input.part_count++].name = entry->domain;
     }
     input.served_total = description->total;
-    return jt_tree_build(&followed->tree, arena, &input);
+
+    int status = jt_tree_build(&followed->tree, arena, &input);
+
+    return status ? status
+                  : jt_wholes_init(&followed->wholes, &followed->tree, followed->channels,
+                                   description->entries, arena);
 }
 
 static void close_table(struct jt_followed *followed)
@@ -141,6 +146,7 @@ static void count(struct jt_follower *follower, int64_t now_ns)
     struct jt_live_snapshot *to = whole ? followed->fetched : from;
 
     follower->fresh = !jt_live_is_stale(&followed->table, to->heartbeat_ns, now_ns);
+    jt_wholes_judge(&followed->wholes, to);
     for (size_t i = 0; i < followed->tree.track_count; i++) {
         const struct jt_tally *before = &from->tallies[entry_of(followed, i)];
         const struct jt_tally *after = &to->tallies[entry_of(followed, i)];
@@ -151,6 +157,9 @@ static void count(struct jt_follower *follower, int64_t now_ns)
             .lost_seconds = jt_seconds(JT_MAX(after->lost_ns - before->lost_ns, 0)),
             .live = follower->fresh && after->health == JT_LIVE,
         };
+        if (followed->wholes.contradicted[i])
+            followed->increments[i] = (struct jt_increment){
+                .lost_seconds = jt_seconds(JT_MAX(after->until_ns - before->until_ns, 0))};
     }
     jt_counters_add(&follower->counters, followed->increments);
     if (whole) {

@@ -3,6 +3,7 @@
 #define JT_METRICS_FOLLOWER_H
 
 #include "metrics/counters.h"
+#include "metrics/wholes.h"
 #include "shm/live.h"
 
 /* One table, and what is made from it. */
@@ -13,6 +14,7 @@ struct jt_followed {
     struct jtap_channel_info *channels; /* by entry */
     struct jt_live_snapshot *counted, *fetched;
     struct jt_increment *increments; /* by track */
+    struct jt_wholes wholes;
 };
 
 /* Starts zeroed but for `sysroot`. */

@@ -6,6 +6,7 @@
 #include "model/splice.h"
 
 #include <errno.h>
+#include <math.h>
 #include <stdio.h>
 
 #define SET_TEXT(field, text) snprintf(field, sizeof(field), "%s", (text) ? (text) : "")
@@ -62,11 +63,19 @@ static void follow(struct jt_counter *counter, const struct jt_input *input, int
 static void follow_relay(struct jt_counter *counter, const struct jt_relay *relay, int64_t now_ns)
 {
     const struct jt_input *input = jt_relay_input(relay);
+    const struct jt_accumulator *best = relay->best.accumulator;
 
-    if (JT_UNLIKELY(input != &relay->best) && relay->best.accumulator->contradicted) {
-        if (counter->followed == relay->best.accumulator)
+    if (JT_UNLIKELY(input != &relay->best) && best->contradicted) {
+        const struct jt_tally *witness = &input->accumulator->tally;
+
+        if (counter->followed == best)
             follow(counter, &relay->best, now_ns);
         counter->splice.contradictions++;
+        /* Nothing says which of two that both move is right. */
+        if (best->tally.health == JT_CONTRADICTED && witness->until_ns > counter->tally.until_ns)
+            counter->splice.doubt_joules +=
+                fabsf(best->tally.latest_watts - witness->latest_watts) *
+                jt_seconds(witness->until_ns - counter->tally.until_ns);
     }
     follow(counter, input, now_ns);
 }

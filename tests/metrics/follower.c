@@ -125,6 +125,35 @@ static void start_two_sockets(void)
     replace_table(JT_LIVE_PUBLIC);
 }
 
+/* Seconds in which the first socket shows `watts`, its cores 48 W, and the second socket 80 W. */
+static void publish_timed(int seconds, uint64_t watts)
+{
+    for (int second = 0; second < seconds; second++) {
+        for (size_t i = 0; i < MOST; i++)
+            tally(i)->until_ns = service.snapshot->heartbeat_ns + JT_SECOND;
+        PUBLISH(watts, 80, 48);
+        scrape();
+    }
+}
+
+static void a_whole_that_is_less_than_its_parts_is_not_believed(void **state)
+{
+    (void)state;
+    start_two_sockets();
+    publish_timed(3, 5);
+    assert_absent(ENERGY("cpu/0"));
+    assert_absent(ENERGY("cpu"));
+    assert_near(sample(ENERGY("cpu/0/cores")), 3 * 48, 0);
+    assert_near(sample("jouletap_domain_up{domain=\"cpu/0\""), 0, 0);
+    assert_near(sample("jouletap_host_partial"), 1, 0);
+    assert_near(host_joules(), 3 * 80, 0);
+
+    publish_timed(200, 60);
+    assert_near(sample("jouletap_host_partial"), 0, 0);
+    assert_near(sample("jouletap_unmeasured_seconds_total{domain=\"cpu/0\""), 119, 1);
+    assert_near(sample(ENERGY("cpu/0")), 83 * 60, 60);
+}
+
 static void the_total_counts_each_joule_once(void **state)
 {
     (void)state;
@@ -295,6 +324,7 @@ static void each_source_has_one_state(void **state)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
+        table_test(a_whole_that_is_less_than_its_parts_is_not_believed),
         table_test(the_total_counts_each_joule_once),
         table_test(an_estimate_stays_apart_from_a_measured_gpu),
         table_test(an_unbelieved_sensor_is_absent_until_it_returns),

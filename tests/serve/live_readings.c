@@ -251,7 +251,7 @@ static void readers_learn_of_a_counter_that_its_power_reading_contradicts(void *
         const struct jtap_energy *gpu = energy_of(span, "gpu/0");
 
         assert_near(gpu->joules, 12000, minute ? 1 : 400);
-        assert_in_range(gpu->plus_minus, fabs(gpu->joules - 12000), 1000);
+        assert_in_range(gpu->plus_minus, gpu->joules - 3000, 10000); /* as far as the counter */
         assert_true(gpu->flags & JTAP_FLAG_CONTRADICTED);
         jtap_span_free(span);
     }
