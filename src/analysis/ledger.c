@@ -300,7 +300,8 @@ static struct jtap_energy track_part(const struct jt_ledger *ledger, const struc
     if (own && !outside)
         bound += of_measuring(sensor, balance->children_plus_minus,
                               balance->whole_joules - balance->joules);
-    if (outside || account->at_limit)
+    /* Until a counter was contradicted, regions were charged from it. */
+    if (outside || account->at_limit || stretch->verdicts[track].by == JT_BY_POWER)
         bound += all_bound;
     part.joules = outside ? uncharged : scale * joules;
     bound = JT_MIN(bound, JT_MAX(part.joules, all->joules + all_bound - part.joules));

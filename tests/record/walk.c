@@ -155,6 +155,35 @@ static void steps_follow_the_summary_where_parts_stand_in_for_a_whole(void **sta
     recording_free(&recording);
 }
 
+/* A region may have been charged from the counter, before the disagreement showed. */
+static void a_regions_bound_covers_a_contradicted_counter(void **state)
+{
+    const struct sim_sensor_spec power = {.parts = {sim_part_new(*state, "sampled", 200)},
+                                          .period_ns = 100 * JT_MILLISECOND,
+                                          .unit = 1e-3,
+                                          .power = true};
+
+    add_counter(*state, "gpu/0", 30, 0);
+    sim_channel(
+        *state, sim_sensor_new(*state, &power),
+        &(struct jtap_channel_spec){.name = "power", .domain = "gpu/0", .point = JTAP_POINT_DC});
+
+    struct recording recording = recording_begin(*state, open_meter(*state, NULL), NULL);
+
+    run_with_regions(&recording, 30);
+    recording_end(&recording);
+
+    struct jt_walk *walk = open_walk(recording.path, (struct jt_walk_options){0});
+    const struct jtap_energy *outer =
+        &summary_of(walk)->regions.list[0].domains[domain_index(walk, "gpu/0")].energy;
+
+    assert_near(outer->joules, 90, 0.01);
+    assert_in_range(outer->plus_minus, 600 - 90, 1000);
+    assert_true(outer->flags & JTAP_FLAG_CONTRADICTED);
+    jt_walk_close(walk);
+    recording_free(&recording);
+}
+
 static void steps_are_joined_on_request(void **state)
 {
     struct node node = node_new(*state, 0.01);
@@ -308,6 +337,7 @@ int main(void)
         machine_test(an_outage_is_unknown_and_a_fallback_takes_over),
         machine_test(time_outside_the_command_is_allowed_for),
         machine_test(steps_follow_the_summary_where_parts_stand_in_for_a_whole),
+        machine_test(a_regions_bound_covers_a_contradicted_counter),
         machine_test(steps_are_joined_on_request),
         machine_test(levels_give_activity_rates_and_gauges),
         machine_test(shares_and_events_are_cut_to_the_window),
