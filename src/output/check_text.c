@@ -70,7 +70,7 @@ static void print_advice(const struct jt_page *page, const struct jt_check *chec
     else if (any_has(check, JT_FLAT))
         jt_print(page, JT_PLAIN, "  If the machine was busy already, try again when it is idle.\n");
 
-    /* Bounds rest on the expected period. A power sample may just have kept its value. */
+    /* A power sample may just have kept its value. */
     for (size_t i = 0; i < check->domain_count; i++) {
         const struct jt_domain_check *domain = &check->domains[i];
         double expected = domain->channel->period_seconds;
@@ -78,7 +78,7 @@ static void print_advice(const struct jt_page *page, const struct jt_check *chec
         if (domain->channel->kind == JTAP_KIND_ENERGY && !domain->period.at_most && expected > 0 &&
             domain->period.seconds > 2 * expected)
             jt_print(page, JT_CAUTION,
-                     "  %s was expected to update every %s: its bounds may be too narrow.\n",
+                     "  %s was expected to update every %s: short runs get wide bounds.\n",
                      domain->channel->name, period_words(page->arena, expected));
     }
 }

@@ -230,6 +230,6 @@ void jt_caveat_notes(struct jt_table *table, const struct jt_summary *summary, u
         explained = true;
     }
     if (!explained && (isnan(summary->total.energy.joules) || flags & JTAP_FLAG_ESTIMATED))
-        add_line(table, JT_PLAIN, "", "'jouletap doctor' tells which sensors were tried");
+        add_line(table, JT_PLAIN, "sensors", "'jouletap doctor' tells which sensors were tried");
     jt_share_caveats(table, summary);
 }
