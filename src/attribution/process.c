@@ -30,10 +30,15 @@ bool jt_process_parse(struct jt_process *process, const char *text)
             return false;
         jt_parse_u64(++text, &fields[i]); /* the negative ones are of no use here */
     }
+
+    uint64_t children_ticks = fields[CHILDREN_USER] + fields[CHILDREN_SYSTEM];
+    int64_t tick_ns = JT_SECOND / sysconf(_SC_CLK_TCK);
+
+    if (children_ticks > (uint64_t)(INT64_MAX / tick_ns))
+        return false;
     *process = (struct jt_process){
         .start = fields[START],
-        .children_ns = (int64_t)(fields[CHILDREN_USER] + fields[CHILDREN_SYSTEM]) *
-                       (JT_SECOND / sysconf(_SC_CLK_TCK)),
+        .children_ns = (int64_t)children_ticks * tick_ns,
         .parent = (int)fields[PARENT],
         .threads = (int)fields[THREADS],
         .last_cpu = (unsigned)fields[LAST_CPU],
