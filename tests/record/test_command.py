@@ -23,7 +23,7 @@ from support import (
     python,
     wait_for,
 )
-from truth import assert_draws, assert_inside
+from truth import assert_draws, assert_inside, live_cap
 
 SELF_RECORDER = str(BUILD / "tests/record/self_recorder")
 
@@ -112,7 +112,10 @@ class Reports(RecordingTest):
             first, last = (edge["tracks"][track][0] for edge in (found["edge"], closing["edge"]))
             joules += (last["counts"] - first["counts"]) * unit
             self.assertTrue(first["counts"] < tallies[index]["counts"] <= last["counts"])
-        assert_inside(result["total"], joules, joules / 100)
+        # A slow source's last reading is carried to the edge.
+        assert_inside(
+            result["total"], joules, live_cap(result["total"]["watts"], result["seconds"])
+        )
         series = [level[0] for c in chunks if c.kind == b"LEVL" for level in jtap.levels(c)]
         self.assertEqual(set(series), {0, 1})
 
