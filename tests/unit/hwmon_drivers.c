@@ -100,9 +100,9 @@ static void two_drivers_for_one_socket_count_once(void **state)
 
     add_zenergy(machine);
     RAILS(chip_on(machine, "platform", "amd_hsmp", "amd_hsmp_hwmon"), {NULL, 66});
-    RAILS(chip_on(machine, "pci", "0000:00:18.3", "zenpower"), {"SVI2_P_Core", 40},
-          {"SVI2_P_SoC", 12});
-    assert_watts(machine, open_machine(machine, "components"), "total=65 cpu/0/cores=40");
+    RAILS(chip_on(machine, "pci", "0000:00:18.3", "zenpower"), {"SVI2_P_Core", 80},
+          {"SVI2_P_SoC", 24});
+    assert_watts(machine, open_machine(machine, "components"), "total=65");
 }
 
 static void zenpower_adds_its_rails(void **state)

@@ -78,10 +78,11 @@ static const struct jt_driver_rule rules[] = {
     {"amd_hsmp_hwmon", NULL, "power1_input", JT_PLACE_SOCKET,   "cpu/#", .period_ms = 50, .power_step = 1000, .min_watts = 1, DC},
     {"sbrmi",          NULL, "power1_input", JT_PLACE_BY_ORDER, "cpu/#", .period_ms = 50, .power_step = 1000, .min_watts = 1, DC},
 
-    {"zenpower", "SVI2_P_Core",      NULL, JT_PLACE_FIXED, "cpu/0/cores",  .period_ms = 50, DC},
-    {"zenpower", "SVI2_P_SoC",       NULL, JT_PLACE_FIXED, "cpu/0/uncore", .period_ms = 50, DC},
-    {"zenpower", "cpu# SVI2_P_Core", NULL, JT_PLACE_FIXED, "cpu/#/cores",  .period_ms = 50, DC},
-    {"zenpower", "cpu# SVI2_P_SoC",  NULL, JT_PLACE_FIXED, "cpu/#/uncore", .period_ms = 50, DC},
+    /* Uncalibrated, so no witnesses against RAPL: only their sum is in the tree. */
+    {"zenpower", "SVI2_P_Core",      NULL, JT_PLACE_UNKNOWN, .period_ms = 50, DC},
+    {"zenpower", "SVI2_P_SoC",       NULL, JT_PLACE_UNKNOWN, .period_ms = 50, DC},
+    {"zenpower", "cpu# SVI2_P_Core", NULL, JT_PLACE_UNKNOWN, .period_ms = 50, DC},
+    {"zenpower", "cpu# SVI2_P_SoC",  NULL, JT_PLACE_UNKNOWN, .period_ms = 50, DC},
     /* The mean since the last read, of whichever socket the reader runs on: so only with one. */
     {"zenpower", "RAPL_P_Package",   NULL, JT_PLACE_IF_ALONE, "cpu/0", .period_ms = 100, .window_ms = JT_WHOLE_PERIOD, .min_watts = 0.1, DC},
     {"zenpower", NULL,               NULL, JT_PLACE_NOWHERE, .period_ms = 100, DC},
