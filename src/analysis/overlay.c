@@ -14,7 +14,8 @@ struct layer {
     struct jt_overlay *overlay;
     struct jt_arena *arena;
     struct jt_walk *walk;
-    struct jt_reader log; /* for its description */
+    struct jt_reader log;         /* for its description */
+    const struct jt_summary *own; /* the log's */
     const struct jt_tree *tree;
     struct jt_alignment place;
     struct jt_extent window;
@@ -59,6 +60,16 @@ static void close_replays(struct layer *layer)
         jt_reader_close(&layer->replays[--layer->open_count].reader);
 }
 
+/* A track's figure over the whole log. */
+static const struct jtap_energy *own_energy(const struct layer *layer, size_t track)
+{
+    for (size_t i = 0; i < layer->own->domain_count; i++)
+        if (jt_equal(layer->own->domains[i].info.name,
+                     layer->tree->tracks[track].channels[0]->domain))
+            return &layer->own->domains[i].energy;
+    return &layer->own->total.energy;
+}
+
 static int open_replays(struct layer *layer)
 {
     int status = 0;
@@ -66,7 +77,7 @@ static int open_replays(struct layer *layer)
     close_replays(layer);
     for (size_t i = 0; status == 0 && i < layer->tree->track_count; i++)
         status = jt_replay_open(&layer->replays[layer->open_count++], layer->overlay->log, i,
-                                layer->place.begin_ns, layer->place.blur_ns);
+                                own_energy(layer, i), layer->place.begin_ns, layer->place.blur_ns);
     return status;
 }
 
@@ -107,6 +118,13 @@ static int measure_whole(struct layer *layer)
     }
     if (status < 0)
         return status;
+    for (size_t i = tree->track_count; i-- > 0;) {
+        struct jtap_energy parts = jt_domain_energy(&tree->tracks[i].parts, stretch->tracks,
+                                                    layer->overlay->summary.seconds);
+
+        jt_witness_parts(&stretch->tracks[i], &layer->replays[i].sensor, &parts,
+                         &stretch->verdicts[i]);
+    }
     for (size_t i = 0; i <= tree->domain_count; i++)
         stretch->domains[i] = jt_domain_energy(jt_domain_at(tree, i), stretch->tracks,
                                                layer->overlay->summary.seconds);
@@ -291,6 +309,9 @@ static void add_caveats(const struct layer *layer)
         jt_summary_caution(summary, layer->arena, "log",
                            "%s is from %s; its bounds take the meter's clock as right",
                            total->info.name, overlay->log);
+    for (size_t i = 0; i < layer->own->caveat_count; i++)
+        jt_summary_caution(summary, layer->arena, "log", "in %s, %s", overlay->log,
+                           layer->own->caveats[i].text);
     if (total->energy.coverage < 1)
         jt_summary_caution(summary, layer->arena, "log",
                            "it covers only %d %% of the run; the rest counts at its mean power",
@@ -335,8 +356,13 @@ int jt_overlay_lay(struct jt_overlay *overlay, struct jt_walk *walk, struct jt_a
     overlay->summary = *jt_walk_summary(walk);
     overlay->summary.overlay = overlay;
     layer.tree = &layer.log.description.tree;
+
+    struct jt_walk *own =
+        status == 0 ? jt_walk_open(overlay->log, &(struct jt_walk_options){0}) : NULL;
+
     if (status == 0)
-        status = lay(&layer);
+        status = own && (layer.own = jt_walk_summary(own)) ? lay(&layer) : -errno;
+    jt_walk_close(own);
     close_replays(&layer);
     jt_reader_close(&layer.log);
     return status;

@@ -3,24 +3,24 @@
 #include "base/clock.h"
 #include "base/error.h"
 #include "model/energy.h"
+#include "record/layout.h"
 
 #include <errno.h>
 
 /* Moves on to the next reading that was believed. */
 static void advance(struct jt_replay *replay)
 {
-    const struct jt_reader *reader = &replay->reader;
-    const struct jt_accumulator *accumulator = reader->relays[replay->track].best.accumulator;
+    const struct jt_accumulator *accumulator = replay->input->accumulator;
     union jt_record record;
     int kind;
 
     while ((kind = jt_reader_next(&replay->reader, &record)) > 0) {
         const struct jt_tally *tally = &accumulator->tally;
 
-        if (kind != JT_RECORD_TICK || tally->health != JT_LIVE ||
+        if (kind != JT_RECORD_TICK || !jt_tally_works(tally) ||
             tally->until_ns <= replay->after.until_ns)
             continue;
-        replay->has_before = replay->after.health == JT_LIVE;
+        replay->has_before = jt_tally_works(&replay->after);
         replay->before = replay->after;
         replay->after = *tally;
         return;
@@ -28,10 +28,11 @@ static void advance(struct jt_replay *replay)
     replay->status = kind;
 }
 
-int jt_replay_open(struct jt_replay *replay, const char *path, size_t track, int64_t begin_ns,
-                   int64_t blur_ns)
+int jt_replay_open(struct jt_replay *replay, const char *path, size_t track,
+                   const struct jtap_energy *whole, int64_t begin_ns, int64_t blur_ns)
 {
-    *replay = (struct jt_replay){.track = track, .blur_ns = blur_ns, .status = 1};
+    *replay = (struct jt_replay){
+        .flags = whole->flags & JTAP_FLAG_CONTRADICTED, .blur_ns = blur_ns, .status = 1};
 
     const struct jt_reader *reader = &replay->reader;
     int status = jt_reader_open(&replay->reader, path);
@@ -42,15 +43,24 @@ int jt_replay_open(struct jt_replay *replay, const char *path, size_t track, int
         !reader->description.tree.tracks[track].needed)
         return jt_fail(-EIO, "%.400s changed while it was read", path);
 
-    const struct jt_input *input = &reader->relays[track].best;
+    const struct jt_tree *tree = &reader->description.tree;
+    bool witness = tree->tracks[track].channel_count > 1 && whole->channel &&
+                   jt_equal(tree->tracks[track].channels[1]->name, whole->channel);
+    const struct jt_input *input =
+        &reader->description.inputs[jt_first_input(tree, track) + witness];
+    const struct jt_tallies *first = &reader->whole.begin.tracks[track];
 
+    replay->input = input;
     replay->shift_ns = reader->description.begin_ns - begin_ns;
     replay->sensor = *input->sensor;
     /* A counter is exact at its rows, but says nothing of the time between them. */
     replay->sensor.period_ns =
         JT_MAX(input->sensor->period_ns,
                JT_MIN(reader->description.interval_ns, JT_TIME_LIMIT / 16) * !input->sensor->power);
-    replay->after = reader->whole.begin.tracks[track].best;
+    replay->after = witness ? first->fallback : first->best;
+    if (!replay->after.until_ns)
+        replay->after =
+            (struct jt_tally){.until_ns = reader->description.begin_ns, .health = JT_SILENT};
     if (replay->after.health != JT_LIVE)
         advance(replay);
     return JT_MIN(replay->status, 0);
@@ -90,7 +100,7 @@ struct jt_tally jt_replay_at(struct jt_replay *replay, int64_t at_ns)
     tally.until_ns = at_ns;
     tally.blur_ns += replay->blur_ns;
     tally.health = JT_LIVE;
-    tally.gaps = tally.resets = tally.implausibles = 0;
+    tally.gaps = tally.resets = tally.implausibles = tally.contradictions = 0;
     return tally;
 }
 
@@ -101,7 +111,8 @@ struct jtap_energy jt_replay_energy(const struct jt_replay *replay, const struct
         jt_energy_between(&replay->sensor, (struct jt_mark){from, from->until_ns},
                           (struct jt_mark){to, to->until_ns});
 
-    energy.channel = replay->reader.relays[replay->track].best.channel->name;
+    energy.channel = replay->input->channel->name;
+    energy.flags |= replay->flags;
     if (to->lost_ns != from->lost_ns)
         energy.flags |= JTAP_FLAG_GAP;
     return energy;

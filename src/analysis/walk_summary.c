@@ -94,6 +94,8 @@ int jt_walk_sum_up(struct jt_walk *walk)
     jt_summary_add_job(&walk->summary, &walk->arena, walk->summary.ranks,
                        reader->closing.lost_ranks,
                        description->instead ? description->instead : reader->closing.instead);
+    for (size_t i = 0; i < reader->closing.note_count; i++)
+        jt_summary_caution(&walk->summary, &walk->arena, "log", "%s", reader->closing.notes[i]);
     if (flags || reader->lost_stretches)
         jt_ledger_note_loss(walk->ledger);
     if (status == 0)

@@ -2,10 +2,12 @@
 #include "import/import.h"
 #include "base/clock.h"
 #include "base/error.h"
+#include "base/parse.h"
 #include "base/text.h"
 #include "cli/meter_options.h"
 #include "cli/progress.h"
 #include "cli/targets.h"
+#include "import/formats.h"
 #include "output/destination.h"
 #include "output/number.h"
 #include "output/table.h"
@@ -17,6 +19,8 @@
 
 static const struct jt_option output_option = {"--output", "-o", "FILE.jtap",
                                                "Write the recording here"};
+static const struct jt_option format_option = {"--format", NULL, "NAME",
+                                               "The tool that wrote it, or 'table' for any other"};
 static const struct jt_option column_option = {"--column", NULL, "COLUMN",
                                                "Read this one, by name or number; may be repeated"};
 static const struct jt_option unit_option = {"--unit", NULL, "UNIT",
@@ -25,7 +29,15 @@ static const struct jt_option increments_option = {"--increments", NULL, NULL,
                                                    "Each row has the energy since the one before"};
 static const struct jt_option device_option = {"--device", NULL, "COLUMN",
                                                "The column that tells which device a row is of"};
+static const struct jt_option only_option = {"--only", NULL, "DEVICE",
+                                             "Read this device's rows; may be repeated"};
+static const struct jt_option device_count_option = {"--device-count", NULL, "N",
+                                                     "Rows are of this many devices, in turn"};
+static const struct jt_option between_option = {"--between-rows", NULL, "WHAT",
+                                                "hold, for rows written only on change; or gap"};
 static const struct jt_option time_option = {"--time", NULL, "COLUMN", "The column with the time"};
+static const struct jt_option time_format_option = {"--time-format", NULL, "PATTERN",
+                                                    "Of its times, for strptime(3): '%y%m%d %T'"};
 static const struct jt_option time_unit_option = {"--time-unit", NULL, "UNIT",
                                                   "Of its numbers: ns, us, ms, s, min, h or d"};
 static const struct jt_option interval_option = {"--interval", NULL, "TIME",
@@ -33,11 +45,13 @@ static const struct jt_option interval_option = {"--interval", NULL, "TIME",
 static const struct jt_option start_option = {"--start", NULL, "DATE",
                                               "When the log began, as '2024-03-01 14:30:00'"};
 static const struct jt_option order_option = {"--date-order", NULL, "ORDER",
-                                              "dmy or mdy, for dates such as 01/02/2024"};
+                                              "dmy, mdy or ymd, for dates such as 01/02/2024"};
 static const struct jt_option decimal_option = {"--decimal", NULL, "MARK",
                                                 "point or comma, for numbers such as 1,234"};
 static const struct jt_option separator_option = {"--separator", NULL, "CHARACTER",
                                                   "Between cells; also 'tab' or 'space'"};
+static const struct jt_option encoding_option = {"--encoding", NULL, "NAME",
+                                                 "If not UTF-8 or UTF-16, as 'iconv -l' names it"};
 
 /* ---- Arguments ------------------------------------------------------------------------------ */
 
@@ -55,15 +69,21 @@ static int either(const struct jt_call *call, const struct jt_option *option, co
                    (int)strcspn(first, " "), first, (int)strcspn(second, " "), second, text);
 }
 
-static int parse_notation(const struct jt_call *call, struct jt_log_hints *hints)
+static int parse_notation(const struct jt_call *call, struct jt_sheet_hints *hints)
 {
     const char *separator = jt_call_option(call, &separator_option);
-    int order = either(call, &order_option, "dmy", "mdy");
+    const char *order = jt_call_option(call, &order_option);
     int decimal = either(call, &decimal_option, "point .", "comma ,");
 
-    if (order < 0 || decimal < 0)
-        return -EINVAL;
-    hints->order = (enum jt_date_order)order;
+    if (decimal < 0)
+        return decimal;
+    hints->date_order = !order                           ? 0
+                        : jt_title_matches(order, "dmy") ? JT_DAY_FIRST
+                        : jt_title_matches(order, "mdy") ? JT_MONTH_FIRST
+                                                         : JT_YEAR_FIRST;
+    if (order && !jt_title_matches(order, "dmy|mdy|ymd"))
+        return jt_fail(-EINVAL, "--date-order is 'dmy', 'mdy' or 'ymd', not '%.50s'", order);
+    hints->encoding = jt_call_option(call, &encoding_option);
     hints->decimal = "\0.,"[decimal];
     if (!separator)
         return 0;
@@ -87,12 +107,45 @@ static int parse_times(const struct jt_call *call, struct jt_log_hints *hints)
     if (interval && (seconds < 1e-9 || seconds > LONGEST_INTERVAL_SECONDS))
         return jt_fail(-ERANGE, "--interval '%.50s' is no time between readings", interval);
     hints->interval_ns = (int64_t)(seconds * 1e9 + 0.5);
-    hints->time_unit_ns = unit ? jt_time_unit_ns(unit, strlen(unit)) : 0;
-    if (unit && !hints->time_unit_ns)
+    hints->sheet.time_unit_ns = unit ? jt_time_unit_ns(unit, strlen(unit)) : 0;
+    if (unit && !hints->sheet.time_unit_ns)
         return jt_fail(-EINVAL, "--time-unit is ns, us, ms, s, min, h or d, not '%.50s'", unit);
-    hints->time = jt_call_option(call, &time_option);
+    hints->sheet.time = jt_call_option(call, &time_option);
+    hints->sheet.time_format = jt_call_option(call, &time_format_option);
+    if (hints->sheet.time_format && strstr(hints->sheet.time_format, "%Z"))
+        return jt_fail(-EINVAL, "--time-format cannot read a zone's name; write that in place of "
+                                "%%Z, and set TZ before the command");
     hints->start = jt_call_option(call, &start_option);
     return hints->start ? JT_MIN(jt_text_moment("--start", hints->start, &(int64_t){0}), 0) : 0;
+}
+
+static int parse_format(struct jt_call *call, struct jt_log_hints *hints)
+{
+    const char *names = jt_any_table.name, *name = jt_call_option(call, &format_option);
+
+    hints->format = name;
+    if (!name || jt_equal(jt_format_for((char[]){""}, name)->name, name))
+        return 0;
+    for (const struct jt_format *format = jt_formats; format->name; format++)
+        if (!strstr(names, format->name))
+            names = jt_text_join(&call->arena, names, ", ", format->name);
+    return jt_fail(-EINVAL, "--format '%.50s' is none of these: %s", name, names);
+}
+
+static int parse_rows(struct jt_call *call, struct jt_log_hints *hints)
+{
+    const char *count = jt_call_option(call, &device_count_option);
+    int between = either(call, &between_option, "hold", "gap");
+    uint64_t devices = 0;
+    const char *end = count ? jt_parse_u64(count, &devices) : "";
+
+    if (!end || *end || (count && devices < 1) || devices > JT_DEVICES_MAX)
+        return jt_fail(-EINVAL, "--device-count is from 1 to %d, not '%.50s'", JT_DEVICES_MAX,
+                       count);
+    hints->device_count = (size_t)devices;
+    hints->between = (enum jt_between_rows)JT_MAX(between, 0);
+    hints->only = jt_call_options(call, &only_option, &hints->only_count);
+    return hints->only ? JT_MIN(between, 0) : jt_fail_memory();
 }
 
 static int parse_columns(struct jt_call *call, struct jt_log_hints *hints)
@@ -104,11 +157,13 @@ static int parse_columns(struct jt_call *call, struct jt_log_hints *hints)
     if (!hints->columns || !hints->units)
         return jt_fail_memory();
     for (size_t i = 0; i < hints->unit_count; i++)
-        if (!jt_is_log_unit(hints->units[i]))
-            return jt_fail(-EINVAL,
-                           "--unit is W, mW, uW, kW, J, mJ, uJ, kJ, Wh, mWh, kWh, V, mV, A, mA or "
-                           "uA, not '%.50s'",
-                           hints->units[i]);
+        if (!(jt_unit_given(hints->units[i]).scale > 0))
+            return jt_fail(
+                -EINVAL,
+                "--unit is W, mW, uW, kW, megawatts, J, mJ, uJ, kJ, megajoules, Wh, mWh, "
+                "kWh, megawatthours, V, mV, A, mA or uA, or a multiple such as 0.1W, "
+                "not '%.50s'",
+                hints->units[i]);
     if (hints->unit_count > 1 && hints->unit_count != hints->column_count)
         return jt_fail(-EINVAL, "give one --unit, or one for each --column");
     return 0;
@@ -130,7 +185,11 @@ static int parse(struct jt_call *call, struct jt_import *import)
 
     if (status == 0)
         status = parse_times(call, &import->hints);
-    return status < 0 ? status : parse_notation(call, &import->hints);
+    if (status == 0)
+        status = parse_format(call, &import->hints);
+    if (status == 0)
+        status = parse_rows(call, &import->hints);
+    return status < 0 ? status : parse_notation(call, &import->hints.sheet);
 }
 
 /* ---- What was understood -------------------------------------------------------------------- */
@@ -160,7 +219,8 @@ static int tell(const struct jt_import *import)
     struct jt_table table = {.page = &page, .layout = "  <   <   <"};
 
     jt_print(&page, JT_BOLD, "%s", import->recording);
-    jt_print(&page, JT_PLAIN, " has %lld readings over %s%s\n", (long long)import->readings,
+    jt_print(&page, JT_PLAIN, " has %lld readings %sover %s%s\n", (long long)import->readings,
+             import->format ? jt_text(import->arena, "of %s ", import->format) : "",
              jt_number_seconds(import->arena, import->seconds, 4),
              start_words(import->arena, description->begin_unix_ns));
     for (size_t i = 0; i < description->input_count; i++) {
@@ -170,12 +230,17 @@ static int tell(const struct jt_import *import)
         jt_table_cell(&table, JT_PLAIN, "%s", channel->domain);
         jt_table_cell(&table, JT_PLAIN, "%s", channel->label);
         jt_table_cell(&table, JT_FAINT, "%s, every %s",
-                      channel->kind == JTAP_KIND_POWER ? "power" : "energy",
+                      channel->kind != JTAP_KIND_POWER             ? "energy"
+                      : jt_text_ends_with(channel->name, ":power") ? "power, as a check"
+                                                                   : "power",
                       jt_number_seconds(import->arena, channel->period_seconds, 3));
     }
     jt_table_print(&table);
     for (size_t i = 0; i < import->note_count; i++)
         jt_print(&page, JT_CAUTION, "note: %s\n", import->notes[i]);
+    if (!description->begin_unix_ns)
+        jt_print(&page, JT_FAINT,
+                 "It has no date: 'report --with' needs --start here, or --offset there\n");
     return jt_destination_commit(&out);
 }
 
@@ -194,13 +259,12 @@ static int import_main(struct jt_call *call)
     return status < 0 ? jt_call_note_refusal(call, status) : tell(&import);
 }
 
-static const struct jt_option *const options[] = {&output_option,     &jt_force_option,
-                                                  &column_option,     &unit_option,
-                                                  &increments_option, &device_option,
-                                                  &time_option,       &time_unit_option,
-                                                  &interval_option,   &start_option,
-                                                  &order_option,      &decimal_option,
-                                                  &separator_option,  NULL};
+static const struct jt_option *const options[] = {
+    &output_option,       &jt_force_option,   &format_option,   &column_option,
+    &unit_option,         &increments_option, &device_option,   &only_option,
+    &device_count_option, &between_option,    &time_option,     &time_format_option,
+    &time_unit_option,    &interval_option,   &start_option,    &order_option,
+    &decimal_option,      &separator_option,  &encoding_option, NULL};
 
 static const struct jt_example examples[] = {
     {"jouletap import wall.csv -o wall.jtap", "Columns and units come from the header"},

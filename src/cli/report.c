@@ -34,7 +34,7 @@ struct report {
     struct jt_walk *walk; /* instead, for one recording */
     struct jt_overlay overlay;
     const struct jt_summary *summary;
-    struct jt_history history;    /* for the page, or a series of the grid */
+    struct jt_history history;    /* for the page, or a series of rates */
     const struct jt_rates *rates; /* or NULL */
 };
 
@@ -69,7 +69,8 @@ static int parse_overlay(const struct jt_call *call, struct jt_overlay *overlay)
 
 static bool needs_history(const struct report *report)
 {
-    return report->html.stream || (report->rates && report->rates->series.path);
+    return report->html.stream ||
+           (report->rates && (report->rates->price.path || report->rates->intensity.path));
 }
 
 static int prepare(struct report *report)

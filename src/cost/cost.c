@@ -9,12 +9,11 @@
 /* Sums over the stretches of a run. A weight is energy, in any unit. */
 struct weighing {
     double weight, covered_weight;
-    double grams, doubt; /* by weight, and per kWh */
+    double rate, doubt; /* by weight, and per kWh */
     int64_t length_ns, covered_ns;
 };
 
-static const struct jt_grid_period *first_ending_after(const struct jt_grid_series *series,
-                                                       int64_t ns)
+static const struct jt_tariff_period *first_ending_after(const struct jt_tariff *series, int64_t ns)
 {
     size_t low = 0, high = series->count;
 
@@ -30,20 +29,20 @@ static const struct jt_grid_period *first_ending_after(const struct jt_grid_seri
 }
 
 /* The energy is taken to be even over the stretch. The doubt allows for any other way. */
-static void weigh(struct weighing *sums, const struct jt_grid_series *series, int64_t from_ns,
+static void weigh(struct weighing *sums, const struct jt_tariff *series, int64_t from_ns,
                   int64_t to_ns, double weight)
 {
-    double mean = 0, least = INFINITY, most = 0;
+    double mean = 0, least = INFINITY, most = -INFINITY;
     int64_t covered_ns = 0;
 
-    for (const struct jt_grid_period *period = first_ending_after(series, from_ns);
+    for (const struct jt_tariff_period *period = first_ending_after(series, from_ns);
          period < series->periods + series->count && period->from_ns < to_ns; period++) {
         int64_t overlap_ns = JT_MIN(period->to_ns, to_ns) - JT_MAX(period->from_ns, from_ns);
 
         covered_ns += overlap_ns;
-        mean += period->grams_per_kwh * (double)overlap_ns;
-        least = JT_MIN(least, period->grams_per_kwh);
-        most = JT_MAX(most, period->grams_per_kwh);
+        mean += period->per_kwh * (double)overlap_ns;
+        least = JT_MIN(least, period->per_kwh);
+        most = JT_MAX(most, period->per_kwh);
     }
     sums->weight += weight;
     sums->length_ns += to_ns - from_ns;
@@ -51,14 +50,17 @@ static void weigh(struct weighing *sums, const struct jt_grid_series *series, in
     if (covered_ns == 0)
         return;
     mean /= (double)(to_ns - from_ns);
-    if (covered_ns < to_ns - from_ns)
-        least = 0; /* what falls outside the series is left out */
+    /* What falls outside the series is left out. */
+    if (covered_ns < to_ns - from_ns) {
+        least = JT_MIN(least, 0);
+        most = JT_MAX(most, 0);
+    }
     sums->covered_weight += weight * (double)covered_ns / (double)(to_ns - from_ns);
-    sums->grams += weight * mean;
+    sums->rate += weight * mean;
     sums->doubt += weight * JT_MAX(most - mean, mean - least);
 }
 
-static struct weighing weigh_by_power(const struct jt_grid_series *series, struct jt_usage usage)
+static struct weighing weigh_by_power(const struct jt_tariff *series, struct jt_usage usage)
 {
     const struct jt_axis *axis = &usage.power->axis;
     size_t bins = jt_axis_bins(axis), total = usage.power->strand_count - 1;
@@ -77,29 +79,34 @@ static struct weighing weigh_by_power(const struct jt_grid_series *series, struc
     return sums;
 }
 
-static void apply_series(struct jt_bill *cost, struct jt_usage usage)
+static struct jt_bill_item apply(const struct jt_tariff *rate, const struct jt_bill *cost,
+                                 struct jt_usage usage)
 {
-    const struct jt_grid_series *series = &cost->rates->series;
+    struct jt_bill_item item = {jt_amount_times(cost->kwh, rate->per_kwh), rate->per_kwh,
+                                isnan(rate->per_kwh) ? NAN : 1};
     struct weighing sums = {0};
 
+    if (!rate->path)
+        return item;
     if (usage.power && jt_axis_bins(&usage.power->axis) > 0)
-        sums = weigh_by_power(series, usage);
+        sums = weigh_by_power(rate, usage);
     if (!(sums.weight > 0)) {
         sums = (struct weighing){0};
-        weigh(&sums, series, cost->from_unix_ns, JT_MAX(cost->to_unix_ns, cost->from_unix_ns + 1),
-              1);
+        weigh(&sums, rate, cost->from_unix_ns, JT_MAX(cost->to_unix_ns, cost->from_unix_ns + 1), 1);
     }
-    cost->coverage = (double)sums.covered_ns / (double)sums.length_ns;
+    item.coverage = (double)sums.covered_ns / (double)sums.length_ns;
     if (sums.covered_ns == 0)
-        return;
-    cost->grams_per_kwh = sums.grams / sums.covered_weight;
-    cost->grams = jt_amount_times(cost->kwh, sums.grams / sums.weight);
-    cost->grams.plus_minus += jt_amount_high(cost->kwh) * sums.doubt / sums.weight;
-    /* The doubt about the intensity takes only from the least kWh, at the lower end. */
-    if (cost->flags & JTAP_FLAG_ESTIMATED)
-        cost->grams.skew =
-            cost->grams.plus_minus - cost->grams.value +
-            jt_amount_low(cost->kwh) * JT_MAX(sums.grams - sums.doubt, 0) / sums.weight;
+        return item;
+    item.per_kwh = sums.rate / sums.covered_weight;
+    item.amount = jt_amount_times(cost->kwh, sums.rate / sums.weight);
+    item.amount.plus_minus += jt_amount_high(cost->kwh) * sums.doubt / sums.weight;
+    /* The doubt about the rate takes only from the least kWh, at the lower end. */
+    if (cost->flags & JTAP_FLAG_ESTIMATED && sums.rate >= sums.doubt)
+        item.amount.skew = item.amount.plus_minus - item.amount.value +
+                           jt_amount_low(cost->kwh) * (sums.rate - sums.doubt) / sums.weight;
+    else
+        item.amount.skew = 0;
+    return item;
 }
 
 /* A recording may claim any time. */
@@ -128,15 +135,11 @@ const struct jt_bill *jt_bill_for(struct jt_arena *arena, const struct jt_rates 
 
     *cost = (struct jt_bill){.rates = rates,
                              .kwh = kwh,
-                             .money = jt_amount_times(kwh, rates->price),
-                             .grams = jt_amount_times(kwh, rates->grams_per_kwh),
-                             .grams_per_kwh = rates->grams_per_kwh,
-                             .coverage = isnan(rates->grams_per_kwh) ? NAN : 1,
                              .from_unix_ns = usage.zero_unix_ns + usage.time.from_ns,
                              .to_unix_ns = usage.zero_unix_ns + usage.time.to_ns,
                              .flags = energy->flags};
-    if (rates->series.path)
-        apply_series(cost, usage);
+    cost->money = apply(&rates->price, cost, usage);
+    cost->grams = apply(&rates->intensity, cost, usage);
     return cost;
 }
 

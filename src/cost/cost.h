@@ -12,25 +12,30 @@ enum {
 };
 
 /* Times are nanoseconds since 1970. */
-struct jt_grid_period {
+struct jt_tariff_period {
     int64_t from_ns, to_ns;
-    double grams_per_kwh;
+    double per_kwh;
 };
 
-struct jt_grid_series {
-    const char *path;               /* NULL if there is none */
-    const char *column;             /* its heading, or NULL */
-    struct jt_grid_period *periods; /* in order, and disjoint */
+/* Money or gCO2e for a kWh: one number, or a series. */
+struct jt_tariff {
+    double per_kwh;                   /* unless there is a series */
+    const char *currency;             /* or NULL */
+    const char *path;                 /* of the series; NULL if there is none */
+    const char *column;               /* its heading, or NULL */
+    struct jt_tariff_period *periods; /* in order, and disjoint */
     size_t count;
 };
 
+static inline bool jt_tariff_is_given(const struct jt_tariff *rate)
+{
+    return rate->path || !isnan(rate->per_kwh);
+}
+
 /* What the user gave. */
 struct jt_rates {
-    double price;         /* of a kWh */
-    const char *currency; /* or NULL */
+    struct jt_tariff price, intensity;
     double pue;
-    double grams_per_kwh; /* unless there is a series */
-    struct jt_grid_series series;
 };
 
 /* When energy was used: in `time`, which counts from `zero_unix_ns`. */
@@ -40,12 +45,17 @@ struct jt_usage {
     const struct jt_timeline *power; /* on the same clock, with the total last; or NULL */
 };
 
+/* The kWh at one rate. */
+struct jt_bill_item {
+    struct jt_amount amount;
+    double per_kwh;  /* as applied: the mean over what a series covers */
+    double coverage; /* the part of the time that has a rate */
+};
+
 struct jt_bill {
     const struct jt_rates *rates;
     struct jt_amount kwh; /* with the PUE, if there is one */
-    struct jt_amount money, grams;
-    double grams_per_kwh; /* as applied: the mean over what a series covers */
-    double coverage;      /* the part of the time that has an intensity */
+    struct jt_bill_item money, grams;
     int64_t from_unix_ns, to_unix_ns;
     unsigned flags; /* the energy's */
 };
@@ -57,13 +67,21 @@ const struct jt_bill *jt_bill_for(struct jt_arena *arena, const struct jt_rates 
 /* The `seconds` that have just ended. */
 struct jt_usage jt_usage_until_now(double seconds);
 
-/* ---- grid.c ---- */
+/* ---- tariff.c ---- */
 
 /* One of the unit that `text` names, in gCO2e/kWh: 1 if it names none, NaN if only half of one. */
 double jt_grid_unit(const char *text);
 
-/* From a table of times and intensities. `column` is a part of the latter's heading, or NULL. */
-int jt_grid_series_read(struct jt_grid_series *series, struct jt_arena *arena, const char *path,
-                        const char *column);
+enum jt_tariff_kind {
+    JT_INTENSITY,
+    JT_PRICE
+};
+
+/*
+ * Reads the table at the rate's `path`. Its `column` is a part of the values' heading, or NULL.
+ * `unit` stands for the heading's, if it is not NULL.
+ */
+int jt_tariff_read(struct jt_tariff *rate, enum jt_tariff_kind kind, const char *unit,
+                   struct jt_arena *arena);
 
 #endif

@@ -1,393 +1,382 @@
-#include "import/stages.h"
+/* Which columns are read: those of a format's rules, the user's, or those that leave no doubt. */
+#include "import/log.h"
 
 #include "base/error.h"
-#include "base/parse.h"
 #include "base/text.h"
 
-#include <errno.h>
-#include <strings.h>
+#include <stdio.h>
+#include <stdlib.h>
 
-#define DECIMAL_REMEDY "give --decimal point or --decimal comma"
-#define TIME_WORDS "time timestamp datetime date t ts elapsed epoch unix unixtime uptime seconds"
+#define NO_READINGS                                                                          \
+    "limit cap max maximum min minimum peak apparent reactive va var cost price tariff per " \
+    "eur usd gco2 co2 rated budget tdp pl1 pl2"
 
-struct reader {
-    struct jt_log_table *table;
-    const struct jt_csv *csv; /* at a row of data */
-    const struct jt_log_hints *hints;
-    struct jt_arena *arena;
-    struct jt_factor *chosen;
-    size_t count;
-};
+static const struct jt_rule any_outlet = {.domain = "+outlet/@"};
 
-static const char *title_of(const struct reader *reader, size_t column)
+/* Rules leave out the unit, which is in the last brackets. */
+static bool meets(const char *title, const char *patterns)
 {
-    return reader->table->titles ? reader->table->titles[column] : "";
+    char bare[100];
+    size_t length = strlen(title);
+
+    while (length && title[length] != '(' && title[length] != '[')
+        length--;
+    length -= length && title[length - 1] == ' ';
+    snprintf(bare, sizeof bare, "%.*s", length ? (int)length : (int)sizeof bare - 1, title);
+    return jt_title_matches(bare, patterns);
 }
 
-static const char *called(const struct reader *reader, size_t column)
+static const struct jt_rule *rule_for(const struct jt_log *log, const char *title)
 {
-    const char *title = title_of(reader, column);
-
-    return *title ? title : jt_text(reader->arena, "column %zu", column + 1);
+    for (const struct jt_rule *rule = log->format->rules; rule && rule->titles; rule++)
+        if (meets(title, rule->titles))
+            return rule;
+    return NULL;
 }
 
-static const char *list_titles(const struct reader *reader)
+static int find_device(struct jt_log *log)
 {
-    const char *list = "";
-
-    for (size_t i = 0; i < JT_MIN(reader->table->width, 20); i++)
-        list = jt_text_join(
-            reader->arena, list, ", ",
-            jt_text(reader->arena, "'%.30s'",
-                    reader->table->titles ? title_of(reader, i) : jt_csv_cell(reader->csv, i)));
-    return list;
-}
-
-/* By its title, with or without the unit, or else by its number. */
-static int find_named(const struct reader *reader, const char *option, const char *name,
-                      size_t *column)
-{
-    size_t length = strlen(name);
-    uint64_t number = 0;
-    const char *end = jt_parse_u64(name, &number);
-
-    for (*column = 0; *column < reader->table->width; ++*column) {
-        const char *title = title_of(reader, *column);
-
-        if (length && strncasecmp(title, name, length) == 0 &&
-            strchr("([", title[length + strspn(title + length, " ")]))
-            return 0;
-    }
-    *column = (size_t)number - 1;
-    if (end && !*end && number >= 1 && number <= reader->table->width)
-        return 0;
-    return jt_csv_fail(reader->csv, "%s '%.40s' is none of the columns: %s", option, name,
-                       list_titles(reader));
-}
-
-/* ---- Time and device ------------------------------------------------------------------------ */
-
-static enum jt_stamp_kind time_kind_at(const struct reader *reader, size_t column)
-{
-    return jt_text_time_kind(jt_csv_cell(reader->csv, column));
-}
-
-/* 0 if it cannot be the time. */
-static int merit_as_time(const struct reader *reader, size_t column)
-{
-    enum jt_stamp_kind kind = time_kind_at(reader, column);
-    const char *title = title_of(reader, column), *cell = jt_csv_cell(reader->csv, column);
-    bool named = jt_title_has(title, TIME_WORDS) || jt_title_time_unit(title);
+    const struct jt_sheet *sheet = &log->sheet;
     struct jt_numeral numeral;
 
-    if (kind != JT_STAMP_NUMBER)
-        return kind == JT_STAMP_NONE ? 0 : kind == JT_STAMP_CLOCK ? 2 : 4;
-    if (jt_title_unit(title).quantity || !jt_text_number(cell, &numeral))
-        return 0;
-    if (jt_numeral_value(&numeral) >= 1e9 && (named || column == 0))
-        return 3;
-    return named || *numeral.rest;
-}
-
-static void find_clock(const struct reader *reader)
-{
-    struct jt_log_table *table = reader->table;
-    struct jt_time_column *time = &table->time;
-    size_t last = time->number.column;
-
-    for (size_t i = 0; i < table->width && !time->has_clock; i++) {
-        time->has_clock = time_kind_at(reader, time->number.column) == JT_STAMP_DATE &&
-                          time_kind_at(reader, i) == JT_STAMP_CLOCK;
-        time->clock_column = i;
-    }
-    jt_time_column_take_zone(time, title_of(reader, last));
-    last = time->has_clock ? time->clock_column : last;
-    jt_time_column_take_zone(time, title_of(reader, last));
-
-    const char *next = last + 1 < table->width ? title_of(reader, last + 1) : "";
-
-    if (time_kind_at(reader, last) != JT_STAMP_NUMBER &&
-        jt_is_among(next, strlen(next), "ms msec millisecond milliseconds"))
-        table->millisecond_column = last + 1;
-}
-
-static int find_time(const struct reader *reader)
-{
-    const struct jt_log_hints *hints = reader->hints;
-    struct jt_time_column *time = &reader->table->time;
-    size_t *column = &time->number.column;
-    int best = 0, status = 0;
-
-    *time = (struct jt_time_column){.number = {JT_NO_COLUMN, hints->decimal, DECIMAL_REMEDY},
-                                    .unit_ns = hints->time_unit_ns,
-                                    .order = hints->order,
-                                    .order_remedy = "give --date-order dmy or --date-order mdy",
-                                    .unit_remedy = "give --time-unit s or --time-unit d"};
-    for (size_t i = 0; i < reader->table->width; i++) {
-        int merit = merit_as_time(reader, i);
-
-        *column = merit > best ? i : *column;
-        best = JT_MAX(best, merit);
-    }
-    if (hints->time)
-        status = find_named(reader, "--time", hints->time, column);
-    if (status < 0 || *column == JT_NO_COLUMN)
-        return status;
-    if (time_kind_at(reader, *column) == JT_STAMP_NONE)
-        return jt_csv_fail(reader->csv, "'%.60s' is not a time", jt_csv_cell(reader->csv, *column));
-    if (!time->unit_ns)
-        time->unit_ns = jt_title_time_unit(title_of(reader, *column));
-    find_clock(reader);
+    /* perf's "S0" or "CPU0". */
+    log->device_column =
+        log->format->time && jt_is_letter(*jt_csv_cell(&sheet->csv, 1)) ? 1 : JT_NO_COLUMN;
+    if (log->hints->device)
+        return jt_sheet_column(sheet, "--device", log->hints->device, &log->device_column);
+    for (const char *const *rank = log->format->devices; *rank; rank++)
+        for (size_t i = 0; i < sheet->width && log->device_column == JT_NO_COLUMN; i++)
+            if (meets(jt_sheet_title(sheet, i), *rank) && !jt_sheet_is_time(sheet, i) &&
+                !jt_title_unit(jt_sheet_title(sheet, i)).quantity &&
+                !(jt_text_number(jt_csv_cell(&sheet->csv, i), &numeral) &&
+                  (numeral.exponent < 0 || *numeral.rest == 'W')))
+                log->device_column = i;
     return 0;
 }
 
-static bool is_taken(const struct jt_log_table *table, size_t column)
+static bool has_devices(const struct jt_log *log)
 {
-    return column == table->time.number.column || column == table->millisecond_column ||
-           column == table->device_column ||
-           (table->time.has_clock && column == table->time.clock_column);
+    return log->device_column != JT_NO_COLUMN || log->hints->device_count;
 }
 
-static int find_device(const struct reader *reader)
+/* ---- Measures ------------------------------------------------------------------------------- */
+
+/* The unit is the user's of that `index`, unless that is JT_NO_COLUMN; or else the cell's or the
+ * title's. */
+static struct jt_factor factor_for(const struct jt_log *log, size_t column, size_t index)
 {
-    /* The surest first. Elsewhere, an index numbers the rows. */
-    static const char *const gpu_titles[] = {"index", "uuid gpu_uuid", "pci.bus_id gpu_bus_id",
-                                             "serial gpu_serial", "name gpu_name"};
-    static const char *const titles[] = {"outlet plug gpu", "channel sensor entity_id",
-                                         "device device_id meter", "host hostname node", "name"};
-    struct jt_log_table *table = reader->table;
-
-    if (reader->hints->device)
-        return find_named(reader, "--device", reader->hints->device, &table->device_column);
-    for (size_t rank = 0; rank < JT_COUNT(titles); rank++) {
-        for (size_t i = 0; i < table->width; i++) {
-            const char *title = title_of(reader, i), *cell = jt_csv_cell(reader->csv, i);
-            struct jt_numeral numeral;
-            bool reading = jt_text_number(cell, &numeral) && numeral.exponent < 0;
-
-            if (jt_is_among(title, strlen(title),
-                            (table->kind == JT_NVIDIA_SMI ? gpu_titles : titles)[rank]) &&
-                !reading && !is_taken(table, i)) {
-                table->device_column = i;
-                return 0;
-            }
-        }
-    }
-    return 0;
-}
-
-/* ---- Readings ------------------------------------------------------------------------------- */
-
-struct jt_factor jt_factor_at(size_t column, struct jt_unit unit, const struct jt_log_hints *hints)
-{
-    return (struct jt_factor){.number = {column, hints->decimal, DECIMAL_REMEDY},
-                              .unit = unit,
-                              .unit_column = JT_NO_COLUMN};
-}
-
-static struct jt_factor factor_for(const struct reader *reader, size_t column, const char *given)
-{
-    const char *title = title_of(reader, column), *cell = jt_csv_cell(reader->csv, column);
-    const char *next = column + 1 < reader->table->width ? title_of(reader, column + 1) : "";
-    struct jt_factor factor = jt_factor_at(column, jt_title_unit(title), reader->hints);
+    const struct jt_sheet *sheet = &log->sheet;
+    struct jt_factor factor = {.number = {column, sheet->hints.decimal},
+                               .unit = jt_title_unit(jt_sheet_title(sheet, column)),
+                               .unit_column = JT_NO_COLUMN};
     struct jt_numeral numeral;
-    bool numeric = jt_text_number(cell, &numeral);
 
-    if (!*numeral.rest && numeric && jt_is_among(next, strlen(next), "unit units")) {
-        factor.unit_column = column + 1;
-        numeral.rest = jt_csv_cell(reader->csv, column + 1);
-    }
+    if (jt_text_number(jt_csv_cell(&sheet->csv, column), &numeral) && !*numeral.rest &&
+        jt_title_matches(jt_sheet_title(sheet, column + 1), "unit|units"))
+        numeral.rest = jt_csv_cell(&sheet->csv, factor.unit_column = column + 1);
 
     struct jt_unit own = jt_unit_named(numeral.rest, strlen(numeral.rest));
 
-    if (given)
-        factor.unit = jt_unit_named(given, strlen(given));
+    if (log->hints->unit_count && index != JT_NO_COLUMN)
+        factor.unit = jt_unit_given(log->hints->units[index % log->hints->unit_count]);
     else if (own.quantity && (own.quantity != factor.unit.quantity || factor.unit.scale == 0))
         factor.unit = own;
     return factor;
 }
 
-/* Lower is better. nvidia-smi has up to three columns for one GPU, and more for its module. */
-static int rank_of(const struct reader *reader, size_t column)
+static int ask_unit(const struct jt_log *log, const char *title, const char *cell)
 {
-    const char *title = title_of(reader, column);
+    const char *remedy =
+        "--unit W, --unit mW, --unit kWh or the like, or a multiple, as --unit 0.1W";
 
-    if (reader->table->kind == JT_NVIDIA_SMI)
-        return strncasecmp(title, "power.draw", strlen("power.draw")) != 0
-                   ? 3
-                   : 2 * jt_title_has(title, "average") + jt_title_has(title, "instant");
-    return jt_title_has(title, "avg average mean");
+    if (jt_title_has(title, "mw mj mwh") || strchr(cell, 'M'))
+        remedy = "--unit megawatts or --unit mW; for energy, megajoules, megawatthours, mJ or mWh";
+    for (const char *at = title; *at;)
+        if (jt_text_next(&at) == JT_NOT_UTF8)
+            remedy = "--encoding windows-1252 or the like, since it is not UTF-8, or else --unit";
+    return jt_csv_fail(&log->sheet.csv, "the unit of '%.60s' is not clear; give %s", title, remedy);
 }
 
-static void choose_all(struct reader *reader, enum jt_quantity quantity, const char *given)
+/* Without a device, a value that has no header is of all sockets together. */
+static const char *numbered(const struct jt_log *log, const struct jt_measure *measure)
 {
-    size_t first = reader->count;
-    int best = INT32_MAX;
+    const char *domain = measure->rule->domain, *mark = strchr(domain, '#');
+    const char *digits =
+        mark && strstr(measure->rule->titles, "[0-9]") ? strpbrk(measure->title, JT_DIGITS) : NULL;
+    size_t number = digits ? strtoul(digits, NULL, 10) : 0;
 
-    for (size_t i = 0; i < reader->table->width; i++) {
-        struct jt_factor factor = factor_for(reader, i, NULL);
-        int rank = rank_of(reader, i);
+    if (!mark || has_devices(log))
+        return domain;
+    if (log->sheet.headless)
+        return mark[1] ? jt_text(log->arena, "sensor%s", mark + 1)
+                       : jt_text(log->arena, "%.3s", domain);
+    for (size_t i = 0; i < log->measure_count && !digits; i++)
+        number +=
+            log->measures[i]->rule == measure->rule && log->measures[i]->counts == measure->counts;
+    return jt_text(log->arena, "%.*s%zu%s", (int)(mark - domain), domain, number, mark + 1);
+}
 
-        if (is_taken(reader->table, i) || jt_title_is_no_reading(title_of(reader, i)) ||
-            factor.unit.quantity != quantity || rank > best)
-            continue;
-        if (rank < best)
-            reader->count = first;
-        best = rank;
-        reader->chosen[reader->count++] = given ? factor_for(reader, i, given) : factor;
+static int add_measure(struct jt_log *log, const struct jt_rule *rule, struct jt_factor factor,
+                       const char *title)
+{
+    struct jt_measure *measure = jt_arena_alloc(log->arena, sizeof *measure);
+    struct jt_measure *last = log->measure_count ? log->measures[log->measure_count - 1] : NULL;
+    size_t column = factor.number.column;
+
+    log->recognised |= rule != &any_outlet;
+    log->measures =
+        jt_arena_grow(log->arena, (void *)log->measures, log->measure_count, sizeof measure);
+    title =
+        *title ? jt_text(log->arena, "%s", title) : jt_text(log->arena, "column %zu", column + 1);
+    if (rule->unit && factor.unit.scale == 0)
+        factor.unit = jt_unit_given(rule->unit);
+    if (log->arena->exhausted || factor.unit.scale == 0)
+        return log->arena->exhausted ? jt_fail_memory()
+                                     : ask_unit(log, title, jt_csv_cell(&log->sheet.csv, column));
+    if (factor.unit.quantity >= JT_VOLTS && last && last->factors->unit.quantity >= JT_VOLTS &&
+        last->factor_count < 3) {
+        last->factors[last->factor_count++] = factor;
+        last->title = jt_text(log->arena, "%s x %s", last->title, title);
+        return 0;
     }
-}
-
-/* With only --unit to go by, the one column of numbers that is left. */
-static void choose_only(struct reader *reader, const char *given)
-{
-    for (size_t i = 0; i < reader->table->width; i++)
-        if (!is_taken(reader->table, i) &&
-            jt_text_number(jt_csv_cell(reader->csv, i), &(struct jt_numeral){0}))
-            reader->chosen[reader->count++] = factor_for(reader, i, given);
-    reader->count = reader->count == 1;
-}
-
-static bool has_scale(const struct reader *reader)
-{
-    for (size_t i = 0; i < reader->count; i++)
-        if (reader->chosen[i].unit.scale > 0)
-            return true;
-    return false;
-}
-
-static void choose_unasked(struct reader *reader)
-{
-    const char *given = reader->hints->unit_count ? reader->hints->units[0] : NULL;
-
-    if (given) {
-        choose_all(reader, jt_unit_named(given, strlen(given)).quantity, given);
-        if (!reader->count)
-            choose_only(reader, given);
-        return;
-    }
-    choose_all(reader, JT_WATTS, NULL);
-
-    size_t powers = reader->count;
-    bool sure = has_scale(reader);
-
-    reader->count = sure ? powers : 0;
-    choose_all(reader, JT_JOULES, NULL);
-    if (sure && reader->count > powers && reader->chosen[powers].unit.scale == 0)
-        reader->count = powers;
-    if (has_scale(reader))
-        return;
-    if (powers) {
-        reader->count = 0;
-        choose_all(reader, JT_WATTS, NULL);
-    }
-    for (enum jt_quantity part = JT_VOLTS; !powers && part <= JT_POWER_FACTOR; part++)
-        choose_all(reader, part, NULL);
-}
-
-static int choose(struct reader *reader)
-{
-    const struct jt_log_hints *hints = reader->hints;
-
-    for (size_t i = 0, column; i < hints->column_count; i++) {
-        int status = find_named(reader, "--column", hints->columns[i], &column);
-
-        if (status < 0)
-            return status;
-        reader->chosen[reader->count++] = factor_for(
-            reader, column, hints->unit_count ? hints->units[i % hints->unit_count] : NULL);
-    }
-    if (!hints->column_count)
-        choose_unasked(reader);
-    for (size_t i = 0; i < reader->count; i++)
-        if (reader->chosen[i].unit.scale == 0)
-            return jt_csv_fail(reader->csv,
-                               "the unit of '%.60s' is not clear; give --unit with W, mW, kW, J, "
-                               "mJ, Wh, kWh or the like",
-                               called(reader, reader->chosen[i].number.column));
+    *measure = (struct jt_measure){{factor}, 1,     factor.unit.quantity == JT_JOULES,
+                                   rule,     title, .name = ""};
+    measure->domain = numbered(log, measure);
+    if (strchr(rule->domain, '@') && factor.unit.quantity < JT_VOLTS &&
+        (rule == &any_outlet || !has_devices(log)))
+        measure->name = jt_title_name(log->arena, title, false);
+    for (size_t i = 0; rule != &any_outlet && i < log->measure_count; i++)
+        if (log->measures[i]->counts == measure->counts &&
+            jt_equal(log->measures[i]->domain, measure->domain) &&
+            jt_equal(log->measures[i]->name, measure->name))
+            return 0;
+    log->measures[log->measure_count++] = measure;
     return 0;
 }
 
-/* Adds the factor of that quantity that has `index` others before it, or the only one. */
-static bool add_factor(const struct reader *reader, struct jt_measure *measure,
-                       enum jt_quantity quantity, size_t index)
+int jt_log_find_readings(struct jt_log *log)
 {
-    const struct jt_factor *found = NULL;
-    size_t count = 0;
+    const struct jt_csv *csv = &log->sheet.csv;
+    int status = 0, found = 0;
 
-    for (size_t i = 0; i < reader->count; i++)
-        if (reader->chosen[i].unit.quantity == quantity && count++ <= index)
-            found = &reader->chosen[i];
-    if (!found || (count > 1 && index >= count))
-        return false;
-    measure->factors[measure->factor_count++] = *found;
-    measure->title =
-        jt_text(reader->arena, "%s x %s", measure->title, called(reader, found->number.column));
-    return true;
-}
+    for (size_t i = 0; i < log->measure_count; i++)
+        log->measures[i]->factors->number.column = JT_NO_COLUMN;
+    for (size_t i = 0; status == 0 && i < csv->count; i++) {
+        size_t column = i + (size_t)log->format->value_offset, known = 0;
+        const char *title = csv->cells[i], *cell = jt_csv_cell(csv, column);
+        bool asked = !log->hints->column_count;
 
-static int make_measures(const struct reader *reader)
-{
-    struct jt_log_table *table = reader->table;
-
-    for (size_t i = 0, currents = 0; i < reader->count; i++) {
-        const struct jt_factor *factor = &reader->chosen[i];
-        enum jt_quantity quantity = factor->unit.quantity;
-
-        if (quantity == JT_VOLTS || quantity == JT_POWER_FACTOR)
+        if (!jt_is_digit(cell[*cell == '-']) || jt_is_digit(*title))
             continue;
-
-        struct jt_measure *measure = &table->measures[table->measure_count++];
-
-        *measure = (struct jt_measure){.factors = {*factor},
-                                       .factor_count = 1,
-                                       .counts = quantity == JT_JOULES,
-                                       .title = called(reader, factor->number.column)};
-        if (quantity != JT_AMPERES)
-            continue;
-        if (!add_factor(reader, measure, JT_VOLTS, currents))
-            return jt_csv_fail(reader->csv,
-                               "'%.60s' is a current without a voltage; name the columns with "
-                               "--column, and their units with --unit",
-                               measure->title);
-        add_factor(reader, measure, JT_POWER_FACTOR, currents++);
+        *strchrnul(cell, '/') = '\0'; /* tegrastats has the mean so far after it */
+        while (known < log->measure_count && !jt_equal(log->measures[known]->title, title))
+            known++;
+        for (size_t j = 0; j < log->hints->column_count; j++)
+            asked |= jt_are_alike(log->hints->columns[j], title);
+        if (known < log->measure_count)
+            log->measures[known]->factors->number.column =
+                JT_MIN(column, log->measures[known]->factors->number.column);
+        else if (asked && log->measure_count < JT_DEVICES_MAX && rule_for(log, title))
+            status = add_measure(log, rule_for(log, title), factor_for(log, column, 0), title);
+        found |= known < log->measure_count;
     }
-    if (table->measure_count)
-        return 0;
-    return jt_csv_fail(reader->csv,
-                       "no column is power or energy; name one with --column, and its unit with "
-                       "--unit. They are: %s",
-                       list_titles(reader));
+    return status < 0 ? status : found;
 }
 
-int jt_table_interpret(struct jt_log_table *table, const struct jt_csv *csv,
-                       const struct jt_log_hints *hints, struct jt_arena *arena)
+/* ---- Under a header ------------------------------------------------------------------------- */
+
+static int follow_rules(struct jt_log *log)
 {
-    size_t most = JT_MAX(table->width, hints->column_count);
-    struct reader reader = {
-        table, csv, hints, arena, jt_arena_alloc(arena, most * sizeof *reader.chosen), 0};
+    const struct jt_sheet *sheet = &log->sheet;
+    /* HDEEM's numbers of rows need not have a title. */
+    size_t shift =
+        log->format->traits & JT_ROWS_IN_SECTIONS && sheet->csv.count == sheet->width + 1;
+    int status = 0;
 
-    table->measures = jt_arena_alloc(arena, most * sizeof *table->measures);
-    if (arena->exhausted)
-        return jt_fail_memory();
-    table->millisecond_column = table->device_column = JT_NO_COLUMN;
-    table->interval_ns = hints->interval_ns;
-    for (size_t i = 0; i < table->width; i++)
-        if (strncasecmp(title_of(&reader, i), "power.draw", strlen("power.draw")) == 0)
-            table->kind = JT_NVIDIA_SMI;
-
-    int status = find_time(&reader);
-
-    if (status == 0)
-        status = find_device(&reader);
-    if (status == 0)
-        status = choose(&reader);
-    if (status == 0)
-        status = make_measures(&reader);
-    if (status == 0 && table->time.number.column == JT_NO_COLUMN && !table->interval_ns)
-        return jt_csv_fail(csv,
-                           "no column is the time; name it with --time, or give the time between "
-                           "rows with --interval. They are: %s",
-                           list_titles(&reader));
+    for (const struct jt_rule *rule = log->format->rules; rule->titles; rule++)
+        for (size_t i = 0; status == 0 && sheet->titles && i < sheet->width; i++)
+            if (meets(sheet->titles[i], rule->titles))
+                status = add_measure(log, rule, factor_for(log, i + shift, 0), sheet->titles[i]);
     return status;
+}
+
+/* The user's columns keep their domains if the format knows them all. */
+static int follow_user(struct jt_log *log)
+{
+    bool known = true;
+    int status = 0;
+
+    for (int adding = 0; adding <= 1; adding++)
+        for (size_t i = 0, column; status == 0 && i < log->hints->column_count; i++) {
+            status = jt_sheet_column(&log->sheet, "--column", log->hints->columns[i], &column);
+
+            const char *title = jt_sheet_title(&log->sheet, column);
+
+            known &= rule_for(log, title) != NULL;
+            if (adding)
+                status = add_measure(log, known ? rule_for(log, title) : &any_outlet,
+                                     factor_for(log, column, i), title);
+        }
+    return status;
+}
+
+/*
+ * Adds the columns of that quantity, or with JT_NO_QUANTITY all of numbers; if `clear`, only those
+ * with a unit. A mean counts only if there is no other.
+ */
+static int gather(struct jt_log *log, enum jt_quantity quantity, bool clear)
+{
+    const struct jt_sheet *sheet = &log->sheet;
+    int status = 0, found = 0;
+
+    for (int means = 0; means <= 1 && !found; means++)
+        for (size_t i = 0; status == 0 && i < sheet->width; i++) {
+            const char *title = jt_sheet_title(sheet, i);
+            struct jt_unit unit = factor_for(log, i, JT_NO_COLUMN).unit;
+
+            if (jt_sheet_is_time(sheet, i) || i == log->device_column ||
+                jt_title_has(title, NO_READINGS) ||
+                jt_title_has(title, "avg average mean") != means || (clear && unit.scale == 0) ||
+                (quantity ? unit.quantity != quantity
+                          : !jt_text_number(jt_csv_cell(&sheet->csv, i), &(struct jt_numeral){0})))
+                continue;
+            status = add_measure(log, &any_outlet, factor_for(log, i, 0), title);
+            found = 1;
+        }
+    return status;
+}
+
+/* Energy that has a unit, and power; or else any energy; or else what power is the product of. */
+static int gather_unasked(struct jt_log *log)
+{
+    if (log->hints->unit_count) {
+        int status = gather(log, jt_unit_given(log->hints->units[0]).quantity, false);
+
+        return status < 0 || log->measure_count ? status : gather(log, JT_NO_QUANTITY, false);
+    }
+
+    int status = gather(log, JT_JOULES, true);
+
+    if (status == 0)
+        status = gather(log, JT_WATTS, log->measure_count);
+    if (status == 0 && !log->measure_count)
+        status = gather(log, JT_JOULES, false);
+    for (int part = log->measure_count ? INT8_MAX : JT_VOLTS;
+         status == 0 && part <= JT_POWER_FACTOR; part++)
+        status = gather(log, (enum jt_quantity)part, false);
+    return status;
+}
+
+/* Whether they differ only in a number or a phase's letter, as "outlet-1" and "outlet-12" do. */
+static bool are_siblings(const char *a, const char *b)
+{
+    size_t same = 0;
+
+    while (a[same] && a[same] == b[same])
+        same++;
+    a += same;
+    b += same;
+    if (*a && *b && strchr("abcd", *a) && strchr("abcd", *b) && (!same || a[-1] == '-'))
+        return jt_equal(a + 1, b + 1) && strchr("-", a[1]);
+    return (jt_is_digit(*a) || jt_is_digit(*b)) && (same || (*a && *b)) &&
+           jt_equal(a + strspn(a, JT_DIGITS), b + strspn(b, JT_DIGITS));
+}
+
+/* Nothing is guessed in taking siblings, their sum, and the power beside an energy of one name. */
+static int check_overlap(const struct jt_log *log)
+{
+    const char *list = "";
+    bool doubt = false, twice = false, total = false;
+
+    for (size_t i = 0; i < log->measure_count; i++) {
+        const struct jt_measure *a = log->measures[i];
+        size_t column = a->factors->number.column, first = 0;
+        bool plain = jt_title_matches(a->title, "*[!] -&(-~]*") == false &&
+                     strlen(a->title) <= 40 &&
+                     jt_sheet_column(&log->sheet, "", a->title, &first) == 0 && first == column;
+
+        total |= jt_title_matches(a->name, JT_WHOLES);
+        for (size_t j = 0; j < i; j++) {
+            const struct jt_measure *b = log->measures[j];
+
+            twice |= jt_equal(a->name, b->name) ? a->counts == b->counts
+                                                : jt_title_matches(a->name, JT_WHOLES) &&
+                                                      jt_title_matches(b->name, JT_WHOLES);
+            doubt |= !jt_equal(a->name, b->name) && !are_siblings(a->name, b->name);
+        }
+        if (strlen(list) < 220)
+            list = jt_text_join(
+                log->arena, list, ", ",
+                plain ? jt_text(log->arena, "--column '%s'", a->title)
+                      : jt_text(log->arena, "--column %zu ('%.30s')", column + 1, a->title));
+    }
+    if (!twice && (!doubt || total))
+        return 0;
+    return jt_csv_fail(
+        &log->sheet.csv,
+        "%zu columns may be power or energy, and may overlap; name the total, or each "
+        "one to add: %s%s",
+        log->measure_count, list, strlen(list) < 220 ? "" : "...");
+}
+
+static int check_measures(const struct jt_log *log)
+{
+    struct jt_measure *first = log->measures[0], *last = log->measures[log->measure_count - 1];
+    struct jt_measure *power = first->counts ? last : first, *energy = first->counts ? first : last;
+    bool one = first == last || (log->measure_count == 2 && first->counts != last->counts);
+
+    for (size_t i = 0; i < log->measure_count; i++) {
+        const struct jt_measure *measure = log->measures[i];
+        unsigned parts = 0;
+
+        for (size_t j = 0; j < measure->factor_count; j++)
+            parts += 1U << 2 * measure->factors[j].unit.quantity;
+        if (parts > 1U << 2 * JT_JOULES &&
+            (parts & ~(1U << 2 * JT_POWER_FACTOR)) != (1U << 2 * JT_VOLTS) + (1U << 2 * JT_AMPERES))
+            return jt_csv_fail(
+                &log->sheet.csv,
+                "'%.60s' is no power; name a voltage, its current and any power factor "
+                "with --column, and their units with --unit",
+                measure->title);
+    }
+    if (first->rule != &any_outlet)
+        return 0;
+    /* "Power" and "Total energy" are of one thing. */
+    if (one && (!*power->name || !*energy->name ||
+                jt_title_matches(energy->name, "total|cumulative|accumulated")))
+        power->name = energy->name;
+    if (one && jt_equal(power->name, energy->name) && (has_devices(log) || !log->sheet.titles))
+        power->name = energy->name = "";
+    return log->hints->column_count ? 0 : check_overlap(log);
+}
+
+int jt_log_interpret(void *context)
+{
+    struct jt_log *log = context;
+    struct jt_sheet *sheet = &log->sheet;
+    int status = find_device(log);
+
+    log->measures = NULL;
+    log->measure_count = 0;
+    sheet->time.usual_order = log->format->usual_order;
+    if (status == 0)
+        status = sheet->headless            ? jt_log_find_readings(log)
+                 : log->hints->column_count ? follow_user(log)
+                 : log->format->rules       ? follow_rules(log)
+                                            : gather_unasked(log);
+    if (status < 0 || (log->measure_count && (status = check_measures(log)) < 0))
+        return status;
+    if (!log->measure_count)
+        return jt_csv_fail(
+            &sheet->csv,
+            "no column is power or energy; name one with --column, and its unit with "
+            "--unit. They are: %s",
+            jt_sheet_list(sheet));
+    if (sheet->time.number.column != JT_NO_COLUMN || log->hints->interval_ns ||
+        log->measures[0]->rule->interval_ms)
+        return 0;
+    return jt_csv_fail(&sheet->csv,
+                       "no column is the time; give the time between rows, as --interval 1s, or "
+                       "name it with --time or --time-format. They are: %s",
+                       jt_sheet_list(sheet));
 }

@@ -3,9 +3,9 @@
 #include "base/error.h"
 #include "base/file.h"
 #include "base/path.h"
+#include "base/text.h"
 
 #include <fcntl.h>
-#include <iconv.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -13,10 +13,9 @@
 
 enum {
     BUFFER_BYTES = 128 << 10, /* also the longest row */
-    SAMPLE_BYTES = 16 << 10,
+    SAMPLE_BYTES = 32 << 10,
+    BYTE_ORDER_MARK = 0xfeff,
 };
-
-#define UTF8_MARK "\xef\xbb\xbf"
 
 bool jt_is_among(const char *text, size_t length, const char *words)
 {
@@ -51,76 +50,75 @@ static int unreadable(const struct jt_csv *csv, int status)
     return jt_fail(status, "cannot read %.400s: %s", csv->name, jt_status_text(status));
 }
 
+/* ---- From bytes to text --------------------------------------------------------------------- */
+
+/* Returns how many bytes of UTF-8 it gave. */
+static long read_text(struct jt_csv *csv, char *to, size_t room)
+{
+    char bytes[SAMPLE_BYTES], *in = bytes, *out = to;
+    int64_t most = JT_MIN((int64_t)(csv->decoder ? sizeof bytes : room), csv->size - csv->offset);
+    long got = jt_pread(csv->fd, csv->decoder ? bytes : to, (size_t)most, csv->offset);
+    size_t left = (size_t)got;
+
+    if (got < 0)
+        return unreadable(csv, (int)got);
+    if (csv->decoder && iconv(csv->decoder, &in, &left, &out, &room) == (size_t)-1 &&
+        errno == EILSEQ && out == to)
+        return jt_csv_fail(csv, "the text is not in %.50s", csv->encoding);
+    csv->offset += csv->decoder ? in - bytes : got;
+    return csv->decoder ? out - to : got;
+}
+
+static long refill(struct jt_csv *csv)
+{
+    size_t kept = csv->filled - csv->at;
+
+    if (kept > BUFFER_BYTES - sizeof(uint32_t))
+        return jt_csv_fail(csv, "the row is longer than %d KiB, or a quote is never closed",
+                           BUFFER_BYTES >> 10);
+    memmove(csv->buffer, csv->buffer + csv->at, kept);
+
+    long got = read_text(csv, csv->buffer + kept, BUFFER_BYTES - kept);
+
+    csv->at = 0;
+    csv->filled = kept + (size_t)JT_MAX(got, 0);
+    csv->buffer[csv->filled] = '\0';
+    /* A serial line leaves NULs, and so does a crash. */
+    for (char *at = csv->buffer + kept; (at += strlen(at)) < csv->buffer + csv->filled; *at = ' ')
+        csv->has_nuls = true;
+    csv->has_quotes = memchr(csv->buffer, '"', csv->filled);
+    return got;
+}
+
 /* ---- Opening -------------------------------------------------------------------------------- */
 
-static bool is_utf16(const char *start)
-{
-    return memcmp(start, "\xff\xfe", 2) == 0 || memcmp(start, "\xfe\xff", 2) == 0;
-}
-
-/* With a `decoder`, from UTF-16. */
-static int copy_text(struct jt_csv *csv, int to, iconv_t *decoder)
-{
-    char *decoded = csv->buffer + SAMPLE_BYTES;
-    size_t left = 0;
-
-    for (ssize_t got; (got = read(csv->fd, csv->buffer + left, SAMPLE_BYTES - left)) != 0;) {
-        char *in = csv->buffer, *out = decoded;
-        size_t room = BUFFER_BYTES - SAMPLE_BYTES;
-
-        if (got < 0)
-            return -errno;
-        left += (size_t)got;
-        if (decoder && iconv(*decoder, &in, &left, &out, &room) == (size_t)-1 && errno != EINVAL)
-            return -errno;
-
-        int status = decoder ? jt_write_all(to, decoded, (size_t)(out - decoded))
-                             : jt_write_all(to, in, left);
-
-        if (status < 0)
-            return status;
-        left = decoder ? left : 0;
-        memmove(csv->buffer, in, left);
-    }
-    return 0;
-}
-
-/* Goes on with a copy that has no name, so that the text can be read more than once. */
-static int use_copy(struct jt_csv *csv, iconv_t *decoder)
+int jt_scratch_file(void)
 {
     char path[4096];
 
     snprintf(path, sizeof path, "%s/jouletap-XXXXXX", jt_temporary_folder());
 
-    int copy = mkostemp(path, O_CLOEXEC);
+    int fd = mkostemp(path, O_CLOEXEC);
 
-    if (copy < 0)
+    if (fd < 0)
         return jt_fail(-errno, "cannot make %.400s: %s", path, jt_status_text(-errno));
     unlink(path);
+    return fd;
+}
 
-    int status = copy_text(csv, copy, decoder);
+/* Later rows may have to settle what earlier ones mean, and a pipe can be read only once. */
+static int copy_pipe(struct jt_csv *csv)
+{
+    char bytes[SAMPLE_BYTES];
+    int copy = jt_scratch_file(), status = 0;
 
+    if (copy < 0)
+        return copy;
+    for (ssize_t got; status == 0 && (got = read(csv->fd, bytes, sizeof bytes)) != 0;)
+        status = got < 0 ? -errno : jt_write_all(copy, bytes, (size_t)got);
     close(csv->fd);
     csv->fd = copy;
     return status < 0 ? unreadable(csv, status) : 0;
-}
-
-static int make_plain(struct jt_csv *csv)
-{
-    char start[2];
-    int status = lseek(csv->fd, 0, SEEK_CUR) != 0 ? use_copy(csv, NULL) : 0;
-
-    if (status < 0 || pread(csv->fd, start, 2, 0) != 2 || !is_utf16(start))
-        return status;
-
-    iconv_t decoder = iconv_open("UTF-8", "UTF-16");
-
-    if ((intptr_t)decoder == -1)
-        return jt_fail(-ENOTSUP, "%.400s is UTF-16, which this system cannot convert", csv->name);
-    lseek(csv->fd, 0, SEEK_SET);
-    status = use_copy(csv, &decoder);
-    iconv_close(decoder);
-    return status;
 }
 
 /* Commas and spaces also occur within cells, so the rarer characters win if they are frequent. */
@@ -131,7 +129,7 @@ static char find_separator(const char *sample, char line_end)
     unsigned seen = 0;
     bool quoted = false;
 
-    for (const char *at = sample; *at; at++) {
+    for (const char *at = sample; *at && at < sample + SAMPLE_BYTES; at++) {
         const char *candidate = quoted ? NULL : strchr(candidates, *at);
         unsigned index = candidate ? (unsigned)(candidate - candidates) : 0;
 
@@ -150,58 +148,65 @@ static char find_separator(const char *sample, char line_end)
     return ' ';
 }
 
-static int allocate(struct jt_csv *csv)
+int jt_csv_rewind(struct jt_csv *csv)
 {
-    csv->buffer = malloc(BUFFER_BYTES + 1);
-    csv->cells = malloc(JT_CELLS_MAX * sizeof *csv->cells);
-    return csv->buffer && csv->cells ? 0 : jt_fail_memory();
+    csv->offset = csv->line = csv->lines = 0;
+    csv->at = csv->filled = csv->count = 0;
+    if (csv->decoder)
+        iconv_close(csv->decoder);
+    csv->decoder = csv->encoding ? iconv_open("UTF-8", csv->encoding) : NULL;
+    if ((intptr_t)csv->decoder != -1)
+        return (int)JT_MIN(refill(csv), 0);
+    csv->decoder = NULL;
+    return jt_fail(-ENOTSUP, "this system cannot convert '%.50s'; 'iconv -l' lists the encodings",
+                   csv->encoding);
 }
 
-int jt_csv_open(struct jt_csv *csv, const char *path, char separator)
-{
-    bool standard = jt_equal(path, "-");
-    struct stat file;
-
-    *csv = (struct jt_csv){.name = standard ? "standard input" : path, .fd = -1};
-
-    int status = allocate(csv);
-
-    if (status < 0)
-        return status;
-    csv->fd = standard ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0) : open(path, O_RDONLY | O_CLOEXEC);
-    status = csv->fd < 0 ? unreadable(csv, -errno) : make_plain(csv);
-    if (status < 0)
-        return status;
-
-    ssize_t got = pread(csv->fd, csv->buffer, SAMPLE_BYTES, 0);
-
-    if (got < 0 || fstat(csv->fd, &file) < 0)
-        return unreadable(csv, -errno);
-    if (memchr(csv->buffer, '\0', (size_t)got))
-        return jt_fail(-EILSEQ, "%.400s is not text; unpack it, or save it as CSV in UTF-8",
-                       csv->name);
-    csv->buffer[got] = '\0';
-    csv->size = file.st_size;
-    csv->line_end = !strchr(csv->buffer, '\n') && strchr(csv->buffer, '\r') ? '\r' : '\n';
-    csv->separator = separator;
-    if (!separator)
-        csv->separator = find_separator(csv->buffer, csv->line_end);
-    return 0;
-}
-
-int jt_csv_branch(struct jt_csv *branch, const struct jt_csv *csv, struct jt_csv_place place)
+int jt_csv_branch(struct jt_csv *branch, const struct jt_csv *csv)
 {
     *branch = *csv;
     branch->borrowed = true;
-    branch->next = place;
-    branch->at = branch->filled = branch->count = 0;
-    return allocate(branch);
+    branch->decoder = NULL;
+    branch->buffer = malloc(BUFFER_BYTES + 1);
+    branch->cells = malloc(JT_CELLS_MAX * sizeof *branch->cells);
+    return branch->buffer && branch->cells ? jt_csv_rewind(branch) : jt_fail_memory();
+}
+
+int jt_csv_open(struct jt_csv *csv, const char *path, const char *encoding)
+{
+    bool standard = jt_equal(path, "-");
+    struct stat file;
+    uint16_t mark = 0;
+
+    *csv = (struct jt_csv){.name = standard ? "standard input" : path, .encoding = encoding};
+    csv->fd = standard ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0) : open(path, O_RDONLY | O_CLOEXEC);
+    if (csv->fd < 0)
+        return unreadable(csv, -errno);
+
+    int status = lseek(csv->fd, 0, SEEK_CUR) != 0 ? copy_pipe(csv) : 0;
+
+    if (status < 0)
+        return status;
+    if (pread(csv->fd, &mark, sizeof mark, 0) < 0 || fstat(csv->fd, &file) < 0)
+        return unreadable(csv, -errno);
+    if (!encoding && (mark == BYTE_ORDER_MARK || mark == __builtin_bswap16(BYTE_ORDER_MARK)))
+        csv->encoding = "UTF-16";
+    csv->size = file.st_size;
+    status = jt_csv_branch(csv, csv);
+    csv->borrowed = false;
+    if (status < 0)
+        return status;
+    csv->line_end = !strchr(csv->buffer, '\n') && strchr(csv->buffer, '\r') ? '\r' : '\n';
+    csv->separator = find_separator(csv->buffer, csv->line_end);
+    return 0;
 }
 
 void jt_csv_close(struct jt_csv *csv)
 {
     if (csv->name && !csv->borrowed && csv->fd >= 0)
         close(csv->fd);
+    if (csv->decoder)
+        iconv_close(csv->decoder);
     free(csv->buffer);
     free((void *)csv->cells);
     *csv = (struct jt_csv){0};
@@ -298,23 +303,17 @@ static char *end_of_quoted_row(const struct jt_csv *csv, char *at, const char *e
     return NULL;
 }
 
-/* Returns how many bytes it added. */
-static long refill(struct jt_csv *csv)
+/* Files that were joined have a byte-order mark in the middle, and a serial line has noise. */
+static char *skip_noise(char *start)
 {
-    size_t kept = csv->filled - csv->at;
-    int64_t offset = csv->next.offset + (int64_t)kept;
+    const char *at = start, *next = start;
 
-    if (kept == BUFFER_BYTES)
-        return jt_csv_fail(csv, "the row is longer than %d KiB, or a quote is never closed",
-                           BUFFER_BYTES >> 10);
-    memmove(csv->buffer, csv->buffer + csv->at, kept);
-
-    long got = jt_pread(csv->fd, csv->buffer + kept,
-                        (size_t)JT_MIN((int64_t)(BUFFER_BYTES - kept), csv->size - offset), offset);
-
-    csv->at = 0;
-    csv->filled = kept + (size_t)JT_MAX(got, 0);
-    return got < 0 ? unreadable(csv, (int)got) : got;
+    for (uint32_t c; *next && ((c = jt_text_next(&next)) == BYTE_ORDER_MARK || c == JT_NOT_UTF8 ||
+                               (c <= ' ' && c != '\t'));
+         at = next)
+        if (c == BYTE_ORDER_MARK)
+            start += next - start;
+    return jt_is_digit(*at) || *at == '#' ? start + (at - start) : start;
 }
 
 static int read_row(struct jt_csv *csv)
@@ -323,8 +322,7 @@ static int read_row(struct jt_csv *csv)
     int64_t breaks = 0;
     bool quotes;
 
-    csv->place = csv->next;
-    csv->line = csv->next.lines + 1;
+    csv->line = csv->lines + 1;
     for (long got = 1;; got = refill(csv)) {
         if (got < 0)
             return (int)got;
@@ -333,7 +331,7 @@ static int read_row(struct jt_csv *csv)
 
         start = csv->buffer + csv->at;
         end = memchr(start, csv->line_end, (size_t)(limit - start));
-        quotes = memchr(start, '"', (size_t)((end ? end : limit) - start));
+        quotes = csv->has_quotes && memchr(start, '"', (size_t)((end ? end : limit) - start));
         if (quotes)
             end = end_of_quoted_row(csv, start, limit, &breaks);
         csv->unfinished = !end;
@@ -348,15 +346,11 @@ static int read_row(struct jt_csv *csv)
             break;
         }
     }
-
-    size_t length = (size_t)(end - start) + !csv->unfinished;
-
-    csv->at += length;
-    csv->next = (struct jt_csv_place){csv->next.offset + (int64_t)length, csv->line + breaks};
+    csv->at += (size_t)(end - start) + !csv->unfinished;
+    csv->lines = csv->line + breaks;
     *end = '\0';
-    /* Files that were joined have one in the middle too. */
-    if (JT_UNLIKELY(*start == *UTF8_MARK) && jt_after(start, UTF8_MARK))
-        start += strlen(UTF8_MARK);
+    if (JT_UNLIKELY((signed char)*start <= ' '))
+        start = skip_noise(start);
     csv->count = 0;
     if (quotes || csv->separator == ' ')
         split_carefully(csv, start, end);
@@ -377,4 +371,11 @@ int jt_csv_next(struct jt_csv *csv)
     }
     csv->count = 0;
     return status;
+}
+
+bool jt_csv_recurs(const struct jt_csv *csv)
+{
+    const char *last = csv->cells[csv->count - 1];
+
+    return memmem(csv->buffer + csv->at, csv->filled - csv->at, last, strlen(last));
 }

@@ -1,6 +1,6 @@
 /*
- * Rows of cells from a text file as people save it: any usual separator and line end, quotes, a
- * byte-order mark, UTF-16. It streams in constant memory. notation.h reads what is in the cells.
+ * Rows of cells from a text file as people save it, in constant memory. It is UTF-8 unless a
+ * byte-order mark or the caller says otherwise. notation.h reads what is in the cells.
  * Failures are negative errno values with a line in jtap_last_error().
  */
 #ifndef JT_IMPORT_CSV_H
@@ -8,44 +8,52 @@
 
 #include "base/util.h"
 
+#include <iconv.h>
+
+#define JT_NO_COLUMN SIZE_MAX
+#define JT_DIGITS "0123456789"
+
 enum {
     JT_CELLS_MAX = 1024
 };
 
-/* Where a row begins. Zeroed, it is the start of the file. */
-struct jt_csv_place {
-    int64_t offset;
-    int64_t lines; /* before it */
-};
-
 struct jt_csv {
     const char *name;
-    char separator; /* a space stands for any run of blanks */
-    int64_t size;   /* what a logger appends after the opening is left out */
+    char separator;       /* a space stands for any run of blanks */
+    bool has_options;     /* a message may suggest those of `import` */
+    int64_t offset, size; /* what a logger appends after the opening is left out */
+    char *buffer;         /* before the first row, the beginning of the text */
+    bool has_nuls;
 
     /* The latest row, without quotes, padding or empty cells at its end. */
     char **cells;
     size_t count;
     int64_t line;
     bool unfinished; /* the file ends within its line */
-    struct jt_csv_place place, next;
 
     /* Private. */
     int fd;
-    bool borrowed;
+    bool borrowed, has_quotes;
+    const char *encoding;
+    iconv_t decoder;
     char line_end;
-    char *buffer;
     size_t at, filled;
+    int64_t lines;
 };
 
-/* "-" is standard input. A `separator` of 0 is found out. Close it whatever the result. */
-int jt_csv_open(struct jt_csv *csv, const char *path, char separator);
+/* "-" is standard input. `encoding` may be NULL. Close it whatever the result. */
+int jt_csv_open(struct jt_csv *csv, const char *path, const char *encoding);
 
-/* A second reader of the same file, which must be closed before the first. */
-int jt_csv_branch(struct jt_csv *branch, const struct jt_csv *csv, struct jt_csv_place place);
+/* A second reader from the file's start, which must be closed before the first. */
+int jt_csv_branch(struct jt_csv *branch, const struct jt_csv *csv);
+
+int jt_csv_rewind(struct jt_csv *csv);
 
 /* Returns 1 with the next row that is not empty, or 0 at the end. */
 int jt_csv_next(struct jt_csv *csv);
+
+/* Whether the latest row's last cell comes again soon. */
+bool jt_csv_recurs(const struct jt_csv *csv);
 
 static inline const char *jt_csv_cell(const struct jt_csv *csv, size_t column)
 {
@@ -57,6 +65,9 @@ int jt_csv_fail(const struct jt_csv *csv, const char *format, ...) JT_PRINTF(2, 
 
 /* Accepts a zeroed one. */
 void jt_csv_close(struct jt_csv *csv);
+
+/* Returns the descriptor of a new file in $TMPDIR that has no name. */
+int jt_scratch_file(void);
 
 static inline bool jt_is_digit(char c)
 {

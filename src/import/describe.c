@@ -1,175 +1,173 @@
 /* The channels of a log as domains, and what their total is. */
-#include "import/stages.h"
+#include "import/log.h"
 
-#include "base/clock.h"
 #include "base/error.h"
 #include "base/path.h"
 #include "base/text.h"
 #include "config.h"
-#include "record/recording.h"
+#include "model/parts.h"
 
-#define WHOLE_WORDS "total sum sigma \xce\xa3 node system"
+#include <errno.h>
 
-struct described {
-    struct jtap_channel_info info; /* first, so that a track leads back here */
-    struct jt_log_channel *channel;
-};
+#define MOST_CHANNELS 512
 
-static const char *gpu_domain(const struct jt_log *log, size_t device)
+/* A GPU keeps its number, as in "3" and "card3". */
+static const char *domain_for(const struct jt_log *log, const struct jt_measure *measure,
+                              size_t index)
 {
-    const char *index = log->devices[device];
-    size_t digits = strspn(index, "0123456789");
+    struct jt_arena *arena = log->arena;
+    const char *domain = measure->domain + (*measure->domain == '+'), *mark = strpbrk(domain, "#@");
+    const char *device = jt_or_empty(log->devices[index]);
+    const char *name = jt_after(device, "card") ? jt_after(device, "card") : device;
 
-    return digits >= 1 && digits <= 3 && !index[digits]
-               ? jt_text(log->import->arena, "gpu/%s", index)
-               : jt_text(log->import->arena, "gpu/%zu", device);
+    if (!mark)
+        return domain;
+    if (*mark == '@')
+        name = jt_text_join(arena, jt_title_name(arena, device, true), "-", measure->name);
+    else if (!*name || strlen(name) > 3 || name[strspn(name, JT_DIGITS)])
+        name = jt_text(arena, "%zu", index);
+    return jt_text(arena, "%.*s%s%s", (int)(mark - domain), domain, *name ? name : "meter",
+                   mark + 1);
 }
 
-static const char *domain_for(const struct jt_log *log, const struct jt_log_channel *channel,
-                              bool several_columns)
+static const struct jt_log_channel *find(const struct jt_log *log, const char *domain, bool counts)
 {
-    struct jt_arena *arena = log->import->arena;
-    const struct jt_measure *measure = channel->measure;
-    const struct jt_log_table *table = log->tables;
-    bool by_device = table->device_column != JT_NO_COLUMN;
-    const char *device = by_device ? jt_title_name(arena, log->devices[channel->device], true) : "";
-    const char *name = jt_title_name(arena, measure->title, false);
-
-    if (measure->domain)
-        return measure->domain;
-    if (table->kind == JT_NVIDIA_SMI && !several_columns)
-        return gpu_domain(log, channel->device);
-    if (!several_columns && (*device || measure->factor_count > 1 || !table->titles))
-        name = "";
-    name = jt_text_join(arena, device, "-", name);
-    return jt_text(arena, "%s/%s", table->kind == JT_ANY_LOG ? "outlet" : "sensor",
-                   *name ? name : "meter");
+    for (size_t i = 0; i < log->channel_count; i++)
+        if (log->channels[i]->measure->counts == counts &&
+            jt_equal(log->channels[i]->info.domain, domain))
+            return log->channels[i];
+    return NULL;
 }
 
-static const char *unique(struct jt_arena *arena, const char *domain,
-                          const struct described *others, size_t count)
+int jt_log_add_channel(struct jt_log *log, struct jt_measure *measure, size_t device)
 {
-    const char *name = domain;
+    struct jt_arena *arena = log->arena;
+    const struct jt_log_hints *hints = log->hints;
+    const char *wanted = domain_for(log, measure, device), *domain = wanted;
+    unsigned traits = log->format->traits;
+    bool counts = measure->counts, outlet = jt_after(domain, "outlet/");
 
-    for (size_t i = 0, number = 2; i < count; i++) {
-        if (jt_equal(others[i].info.domain, name) && !arena->exhausted) {
-            name = jt_text(arena, "%s-%zu", domain, number++);
-            i = SIZE_MAX;
-        }
-    }
-    return name;
+    if (log->channel_count == MOST_CHANNELS)
+        return jt_csv_fail(&log->sheet.csv,
+                           "over %d columns of devices; choose with --column or --only",
+                           MOST_CHANNELS);
+    for (size_t number = 2; find(log, domain, counts) && !arena->exhausted; number++)
+        domain = jt_text(arena, "%s-%zu", wanted, number);
+
+    struct jt_log_channel *channel = jt_arena_alloc(arena, sizeof *channel);
+
+    log->channels = jt_arena_grow(arena, (void *)log->channels, log->channel_count, sizeof channel);
+    if (arena->exhausted)
+        return jt_fail_memory();
+    log->channels[log->channel_count++] = measure->channels[device] = channel;
+    channel->info =
+        (struct jtap_channel_info){.label = measure->title,
+                                   .unit = counts ? "J" : "W",
+                                   .domain = domain,
+                                   .covers = domain,
+                                   .kind = counts ? JTAP_KIND_ENERGY : JTAP_KIND_POWER,
+                                   .scope = outlet ? JTAP_SCOPE_OFF_NODE : JTAP_SCOPE_NODE};
+    channel->measure = measure;
+    channel->increments = counts && (hints->increments || traits & JT_ROWS_ARE_INCREMENTS);
+    channel->holds =
+        !counts && (hints->between ? hints->between == JT_BETWEEN_HOLD : traits & JT_ROWS_HOLD);
+    channel->spacing_ns =
+        hints->interval_ns ? hints->interval_ns : measure->rule->interval_ms * JT_MILLISECOND;
+    return 0;
 }
 
-static struct jtap_channel_info info_for(const struct jt_log *log,
-                                         const struct jt_log_channel *channel, const char *domain)
-{
-    bool counts = channel->measure->counts;
+/* ---- The total ------------------------------------------------------------------------------ */
 
-    return (struct jtap_channel_info){
-        .name = jt_text(log->import->arena, JT_IMPORT_SOURCE ":%s", domain),
-        .label = channel->measure->title,
-        .unit = counts ? "J" : "W",
-        .domain = domain,
-        .covers = domain,
-        .period_seconds = jt_seconds(JT_MAX(channel->interval_ns, channel->sensor.period_ns)),
-        .kind = counts ? JTAP_KIND_ENERGY : JTAP_KIND_POWER,
-        .scope = log->tables->kind == JT_ANY_LOG ? JTAP_SCOPE_OFF_NODE : JTAP_SCOPE_NODE};
-}
-
-/* Outlets are never summed unasked, but to import them together is to ask. */
-static void total_outlets(struct jt_log *log, struct jt_tree *tree)
+/* Outlets and rails are never summed by the tree. Returns the one that is the total, if one is. */
+static const char *add_up(struct jt_log *log, struct jt_tree *tree)
 {
-    struct jt_arena *arena = log->import->arena;
-    size_t *terms = jt_arena_alloc(arena, tree->track_count * sizeof *terms);
     struct jt_domain *total = &tree->total;
-
-    *total = (struct jt_domain){
-        .info = {.name = "outlets", .covers = "", .method = JTAP_METHOD_SUM}, .terms = terms};
-    for (size_t i = 0; terms && i < tree->track_count; i++) {
-        const char *domain = tree->tracks[i].channels[0]->domain;
-
-        terms[total->term_count++] = i;
-        total->info.covers = jt_text_join(arena, total->info.covers, ",", domain);
-    }
-    jt_import_note(log->import, "the total adds up all %zu; if some overlap, choose with --column",
-                   tree->track_count);
-}
-
-/* The domain that is the total, or NULL if they are to be added. */
-static const char *whole_among(const struct jt_log *log, const struct described *all, size_t count)
-{
     const char *whole = NULL;
     size_t wholes = 0;
 
-    if (jt_after(all->info.domain, "gpu/"))
-        return "gpu";
-    if (count == 1 || log->tables->kind != JT_ANY_LOG)
-        return all->info.domain;
-    for (size_t i = 0; i < count; i++) {
-        if (jt_title_has(all[i].info.domain, WHOLE_WORDS)) {
-            whole = all[i].info.domain;
+    *total =
+        (struct jt_domain){.info = {.covers = "", .method = JTAP_METHOD_SUM},
+                           .terms = jt_arena_alloc(log->arena, tree->track_count * sizeof(size_t))};
+    for (size_t i = 0; total->terms && i < tree->track_count; i++) {
+        const struct jt_log_channel *channel = (const void *)tree->tracks[i].channels[0];
+        const char *domain = channel->info.domain, *name = jt_after(domain, "outlet/");
+
+        if (*channel->measure->domain != '+' && tree->track_count > 1)
+            continue;
+        total->terms[total->term_count++] = i;
+        total->info.covers = jt_text_join(log->arena, total->info.covers, ",", domain);
+        total->info.name = name ? "outlets" : "rails";
+        if (name && !log->format->rules &&
+            (jt_title_matches(name, JT_WHOLES) ||
+             (log->device_count > 1 && jt_title_has(name, "total sum")))) {
+            whole = domain;
             wholes++;
         }
     }
-    return wholes == 1 ? whole : NULL;
+    if (total->term_count > 1 && wholes == 1)
+        jt_import_note(log->import, "%s is taken to be the total, by its name", whole);
+    else if (total->term_count > 1)
+        jt_import_note(log->import, "the total adds up %zu %s; if some overlap, choose with %s",
+                       total->term_count, total->info.name,
+                       log->device_count > 1 ? "--only" : "--column");
+    return wholes == 1 ? whole : total->info.covers;
 }
 
-static int build_tree(struct jt_log *log, struct jt_tree *tree, const struct described *all,
-                      size_t count)
+/* A log's whole is its total however slow it is, and its GPUs are no part of a machine. */
+static int choose_total(struct jt_log *log, struct jt_tree *tree)
 {
-    struct jt_arena *arena = log->import->arena;
-    struct jt_offer *offers = jt_arena_alloc(arena, count * sizeof *offers);
+    const struct jt_domain *chosen = jt_tree_find(tree, "node");
+    bool whole = chosen;
 
-    if (arena->exhausted)
-        return jt_fail_memory();
-    for (size_t i = 0; i < count; i++)
-        offers[i].channel = &all[i].info;
-
-    const char *total = whole_among(log, all, count);
-    int status = jt_tree_build(
-        tree, arena,
-        &(struct jt_tree_input){.offers = offers, .offer_count = count, .total = total});
-
-    if (status == 0 && !total)
-        total_outlets(log, tree);
-    for (size_t i = 0; status == 0 && i < log->channel_count; i++) {
-        const struct jt_log_channel *channel = &log->channels[i];
-        const char *device = log->table_count == 1 ? log->devices[channel->device] : "";
-
-        if (!channel->wanted || channel->used)
-            continue;
-        if (!total || jt_equal(total, "gpu") || (count == 1 && !jt_equal(total, "node")))
-            tree->total.flags |= JTAP_FLAG_PARTIAL;
-        jt_import_note(log->import, "'%s'%s%s has no two readings, and is left out",
-                       channel->measure->title, *device ? " of " : "", device);
+    if (!chosen && !jt_tree_find(tree, "cpu"))
+        chosen = jt_tree_find(tree,
+                              tree->total.term_count ? tree->total.info.covers : add_up(log, tree));
+    if (chosen) {
+        tree->total = *chosen;
+        tree->total.info.covers = chosen->info.name;
+        whole |= jt_title_matches(jt_file_name(chosen->info.name), JT_WHOLES);
     }
-    return status;
+    for (size_t i = 0; i < log->channel_count; i++) {
+        const struct jt_log_channel *channel = log->channels[i];
+
+        if (channel->used || jt_tree_find(tree, channel->info.domain))
+            continue;
+        if (!whole &&
+            (*channel->measure->domain == '+' || jt_parts_are_summable(channel->info.domain)))
+            tree->total.flags |= JTAP_FLAG_PARTIAL;
+        jt_import_note(log->import, "'%s' has no two readings for %s, which is left out",
+                       channel->info.label, channel->info.domain);
+    }
+    if (tree->total.term_count || log->arena->exhausted)
+        return 0;
+    return jt_fail(-EINVAL,
+                   "%.200s has no column for a whole, and its parts may overlap; name one, as "
+                   "--column '%.60s'",
+                   log->sheet.csv.name, tree->tracks->channels[0]->label);
 }
 
 int jt_log_describe(struct jt_log *log, struct jt_description *description)
 {
     static const struct jtap_source_info source = {
         .name = JT_IMPORT_SOURCE, .summary = "A meter's log", .state = JTAP_SOURCE_ON};
-    struct jt_arena *arena = log->import->arena;
-    struct described *all = jt_arena_alloc(arena, log->channel_count * sizeof *all);
+    struct jt_arena *arena = log->arena;
+    struct jt_offer *offers = jt_arena_alloc(arena, log->channel_count * sizeof *offers);
     struct jt_input *inputs = jt_arena_alloc(arena, log->channel_count * sizeof *inputs);
     char **command = jt_arena_alloc(arena, 2 * sizeof *command);
-    size_t count = 0, columns = 0;
+    struct jt_tree *tree = &description->tree;
+    size_t count = 0;
 
     if (arena->exhausted)
         return jt_fail_memory();
-    command[0] = jt_arena_copy(arena, jt_file_name(log->csv.name));
-    for (size_t i = 0; i < log->tables->measure_count; i++)
-        columns += log->channels[i].wanted;
+    command[0] = jt_arena_copy(arena, jt_file_name(log->sheet.csv.name));
     for (size_t i = 0; i < log->channel_count; i++) {
-        struct jt_log_channel *channel = &log->channels[i];
+        struct jtap_channel_info *info = &log->channels[i]->info;
+        const struct jt_log_channel *counter = find(log, info->domain, true);
 
-        if (!channel->used)
-            continue;
-
-        const char *domain = unique(arena, domain_for(log, channel, columns > 1), all, count);
-
-        all[count++] = (struct described){info_for(log, channel, domain), channel};
+        info->name = jt_text(arena, JT_IMPORT_SOURCE ":%s%s", info->domain,
+                             counter && counter->used && &counter->info != info ? ":power" : "");
+        if (log->channels[i]->used)
+            offers[count++].channel = info;
     }
     *description = (struct jt_description){.writer = "jouletap " JT_VERSION,
                                            .host = "",
@@ -180,13 +178,17 @@ int jt_log_describe(struct jt_log *log, struct jt_description *description)
                                            .inputs = inputs,
                                            .input_count = count};
 
-    int status = build_tree(log, &description->tree, all, count);
+    int status =
+        jt_tree_build(tree, arena, &(struct jt_tree_input){.offers = offers, .offer_count = count});
 
-    for (size_t i = 0; status == 0 && i < count; i++) {
-        const struct described *one = (const void *)description->tree.tracks[i].channels[0];
+    if (status < 0 || (status = choose_total(log, tree)) < 0)
+        return status;
+    for (const struct jt_track *track = tree->tracks; track < tree->tracks + tree->track_count;
+         track++)
+        for (size_t i = 0; i < track->channel_count; i++) {
+            struct jt_log_channel *channel = (struct jt_log_channel *)track->channels[i];
 
-        inputs[i] =
-            (struct jt_input){&one->info, &one->channel->sensor, &one->channel->accumulator};
-    }
-    return status == 0 && arena->exhausted ? jt_fail_memory() : status;
+            *inputs++ = (struct jt_input){&channel->info, &channel->sensor, &channel->accumulator};
+        }
+    return arena->exhausted ? jt_fail_memory() : 0;
 }

@@ -7,17 +7,28 @@
 
 #include "base/arena.h"
 #include "files/claim.h"
-#include "import/notation.h"
+#include "import/sheet.h"
 #include "record/recording.h"
+
+enum {
+    JT_DEVICES_MAX = 256
+};
+
+enum jt_between_rows {
+    JT_BETWEEN_UNKNOWN,
+    JT_BETWEEN_HOLD,
+    JT_BETWEEN_GAP,
+};
 
 /* What the user has said of the log. All may be zero. Columns are names, or numbers from 1. */
 struct jt_log_hints {
+    struct jt_sheet_hints sheet;
     const char *const *columns, *const *units; /* one unit for all, or one for each */
-    size_t column_count, unit_count;
-    const char *time, *device, *start;
-    int64_t time_unit_ns, interval_ns;
-    enum jt_date_order order;
-    char separator, decimal;
+    const char *const *only;                   /* devices */
+    size_t column_count, unit_count, only_count, device_count;
+    const char *format, *device, *start;
+    int64_t interval_ns;
+    enum jt_between_rows between;
     bool increments;
 };
 
@@ -33,17 +44,15 @@ struct jt_import {
 
     /* Results. */
     const char *recording; /* its path */
+    const char *format;
     const struct jt_description *description;
     double seconds;
     int64_t readings;
-    const char **notes; /* what was assumed or left out */
+    const char **notes; /* what was assumed or left out; the recording has them too */
     size_t note_count;
 };
 
 /* After a failure, the target is as it was. */
 int jt_import_log(struct jt_import *import);
-
-/* Whether --unit can be this. */
-bool jt_is_log_unit(const char *text);
 
 #endif

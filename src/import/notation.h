@@ -7,14 +7,21 @@
 #ifndef JT_IMPORT_NOTATION_H
 #define JT_IMPORT_NOTATION_H
 
+#include "base/clock.h"
 #include "import/csv.h"
 
-/* ---- Numbers: quantity.c -------------------------------------------------------------------- */
+#define JT_MINUTE (60 * JT_SECOND)
+#define JT_HOUR (60 * JT_MINUTE)
+#define JT_DAY (24 * JT_HOUR)
+
+/* ---- Numbers: number.c ---------------------------------------------------------------------- */
 
 /* Exactly as written: the exponent is the place of its last digit. */
 struct jt_numeral {
     int64_t digits;
     int exponent;
+    char decimal;     /* the mark that it shows to be the decimal one, or 0 */
+    bool doubtful;    /* that mark may also part thousands */
     const char *rest; /* what follows it and any spaces: a unit, or "" */
 };
 
@@ -22,7 +29,6 @@ struct jt_numeral {
 struct jt_number_column {
     size_t column;
     char decimal;
-    const char *remedy; /* how the user can settle it, such as "give --decimal"; may be NULL */
 };
 
 /* Returns 1, or 0 if the row's cell does not start with a number, or a negative errno value. */
@@ -32,10 +38,10 @@ int jt_cell_number(const struct jt_csv *csv, struct jt_number_column *column,
 /* For a first look: whether the text starts with a number. In doubt, its mark is a decimal one. */
 bool jt_text_number(const char *text, struct jt_numeral *numeral);
 
-/* In a cell that is no number, a digit shows one gone wrong. The prefix is of full-width ones. */
-static inline bool jt_has_digit(const char *text)
+/* In a cell that is no number, a digit shows one gone wrong, unless it is a spreadsheet's error. */
+static inline bool jt_is_garbled(const char *text)
 {
-    return strpbrk(text, "0123456789") || strstr(text, "\xef\xbc");
+    return *text != '#' && (strpbrk(text, JT_DIGITS) || strstr(text, "\xef\xbc"));
 }
 
 static inline double jt_power_of_ten(int exponent)
@@ -57,7 +63,7 @@ static inline double jt_numeral_value(const struct jt_numeral *numeral)
                                  : (double)numeral->digits * jt_power_of_ten(numeral->exponent);
 }
 
-/* ---- Times: stamp.c ------------------------------------------------------------------------- */
+/* ---- Times: calendar.c and stamp.c ---------------------------------------------------------- */
 
 enum jt_stamp_kind {
     JT_STAMP_NONE,
@@ -67,11 +73,43 @@ enum jt_stamp_kind {
     JT_STAMP_MOMENT, /* since 1970 */
 };
 
-enum jt_date_order {
-    JT_ORDER_UNKNOWN,
-    JT_DAY_FIRST,
-    JT_MONTH_FIRST,
+enum {
+    JT_DAY_FIRST = 1,
+    JT_MONTH_FIRST = 2,
+    JT_YEAR_FIRST = 4,
+    JT_ANY_ORDER = 7,
+    JT_ORDERS = 3,
+    JT_STAMP_MAX = 128,
 };
+
+/* The parts of one date or time, as written. */
+struct jt_stamp {
+    unsigned orders;              /* in which its date can be read */
+    int64_t days[JT_ORDERS];      /* by order: seconds since 1970, as if the zone were UTC */
+    int64_t minute_ns, second_ns; /* since midnight, and since that minute */
+    bool two_part_clock;          /* "1:30", which is taken for hours and minutes */
+    bool has_zone;
+    int zone_seconds;
+    char zone_name[6]; /* one that only the local zone can explain */
+    const char *seconds, *after_seconds;
+};
+
+/* `pattern` is for strptime(), or NULL. */
+enum jt_stamp_kind jt_stamp_split(const char *text, const char *pattern, struct jt_stamp *stamp);
+
+/* strptime() knows no fractions. Inline, since most rows need no more than their seconds read. */
+static inline const char *jt_take_seconds(const char *at, int64_t *ns)
+{
+    *ns = (*at++ - '0') * JT_SECOND;
+    if (jt_is_digit(*at))
+        *ns = *ns * 10 + (*at++ - '0') * JT_SECOND;
+    if ((*at != '.' && *at != ',' && *at != ':') || !jt_is_digit(at[1]))
+        return at;
+    at++;
+    for (int place = JT_SECOND / 10; jt_is_digit(*at); place /= 10)
+        *ns += (int64_t)place * (*at++ - '0');
+    return at;
+}
 
 /* Set what is known of the first part, and zero the rest. Times without a zone are local. */
 struct jt_time_column {
@@ -80,16 +118,18 @@ struct jt_time_column {
     size_t clock_column;
     /* Of numbers. If 0: seconds, or what makes it a time since 1970. In seconds, "1:30" is 90. */
     int64_t unit_ns;
-    enum jt_date_order order;
-    const char *order_remedy, *unit_remedy;
+    const char *pattern;  /* for strptime(); or NULL */
+    unsigned orders;      /* that its dates may be in; 0 is any */
+    unsigned usual_order; /* if no date tells; or 0 */
 
     bool has_zone; /* from a title, for times without their own: */
     int zone_seconds;
-    bool took_hours; /* a time such as "1:30" has counted as hours and minutes */
+    bool took_seconds; /* numbers without a unit have counted as seconds */
+    bool took_hours;   /* a time such as "1:30" has counted as hours and minutes */
 
     /* Private: most rows differ from the one before only in their seconds. */
     enum jt_stamp_kind kind;
-    bool numeric;
+    bool numeric, falling;
     int64_t latest_ns, minute_ns;
     char before[48], after[24];
     size_t before_length;
@@ -102,7 +142,7 @@ void jt_time_column_take_zone(struct jt_time_column *column, const char *title);
 int jt_cell_time(const struct jt_csv *csv, struct jt_time_column *column, int64_t *ns);
 
 /* For a first look. Every plain number is JT_STAMP_NUMBER. */
-enum jt_stamp_kind jt_text_time_kind(const char *text);
+enum jt_stamp_kind jt_text_time_kind(const char *text, const char *pattern);
 
 /* A date, with or without a time, outside any table. Returns its kind; a failure tells `name`. */
 int jt_text_moment(const char *name, const char *text, int64_t *ns);

@@ -1,255 +1,274 @@
-#include "import/stages.h"
+#include "import/log.h"
 
-#include "base/clock.h"
 #include "base/error.h"
+#include "base/text.h"
+#include "model/parts.h"
 #include "record/wire.h"
 
-#include <math.h>
+#include <stdio.h>
 #include <strings.h>
 
 #define OVER_RANGE 9e37 /* SCPI's numbers for infinity and for no value are above this */
+/* Within these, the accumulator's 64 bits hold a count. */
+#define MOST_JOULES 9e12
+#define MOST_WATTS 1e8
 
-int jt_rows_open(struct jt_rows *rows, struct jt_log *log, struct jt_log_table *table,
-                 size_t only_device)
+enum {
+    ROWS_A_LOOK = 1 << 16
+};
+
+struct reading {
+    double value, step;
+    bool full; /* it is what a register of 16 or 32 bits holds at most */
+};
+
+struct row {
+    int64_t at_ns, first_ns, count;
+    size_t device;
+};
+
+static int omit(struct jt_log *log, enum jt_omission omission)
 {
-    *rows = (struct jt_rows){.log = log,
-                             .table = table,
-                             .only_device = only_device,
-                             .readings = jt_arena_alloc(
-                                 log->import->arena, table->measure_count * sizeof *rows->readings),
-                             .time = table->time};
-    return rows->readings ? jt_csv_branch(&rows->csv, &log->csv, table->first) : jt_fail_memory();
-}
-
-int jt_rows_progress(const struct jt_rows *rows, const char *task)
-{
-    const struct jt_import *import = rows->log->import;
-    double done = (double)rows->csv.next.offset / (double)rows->csv.size;
-
-    return import->progress ? import->progress(import->context, task, done) : 0;
-}
-
-static void omit(struct jt_omission *omission, const struct jt_csv *csv)
-{
-    if (!omission->count++)
-        omission->first_line = csv->line;
+    if (!log->omitted[omission]++)
+        log->first_omitted[omission] = log->sheet.csv.line;
+    return 0;
 }
 
 /* ---- Readings ------------------------------------------------------------------------------- */
 
-static int scale_of(const struct jt_csv *csv, struct jt_factor *factor, const char *unit,
-                    double *scale)
+/* Multiplies the reading by the factor's cell. */
+static inline int read_factor(struct jt_log *log, struct jt_factor *factor, struct reading *reading)
 {
-    if (!jt_equal(unit, factor->seen)) {
-        size_t length = strlen(unit);
-        struct jt_unit own = jt_unit_named(unit, length);
-
-        if (own.quantity != factor->unit.quantity)
-            return jt_csv_fail(csv, "'%.40s' is not a number in the column's unit or a like one",
-                               jt_csv_cell(csv, factor->number.column));
-        factor->seen_scale = own.scale > 0 ? own.scale : factor->unit.scale;
-        factor->seen[0] = '\0';
-        if (length < sizeof factor->seen)
-            memcpy(factor->seen, unit, length + 1);
-    }
-    *scale = factor->seen_scale;
-    return 0;
-}
-
-/* Words such as "N/A" or "OL", and a spreadsheet's errors, stand for no reading. */
-static int judge_words(struct jt_rows *rows, const char *cell)
-{
-    if (jt_has_digit(cell) && *cell != '#')
-        return jt_csv_fail(&rows->csv, "'%.40s' is not a number; correct it, or empty the cell",
-                           cell);
-    if (*cell)
-        omit(&rows->log->wordy, &rows->csv);
-    return 0;
-}
-
-static inline int read_factor(struct jt_rows *rows, struct jt_factor *factor,
-                              struct jt_reading *reading)
-{
-    const struct jt_csv *csv = &rows->csv;
+    const struct jt_csv *csv = &log->sheet.csv;
+    const char *cell = jt_csv_cell(csv, factor->number.column);
     struct jt_numeral numeral;
-    double scale = factor->unit.scale;
     int status = jt_cell_number(csv, &factor->number, &numeral);
-
-    reading->value = NAN;
-    if (status <= 0)
-        return status < 0 ? status : judge_words(rows, jt_csv_cell(csv, factor->number.column));
-
     const char *unit = *numeral.rest ? numeral.rest : jt_csv_cell(csv, factor->unit_column);
     double value = jt_numeral_value(&numeral);
 
-    if (*unit && (status = scale_of(csv, factor, unit, &scale)) < 0)
-        return status;
-    if (fabs(value) < OVER_RANGE)
-        *reading = (struct jt_reading){value * scale, jt_power_of_ten(numeral.exponent) * scale};
+    if (status == 0 && jt_is_garbled(cell))
+        return jt_csv_fail(csv, "'%.40s' is not a number; correct it, or empty the cell", cell);
+    /* "N/A", "OL", a spreadsheet's errors and powerstat's "0.00E" stand for no reading. */
+    if (status <= 0 || fabs(value) > OVER_RANGE || (*unit == 'E' && !unit[1])) {
+        reading->value = NAN;
+        return status < 0 || !*cell ? status : omit(log, JT_WORDY);
+    }
+    if (*unit && !jt_equal(unit, factor->seen)) {
+        struct jt_unit own = jt_unit_named(unit, strlen(unit));
+
+        if (own.quantity != factor->unit.quantity)
+            return jt_csv_fail(csv, "'%.40s' is not a number in the column's unit or a like one",
+                               cell);
+        factor->seen_scale = own.scale > 0 ? own.scale : factor->unit.scale;
+        stpcpy(factor->seen, strlen(unit) < sizeof factor->seen ? unit : "");
+    }
+    if (JT_UNLIKELY(factor->unit.quantity == JT_POWER_FACTOR) && fabs(value) > 1.01)
+        return jt_csv_fail(csv, "the power factor is above 1; name the others with --column");
+
+    double scale = *unit ? factor->seen_scale : factor->unit.scale;
+
+    reading->step =
+        (reading->step * fabs(value) + fabs(reading->value) * jt_power_of_ten(numeral.exponent)) *
+        scale;
+    reading->value *= value * scale;
+    while (numeral.digits > INT16_MAX && numeral.digits % 10 == 0)
+        numeral.digits /= 10;
+    reading->full |= numeral.digits == INT16_MAX || numeral.digits == UINT16_MAX ||
+                     numeral.digits == INT32_MAX || numeral.digits == UINT32_MAX;
     return 0;
 }
 
-static int read_measure(struct jt_rows *rows, struct jt_measure *measure,
-                        struct jt_reading *reading)
+static int take_reading(struct jt_log *log, struct jt_measure *measure, const struct row *row)
 {
-    int status = read_factor(rows, measure->factors, reading);
+    struct reading reading = {.value = 1};
+    int status = measure->channels[row->device] ? 0 : jt_log_add_channel(log, measure, row->device);
 
-    for (size_t i = 1; status == 0 && i < measure->factor_count; i++) {
-        struct jt_reading factor = {0};
+    for (size_t i = 0; status == 0 && i < measure->factor_count; i++)
+        status = read_factor(log, &measure->factors[i], &reading);
+    if (status < 0)
+        return status;
 
-        status = read_factor(rows, &measure->factors[i], &factor);
-        if (measure->factors[i].unit.quantity == JT_POWER_FACTOR && fabs(factor.value) > 1.01)
-            return jt_csv_fail(&rows->csv, "the power factor is above 1; leave it out, by naming "
-                                           "the other columns with --column");
-        reading->step = reading->step * fabs(factor.value) + factor.step * fabs(reading->value);
-        reading->value *= factor.value;
+    struct jt_log_channel *channel = measure->channels[row->device];
+    struct jt_point point = {row->at_ns, reading.value};
+
+    /* An empty reading still takes its turn. */
+    if (channel->spacing_ns && channel->turns > JT_TIME_LIMIT / channel->spacing_ns)
+        return jt_csv_fail(&log->sheet.csv, "at that --interval, the log is decades long");
+    if (channel->spacing_ns)
+        point.at_ns = row->first_ns + channel->turns++ * channel->spacing_ns;
+    /* A meter writes a full register for no value. A running count makes up for any that it lacks.
+     */
+    if (JT_UNLIKELY(point.value < 0 ||
+                    (reading.full && (point.value > 2 * channel->highest ||
+                                      (measure->counts && !channel->increments))) ||
+                    (point.value > 2 * channel->highest && !measure->counts &&
+                     channel->info.scope == JTAP_SCOPE_NODE &&
+                     point.value > jt_parts_max_watts(channel->info.domain)))) {
+        omit(log, point.value < 0 ? JT_NEGATIVE : JT_SENTINEL);
+        point.value = NAN;
     }
-    if (JT_UNLIKELY(reading->value < 0)) {
-        omit(&rows->log->negative, &rows->csv);
-        reading->value = NAN;
-    }
-    return status;
-}
-
-/* Returns how many there are. */
-static int read_readings(struct jt_rows *rows)
-{
-    const struct jt_log_table *table = rows->table;
-    int count = 0;
-
-    if (JT_UNLIKELY(rows->csv.count > table->width) && jt_is_digit(*rows->csv.cells[table->width]))
-        return jt_csv_fail(&rows->csv,
-                           "%zu cells, where the table has %zu columns; if commas mark decimals, "
-                           "cells need another --separator, or quotes",
-                           rows->csv.count, table->width);
-    for (size_t i = 0; i < table->measure_count; i++) {
-        int status = read_measure(rows, &table->measures[i], &rows->readings[i]);
-
-        if (status < 0)
-            return status;
-        count += !isnan(rows->readings[i].value);
-    }
-    return count;
+    if (isnan(point.value))
+        return channel->holds ? jt_spool_add(log, channel, point) : 0;
+    if (JT_UNLIKELY(point.value > (measure->counts ? MOST_JOULES : MOST_WATTS)))
+        return jt_csv_fail(&log->sheet.csv, "'%.60s' is more than any device uses; give its --unit",
+                           measure->title);
+    if (!channel->count || (point.value > 0 && reading.step < channel->step))
+        channel->step = reading.step;
+    status = jt_log_observe(log, channel, point);
+    return status < 0 ? status : jt_spool_add(log, channel, point);
 }
 
 /* ---- Device and time ------------------------------------------------------------------------ */
 
-static int find_device(struct jt_rows *rows)
+/* Returns 1 unless the user has left the device out. */
+static int find_device(struct jt_log *log, struct row *row)
 {
-    struct jt_log *log = rows->log;
-    const char *name = jt_csv_cell(&rows->csv, rows->table->device_column);
+    const struct jt_log_hints *hints = log->hints;
+    const char *name = jt_csv_cell(&log->sheet.csv, log->device_column);
+    char turn[24];
+    bool wanted = !hints->only_count;
 
+    if (hints->device_count)
+        snprintf(turn, sizeof turn, "%zu", (size_t)row->count % hints->device_count);
+    name = hints->device_count ? turn : name;
+    for (size_t i = 0; i < hints->only_count; i++)
+        wanted |= jt_are_alike(hints->only[i], name);
     /* Devices mostly take turns. */
-    for (size_t i = 0; i < log->device_count; i++) {
-        rows->device = rows->device + 1 < log->device_count ? rows->device + 1 : 0;
-        if (jt_equal(log->devices[rows->device], name) ||
-            jt_are_alike(log->devices[rows->device], name))
-            return 0;
+    for (size_t i = 0; wanted && i < log->device_count; i++) {
+        row->device = row->device + 1 < log->device_count ? row->device + 1 : 0;
+        if (jt_are_alike(log->devices[row->device], name))
+            return 1;
     }
-    if (log->device_count == JT_DEVICES_MAX ||
-        (log->device_count + 1) * rows->table->measure_count > JT_LOG_CHANNELS_MAX)
-        return jt_csv_fail(&rows->csv,
+    if (!wanted)
+        return 0;
+    if (log->device_count && log->format->traits & JT_DEVICES_MAY_OVERLAP && !hints->only_count &&
+        !hints->device)
+        return jt_csv_fail(&log->sheet.csv,
+                           "several entities may overlap, or differ in kind; name the total, or "
+                           "each one to add: --only '%.100s', --only '%.100s'...",
+                           log->devices[0], name);
+    if (log->device_count == JT_DEVICES_MAX)
+        return jt_csv_fail(&log->sheet.csv,
                            "'%.40s' is one device too many; name the right column with --device",
                            name);
-    name = jt_arena_copy(log->import->arena, name);
-    if (!name)
-        return jt_fail_memory();
-    rows->device = log->device_count++;
-    log->devices[rows->device] = name;
-    return 0;
-}
-
-/* A row without a time is a remark, a total or the header again. Returns 0 to skip it. */
-static int judge_timeless(struct jt_rows *rows)
-{
-    const struct jt_csv *csv = &rows->csv;
-    const struct jt_log_table *table = rows->table;
-    size_t column = table->time.number.column, first = table->measures->factors->number.column;
-    const char *time = jt_csv_cell(csv, column);
-    bool reading = false, header = false;
-
-    for (size_t i = 0; i < table->measure_count; i++)
-        reading |= jt_is_datum(jt_csv_cell(csv, table->measures[i].factors->number.column));
-    for (size_t i = 0; table->titles && i < csv->count; i++)
-        header |= *csv->cells[i] && strcasecmp(csv->cells[i], table->titles[column]) == 0;
-    if (header && (strcasecmp(time, table->titles[column]) != 0 ||
-                   strcasecmp(jt_csv_cell(csv, first), table->titles[first]) != 0))
-        return jt_csv_fail(csv, "a table with other columns begins; import it by itself");
-    if (reading && jt_is_digit(*time) && !csv->unfinished)
-        return jt_csv_fail(csv, "'%.60s' is not a time", time);
-    if (reading)
-        omit(&rows->log->timeless, csv);
-    return 0;
-}
-
-/* Returns 1 if the row has one. */
-static int read_time(struct jt_rows *rows)
-{
-    struct jt_log *log = rows->log;
-    struct jt_numeral extra;
-    int kind = jt_cell_time(&rows->csv, &rows->time, &rows->at_ns);
-
-    if (kind <= 0)
-        return kind < 0 ? kind : judge_timeless(rows);
-    if (!log->time_kind)
-        log->time_kind = (enum jt_stamp_kind)kind;
-    if (JT_UNLIKELY(kind != (int)log->time_kind) && rows->csv.unfinished)
-        return 0;
-    if (JT_UNLIKELY(kind != (int)log->time_kind))
-        return jt_csv_fail(&rows->csv, "'%.60s' is another kind of time than those before it",
-                           jt_csv_cell(&rows->csv, rows->time.number.column));
-    if (rows->table->millisecond_column != JT_NO_COLUMN &&
-        jt_text_number(jt_csv_cell(&rows->csv, rows->table->millisecond_column), &extra) &&
-        extra.digits >= 0 && jt_numeral_value(&extra) < 1000)
-        rows->at_ns += (int64_t)(jt_numeral_value(&extra) * 1e6);
+    row->device = log->device_count++;
+    log->devices[row->device] = jt_text(log->arena, "%s", name);
     return 1;
 }
 
-/* Returns 1 if the row is one of data. */
-static int place_row(struct jt_rows *rows)
+/* A row that is no data is a remark, a total or a header. Returns 0 to skip it. */
+static int judge_remark(struct jt_log *log)
 {
-    const struct jt_log_table *table = rows->table;
-    int status = 0;
+    struct jt_sheet *sheet = &log->sheet;
+    const struct jt_csv *csv = &sheet->csv;
+    size_t first = log->measures[0]->factors->number.column, column = sheet->time.number.column;
+    const char *time = jt_csv_cell(csv, column),
+               *title = jt_sheet_title(sheet, JT_MIN(column, first));
+    bool reading = false, header = false;
 
-    if (*rows->csv.cells[0] == '#')
-        return 0;
-    if (table->time.number.column != JT_NO_COLUMN) {
-        status = read_time(rows);
-    } else {
-        rows->at_ns = 0;
-        for (size_t i = 0; i < rows->csv.count && !status; i++)
-            status = jt_text_number(rows->csv.cells[i], &(struct jt_numeral){0});
-        /* An empty reading still takes its turn. */
-        status |= rows->csv.count == 1 && table->width == 1 && !jt_is_letter(*rows->csv.cells[0]);
-    }
-    if (status <= 0)
-        return status;
-    if ((table->device_column != JT_NO_COLUMN || !rows->log->device_count) &&
-        (status = find_device(rows)) < 0)
-        return status;
-    if (!rows->begun)
-        rows->first_ns = rows->at_ns;
-    rows->begun = true;
-    if (table->interval_ns) {
-        if (rows->counts[rows->device] > JT_TIME_LIMIT / table->interval_ns)
-            return jt_csv_fail(&rows->csv, "at that --interval, the log is decades long");
-        rows->at_ns = rows->first_ns + rows->counts[rows->device]++ * table->interval_ns;
-    }
-    return rows->only_device == JT_NO_COLUMN || rows->only_device == rows->device;
+    for (size_t i = 0; i < log->measure_count; i++)
+        reading |= jt_is_datum(jt_csv_cell(csv, log->measures[i]->factors->number.column));
+    for (size_t i = 0; *title && i < csv->count; i++)
+        header |= strcasecmp(csv->cells[i], title) == 0;
+    if (header && (strcasecmp(time, jt_sheet_title(sheet, column)) != 0 ||
+                   strcasecmp(jt_csv_cell(csv, first), jt_sheet_title(sheet, first)) != 0))
+        return jt_csv_fail(csv, "a table with other columns begins; import it by itself");
+    sheet->first_line = header ? csv->line + 1 : sheet->first_line;
+    if (reading && jt_is_digit(*time) && !csv->unfinished && !log->format->rules)
+        return jt_csv_fail(csv, "'%.60s' is not a time like those before it", time);
+    return reading && (jt_is_digit(*time) || !log->format->rules) ? omit(log, JT_TIMELESS) : 0;
 }
 
-int jt_rows_next(struct jt_rows *rows)
+/* Returns 1 if the row is one of data. */
+static int read_time(struct jt_log *log, int64_t *at_ns)
 {
-    int status;
+    const struct jt_csv *csv = &log->sheet.csv;
+    struct jt_numeral extra;
 
-    while ((status = jt_csv_next(&rows->csv)) > 0) {
-        if (rows->table->kind == JT_HDEEM && !jt_is_digit(*rows->csv.cells[0]))
-            return 0;
-        status = place_row(rows);
-        if (status > 0)
-            status = read_readings(rows);
-        if (status != 0)
-            return JT_MIN(status, 1);
+    if (log->sheet.time.number.column == JT_NO_COLUMN) {
+        for (size_t i = 0; i < csv->count; i++)
+            if (jt_text_number(csv->cells[i], &extra) ||
+                (log->sheet.width == 1 && !jt_is_letter(*csv->cells[0])))
+                return 1;
+        return judge_remark(log);
+    }
+
+    int kind = jt_cell_time(csv, &log->sheet.time, at_ns);
+
+    if (!log->time_kind && kind > 0)
+        log->time_kind = (enum jt_stamp_kind)kind;
+    if (JT_UNLIKELY(kind != (int)log->time_kind || !kind))
+        return kind < 0 ? kind : judge_remark(log);
+    if (log->sheet.has_milliseconds &&
+        jt_text_number(jt_csv_cell(csv, log->sheet.last_time_column), &extra))
+        *at_ns += (int64_t)(JT_MAX(JT_MIN(jt_numeral_value(&extra), 1000), 0) * 1e6);
+    return 1;
+}
+
+/* ---- Rows ----------------------------------------------------------------------------------- */
+
+/* Returns 1 if the format takes the row for one of data. */
+static int pick_row(struct jt_log *log)
+{
+    struct jt_sheet *sheet = &log->sheet;
+    const struct jt_csv *csv = &sheet->csv;
+    bool wanted = !log->format->wants || log->format->wants(sheet);
+
+    if (sheet->headless)
+        return wanted ? jt_log_find_readings(log) : 0;
+    if (!wanted && log->format->traits & JT_ROWS_IN_SECTIONS) {
+        jt_sheet_take_titles(sheet);
+        log->measure_count = 0;
+        return 0;
+    }
+    if (!log->measure_count)
+        return jt_log_interpret(log) == 0;
+    if (!wanted || *csv->cells[0] == '#')
+        return jt_is_letter(*csv->cells[0]) ? judge_remark(log) : 0;
+    return 1;
+}
+
+static int take_row(struct jt_log *log, struct row *row)
+{
+    const struct jt_csv *csv = &log->sheet.csv;
+    size_t width = log->sheet.width, turns = log->hints->device_count;
+    int64_t at_ns = 0;
+    int status = pick_row(log);
+
+    if (status <= 0 || (status = read_time(log, &at_ns)) <= 0)
+        return status;
+    if (JT_UNLIKELY(csv->count > width) && jt_is_digit(*csv->cells[width]) &&
+        !log->format->separator && !log->format->wants && !log->sheet.headless)
+        return jt_csv_fail(csv,
+                           "%zu cells, where the table has %zu columns; if commas mark decimals, "
+                           "cells need another --separator, or quotes",
+                           csv->count, width);
+    row->at_ns = turns && (size_t)row->count % turns ? row->at_ns : at_ns;
+    row->first_ns = row->count ? row->first_ns : at_ns;
+    if (log->device_column != JT_NO_COLUMN || turns || log->hints->only_count)
+        status = find_device(log, row);
+    row->count++;
+    for (size_t i = 0; status > 0 && i < log->measure_count; i++)
+        if (log->measures[i]->factors->number.column != JT_NO_COLUMN &&
+            (status = take_reading(log, log->measures[i], row)) == 0)
+            status = 1;
+    return JT_MIN(status, 0);
+}
+
+int jt_log_read_rows(struct jt_log *log)
+{
+    const struct jt_import *import = log->import;
+    struct jt_csv *csv = &log->sheet.csv;
+    struct row row = {0};
+    int status = 1;
+
+    for (int64_t i = 1; status > 0; i++) {
+        status = take_row(log, &row);
+        if (status == 0 && i % ROWS_A_LOOK == 0 && import->progress)
+            status = import->progress(import->context, "Reading",
+                                      (double)csv->offset / (double)csv->size);
+        if (status == 0)
+            status = jt_csv_next(csv);
     }
     return status;
 }

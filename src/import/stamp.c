@@ -1,10 +1,8 @@
 /* The times in a column, whose rows settle what one alone leaves open. */
 #include "import/notation.h"
 
-#include "base/text.h"
-#include "import/stamp_fields.h"
-
 #include <stdio.h>
+#include <stdlib.h>
 
 #define DAY_SECONDS 86400
 /* Numbers are times since 1970 if that puts them between 2001 and 2100. */
@@ -19,7 +17,7 @@ int64_t jt_time_unit_ns(const char *text, size_t length)
         int64_t ns;
     } units[] = {
         {"ns nsec nanoseconds", 1},
-        {"us usec \xc2\xb5s \xce\xbcs \xb5s micros microseconds", JT_MICROSECOND},
+        {"us usec µs μs micros microseconds", JT_MICROSECOND},
         {"ms msec millis millisecond milliseconds", JT_MILLISECOND},
         {"s sec secs second seconds", JT_SECOND},
         {"min mins minute minutes", JT_MINUTE},
@@ -33,89 +31,106 @@ int64_t jt_time_unit_ns(const char *text, size_t length)
     return 0;
 }
 
-static bool is_time_number(const char *text, struct jt_numeral *numeral)
-{
-    return jt_text_number(text, numeral) &&
-           (!*numeral->rest || jt_time_unit_ns(numeral->rest, strlen(numeral->rest)));
-}
-
-enum jt_stamp_kind jt_text_time_kind(const char *text)
+enum jt_stamp_kind jt_text_time_kind(const char *text, const char *pattern)
 {
     struct jt_numeral numeral;
-    enum jt_stamp_kind kind = jt_stamp_split(text, &(struct jt_stamp_fields){0});
+    enum jt_stamp_kind kind = jt_stamp_split(text, pattern, &(struct jt_stamp){0});
 
-    if (kind == JT_STAMP_MOMENT || !is_time_number(text, &numeral))
+    if (pattern || kind == JT_STAMP_MOMENT || !jt_text_number(text, &numeral) ||
+        (*numeral.rest && !jt_time_unit_ns(numeral.rest, strlen(numeral.rest))))
         return kind;
     return JT_STAMP_NUMBER;
 }
 
-/* ---- From fields to a time ------------------------------------------------------------------ */
-
-static const char *semicolon(const char *remedy)
+static inline const char *text_of(const struct jt_csv *csv, const struct jt_time_column *column,
+                                  char joined[JT_STAMP_MAX])
 {
-    return remedy ? "; " : "";
+    const char *text = jt_csv_cell(csv, column->number.column);
+
+    if (!column->has_clock)
+        return text;
+
+    const char *clock = jt_csv_cell(csv, column->clock_column);
+
+    if (!*text || !*clock || strlen(text) + strlen(clock) + 2 > JT_STAMP_MAX)
+        return "";
+    stpcpy(stpcpy(stpcpy(joined, text), " "), clock);
+    return joined;
 }
 
-static enum jt_date_order order_shown(const struct jt_stamp_fields *fields)
-{
-    if (fields->count != 3 || fields->widths[0] == 4)
-        return JT_ORDER_UNKNOWN;
-    if (fields->dotted || fields->numbers[0] > 12)
-        return JT_DAY_FIRST;
-    return fields->numbers[1] > 12 ? JT_MONTH_FIRST : JT_ORDER_UNKNOWN;
-}
+/* ---- The order of day, month and year ------------------------------------------------------- */
 
-/* `*needed` says whether any date depends on it. */
-static int find_order(const struct jt_csv *csv, struct jt_time_column *column, bool *needed)
+/* An order is ruled out by a date that it cannot read, or by a midnight that it makes a leap. */
+static int narrow_orders(const struct jt_csv *csv, struct jt_time_column *column)
 {
-    struct jt_csv later;
-    struct jt_stamp_fields fields;
-    int status = jt_csv_branch(&later, csv, csv->place);
+    struct jt_csv all;
+    struct jt_stamp stamp, last = {0};
+    char joined[JT_STAMP_MAX];
+    int status = jt_csv_branch(&all, csv);
 
-    while (!column->order && status >= 0 && (status = jt_csv_next(&later)) > 0) {
-        if (jt_stamp_split(jt_csv_cell(&later, column->number.column), &fields) < JT_STAMP_DATE)
+    while (column->orders & (column->orders - 1) && status >= 0 &&
+           (status = jt_csv_next(&all)) > 0) {
+        unsigned smooth = 0;
+
+        if (jt_stamp_split(text_of(&all, column, joined), NULL, &stamp) < JT_STAMP_DATE ||
+            !(stamp.orders & column->orders))
             continue;
-        column->order = order_shown(&fields);
-        *needed |= fields.numbers[0] != fields.numbers[1];
+        column->orders &= stamp.orders;
+        for (int i = 0; i < JT_ORDERS; i++)
+            if (column->orders & last.orders & 1U << i && stamp.days[i] != last.days[i] &&
+                llabs((stamp.days[i] - last.days[i]) * JT_SECOND + stamp.minute_ns -
+                      last.minute_ns) <= JT_HOUR)
+                smooth |= 1U << i;
+        column->orders = smooth ? smooth : column->orders;
+        last = stamp;
     }
-    jt_csv_close(&later);
+    jt_csv_close(&all);
     return status;
 }
 
-static int settle_order(const struct jt_csv *csv, struct jt_time_column *column)
+/* Returns whether all these orders give the same day. */
+static bool find_day(const struct jt_stamp *stamp, unsigned orders, int64_t *day)
 {
-    bool needed = false;
-    int status = find_order(csv, column, &needed);
+    bool same = true;
 
-    if (!needed && !column->order)
-        column->order = JT_DAY_FIRST;
-    if (status < 0 || column->order)
+    *day = stamp->days[__builtin_ctz(orders)];
+    for (int i = 0; i < JT_ORDERS; i++)
+        same &= !(orders & 1U << i) || stamp->days[i] == *day;
+    return same;
+}
+
+static int settle_day(const struct jt_csv *csv, struct jt_time_column *column, const char *text,
+                      const struct jt_stamp *stamp, int64_t *day)
+{
+    unsigned orders = stamp->orders & (column->orders ? column->orders : JT_ANY_ORDER);
+
+    if (!orders)
+        return jt_csv_fail(csv, "there is no such time as '%.60s'", text);
+    column->orders = orders;
+    if (!find_day(stamp, orders, day) && orders & column->usual_order)
+        column->orders = column->usual_order;
+
+    int status =
+        find_day(stamp, column->orders, day) || !csv->size ? 0 : narrow_orders(csv, column);
+
+    /* Only with dashes is 24-03-01 as likely to have its year first as last. */
+    if (!find_day(stamp, column->orders, day) && text[2] != '-')
+        column->orders &= ~(unsigned)JT_YEAR_FIRST;
+    if (status < 0 || find_day(stamp, column->orders, day))
         return status;
-    return jt_csv_fail(csv, "'%.40s' may have the day or the month first%s%s",
-                       jt_csv_cell(csv, column->number.column), semicolon(column->order_remedy),
-                       jt_or_empty(column->order_remedy));
+    return jt_csv_fail(csv, "in '%.40s' it is not clear which is the day; %s%s%s", text,
+                       !csv->has_options               ? "write dates as 2024-01-31"
+                       : column->orders & JT_DAY_FIRST ? "give --date-order dmy"
+                                                       : "give --date-order mdy",
+                       csv->has_options && (column->orders & 3) == 3 ? " or --date-order mdy" : "",
+                       csv->has_options && column->orders & JT_YEAR_FIRST ? " or --date-order ymd"
+                                                                          : "");
 }
 
-/* As if the zone were UTC. False if there is no such day. */
-static bool find_midnight(const struct jt_stamp_fields *fields, enum jt_date_order order,
-                          time_t *seconds)
-{
-    const int *numbers = fields->numbers;
-    bool year_first = fields->widths[0] == 4;
-    int year = numbers[year_first ? 0 : fields->count - 1];
-    int day = year_first ? numbers[fields->count - 1]
-                         : numbers[!fields->month && order == JT_MONTH_FIRST];
-    int month = fields->month ? fields->month : numbers[year_first || order != JT_MONTH_FIRST];
-    struct tm date = {
-        .tm_year = year < 100 ? year + 100 : year - 1900, .tm_mon = month - 1, .tm_mday = day};
-
-    *seconds = timegm(&date);
-    return date.tm_mday == day && date.tm_mon == month - 1 && date.tm_year >= 70 &&
-           date.tm_year < 200;
-}
+/* ---- From what is written to a time --------------------------------------------------------- */
 
 /* Returns how many moments the local clock shows this time at: 0, 1 or, in the autumn, 2. */
-static int find_local(time_t shown, const struct jt_stamp_fields *fields, time_t moments[2])
+static int find_local(time_t shown, const char *zone, time_t moments[2])
 {
     int count = 0;
 
@@ -127,80 +142,74 @@ static int find_local(time_t shown, const struct jt_stamp_fields *fields, time_t
         moment = shown - near.tm_gmtoff;
         localtime_r(&moment, &local);
         if (local.tm_gmtoff == near.tm_gmtoff && (count == 0 || moments[0] != moment) &&
-            (!fields->zone_name ||
-             strncasecmp(local.tm_zone, fields->zone_name, fields->zone_length) == 0))
+            (!*zone || jt_equal(local.tm_zone, zone)))
             moments[count++] = moment;
     }
     return count;
 }
 
 static int place_minute(const struct jt_csv *csv, struct jt_time_column *column, const char *text,
-                        const struct jt_stamp_fields *fields)
+                        const struct jt_stamp *stamp)
 {
-    time_t shown, moments[2];
-    bool open = fields->count == 3 && fields->widths[0] < 4 && !column->order;
-    int status = open ? settle_order(csv, column) : 0;
+    int64_t day = 0;
+    int status = settle_day(csv, column, text, stamp, &day);
 
     if (status < 0)
         return status;
-    if (!find_midnight(fields, column->order, &shown) || fields->minute_ns > JT_DAY)
-        return jt_csv_fail(csv, "there is no such time as '%.60s'", text);
-    shown += (time_t)(fields->minute_ns / JT_SECOND);
-    moments[0] = shown - (fields->has_zone ? fields->zone_seconds : column->zone_seconds);
 
-    int count = fields->has_zone || (column->has_zone && !fields->zone_name)
+    time_t shown = (time_t)(day + stamp->minute_ns / JT_SECOND);
+    time_t moments[2] = {shown - (stamp->has_zone ? stamp->zone_seconds : column->zone_seconds)};
+    int count = stamp->has_zone || (column->has_zone && !*stamp->zone_name)
                     ? 1
-                    : find_local(shown, fields, moments);
+                    : find_local(shown, stamp->zone_name, moments);
 
-    if (count == 0)
-        return jt_csv_fail(csv,
-                           "'%.60s' is no time in this machine's zone; name the log's, as in "
-                           "TZ=UTC or TZ=Europe/Berlin before the command",
-                           text);
-    if (count == 2 && !column->kind)
-        return jt_csv_fail(csv,
-                           "'%.60s' came twice, as summer time ended; name a zone without it, as "
-                           "in TZ=Etc/GMT-2 before the command",
-                           text);
+    if (count == 0 || (count == 2 && !column->kind))
+        return jt_csv_fail(
+            csv, "'%.60s' %s in this machine's zone; name the log's before the command, as in %s",
+            text, count ? "came twice" : "is no time",
+            count ? "TZ=Etc/GMT-2" : "TZ=UTC or TZ=Europe/Berlin");
 
-    bool second = count == 2 && moments[0] * JT_SECOND + fields->second_ns < column->latest_ns;
+    /* Of two, the first that keeps the rows in their order. */
+    int64_t step_ns = moments[column->falling] * JT_SECOND + stamp->second_ns - column->latest_ns;
+    bool later = count == 2 && (column->falling ? step_ns <= 0 : step_ns < 0);
 
-    column->minute_ns = moments[second] * JT_SECOND;
+    column->minute_ns = moments[later] * JT_SECOND;
     return 0;
 }
 
-static int read_fields(const struct jt_csv *csv, struct jt_time_column *column, const char *text,
-                       int64_t *ns)
+static int read_stamp(const struct jt_csv *csv, struct jt_time_column *column, const char *text,
+                      int64_t *ns)
 {
-    struct jt_stamp_fields fields;
-    enum jt_stamp_kind kind = jt_stamp_split(text, &fields);
+    struct jt_stamp stamp;
+    enum jt_stamp_kind kind = jt_stamp_split(text, column->pattern, &stamp);
 
     if (kind == JT_STAMP_NONE)
         return JT_STAMP_NONE;
     column->before_length = 0;
     if (kind == JT_STAMP_CLOCK) {
-        if (fields.two_part_clock && column->unit_ns == JT_SECOND)
-            fields.minute_ns /= 60;
-        column->took_hours |= fields.two_part_clock && !column->unit_ns;
+        if (stamp.two_part_clock && column->unit_ns == JT_SECOND)
+            stamp.minute_ns /= 60;
+        column->took_hours |= stamp.two_part_clock && !column->unit_ns;
 
-        /* The day that brings it nearest to the time before, but never one back. */
-        int64_t behind_ns = column->kind == kind ? column->latest_ns - fields.minute_ns : 0;
+        /* The day that brings it nearest to the time before; one back only if the rows go back. */
+        int64_t behind_ns = column->kind == kind ? column->latest_ns - stamp.minute_ns : 0;
 
-        column->minute_ns = fields.minute_ns + JT_MAX(behind_ns + JT_DAY / 2, 0) / JT_DAY * JT_DAY;
-        if (column->minute_ns > 36500 * JT_DAY)
+        behind_ns = column->falling ? behind_ns - JT_DAY / 2 : JT_MAX(behind_ns + JT_DAY / 2, 0);
+        column->minute_ns = stamp.minute_ns + behind_ns / JT_DAY * JT_DAY;
+        if (llabs(column->minute_ns) > 36500 * JT_DAY)
             return JT_STAMP_NONE;
     } else {
-        int status = place_minute(csv, column, text, &fields);
+        int status = place_minute(csv, column, text, &stamp);
 
         if (status < 0)
             return status;
     }
-    *ns = column->minute_ns + fields.second_ns;
-    if (fields.seconds && (size_t)(fields.seconds - text) < sizeof column->before &&
-        strlen(fields.after_seconds) < sizeof column->after) {
-        column->before_length = (size_t)(fields.seconds - text);
+    *ns = column->minute_ns + stamp.second_ns;
+    if (stamp.seconds && (size_t)(stamp.seconds - text) < sizeof column->before &&
+        strlen(stamp.after_seconds) < sizeof column->after) {
+        column->before_length = (size_t)(stamp.seconds - text);
         memcpy(column->before, text, column->before_length);
-        memcpy(column->after, fields.after_seconds, strlen(fields.after_seconds) + 1);
+        stpcpy(column->after, stamp.after_seconds);
     }
     /* Spreadsheets leave out a time of 0:00. */
     return (int)(kind == JT_STAMP_DATE ? JT_STAMP_MOMENT : kind);
@@ -237,25 +246,12 @@ static int choose_unit(const struct jt_csv *csv, struct jt_time_column *column, 
     if (column->unit_ns)
         return 0;
     if (is_spreadsheet_day(value))
-        return jt_csv_fail(csv, "'%.40s' may be seconds, or a spreadsheet's date in days%s%s",
-                           jt_csv_cell(csv, column->number.column), semicolon(column->unit_remedy),
-                           jt_or_empty(column->unit_remedy));
+        return jt_csv_fail(csv, "'%.40s' may be seconds, or a spreadsheet's date in days%s",
+                           jt_csv_cell(csv, column->number.column),
+                           csv->has_options ? "; give --time-unit s or --time-unit d" : "");
     column->unit_ns = JT_SECOND;
+    column->took_seconds = true;
     return 0;
-}
-
-/* In whole numbers where they fit: a double has no room for nanoseconds since 1970. */
-static bool to_nanoseconds(const struct jt_numeral *numeral, int64_t unit_ns, int64_t *ns)
-{
-    double rough = jt_numeral_value(numeral) * (double)unit_ns;
-    int exponent = numeral->exponent;
-
-    if (rough <= -LATEST_SECONDS * 1e9 || rough >= LATEST_SECONDS * 1e9)
-        return false;
-    for (; exponent < 0 && unit_ns % 10 == 0; exponent++)
-        unit_ns /= 10;
-    *ns = exponent == 0 ? numeral->digits * unit_ns : (int64_t)rough;
-    return true;
 }
 
 /* Days in a spreadsheet are local, and only good to the millisecond. */
@@ -269,7 +265,7 @@ static int read_days(const struct jt_csv *csv, struct jt_time_column *column, do
     size_t length = strftime(text, sizeof text, "%Y-%m-%d %H:%M:%S", gmtime_r(&seconds, &shown));
 
     snprintf(text + length, sizeof text - length, ".%03d", (int)(ms % 1000));
-    return read_fields(csv, column, text, ns);
+    return read_stamp(csv, column, text, ns);
 }
 
 static int read_number(const struct jt_csv *csv, struct jt_time_column *column, int64_t *ns)
@@ -289,39 +285,38 @@ static int read_number(const struct jt_csv *csv, struct jt_time_column *column, 
     }
     if (status < 0 || !unit_ns)
         return JT_MIN(status, 0);
-    if (unit_ns == JT_DAY && is_spreadsheet_day(jt_numeral_value(&numeral)))
-        return read_days(csv, column, jt_numeral_value(&numeral), ns);
-    if (!to_nanoseconds(&numeral, unit_ns, ns))
+
+    double value = jt_numeral_value(&numeral), rough_ns = value * (double)unit_ns;
+
+    if (unit_ns == JT_DAY && is_spreadsheet_day(value))
+        return read_days(csv, column, value, ns);
+    if (rough_ns <= -LATEST_SECONDS * 1e9 || rough_ns >= LATEST_SECONDS * 1e9)
         return JT_STAMP_NONE;
+    /* In whole numbers where they fit: a double has no room for nanoseconds since 1970. */
+    for (; numeral.exponent < 0 && unit_ns % 10 == 0; numeral.exponent++)
+        unit_ns /= 10;
+    *ns = numeral.exponent == 0 ? numeral.digits * unit_ns : (int64_t)rough_ns;
     return (double)*ns >= EARLIEST_SECONDS * 1e9 ? JT_STAMP_MOMENT : JT_STAMP_NUMBER;
 }
 
 int jt_cell_time(const struct jt_csv *csv, struct jt_time_column *column, int64_t *ns)
 {
-    const char *text = jt_csv_cell(csv, column->number.column);
-    char joined[128];
+    char joined[JT_STAMP_MAX];
+    const char *text = text_of(csv, column, joined);
     int kind = (int)column->kind;
 
-    if (column->has_clock) {
-        const char *clock = jt_csv_cell(csv, column->clock_column);
-        size_t length = strlen(text), clock_length = strlen(clock);
-
-        if (!length || !clock_length || length + clock_length + 2 > sizeof joined)
-            return JT_STAMP_NONE;
-        memcpy(joined, text, length + 1);
-        joined[length] = ' ';
-        memcpy(joined + length + 1, clock, clock_length + 1);
-        text = joined;
-    }
     if (!is_same_minute(column, text, ns)) {
         kind = column->numeric ? read_number(csv, column, ns) : JT_STAMP_NONE;
         if (kind == JT_STAMP_NONE) {
-            column->numeric = jt_text_time_kind(text) == JT_STAMP_NUMBER;
+            column->numeric = jt_text_time_kind(text, column->pattern) == JT_STAMP_NUMBER;
+            column->before_length = 0;
             kind =
-                column->numeric ? read_number(csv, column, ns) : read_fields(csv, column, text, ns);
+                column->numeric ? read_number(csv, column, ns) : read_stamp(csv, column, text, ns);
         }
     }
     if (kind > 0) {
+        if (column->kind && *ns != column->latest_ns)
+            column->falling = *ns < column->latest_ns;
         column->kind = (enum jt_stamp_kind)kind;
         column->latest_ns = *ns;
     }
@@ -330,15 +325,12 @@ int jt_cell_time(const struct jt_csv *csv, struct jt_time_column *column, int64_
 
 int jt_text_moment(const char *name, const char *text, int64_t *ns)
 {
-    struct jt_stamp_fields fields;
     struct jt_csv nowhere = {.name = name};
-    enum jt_stamp_kind kind = jt_stamp_split(text, &fields);
-    struct jt_time_column column = {.order = order_shown(&fields)};
-
-    if (kind < JT_STAMP_DATE || (fields.count == 3 && fields.widths[0] < 4 && !column.order))
-        return jt_csv_fail(&nowhere, "'%.60s' is not a time such as '2024-03-01 14:30:00'", text);
-
-    int status = read_fields(&nowhere, &column, text, ns);
+    enum jt_stamp_kind kind = jt_text_time_kind(text, NULL);
+    int status =
+        kind < JT_STAMP_DATE
+            ? jt_csv_fail(&nowhere, "'%.60s' is not a time such as '2024-03-01 14:30:00'", text)
+            : read_stamp(&nowhere, &(struct jt_time_column){0}, text, ns);
 
     return status < 0 ? status : (int)kind;
 }

@@ -20,14 +20,20 @@ static const char *amount_words(const struct jt_page *page, const struct jt_bill
                    jt_number_amount(arena, amount, MOST_DIGITS, page->unicode ? "±" : "+/-"), unit);
 }
 
-static bool has_intensity(const struct jt_rates *rates)
+static bool is_uncovered(const struct jt_tariff *rate, const struct jt_bill_item *item)
 {
-    return rates->series.path || !isnan(rates->grams_per_kwh);
+    return rate->path && item->coverage < 1;
 }
 
-static bool is_uncovered(const struct jt_bill *cost)
+static const char *item_words(const struct jt_page *page, const struct jt_bill *cost,
+                              const struct jt_tariff *rate, const struct jt_bill_item *item,
+                              const char *unit)
 {
-    return cost->rates->series.path && cost->coverage < 1;
+    if (!jt_tariff_is_given(rate))
+        return "";
+    return jt_text(
+        page->arena, ", %s%s", amount_words(page, cost, item->amount, unit),
+        is_uncovered(rate, item) && !isnan(item->amount.value) ? " for a part of the time" : "");
 }
 
 const char *jt_bill_words(const struct jt_page *page, const struct jt_bill *cost)
@@ -35,36 +41,26 @@ const char *jt_bill_words(const struct jt_page *page, const struct jt_bill *cost
     if (!cost)
         return "";
 
-    struct jt_arena *arena = page->arena;
-    const struct jt_rates *rates = cost->rates;
-    const char *words = amount_words(page, cost, cost->kwh, "kWh");
+    const struct jt_tariff *price = &cost->rates->price;
 
-    if (!isnan(rates->price))
-        words = jt_text_join(
-            arena, words, ", ",
-            amount_words(page, cost, cost->money, rates->currency ? rates->currency : "in money"));
-    if (has_intensity(rates))
-        words = jt_text_join(arena, words, ", ", amount_words(page, cost, cost->grams, "gCO2e"));
-    if (is_uncovered(cost) && !isnan(cost->grams.value))
-        words = jt_text(arena, "%s for a part of the time", words);
-    return words;
+    return jt_text(
+        page->arena, "%s%s%s", amount_words(page, cost, cost->kwh, "kWh"),
+        item_words(page, cost, price, &cost->money, price->currency ? price->currency : "in money"),
+        item_words(page, cost, &cost->rates->intensity, &cost->grams, "gCO2e"));
 }
 
-static const char *intensity_words(struct jt_arena *arena, const struct jt_bill *cost)
+static const char *rate_words(struct jt_arena *arena, const struct jt_tariff *rate,
+                              const struct jt_bill_item *item, const char *noun, const char *unit)
 {
-    const struct jt_grid_series *series = &cost->rates->series;
+    if (!rate->path)
+        return isnan(item->per_kwh) ? "" : jt_text(arena, "%.7g %s", item->per_kwh, unit);
 
-    if (!series->path)
-        return isnan(cost->grams_per_kwh) ? ""
-                                          : jt_text(arena, "%.7g gCO2e/kWh", cost->grams_per_kwh);
+    const char *file =
+        rate->column ? jt_text(arena, "'%.60s' in %s", rate->column, rate->path) : rate->path;
 
-    const char *file = series->column
-                           ? jt_text(arena, "'%.60s' in %s", series->column, series->path)
-                           : series->path;
-
-    if (isnan(cost->grams_per_kwh))
-        return jt_text(arena, "the intensity of %s", file);
-    return jt_text(arena, "a mean of %.4g gCO2e/kWh from %s", cost->grams_per_kwh, file);
+    if (isnan(item->per_kwh))
+        return jt_text(arena, "the %s of %s", noun, file);
+    return jt_text(arena, "a mean of %.4g %s from %s", item->per_kwh, unit, file);
 }
 
 const char *jt_bill_input_words(struct jt_arena *arena, const struct jt_bill *cost)
@@ -73,14 +69,12 @@ const char *jt_bill_input_words(struct jt_arena *arena, const struct jt_bill *co
         return "";
 
     const struct jt_rates *rates = cost->rates;
-    const char *words = intensity_words(arena, cost);
+    const char *unit =
+        rates->price.currency ? jt_text(arena, "%s/kWh", rates->price.currency) : "a kWh";
+    const char *words =
+        jt_text_join(arena, rate_words(arena, &rates->price, &cost->money, "price", unit), ", ",
+                     rate_words(arena, &rates->intensity, &cost->grams, "intensity", "gCO2e/kWh"));
 
-    if (!isnan(rates->price))
-        words = jt_text_join(arena,
-                             rates->currency
-                                 ? jt_text(arena, "%.7g %s/kWh", rates->price, rates->currency)
-                                 : jt_text(arena, "%.7g a kWh", rates->price),
-                             ", ", words);
     return jt_text_join(arena, words, ", ",
                         isnan(rates->pue) ? "no PUE (cooling is left out)"
                                           : jt_text(arena, "PUE %.7g", rates->pue));
@@ -126,19 +120,23 @@ static void add_span(struct jt_table *table, const char *what, int64_t from_ns, 
                     time_words(arena, to_ns)));
 }
 
-static void add_lack(struct jt_table *table, const struct jt_bill *cost)
+static void add_lack(struct jt_table *table, const struct jt_bill *cost,
+                     const struct jt_tariff *rate, const struct jt_bill_item *item,
+                     const char *noun)
 {
-    const struct jt_grid_series *series = &cost->rates->series;
     struct jt_arena *arena = table->page->arena;
-    double percent = JT_MIN(JT_MAX(100 * cost->coverage, 0.1), 99.9);
+    double percent = JT_MIN(JT_MAX(100 * item->coverage, 0.1), 99.9);
 
-    add_row(table, JT_CAUTION, "uncovered",
-            cost->coverage == 0
-                ? "the series has no intensity for this time"
-                : jt_text(arena, "the series covers %.1f %% of this time; the gCO2e lack the rest",
-                          percent));
-    add_span(table, "its rows go", series->periods->from_ns,
-             series->periods[series->count - 1].to_ns);
+    if (!is_uncovered(rate, item))
+        return;
+    add_row(
+        table, JT_CAUTION, "uncovered",
+        item->coverage == 0
+            ? jt_text(arena, "the series has no %s for this time", noun)
+            : jt_text(arena,
+                      "the series covers %.1f %% of this time; the rest has no %s, and is left out",
+                      percent, noun));
+    add_span(table, "its rows go", rate->periods->from_ns, rate->periods[rate->count - 1].to_ns);
     add_span(table, "the energy is", cost->from_unix_ns, cost->to_unix_ns);
 }
 
@@ -164,8 +162,8 @@ void jt_bill_notes(struct jt_table *table, const struct jt_bill *cost,
                         jt_basis_words(arena, basis)));
     else if (basis->point == JTAP_POINT_DC)
         add_row(table, JT_FAINT, "of", "DC power, without the losses of the power supply");
-    if (is_uncovered(cost))
-        add_lack(table, cost);
+    add_lack(table, cost, &cost->rates->price, &cost->money, "price");
+    add_lack(table, cost, &cost->rates->intensity, &cost->grams, "intensity");
 }
 
 static void write_amount(struct jt_json *json, const char *key, const char *unit,
@@ -173,6 +171,16 @@ static void write_amount(struct jt_json *json, const char *key, const char *unit
 {
     jt_json_object(json, key, JT_JSON_LINE);
     jt_json_amount(json, unit, amount);
+}
+
+static void end_item(struct jt_json *json, const char *key, const struct jt_tariff *rate,
+                     const struct jt_bill_item *item)
+{
+    jt_json_number(json, key, item->per_kwh);
+    jt_json_string(json, "file", rate->path);
+    jt_json_string(json, "column", rate->column);
+    jt_json_number(json, "coverage", item->coverage);
+    jt_json_end_object(json);
 }
 
 void jt_bill_json(struct jt_json *json, const struct jt_bill *cost)
@@ -186,16 +194,11 @@ void jt_bill_json(struct jt_json *json, const struct jt_bill *cost)
     write_amount(json, "electricity", "kwh", cost->kwh);
     jt_json_number(json, "pue", rates->pue);
     jt_json_end_object(json);
-    write_amount(json, "money", "amount", cost->money);
-    jt_json_string(json, "currency", rates->currency);
-    jt_json_number(json, "price_per_kwh", rates->price);
-    jt_json_end_object(json);
-    write_amount(json, "carbon", "grams", cost->grams);
-    jt_json_number(json, "grams_per_kwh", cost->grams_per_kwh);
-    jt_json_string(json, "file", rates->series.path);
-    jt_json_string(json, "column", rates->series.column);
-    jt_json_number(json, "coverage", cost->coverage);
-    jt_json_end_object(json);
+    write_amount(json, "money", "amount", cost->money.amount);
+    jt_json_string(json, "currency", rates->price.currency);
+    end_item(json, "price_per_kwh", &rates->price, &cost->money);
+    write_amount(json, "carbon", "grams", cost->grams.amount);
+    end_item(json, "grams_per_kwh", &rates->intensity, &cost->grams);
     jt_json_flags(json, cost->flags);
     jt_json_end_object(json);
 }

@@ -357,7 +357,8 @@ void jt_wire_closing(struct jt_wire *wire, const struct jt_description *descript
     if (jt_wire_reads(wire) && !wire->failed)
         restore_skews(description, closing);
 
-    bool has_remarks = closing->instead || closing->excess.most_ns || closing->missed_gpus;
+    bool has_remarks =
+        closing->instead || closing->excess.most_ns || closing->missed_gpus || closing->note_count;
 
     if (goes_on(wire, closing->attribution.known || closing->ranks || has_remarks))
         wire_attribution(wire, &closing->attribution);
@@ -371,8 +372,12 @@ void jt_wire_closing(struct jt_wire *wire, const struct jt_description *descript
                       (uint64_t)JT_MAX(stretch->end.at_ns - description->begin_ns, 0));
         JT_WIRE_FIELD(wire, closing->excess.least_ns, (uint64_t)closing->excess.most_ns);
     }
-    if (goes_on(wire, closing->missed_gpus))
+    if (goes_on(wire, closing->missed_gpus || closing->note_count))
         jt_wire_optional_text(wire, &closing->missed_gpus);
+    if (goes_on(wire, closing->note_count))
+        WIRE_ARRAY(wire, closing->notes, closing->note_count, MOST_CHANNELS);
+    for (size_t i = 0; i < closing->note_count; i++)
+        jt_wire_text(wire, &closing->notes[i]);
 }
 
 /* ---- Levels and marks ----------------------------------------------------------------------- */

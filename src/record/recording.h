@@ -64,6 +64,8 @@ struct jt_closing {
     const char *instead; /* as in the description, for a launcher that was found on the way */
     struct jt_excess excess;
     const char *missed_gpus; /* a warning, if the command turned to GPUs that the total lacks */
+    const char **notes;      /* what `import` assumed or left out */
+    size_t note_count;
 };
 
 /* Region numbers are below this. */

@@ -1,4 +1,5 @@
-/* The files that turn readings into answers: a calibrated model, and a series of the grid. */
+/* The files that turn readings into answers: a calibrated model, and a series of intensities or
+ * prices. */
 #include "base/clock.h"
 #include "calibrate/calibration.h"
 #include "cost/cost.h"
@@ -31,20 +32,27 @@ FUZZ_TARGET(model)
 
 FUZZ_TARGET(grid)
 {
-    struct jt_rates rates = {.price = NAN, .pue = NAN, .grams_per_kwh = NAN};
+    struct jt_rates rates = {{.per_kwh = NAN}, {.per_kwh = NAN}, NAN};
+    bool prices = strcasestr(input->text, "price");
+    struct jt_tariff *rate = prices ? &rates.price : &rates.intensity;
 
-    if (jt_grid_series_read(&rates.series, input->arena, fuzz_file(input), NULL) < 0) {
+    rate->path = fuzz_file(input);
+    if (jt_tariff_read(rate, prices ? JT_PRICE : JT_INTENSITY, NULL, input->arena) < 0) {
         fuzz_require(*jtap_last_error());
         return;
     }
 
-    const struct jt_grid_period *periods = rates.series.periods;
+    const struct jt_tariff_period *periods = rate->periods;
     const struct jt_bill *bill =
         jt_bill_for(input->arena, &rates, &(struct jtap_energy){.joules = 3.6e6},
                     (struct jt_usage){periods->from_ns, {0, 3600 * JT_SECOND}, NULL});
 
-    for (size_t i = 0; i < rates.series.count; i++)
+    for (size_t i = 0; i < rate->count; i++)
         fuzz_require(periods[i].from_ns < periods[i].to_ns &&
                      (i == 0 || periods[i - 1].to_ns <= periods[i].from_ns));
-    fuzz_require(bill && bill->coverage >= 0 && bill->coverage <= 1 && !(bill->grams.value < 0));
+    fuzz_require(bill && !(bill->grams.amount.value < 0));
+
+    double coverage = prices ? bill->money.coverage : bill->grams.coverage;
+
+    fuzz_require(coverage >= 0 && coverage <= 1);
 }

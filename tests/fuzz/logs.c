@@ -7,11 +7,16 @@
 
 FUZZ_TARGET(logs)
 {
-    struct jt_import import = {.log = fuzz_file(input),
-                               .target = "log.jtap",
-                               .hints = {.increments = input->size % 5 == 1,
-                                         .interval_ns = input->size % 7 == 1 ? 1000000 : 0},
-                               .arena = input->arena};
+    struct jt_import import = {
+        .log = fuzz_file(input),
+        .target = "log.jtap",
+        .hints = {.units = (const char *[]){"W"},
+                  .unit_count = strstr(input->text, "last_changed") != NULL,
+                  .increments = input->size % 5 == 1,
+                  .between = input->size % 11 == 1 ? JT_BETWEEN_HOLD : JT_BETWEEN_UNKNOWN,
+                  .device_count = input->size % 13 == 1 ? 2 : 0,
+                  .interval_ns = input->size % 3 == 1 ? 1000000 : 0},
+        .arena = input->arena};
 
     if (jt_import_log(&import) < 0)
         return;

@@ -6,7 +6,7 @@ import csv
 import os
 import subprocess
 from collections.abc import Sequence
-from datetime import datetime
+from datetime import datetime, timedelta
 from pathlib import Path
 
 from logs import LogTest
@@ -40,6 +40,7 @@ CLEAN = table()
 COMMAS = [watts.replace(".", ",") for watts in WATTS]
 SEMICOLONS = table("Zeit;Leistung [W]", "{};{}", values=COMMAS)
 KILO = ("1.0005", "1.2005", "1.4005", "1.0005")
+TENTHS = [watts.replace(".", "") for watts in WATTS]
 STOPWATCH = table("Elapsed,W", times=["0:40", "0:50", "1:00", "1:10"])
 
 SAME_LOG: dict[str, str | bytes] = {
@@ -51,6 +52,9 @@ SAME_LOG: dict[str, str | bytes] = {
     "UTF-16": SEMICOLONS.replace("\n", "\r\n").encode("utf-16"),
     "UTF-16, big end first": ("\ufeff" + CLEAN).encode("utf-16-be"),
     "Windows-1252": table("time,Büro (W)").encode("cp1252"),
+    "newest first": table(times=ISO[::-1], values=WATTS[::-1]),
+    "a serial capture": b"\0\xfe" + CLEAN.encode().replace(b"5\n", b"5\r\0\n\0\xff"),
+    "one-digit minutes": stamped("%Y-%m-%d %H:%-M:%-S"),
     "CR": CLEAN.replace("\n", "\r"),
     "no last line end": CLEAN.rstrip(),
     "titles": "Power log, rack 7;\nInterval;10 s\nSaved;2024-03-15\n;\n" + SEMICOLONS,
@@ -70,12 +74,14 @@ SAME_LOG: dict[str, str | bytes] = {
     "thousands": table(row='{},"{}"', values=["1,000.5", "1'200.5", "1 400,5", "1.000,5"]),
     "exponents": table(values=["1.0005E+03", "+12005e-1", "1.4005e3", "1000.5"]),
     "kW": table("time,Power K W", values=KILO),
-    "mW": table("time,POWER_MW", values=[f"{float(watts) * 1000:.0f}" for watts in WATTS]),
+    "mW": table("time,power_mw", values=[f"{float(watts) * 1000:.0f}" for watts in WATTS]),
+    "a phase": table("time,Active power W (A)"),
+    "a clock beside it": table("time,P-core 0 Clock [MHz],Power [W]", "{},3000,{}"),
     "others too": table("time,Limit (W),V,A,powerW,Max W,VA", "{},9,230,9,{},9,9"),
     "V and A": table("time,Voltage (V),Current (mA)", "{},1000,{}"),
     "V, A and PF": table("time,U/V,I/A,PF", "{},2000,{},0.5", values=KILO),
     "J": table("time,Energy (J)", values=["500", "11505", "24510", "36515"]),
-    "tenths": table("time,Power (0.1 W)", values=[watts.replace(".", "") for watts in WATTS]),
+    "tenths": table("time,Power (0.1 W)", values=TENTHS),
     "a zone in the title": table('"Date Time, GMT+02:00",W').replace("T10", "T12"),
     "mm:ss": "Start,2024-03-14 10:00:00\n" + STOPWATCH.replace("Elapsed", "Elapsed (mm:ss)"),
     "date and time": table("Date,Time,W").replace("T1", ",1"),
@@ -102,11 +108,34 @@ AMBIGUOUS = {
     "date": (stamped("03/04/%Y %H:%M:%S"), ["line 2", "03/04/2024", "--date-order"],
              ["--date-order", "mdy"]),
     "days": (counted("time", 45365.5, 10 / 86400), ["line 2", "--time-unit"], ["--time-unit", "d"]),
-    "minutes only": (stamped("%Y-%m-%d %H:%M"), ["line 3", "--interval"], ["--interval", "10s"]),
+    "minutes only": (stamped("%Y-%m-%d %H:%M"), ["same time", "--interval"], ["--interval", "10s"]),
     "decimals": (table("time;J", "{};{}", values=["1,000", "12,005", "25,010", "37,015"]),
                  ["line 2", "'1,000'", "--decimal"], ["--decimal", "point"]),
     "increments": (table("t,J", times=range(5), values=["9005", "7005", "8005", "6000", "6000"]),
-                   ["line 3", "--increments"], ["--increments"]),
+                   ["falls", "--increments"], ["--increments"]),
+    "a short year": (stamped("%y-%m-%d %H:%M:%S"), ["line 2", "24-03-14", "--date-order ymd"],
+                     ["--date-order", "ymd"]),
+    "a time of its own": (stamped("%Hh%Mm%S.250s %j/%Y"), ["line 2", "--time-format"],
+                          ["--time-format", "%Hh%Mm%S.%fs %j/%Y"]),
+    "MW": (table("time,Power (MW)", values=[f"{float(w) / 1e6:.7f}" for w in WATTS]),
+           ["line 2", "--unit megawatts"], ["--unit", "megawatts"]),
+    "mW in capitals": (table("TIME,POWER_MW", values=[f"{float(w) * 1000:.0f}" for w in WATTS]),
+                       ["line 2", "--unit mW"], ["--unit", "mW"]),
+    "a multiplier": (table("time,Power x10 (W)", values=TENTHS), ["line 2", "--unit 0.1W"],
+                     ["--unit", "0.1W"]),
+    "a divisor": (table("time,Power (W/10)", values=TENTHS), ["line 2", "--unit 0.1W"],
+                  ["--unit", "0.1W"]),
+    "hundreds": (table("time\tW", "{}\t{}", values=["903", "1.150", "1.500", "1.000"]),
+                 ["line 3", "'1.150'", "--decimal comma"], ["--decimal", "comma"]),
+    "a part and its whole": (table("time,CPU (W),Wall (W)", "{},300,{}"),
+                             ["--column 'CPU (W)', --column 'Wall (W)'"], ["--column", "Wall (W)"]),
+    "two units": (table("time,Power (W),Power (kW)", "{},{},1"), ["--column 'Power (W)'"],
+                  ["--column", "Power (W)"]),
+    "one title twice": (table("time,W,W", "{},7,{}"), ["--column 3"], ["--column", "3"]),
+    "Latin-1": (table("time,Power (µW)", values=[f"{w}e6" for w in WATTS]).encode("cp1252"),
+                ["line 2", "--encoding windows-1252"], ["--encoding", "windows-1252"]),
+    "UTF-16 without a mark": (CLEAN.encode("utf-16-le"), ["--encoding"],
+                              ["--encoding", "UTF-16LE"]),
 }  # fmt: skip
 
 
@@ -149,9 +178,9 @@ class Logs(LogTest):
             (CLEAN.replace("1400.5", "1400 V"), ["line 4", "unit"]),
             (CLEAN.replace("1400.5", "1400,5"), ["line 4", "3 cells", "--separator"]),
             (CLEAN.replace("1400.5", '"1400.5'), ["line 4", "quote"]),
-            (CLEAN.replace("1400.5", "5e9"), ["line 4", "--unit"]),
+            (CLEAN.replace("1400.5", "5e10"), ["line 4", "--unit"]),
             (CLEAN.replace(":20", ":05"), ["line 4", "goes back"]),
-            (CLEAN.replace("14T10:00:20", "32T10:00:20"), ["line 4", "no such time"]),
+            (CLEAN.replace("14T10:00:20", "32T10:00:20"), ["line 4", "not a time"]),
             (CLEAN + "power (W),time\n", ["line 6", "other columns"]),
             (table("time,Energy (MJ)"), ["line 2", "--unit"]),
             (table("time,Energy (10 Wh)"), ["line 2", "--unit"]),
@@ -204,10 +233,70 @@ class Logs(LogTest):
         self.assertEqual(self.joules(table("t,P1/W,Total/W", "{},10,{}"))["total"], JOULES)
 
     def test_a_counter_wins_over_samples_unless_it_seldom_moves(self) -> None:
-        self.assertEqual(self.joules("t,W,Wh\n0,5,1\n60,5,2\n120,5,4\n")["total"], 3 * 3600)
+        self.assertEqual(self.joules("t,W,Wh\n0,80,1\n60,80,2\n120,80,4\n")["total"], 3 * 3600)
         self.assertEqual(self.joules("t,W,kWh\n0,5,1\n60,5,1\n120,5,1\n")["total"], 600)
         dropout = "t,W,Wh\n0,5,900\n60,5,901\n120,5,0\n180,5,903\n"
         self.assertEqual(self.joules(dropout)["total"], 900)
+
+    def test_power_checks_the_energy_beside_it(self) -> None:
+        def log(joules_a_second: int) -> str:
+            return "time (s),Power (W),Total energy (J)\n" + "".join(
+                f"{t},200,{500 + t * joules_a_second}\n" for t in range(121)
+            )
+
+        total = self.total(log(210))
+        self.assertEqual((total["joules"], total["flags"]), (210 * 120, []))
+        for wrong in 2, 20_000:
+            total = self.total(log(wrong))
+            self.assertEqual((total["joules"], total["flags"]), (200 * 120, ["contradicted"]))
+            self.assertIn("sensor", [each["kind"] for each in self.report("log.jtap")["warnings"]])
+
+    def test_a_burst_between_samples_does_not_discredit_the_counter(self) -> None:
+        rows = [f"{60 * t},5,{300 * t + 90_000 * (t // 10)}" for t in range(101)]
+        total = self.total("\n".join(["t,W,J", *rows]))
+        self.assertEqual(total["joules"], 930_000)
+
+    def test_a_sentinel_is_no_reading(self) -> None:
+        for sentinel in "65535", "6553.5", "4294967295", "32767.0":
+            for at in 0, 7, 20:
+                rows = [f"{t},{sentinel if t == at else 100}" for t in range(21)]
+                self.assertIn("65535: 1", self.imported("\n".join(["t,W", *rows])))
+                self.assertAlmostEqual(self.report("log.jtap")["total"]["watts"], 100)
+        total = self.total("t,Wh\n0,10\n60,11\n120,65535\n180,13\n240,14\n")
+        self.assertEqual((total["joules"], total["flags"]), (4 * 3600, []))
+        self.assertEqual(self.total("t,W\n0,65530\n1,65535\n2,65530\n")["joules"], 131_065)
+
+    def test_rows_that_are_written_on_change(self) -> None:
+        log = "t,W\n0,200\n10,210\n20,200\n30,220\n40,5\n3640,200\n3650,190\n3660,0\n"
+        self.assert_refused(self.try_import(log), 1, "--between-rows hold", "--between-rows gap")
+        held = self.total(log, "--between-rows", "hold")
+        self.assertEqual((held["joules"], held["flags"]), (8300 + 18_000 + 3900, []))
+        self.assertEqual(self.total(log, "--between-rows", "gap")["flags"], ["gap"])
+
+    def test_a_long_log_with_the_newest_row_first(self) -> None:
+        """Each device's rows fill several blocks of the spool, and pass the end of summer time."""
+        self.environment["TZ"] = BERLIN
+        first = datetime.fromisoformat("2024-10-26T23:00:00+00:00")
+        rows = [
+            f"{first + timedelta(seconds=4 * t, hours=2 if t < 1800 else 1):%F %T},{name},{t * t}"
+            for t in range(3072)
+            for name in "ab"
+        ]
+        for order in rows, rows[::-1]:
+            self.assertIn(
+                "from 2024-10-27 01:00:00 CEST", self.imported("\n".join(["time,plug,J", *order]))
+            )
+            report = self.report("log.jtap")
+            self.assertEqual(
+                (report["total"]["joules"], report["seconds"]), (2 * 3071**2, 4 * 3071)
+            )
+
+    def test_what_was_assumed_is_in_the_report(self) -> None:
+        self.imported(table("time,Outlet 1 (W),Outlet 2 (W)", "{},{},10"))
+        (warning,) = self.report("log.jtap")["warnings"]
+        self.assertEqual(warning["kind"], "log")
+        self.assertIn("adds up 2 outlets", warning["text"])
+        self.assertIn(warning["text"][:30], self.jouletap("report", "log.jtap").stdout)
 
     def test_gaps_resets_and_silent_devices_are_flagged(self) -> None:
         rows = [f"{t},{'N/A' if 10 < t < 30 else 100}" for t in range(41)]
@@ -234,17 +323,12 @@ class Logs(LogTest):
         watts = {domain["name"]: round(domain["watts"], 6) for domain in report["domains"]}
         self.assertEqual(watts, {"gpu": 150, "gpu/3": 100, "gpu/5": 50})
         self.assertEqual((report["total"]["basis"], report["total"]["flags"]), ("gpu", []))
-        self.assert_refused(
-            self.try_import(log("timestamp, fan, power.draw [W]", "{}, {}")), 1, "--device"
+        unnumbered = log("timestamp, fan, power.draw [W]", "{}, {}")
+        self.assert_refused(self.try_import(unnumbered), 1, "--device-count 2")
+        self.assertAlmostEqual(self.total(unnumbered, "--device-count", "2")["watts"], 150)
+        self.assertAlmostEqual(
+            self.total(unnumbered, "--device", "fan", "--only", "5")["watts"], 50
         )
-
-    def test_hdeem(self) -> None:
-        blade = "".join(f"{n:6}, 300.000,\n" for n in range(1, 1002))
-        regulators = "".join(f"{n:6}, 90.0, 80.0, 1.0, 2.0, 3.0, 4.0,\n" for n in range(1, 102))
-        names = "      , CPU0, CPU1, DDR_AB, DDR_CD, DDR_EF, DDR_GH,"
-        joules = self.joules(f"Values, 1001\n\n      , BLADE,\n{blade}\n{names}\n{regulators}\n")
-        expected = {"total": 300, "node": 300, "cpu/1": 80, "cpu": 170, "mem": 10, "other": 120}
-        self.assertEqual({name: joules[name] for name in expected}, expected)
 
     def test_real_logs_of_nvidia_smi(self) -> None:
         traces = Path(os.environ.get("JOULETAP_SHARED_DATA") or "none", "traces")

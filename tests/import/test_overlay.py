@@ -64,6 +64,21 @@ class Regions(LogTest):
         self.assertEqual(report["total"], self.report("run.jtap")["total"])
         self.assertEqual((report["log"]["domain"], report["log"]["offset_seconds"]), (WALL, -0.1))
 
+    def test_the_logs_witnesses_and_warnings_carry_over(self) -> None:
+        log = "time (s),wall (W),wall (J)\n" + "".join(f"{t},300,{t}\n" for t in range(60))
+        report = self.overlay(log, offset="-1s")
+        wall = by_name(report["domains"])[WALL]
+        self.assertAlmostEqual(wall["watts"], 300)
+        self.assertIn("contradicted", wall["flags"])
+        self.assertIn("in log.jtap, 'wall (J)' disagrees", str(report["warnings"]))
+
+        log = "Date,Time,Total System Power [W],CPU Package Power [W]\n" + "".join(
+            f",10:0:{t / 100:.2f},2,80\n" for t in range(200)
+        )
+        self.imported(log)
+        report = self.report("run.jtap", "--with", "log.jtap", "--offset", "-0.1s")
+        self.assertAlmostEqual(by_name(report["domains"])["sensor/log/node"]["watts"], 80)
+
     def test_a_slow_meter_says_that_it_is(self) -> None:
         for period in (30, 170, 1000):
             with self.subTest(period):

@@ -109,6 +109,8 @@ class Constants(CostTest):
             ["--price", "cheap", "0.25EUR"],
             ["--price", "1EUR/Wh", "0.25EUR"],
             ["--price", "Rs.8", "0.25EUR"],
+            ["--price", "2024.csv", "No such file"],
+            ["--price", "0.25", "--price-unit", "EUR/MWh", "--price FILE"],
             ["--pue", "0.7", "from 1 to 10"],
             ["--grid", "-3", "from 0 to"],
             ["--grid", "0,35kg/kWh", "0.35kg/kWh"],
@@ -162,6 +164,7 @@ class Series(CostTest):
             [f"Made {day}\n\nDatum;Zeit;Wert\n15.01.2027;09:00;310,5\n15.01.2027;10:00;2,0\n"],
             [f"from,to,MW,kg CO2/kWh\n{day}T08:00Z,{day}T09:00Z,5,.3105\n{day}T09:00Z,,5,.2\n"],
             [wide, "--grid-column", "lca"],
+            [f"time,G Co2E/K Wh\n{day}T08:00Z,310.5\n{day}T09:00Z,#DIV/0!\nTotal,310.5\n"],
             [f"time (UTC+2),g/Wh\n{day} 08:00,1\n{day} 10:00,0.3105\n{day} 12:00,2\n"],
             [f"day,time GMT-05:00,gCO2e/MJ\n{day},03:00,86.25\n{day},04:00,2\n"],
         ):
@@ -173,7 +176,7 @@ class Series(CostTest):
             ["", "grid.csv"],
             ["0,300\n1,300\n", "no rows with a date"],
             [f"time,x\n{day}T08:00Z,300\n", "only one time"],
-            [f"{BEGIN},300\n{BEGIN},301\n", "lines", "two intensities"],
+            [f"{BEGIN},300\n{BEGIN},301\n", "lines", "two values"],
             [f"{BEGIN},300\n{BEGIN + 1},-1\n", "'-1'"],
             [f"t,x\n{BEGIN},300\n{BEGIN + 1},about 300\n", "line 3", "'about 300'"],
             [f"{BEGIN},300\nlater,300\n", "'later'"],
@@ -182,3 +185,45 @@ class Series(CostTest):
         ):
             with self.subTest(text):
                 self.assert_refused(self.jouletap("report", "job", *self.series(text)), 1, *words)
+
+
+class Prices(CostTest):
+    def prices(self, heading, values):
+        rows = "".join(f"{BEGIN + i},{value}\n" for i, value in enumerate(values))
+        (self.folder / "prices.csv").write_text(f"time,{heading}\n{rows}")
+        return ["--price", "prices.csv"]
+
+    def test_they_are_weighed_by_the_power_and_may_be_negative(self):
+        self.make("hosts=a seconds=10")
+        for low in 100, -900:
+            options = self.prices("Day-ahead Price [EUR/MWh]", [low, 300] * 6)
+            text, document = self.report(*options, *self.by_second([400] * 12))
+            money, truth = document["cost"]["money"], 5 * (120 * low + 220 * 300) / 1000 / KWH
+            self.assertAlmostEqual(
+                money["amount"], truth, delta=min(money["plus_minus"], abs(truth) / 20)
+            )
+            self.assertEqual(
+                (money["currency"], money["file"], money["coverage"]), ("EUR", "prices.csv", 1)
+            )
+            self.assertRegex(text, r"a mean of \S+ EUR/kWh from 'Day-ahead")
+            self.assertAlmostEqual(document["cost"]["carbon"]["grams_per_kwh"], 400)
+
+    def test_time_without_a_price_is_said_and_left_out(self):
+        self.make("hosts=a seconds=10")
+        text, document = self.report(*self.prices("ct/kWh", [30] * 4))
+        money = document["cost"]["money"]
+        self.assertAlmostEqual(money["amount"] * KWH / 30 / true_joules(0, 4), 1, delta=0.02)
+        self.assertRegex(text, r"ct for a part of the time(.|\n)*covers 40.\d %.* no price")
+
+    def test_doubt_is_refused_and_the_named_option_settles_it(self):
+        self.make("hosts=a seconds=2")
+        for heading, row, words, *options in (
+            ["price", "80", "--price-unit EUR/MWh", "--price-unit", "EUR/MWh"],
+            ["DE [€/MWh],FR [€/MWh]", "50,80", "--price-column", "--price-column", "FR"],
+        ):
+            given = self.prices(heading, [row] * 3)
+            self.assert_refused(self.jouletap("report", "job", *given), 1, words)
+            money = self.report(*given, *options)[1]["cost"]["money"]
+            self.assertAlmostEqual(money["price_per_kwh"], 0.08)
+        result = self.jouletap("report", "job", *given, *options, "--json", "prices.csv")
+        self.assert_refused(result, 2, "will not write over")
