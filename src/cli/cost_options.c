@@ -11,12 +11,12 @@
 
 #define NUMERALS "0123456789+-.,"
 
-const struct jt_option jt_price_option = {
-    "--price", NULL, "PRICE", "Add the cost at this price of a kWh, as 0.25EUR; or a file's"};
+const struct jt_option jt_price_option = {"--price", NULL, "PRICE",
+                                          "Add the cost of a kWh at 0.25EUR, or a series"};
 const struct jt_option jt_price_column_option = {"--price-column", NULL, "NAME",
                                                  "The column of that series, if it has several"};
 const struct jt_option jt_price_unit_option = {"--price-unit", NULL, "UNIT",
-                                               "Of that series, if its heading has none: EUR/MWh"};
+                                               "Of that series, if it has none: EUR/MWh"};
 const struct jt_option jt_grid_option = {"--grid", NULL, "FILE",
                                          "Add carbon: a series of gCO2e/kWh, or one number"};
 const struct jt_option jt_grid_column_option = {"--grid-column", NULL, "NAME",

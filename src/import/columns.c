@@ -134,7 +134,7 @@ static int add_measure(struct jt_log *log, const struct jt_rule *rule, struct jt
         return log->arena->exhausted ? jt_fail_memory()
                                      : ask_unit(log, title, jt_csv_cell(&log->sheet.csv, column));
     if (factor.unit.quantity >= JT_VOLTS && last && last->factors->unit.quantity >= JT_VOLTS &&
-        last->factor_count < 3) {
+        last->factor_count < 2U + (factor.unit.quantity == JT_POWER_FACTOR)) {
         last->factors[last->factor_count++] = factor;
         last->title = jt_text(log->arena, "%s x %s", last->title, title);
         return 0;
@@ -283,42 +283,46 @@ static bool are_siblings(const char *a, const char *b)
 }
 
 /* Nothing is guessed in taking siblings, their sum, and the power beside an energy of one name. */
-static int check_overlap(const struct jt_log *log)
+static bool may_overlap(const struct jt_log *log)
 {
-    const char *list = "";
-    bool doubt = false, twice = false, total = false;
+    int wholes[2] = {0};
+    bool doubt = false;
 
     for (size_t i = 0; i < log->measure_count; i++) {
         const struct jt_measure *a = log->measures[i];
-        size_t column = a->factors->number.column, first = 0;
-        bool plain = jt_title_matches(a->title, "*[!] -&(-~]*") == false &&
-                     strlen(a->title) <= 40 &&
-                     jt_sheet_column(&log->sheet, "", a->title, &first) == 0 && first == column;
 
-        total |= jt_title_matches(a->name, JT_WHOLES);
+        wholes[a->counts] += jt_title_matches(a->name, JT_WHOLES);
         for (size_t j = 0; j < i; j++) {
             const struct jt_measure *b = log->measures[j];
 
-            twice |= jt_equal(a->name, b->name) ? a->counts == b->counts
-                                                : jt_title_matches(a->name, JT_WHOLES) &&
-                                                      jt_title_matches(b->name, JT_WHOLES);
+            if (jt_equal(a->name, b->name) && a->counts == b->counts)
+                return true;
             doubt |= !jt_equal(a->name, b->name) && !are_siblings(a->name, b->name);
         }
-        if (strlen(list) < 220)
-            list = jt_text_join(
-                log->arena, list, ", ",
-                plain ? jt_text(log->arena, "--column '%s'", a->title)
-                      : jt_text(log->arena, "--column %zu ('%.30s')", column + 1, a->title));
     }
-    if (!twice && (!doubt || total))
-        return 0;
-    return jt_csv_fail(
-        &log->sheet.csv,
-        "%zu columns may be power or energy, and may overlap; name the total, or each "
-        "one to add: %s%s",
-        log->measure_count, list, strlen(list) < 220 ? "" : "...");
+    return doubt && JT_MAX(wholes[0], wholes[1]) != 1;
 }
 
+static int ask_column(const struct jt_log *log)
+{
+    const char *list = "";
+
+    for (size_t i = 0, first = 0; i < log->measure_count && strlen(list) < 220; i++) {
+        const char *title = log->measures[i]->title;
+        size_t column = log->measures[i]->factors->number.column;
+        bool quotable = strlen(title) <= 40 && !jt_title_matches(title, "*[! -&(-~]*") &&
+                        jt_sheet_column(&log->sheet, "", title, &first) == 0 && first == column;
+        const char *name = quotable ? jt_text(log->arena, "'%s'", title)
+                                    : jt_text(log->arena, "%zu ('%.30s')", column + 1, title);
+
+        list = jt_text(log->arena, "%s%s --column %s", list, i ? "," : "", name);
+    }
+    return jt_csv_fail(&log->sheet.csv,
+                       "%zu columns may overlap; name the total, or each one to add:%s%s",
+                       log->measure_count, list, strlen(list) < 220 ? "" : "...");
+}
+
+/* A power and an energy column that have one name check each other. */
 static int check_measures(const struct jt_log *log)
 {
     struct jt_measure *first = log->measures[0], *last = log->measures[log->measure_count - 1];
@@ -326,28 +330,25 @@ static int check_measures(const struct jt_log *log)
     bool one = first == last || (log->measure_count == 2 && first->counts != last->counts);
 
     for (size_t i = 0; i < log->measure_count; i++) {
-        const struct jt_measure *measure = log->measures[i];
-        unsigned parts = 0;
+        int parts[JT_POWER_FACTOR + 1] = {0};
 
-        for (size_t j = 0; j < measure->factor_count; j++)
-            parts += 1U << 2 * measure->factors[j].unit.quantity;
-        if (parts > 1U << 2 * JT_JOULES &&
-            (parts & ~(1U << 2 * JT_POWER_FACTOR)) != (1U << 2 * JT_VOLTS) + (1U << 2 * JT_AMPERES))
-            return jt_csv_fail(
-                &log->sheet.csv,
-                "'%.60s' is no power; name a voltage, its current and any power factor "
-                "with --column, and their units with --unit",
-                measure->title);
+        for (size_t j = 0; j < log->measures[i]->factor_count; j++)
+            parts[log->measures[i]->factors[j].unit.quantity]++;
+        if (!parts[JT_WATTS] && !parts[JT_JOULES] &&
+            (parts[JT_VOLTS] != 1 || parts[JT_AMPERES] != 1))
+            return jt_csv_fail(&log->sheet.csv,
+                               "'%.60s' is no power; name each voltage, its current and "
+                               "any power factor with --column",
+                               log->measures[i]->title);
     }
     if (first->rule != &any_outlet)
         return 0;
-    /* "Power" and "Total energy" are of one thing. */
     if (one && (!*power->name || !*energy->name ||
                 jt_title_matches(energy->name, "total|cumulative|accumulated")))
         power->name = energy->name;
     if (one && jt_equal(power->name, energy->name) && (has_devices(log) || !log->sheet.titles))
         power->name = energy->name = "";
-    return log->hints->column_count ? 0 : check_overlap(log);
+    return !log->hints->column_count && may_overlap(log) ? ask_column(log) : 0;
 }
 
 int jt_log_interpret(void *context)

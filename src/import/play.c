@@ -9,7 +9,7 @@
 
 #include <errno.h>
 
-#define READINGS_A_FLUSH (1 << 17)
+#define READINGS_A_FLUSH (1 << 15)
 #define BEGIN_NS JT_SECOND /* on the recording's clock, where 0 means never */
 #define NEVER INT64_MAX
 
@@ -21,9 +21,9 @@ struct player {
     struct jt_stretch stretch;
     struct jt_writer *writer;
     struct jt_output output;
-    int64_t first_ns; /* by the log's clock */
-    int64_t now_ns;   /* by the recording's */
-    bool new_window;  /* some channel has a new recent power */
+    int64_t first_ns;   /* by the log's clock */
+    struct jt_tick now; /* by the recording's */
+    bool new_window;    /* some channel has a new recent power */
 };
 
 static struct jt_log_channel *channel_at(const struct player *player, size_t input)
@@ -140,14 +140,14 @@ static void call_witnesses(struct player *player)
         if (relay->handover_ns || power->accumulator.tally.health != JT_LIVE)
             continue;
         relay->fallback = (struct jt_input){&power->info, &power->sensor, &power->accumulator};
-        relay->handover_ns = player->now_ns;
+        relay->handover_ns = player->now.at_ns;
         jt_relay_copy(relay, &relay->at_handover);
     }
 }
 
 static void mark_edge(struct player *player, struct jt_edge *edge)
 {
-    edge->at_ns = player->now_ns;
+    edge->at_ns = player->now.at_ns;
     for (size_t i = 0; i < player->description->tree.track_count; i++)
         jt_relay_copy(&player->relays[i], &edge->tracks[i]);
 }
@@ -168,7 +168,7 @@ static int begin(struct player *player)
 
     if (status < 0 || (status = set_wall_clock(player)) < 0)
         return status;
-    description->begin_ns = player->now_ns = BEGIN_NS;
+    description->begin_ns = player->now.at_ns = BEGIN_NS;
     description->interval_ns = (int64_t)(description->inputs->channel->period_seconds * 1e9);
     for (size_t i = 0, input = 0; i < tree->track_count; input += tree->tracks[i++].channel_count)
         player->relays[i].best = description->inputs[input];
@@ -206,7 +206,7 @@ static void tick(struct player *player)
         player->stretch.peaks[i] = JT_MAX(player->stretch.peaks[i], watts);
     }
     player->new_window = false;
-    jt_writer_add_tick(player->writer, (struct jt_tick){.at_ns = player->now_ns}, player->relays);
+    jt_writer_add_tick(player->writer, player->now, player->relays);
 }
 
 static void play_reading(struct player *player, struct jt_log_channel *channel, double value)
@@ -216,12 +216,12 @@ static void play_reading(struct player *player, struct jt_log_channel *channel, 
     unsigned traits = player->log->format->traits;
 
     if (channel->holds && accumulator->tally.health == JT_LIVE)
-        add_sample(channel, accumulator->raw, player->now_ns);
+        add_sample(channel, accumulator->raw, player->now.at_ns);
     /* An increment is rounded by itself, and unless its tool says so, tells nothing of a missing
      * row. */
     if (channel->increments) {
         accumulator->tally.doubt_joules += channel->step / 2;
-        if (player->now_ns - accumulator->tally.until_ns > channel->interval_ns * 3 / 2 &&
+        if (player->now.at_ns - accumulator->tally.until_ns > channel->interval_ns * 3 / 2 &&
             (!(traits & JT_ROWS_ARE_INCREMENTS) || traits & JT_ROWS_LOOK_AHEAD))
             jt_accumulator_interrupt(accumulator);
     }
@@ -230,7 +230,7 @@ static void play_reading(struct player *player, struct jt_log_channel *channel, 
         jt_accumulator_interrupt(accumulator);
     } else {
         add_sample(channel, (channel->increments ? accumulator->raw : 0) + raw_for(channel, value),
-                   player->now_ns);
+                   player->now.at_ns);
     }
     player->new_window |= accumulator->recent_from_ns != window_ns;
 }
@@ -243,12 +243,12 @@ static int play(struct player *player)
     int status = 0;
 
     while (status == 0 && next_ns != NEVER) {
-        player->now_ns = next_ns;
+        player->now.at_ns = next_ns;
         next_ns = NEVER;
         for (size_t i = 0; i < count; i++) {
             struct jt_log_channel *channel = channel_at(player, i);
 
-            for (; status == 0 && channel->next.at_ns <= player->now_ns; played++) {
+            for (; status == 0 && channel->next.at_ns <= player->now.at_ns; played++) {
                 play_reading(player, channel, channel->next.value);
                 status = advance(player, channel);
             }
@@ -258,7 +258,7 @@ static int play(struct player *player)
             if (channel_at(player, i)->holds &&
                 channel_at(player, i)->accumulator.tally.health == JT_LIVE)
                 add_sample(channel_at(player, i), channel_at(player, i)->accumulator.raw,
-                           player->now_ns);
+                           player->now.at_ns);
         tick(player);
         if (status < 0 || played - flushed < READINGS_A_FLUSH)
             continue;
@@ -284,7 +284,7 @@ static int finish(struct player *player)
                 channel_at(player, i)->info.label);
     closing.notes = import->notes;
     closing.note_count = import->note_count;
-    import->seconds = jt_seconds(player->now_ns - BEGIN_NS);
+    import->seconds = jt_seconds(player->now.at_ns - BEGIN_NS);
     import->recording = jt_arena_copy(import->arena, player->output.claim.name);
     mark_edge(player, &player->stretch.end);
     jt_writer_add_closing(player->writer, &closing, &player->stretch, player->relays);

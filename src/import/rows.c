@@ -44,7 +44,7 @@ static inline int read_factor(struct jt_log *log, struct jt_factor *factor, stru
     struct jt_numeral numeral;
     int status = jt_cell_number(csv, &factor->number, &numeral);
     const char *unit = *numeral.rest ? numeral.rest : jt_csv_cell(csv, factor->unit_column);
-    double value = jt_numeral_value(&numeral);
+    double place = jt_power_of_ten(numeral.exponent), value = (double)numeral.digits * place;
 
     if (status == 0 && jt_is_garbled(cell))
         return jt_csv_fail(csv, "'%.40s' is not a number; correct it, or empty the cell", cell);
@@ -67,9 +67,7 @@ static inline int read_factor(struct jt_log *log, struct jt_factor *factor, stru
 
     double scale = *unit ? factor->seen_scale : factor->unit.scale;
 
-    reading->step =
-        (reading->step * fabs(value) + fabs(reading->value) * jt_power_of_ten(numeral.exponent)) *
-        scale;
+    reading->step = (reading->step * fabs(value) + fabs(reading->value) * place) * scale;
     reading->value *= value * scale;
     while (numeral.digits > INT16_MAX && numeral.digits % 10 == 0)
         numeral.digits /= 10;

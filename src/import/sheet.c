@@ -11,7 +11,7 @@
 
 enum {
     MOST_LEADING_ROWS = 2000,
-    MOST_TRIES = 50, /* of rows under one header */
+    MOST_TRIES = 20, /* of rows under one header */
 };
 
 #define TIME_WORDS "time timestamp datetime date t ts elapsed epoch unix unixtime uptime seconds"

@@ -286,7 +286,8 @@ static int read_number(const struct jt_csv *csv, struct jt_time_column *column, 
     if (status < 0 || !unit_ns)
         return JT_MIN(status, 0);
 
-    double value = jt_numeral_value(&numeral), rough_ns = value * (double)unit_ns;
+    double value = (double)numeral.digits * jt_power_of_ten(numeral.exponent),
+           rough_ns = value * (double)unit_ns;
 
     if (unit_ns == JT_DAY && is_spreadsheet_day(value))
         return read_days(csv, column, value, ns);
@@ -295,7 +296,7 @@ static int read_number(const struct jt_csv *csv, struct jt_time_column *column, 
     /* In whole numbers where they fit: a double has no room for nanoseconds since 1970. */
     for (; numeral.exponent < 0 && unit_ns % 10 == 0; numeral.exponent++)
         unit_ns /= 10;
-    *ns = numeral.exponent == 0 ? numeral.digits * unit_ns : (int64_t)rough_ns;
+    *ns = numeral.exponent == 0 ? numeral.digits * unit_ns : (int64_t)(rough_ns + 0.5);
     return (double)*ns >= EARLIEST_SECONDS * 1e9 ? JT_STAMP_MOMENT : JT_STAMP_NUMBER;
 }
 

@@ -232,6 +232,12 @@ class Logs(LogTest):
         self.assertEqual(self.joules("time,x,W" + first + second, "--device", "x"), expected)
         self.assertEqual(self.joules(table("t,P1/W,Total/W", "{},10,{}"))["total"], JOULES)
 
+    def test_phases_of_volts_and_amperes_are_paired_by_the_user(self) -> None:
+        log = "t,U1 (V),U2 (V),I1 (A),I2 (A)\n0,230,200,1,2\n10,230,200,1,2\n"
+        self.assert_refused(self.try_import(log), 1, "each voltage, its current", "--column")
+        columns = [word for name in ("U1", "I1", "U2", "I2") for word in ("--column", name)]
+        self.assertEqual(self.joules(log, *columns)["total"], 6300)
+
     def test_a_counter_wins_over_samples_unless_it_seldom_moves(self) -> None:
         self.assertEqual(self.joules("t,W,Wh\n0,80,1\n60,80,2\n120,80,4\n")["total"], 3 * 3600)
         self.assertEqual(self.joules("t,W,kWh\n0,5,1\n60,5,1\n120,5,1\n")["total"], 600)
