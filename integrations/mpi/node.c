@@ -19,7 +19,7 @@
 
 static struct {
     struct utsname machine;
-    char boot_id[64];
+    char boot_id[JT_BOOT_ID_SIZE];
     char segment_path[JT_SEGMENT_PATH_MAX]; /* empty if there is none */
     uint64_t segment_id;
     struct jt_gpu_relay *gpus;
@@ -190,10 +190,7 @@ void jt_node_join(void)
     struct jt_launch launch;
 
     uname(&node.machine);
-    if (jt_path_text(node.boot_id, sizeof node.boot_id,
-                     jt_or_empty(secure_getenv("JOULETAP_SYSROOT")),
-                     "/proc/sys/kernel/random/boot_id") < 0)
-        node.boot_id[0] = '\0';
+    jt_boot_id(node.boot_id, jt_or_empty(secure_getenv("JOULETAP_SYSROOT")));
     jt_launch_detect(&launch, &arena);
     /* If several measure one node, rank 0 keeps the first. */
     node.measures = jt_post_take(&launch) || !jt_post_ask(JT_ASK_STAGE, &answer);

@@ -66,6 +66,7 @@ struct jt_job_step {
 /* One recording. */
 struct jt_piece {
     const char *path, *host, *boot_id, *job, *step_name, *origin;
+    const char *machine; /* as in its job, or else its host */
     char *const *command;
     struct jt_node *node;
     struct jt_job_step *step;

@@ -1,6 +1,7 @@
 /*
- * Finds the sensors that several recordings read at once: on a node with steps or jobs side by
- * side, or off the nodes. Each gets an equal part, so that nodes, steps and regions all add up.
+ * Finds the sensors that several recordings read at once: on a machine with steps, jobs or
+ * containers side by side, or off the nodes. Each gets an equal part, so that nodes, steps and
+ * regions all add up.
  */
 #include "analysis/merge_stages.h"
 
@@ -9,12 +10,12 @@
 #define NO_TRACK SIZE_MAX
 
 struct claim {
-    const struct jt_node *node; /* NULL for a meter that is off the nodes */
+    const char *machine; /* "" for a meter that is off the nodes */
     const char *key;
     struct jt_piece *piece;
     size_t track;
     bool repeated; /* the recording has another of this key, such as an estimate */
-    bool hidden;
+    bool hidden, off_node;
 };
 
 struct change {
@@ -25,7 +26,7 @@ struct change {
 static int compare_claims(const void *left, const void *right)
 {
     const struct claim *a = left, *b = right;
-    int order = JT_ORDER((uintptr_t)a->node, (uintptr_t)b->node);
+    int order = strcmp(a->machine, b->machine);
 
     return order ? order : strcmp(a->key, b->key);
 }
@@ -49,12 +50,18 @@ static size_t list_claims(struct jt_piece *piece, struct claim *claims)
 
         bool is_whole = jt_equal(use->key, JT_WHOLE_NODE);
 
-        claims[count++] = (struct claim){
-            use->off_node ? NULL : piece->node, use->key, piece, i, whole && is_whole, use->hidden};
+        claims[count++] = (struct claim){use->off_node ? "" : piece->machine,
+                                         use->key,
+                                         piece,
+                                         i,
+                                         whole && is_whole,
+                                         use->hidden,
+                                         use->off_node};
         whole |= is_whole;
     }
     if (!whole)
-        claims[count++] = (struct claim){piece->node, JT_WHOLE_NODE, piece, NO_TRACK, false, false};
+        claims[count++] =
+            (struct claim){piece->machine, JT_WHOLE_NODE, piece, NO_TRACK, false, false, false};
     return count;
 }
 
@@ -145,12 +152,12 @@ void jt_merge_share_sensors(struct jt_merge *job)
             end++;
         if (end - first > 1)
             share(job, claims + first, end - first, changes,
-                  claims[first].node ? &on_node : &off_node);
+                  claims[first].off_node ? &off_node : &on_node);
     }
     if (on_node.count > 0)
         jt_summary_caution(&job->summary, arena, "overlap",
-                           "%s: steps ran side by side, and get equal parts of what they both "
-                           "measured",
+                           "%s: steps or containers ran side by side, and get equal parts of what "
+                           "they both measured",
                            jt_hosts_words(&on_node, arena));
     jt_hosts_sort(&off_node);
     if (off_node.count > 1)

@@ -58,6 +58,8 @@ static void describe(struct jt_piece *piece, const struct jt_piece *previous,
 
     piece->host = keep(arena, description->host, previous->host);
     piece->boot_id = keep(arena, description->boot_id, previous->boot_id);
+    piece->machine =
+        job->machine && *job->machine ? keep(arena, job->machine, previous->machine) : piece->host;
     piece->command = keep_command(arena, description->command, previous->command);
     piece->job = keep(arena, job->id, previous->job);
     piece->step_name = keep(arena, job->step, previous->step_name);

@@ -148,3 +148,9 @@ int jt_path_list(char ***names, struct jt_arena *arena, const char *root, const 
         qsort(*names, (size_t)count, sizeof **names, compare_names);
     return count;
 }
+
+void jt_boot_id(char id[JT_BOOT_ID_SIZE], const char *root)
+{
+    if (jt_path_text(id, JT_BOOT_ID_SIZE, root, "/proc/sys/kernel/random/boot_id") < 0)
+        id[0] = '\0';
+}

@@ -22,6 +22,10 @@ int jt_path_text(char *text, size_t size, const char *root, const char *format, 
 /* A file that starts with an unsigned decimal number. */
 int jt_path_u64(uint64_t *value, const char *root, const char *format, ...) JT_PRINTF(3, 4);
 
+/* The kernel's boot id, or "". */
+#define JT_BOOT_ID_SIZE 64
+void jt_boot_id(char id[JT_BOOT_ID_SIZE], const char *root);
+
 /* The last component of a symbolic link's target. */
 int jt_path_link_name(char *name, size_t size, const char *root, const char *format, ...)
     JT_PRINTF(4, 5);

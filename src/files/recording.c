@@ -53,16 +53,15 @@ static int take(struct jt_output *output)
 static bool earlier_may_grow(const struct jt_claim *claim)
 {
     struct jt_reader reader;
-    char boot_id[64];
+    char boot_id[JT_BOOT_ID_SIZE];
 
     if (claim->was_in_use || !jt_is_recording(claim->aside))
         return claim->was_in_use;
+    jt_boot_id(boot_id, "");
 
     bool readable = jt_reader_open(&reader, claim->aside) == 0;
     bool lock_tells =
-        readable && claim->is_locked &&
-        jt_path_text(boot_id, sizeof boot_id, "", "/proc/sys/kernel/random/boot_id") > 0 &&
-        jt_equal(boot_id, reader.description.boot_id);
+        readable && claim->is_locked && *boot_id && jt_equal(boot_id, reader.description.boot_id);
     bool has_ended = lock_tells || (readable && jt_reader_skim(&reader) == 0 && reader.closed);
 
     jt_reader_close(&reader);

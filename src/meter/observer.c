@@ -68,6 +68,11 @@ int64_t jt_meter_interval_ns(const struct jtap_meter *meter)
     return meter->settings.interval_ns;
 }
 
+const char *jt_meter_sysroot(const struct jtap_meter *meter)
+{
+    return meter->settings.sysroot;
+}
+
 int jt_meter_pid(const struct jtap_meter *meter)
 {
     return meter->settings.pid;

@@ -40,6 +40,9 @@ const struct jt_virtual_clock *jt_meter_clock(const struct jtap_meter *meter);
 int64_t jt_meter_interval_ns(const struct jtap_meter *meter);
 int jt_meter_pid(const struct jtap_meter *meter);
 
+/* "" for the real root. */
+const char *jt_meter_sysroot(const struct jtap_meter *meter);
+
 /* For one of a meter's energy or power channels. Only an observer may look at the accumulator. */
 struct jt_input jt_channel_input(const struct jtap_channel_info *channel);
 

@@ -13,6 +13,7 @@ struct jt_job {
     int local_ranks;       /* that the launcher starts on this node */
     const char *origin;    /* the same for all that one launch or process records on this node */
     bool takes_over;       /* from an earlier recording of that origin, while ranks were running */
+    const char *machine;   /* the boot id beside the sensors: containers have it in common */
 };
 
 #endif

@@ -228,6 +228,8 @@ void jt_wire_job(struct jt_wire *wire, struct jt_description *description)
     JT_WIRE_FIELD(wire, job->takes_over, true);
     if (!job->launcher)
         jt_wire_text(wire, &job->id);
+    if (goes_on(wire, job->machine))
+        jt_wire_text(wire, &job->machine);
 }
 
 size_t jt_first_input(const struct jt_tree *tree, size_t track)

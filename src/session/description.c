@@ -14,7 +14,7 @@ int jt_describe_run(struct jt_description *description, struct jtap_meter *meter
 {
     const struct jt_tree *tree = jt_meter_tree(meter);
     size_t watched = 0, input_count = 0;
-    char boot_id[64];
+    char boot_id[JT_BOOT_ID_SIZE];
 
     while (jt_watch_channel(watch, watched))
         watched++;
@@ -34,8 +34,7 @@ int jt_describe_run(struct jt_description *description, struct jtap_meter *meter
         if (jt_series_has_input(&series[i]))
             inputs[input_count++] = jt_channel_input(jt_watch_channel(watch, i));
     }
-    if (jt_path_text(boot_id, sizeof boot_id, "", "/proc/sys/kernel/random/boot_id") < 0)
-        boot_id[0] = '\0';
+    jt_boot_id(boot_id, "");
 
     *description = (struct jt_description){
         .writer = "jouletap " JT_VERSION,

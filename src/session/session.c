@@ -2,6 +2,7 @@
 
 #include "analysis/ledger.h"
 #include "base/error.h"
+#include "base/sysroot.h"
 #include "meter/gpu_watch.h"
 #include "meter/observer.h"
 #include "record/writer.h"
@@ -24,6 +25,7 @@ struct jt_session {
     struct jt_marking *marking;
     struct jt_summary summary;
     struct jt_job job;
+    char machine[JT_BOOT_ID_SIZE];
     struct jt_lifetime lifetime;
     const char *instead;
     bool described, paused;
@@ -143,7 +145,9 @@ struct jt_session *jt_session_begin(struct jtap_meter *meter,
 
     struct jt_session_config identified = *config;
 
-    session->job = identified.launch.job = jt_job_to_record(&config->launch, &session->arena);
+    jt_boot_id(session->machine, jt_meter_sysroot(meter));
+    identified.launch.job.machine = session->machine;
+    session->job = identified.launch.job = jt_job_to_record(&identified.launch, &session->arena);
 
     int status = session->arena.exhausted ? jt_fail_memory() : begin(session, &identified);
 

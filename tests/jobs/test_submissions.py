@@ -32,6 +32,22 @@ class Submissions(RankTest):
         printed = "".join(self.end(rank) for rank in ranks)
         return NOTICE in printed, self.load()["total"]["joules"]
 
+    def test_containers_on_one_machine_count_once(self):
+        self.write("sys/class/hwmon/hwmon0/name", "power_meter\n")
+        self.write("sys/class/hwmon/hwmon0/power1_average", f"{220 * 10**6}\n")
+        for step, (second_boot, machines) in enumerate((("first", 1), ("second", 2))):
+            ranks = []
+            for node, boot in enumerate(("first", second_boot)):
+                self.write("proc/sys/kernel/random/boot_id", f"{boot}\n")
+                ranks.append(self.begin(self.slurm(node, "1,1", step, node), "-o", f"job{step}"))
+            for rank in ranks:
+                self.end(rank)
+            job = self.report(f"job{step}")
+            each = [node["seconds"] for node in job["nodes"]]
+            seconds = job["seconds"] if machines == 1 else sum(each)
+            self.assertEqual(len(each), 2)
+            self.assert_true_total(job, 220 * seconds)
+
     def check(self, runs, earlier_id):
         told, joules = zip(*runs)
         document = self.report()

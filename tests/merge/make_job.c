@@ -215,7 +215,8 @@ static void distribute(struct run *run, const char *path, const char *folder, in
                                        (int)number(run, "nodes", "0"),
                                        (int)number(run, "local", "1"),
                                        text(run, "origin", NULL),
-                                       text(run, "takeover", NULL) != NULL};
+                                       text(run, "takeover", NULL) != NULL,
+                                       NULL};
     description->boot_id = "one boot";
     for (size_t i = 0; i < hosts.count; i++) {
         FILE *out = fopen(jt_arena_print(&run->arena, "%s/%d-%zu.jtap", folder, index, i), "w");
