@@ -120,11 +120,25 @@ static int settle(const struct jt_csv *csv, struct jt_number_column *column, cha
 int jt_cell_number(const struct jt_csv *csv, struct jt_number_column *column,
                    struct jt_numeral *numeral)
 {
-    if (!jt_text_number(jt_csv_cell(csv, column->column), numeral))
+    const char *cell = jt_csv_cell(csv, column->column), *at = cell, *mark = NULL;
+    uint64_t digits = 0;
+
+    /* Most cells are only digits, and the mark that their column is known to have. */
+    for (; jt_is_digit(*at); at++)
+        digits = digits * 10 + (uint64_t)(*at - '0');
+    if (*at && *at == column->decimal && at > cell)
+        for (mark = ++at; jt_is_digit(*at); at++)
+            digits = digits * 10 + (uint64_t)(*at - '0');
+    *numeral = (struct jt_numeral){(int64_t)digits, mark ? (int)(mark - at) : 0, .rest = ""};
+    if (!*at && at > cell && at - cell <= 18)
+        return 1;
+    if (!jt_text_number(cell, numeral))
         return 0;
 
     int status = numeral->doubtful && !column->decimal ? settle(csv, column, numeral->decimal) : 0;
 
+    if (!column->decimal && !strpbrk(numeral->rest, JT_DIGITS))
+        column->decimal = numeral->decimal;
     if (numeral->doubtful && column->decimal != numeral->decimal)
         numeral->exponent = 0;
     return status < 0 ? status : 1;
