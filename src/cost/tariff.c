@@ -46,8 +46,7 @@ double jt_grid_unit(const char *text)
     double grams = NAN, kwh = NAN;
 
     for (size_t length; *text; text += JT_MAX(length, 1)) {
-        for (length = 0; jt_is_letter(text[length]);)
-            length++;
+        length = strspn(text, JT_LETTERS);
         /* The first of each, as in "G CO2/K Wh". */
         for (size_t i = 0; length && i < JT_COUNT(units); i++)
             if (jt_is_among(text, length, units[i].names) &&

@@ -30,18 +30,18 @@ static bool take_date(const char *text, struct jt_stamp *stamp)
         {"%b-%d-%y", JT_ANY_ORDER},   {"%d-%m-%Y", JT_DAY_FIRST},   {"%d-%m-%y", JT_DAY_FIRST},
         {"%m-%d-%Y", JT_MONTH_FIRST}, {"%m-%d-%y", JT_MONTH_FIRST}, {"%y-%m-%d", JT_YEAR_FIRST},
     };
-    char parts[JT_STAMP_MAX + 1] = "", *out = parts;
+    char parts[2 * JT_STAMP_MAX] = "", *out = parts;
     bool dotted = strcspn(text, ".") <= 2; /* as only those write who put the day first */
 
     /* Its numbers and names, with a dash between each two. */
     for (size_t length; *text; text += JT_MAX(length, 1)) {
-        for (length = 0; jt_is_digit(text[length]) || jt_is_letter(text[length]);)
-            length++;
+        length = strspn(text, jt_is_digit(*text) ? JT_DIGITS : JT_LETTERS);
         if (!length && !strchr(" -/.,_'[]", *text))
             return false;
-        if (length && !jt_is_among(text, length, "at") &&
+        if (length && !jt_is_among(text, length, "at st nd rd th") &&
             strptime(text, "%a", &(struct tm){0}) != text + length)
-            out = mempcpy(out == parts ? out : stpcpy(out, "-"), text, length);
+            out = mempcpy(out == parts ? out : stpcpy(out, "-"), text,
+                          length - jt_is_among(text, length, "sept"));
     }
     for (size_t i = 0; i < JT_COUNT(dates) && out - parts >= 6; i++) {
         struct tm date = {0};
@@ -93,26 +93,23 @@ static const char *take_offset(const char *sign, int *seconds)
 static const char *take_suffixes(const char *at, struct jt_stamp *stamp)
 {
     for (size_t length; at; at += length) {
-        while (*at == ' ' || jt_after(at, "\u202f") || jt_after(at, "\u00a0"))
-            at += *at == ' ' ? 1 : *at == '\xc2' ? 2 : 3;
-        for (length = 0; jt_is_letter(at[length]);)
-            length++;
+        at += strspn(at, " \u00a0\u202f");
+        length = strspn(at, JT_LETTERS);
         if (jt_after(at, "- ") && strchr(at, ':'))
             return "";
         if ((*at == '+' || *at == '-') && jt_is_digit(at[1])) {
             stamp->has_zone = true;
-            if (!(at = take_offset(at, &stamp->zone_seconds)))
-                break;
-        } else if (length && jt_is_among(at, length, "am pm")) {
-            stamp->minute_ns %= 12 * JT_HOUR;
-            stamp->minute_ns += (*at | 0x20) == 'p' ? 12 * JT_HOUR : 0;
-        } else if (length && jt_is_among(at, length, "z utc gmt")) {
-            stamp->has_zone = true;
-        } else if (length > 2 && length < sizeof stamp->zone_name && at[length - 1] == 'T') {
-            memcpy(stamp->zone_name, at, length);
-        } else {
-            break;
+            return take_offset(at, &stamp->zone_seconds);
         }
+        if (jt_is_among(at, length, "am pm"))
+            stamp->minute_ns =
+                stamp->minute_ns % (12 * JT_HOUR) + ((*at | 0x20) == 'p') * (12 * JT_HOUR);
+        else if (jt_is_among(at, length, "z utc gmt"))
+            stamp->has_zone = true;
+        else if (length > 2 && length < sizeof stamp->zone_name && at[length - 1] == 'T')
+            memcpy(stamp->zone_name, at, length);
+        else
+            break;
     }
     return at;
 }

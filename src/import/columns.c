@@ -11,7 +11,7 @@
     "limit cap max maximum min minimum peak apparent reactive va var cost price tariff per " \
     "eur usd gco2 co2 rated budget tdp pl1 pl2"
 
-static const struct jt_rule any_outlet = {.domain = "+outlet/@"};
+static const struct jt_rule any_outlet = {.titles = "", .domain = "+outlet/@"};
 
 /* Rules leave out the unit, which is in the last brackets. */
 static bool meets(const char *title, const char *patterns)
@@ -89,7 +89,7 @@ static int ask_unit(const struct jt_log *log, const char *title, const char *cel
     const char *remedy =
         "--unit W, --unit mW, --unit kWh or the like, or a multiple, as --unit 0.1W";
 
-    if (jt_title_has(title, "mw mj mwh") || strchr(cell, 'M'))
+    if (strstr(title, "MW") || strstr(title, "MJ") || strchr(cell, 'M'))
         remedy = "--unit megawatts or --unit mW; for energy, megajoules, megawatthours, mJ or mWh";
     for (const char *at = title; *at;)
         if (jt_text_next(&at) == JT_NOT_UTF8)
@@ -101,16 +101,16 @@ static int ask_unit(const struct jt_log *log, const char *title, const char *cel
 static const char *numbered(const struct jt_log *log, const struct jt_measure *measure)
 {
     const char *domain = measure->rule->domain, *mark = strchr(domain, '#');
-    const char *digits =
-        mark && strstr(measure->rule->titles, "[0-9]") ? strpbrk(measure->title, JT_DIGITS) : NULL;
-    size_t number = digits ? strtoul(digits, NULL, 10) : 0;
+    bool titled = strstr(measure->rule->titles, "[0-9]");
+    size_t number =
+        titled ? strtoul(measure->title + strcspn(measure->title, JT_DIGITS), NULL, 10) : 0;
 
     if (!mark || has_devices(log))
         return domain;
     if (log->sheet.headless)
         return mark[1] ? jt_text(log->arena, "sensor%s", mark + 1)
                        : jt_text(log->arena, "%.3s", domain);
-    for (size_t i = 0; i < log->measure_count && !digits; i++)
+    for (size_t i = 0; i < log->measure_count && !titled; i++)
         number +=
             log->measures[i]->rule == measure->rule && log->measures[i]->counts == measure->counts;
     return jt_text(log->arena, "%.*s%zu%s", (int)(mark - domain), domain, number, mark + 1);
@@ -125,7 +125,7 @@ static int add_measure(struct jt_log *log, const struct jt_rule *rule, struct jt
 
     log->recognised |= rule != &any_outlet;
     log->measures =
-        jt_arena_grow(log->arena, (void *)log->measures, log->measure_count, sizeof measure);
+        jt_arena_grow(log->arena, (void *)log->measures, log->measure_count, sizeof(void *));
     title =
         *title ? jt_text(log->arena, "%s", title) : jt_text(log->arena, "column %zu", column + 1);
     if (rule->unit && factor.unit.scale == 0)
@@ -274,11 +274,13 @@ static bool are_siblings(const char *a, const char *b)
 
     while (a[same] && a[same] == b[same])
         same++;
+    while (same && jt_is_digit(a[same - 1]))
+        same--;
     a += same;
     b += same;
     if (*a && *b && strchr("abcd", *a) && strchr("abcd", *b) && (!same || a[-1] == '-'))
         return jt_equal(a + 1, b + 1) && strchr("-", a[1]);
-    return (jt_is_digit(*a) || jt_is_digit(*b)) && (same || (*a && *b)) &&
+    return jt_is_digit(*a) && jt_is_digit(*b) &&
            jt_equal(a + strspn(a, JT_DIGITS), b + strspn(b, JT_DIGITS));
 }
 
@@ -295,7 +297,7 @@ static bool may_overlap(const struct jt_log *log)
         for (size_t j = 0; j < i; j++) {
             const struct jt_measure *b = log->measures[j];
 
-            if (jt_equal(a->name, b->name) && a->counts == b->counts)
+            if ((jt_equal(a->name, b->name) || !log->sheet.titles) && a->counts == b->counts)
                 return true;
             doubt |= !jt_equal(a->name, b->name) && !are_siblings(a->name, b->name);
         }
@@ -343,7 +345,7 @@ static int check_measures(const struct jt_log *log)
     }
     if (first->rule != &any_outlet)
         return 0;
-    if (one && (!*power->name || !*energy->name ||
+    if (one && (!*power->name || !*energy->name || !log->sheet.titles ||
                 jt_title_matches(energy->name, "total|cumulative|accumulated")))
         power->name = energy->name;
     if (one && jt_equal(power->name, energy->name) && (has_devices(log) || !log->sheet.titles))

@@ -85,7 +85,7 @@ static long refill(struct jt_csv *csv)
     csv->buffer[csv->filled] = '\0';
     /* A serial line leaves NULs, and so does a crash. */
     for (char *at = csv->buffer + kept; (at += strlen(at)) < csv->buffer + csv->filled; *at = ' ')
-        csv->has_nuls = true;
+        csv->nuls++;
     csv->has_quotes = memchr(csv->buffer, '"', csv->filled);
     return got;
 }
@@ -150,7 +150,7 @@ static char find_separator(const char *sample, char line_end)
 
 int jt_csv_rewind(struct jt_csv *csv)
 {
-    csv->offset = csv->line = csv->lines = 0;
+    csv->offset = csv->line = csv->lines = csv->nuls = 0;
     csv->at = csv->filled = csv->count = 0;
     if (csv->decoder)
         iconv_close(csv->decoder);
@@ -167,7 +167,7 @@ int jt_csv_branch(struct jt_csv *branch, const struct jt_csv *csv)
     *branch = *csv;
     branch->borrowed = true;
     branch->decoder = NULL;
-    branch->buffer = malloc(BUFFER_BYTES + 1);
+    branch->buffer = calloc(1, BUFFER_BYTES + 1);
     branch->cells = malloc(JT_CELLS_MAX * sizeof *branch->cells);
     return branch->buffer && branch->cells ? jt_csv_rewind(branch) : jt_fail_memory();
 }

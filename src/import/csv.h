@@ -12,6 +12,7 @@
 
 #define JT_NO_COLUMN SIZE_MAX
 #define JT_DIGITS "0123456789"
+#define JT_LETTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ"
 
 enum {
     JT_CELLS_MAX = 1024
@@ -23,7 +24,7 @@ struct jt_csv {
     bool has_options;     /* a message may suggest those of `import` */
     int64_t offset, size; /* what a logger appends after the opening is left out */
     char *buffer;         /* before the first row, the beginning of the text */
-    bool has_nuls;
+    int64_t nuls;
 
     /* The latest row, without quotes, padding or empty cells at its end. */
     char **cells;

@@ -9,7 +9,7 @@
 
 #include <errno.h>
 
-#define MOST_CHANNELS 512
+#define MOST_CHANNELS 1024
 
 /* A GPU keeps its number, as in "3" and "card3". */
 static const char *domain_for(const struct jt_log *log, const struct jt_measure *measure,
@@ -51,12 +51,14 @@ int jt_log_add_channel(struct jt_log *log, struct jt_measure *measure, size_t de
         return jt_csv_fail(&log->sheet.csv,
                            "over %d columns of devices; choose with --column or --only",
                            MOST_CHANNELS);
+    if (!strchr(measure->domain, '@') && find(log, domain, counts))
+        return jt_csv_fail(&log->sheet.csv, "%s comes again; import each table by itself", domain);
     for (size_t number = 2; find(log, domain, counts) && !arena->exhausted; number++)
         domain = jt_text(arena, "%s-%zu", wanted, number);
 
     struct jt_log_channel *channel = jt_arena_alloc(arena, sizeof *channel);
 
-    log->channels = jt_arena_grow(arena, (void *)log->channels, log->channel_count, sizeof channel);
+    log->channels = jt_arena_grow(arena, (void *)log->channels, log->channel_count, sizeof(void *));
     if (arena->exhausted)
         return jt_fail_memory();
     log->channels[log->channel_count++] = measure->channels[device] = channel;

@@ -1,5 +1,4 @@
-/* Plays the log's readings to the accumulators, their witnesses and the writer, as a live meter
- * would. */
+/* Plays the readings to the accumulators, their witnesses and the writer, as a meter would. */
 #include "import/log.h"
 
 #include "base/error.h"
@@ -209,16 +208,20 @@ static void tick(struct player *player)
     jt_writer_add_tick(player->writer, player->now, player->relays);
 }
 
+static void hold(struct jt_log_channel *channel, int64_t until_ns)
+{
+    if (channel->holds && channel->accumulator.tally.health == JT_LIVE)
+        add_sample(channel, channel->accumulator.raw, until_ns);
+}
+
 static void play_reading(struct player *player, struct jt_log_channel *channel, double value)
 {
     struct jt_accumulator *accumulator = &channel->accumulator;
     int64_t window_ns = accumulator->recent_from_ns;
     unsigned traits = player->log->format->traits;
 
-    if (channel->holds && accumulator->tally.health == JT_LIVE)
-        add_sample(channel, accumulator->raw, player->now.at_ns);
-    /* An increment is rounded by itself, and unless its tool says so, tells nothing of a missing
-     * row. */
+    hold(channel, player->now.at_ns);
+    /* An increment is rounded by itself, and as a rule tells nothing of a missing row. */
     if (channel->increments) {
         accumulator->tally.doubt_joules += channel->step / 2;
         if (player->now.at_ns - accumulator->tally.until_ns > channel->interval_ns * 3 / 2 &&
@@ -255,10 +258,7 @@ static int play(struct player *player)
             next_ns = JT_MIN(next_ns, channel->next.at_ns);
         }
         for (size_t i = 0; next_ns == NEVER && i < count; i++)
-            if (channel_at(player, i)->holds &&
-                channel_at(player, i)->accumulator.tally.health == JT_LIVE)
-                add_sample(channel_at(player, i), channel_at(player, i)->accumulator.raw,
-                           player->now.at_ns);
+            hold(channel_at(player, i), player->now.at_ns);
         tick(player);
         if (status < 0 || played - flushed < READINGS_A_FLUSH)
             continue;
@@ -277,11 +277,10 @@ static int finish(struct player *player)
 
     for (size_t i = 0; i < player->description->input_count; i++)
         if (channel_at(player, i)->accumulator.tally.contradictions)
-            jt_import_note(
-                import,
-                "'%s' disagrees with the power beside it; if it is no running count, give "
-                "--increments, or name the right column with --column",
-                channel_at(player, i)->info.label);
+            jt_import_note(import,
+                           "'%s' disagrees with the power beside it; if it is no running count, "
+                           "give --increments, or else name the right one with --column",
+                           channel_at(player, i)->info.label);
     closing.notes = import->notes;
     closing.note_count = import->note_count;
     import->seconds = jt_seconds(player->now.at_ns - BEGIN_NS);

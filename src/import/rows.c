@@ -106,7 +106,9 @@ static int take_reading(struct jt_log *log, struct jt_measure *measure, const st
         point.value = NAN;
     }
     if (isnan(point.value))
-        return channel->holds ? jt_spool_add(log, channel, point) : 0;
+        return channel->holds || (channel->increments && log->format->rules)
+                   ? jt_spool_add(log, channel, point)
+                   : 0;
     if (JT_UNLIKELY(point.value > (measure->counts ? MOST_JOULES : MOST_WATTS)))
         return jt_csv_fail(&log->sheet.csv, "'%.60s' is more than any device uses; give its --unit",
                            measure->title);
@@ -216,11 +218,11 @@ static int pick_row(struct jt_log *log)
         return wanted ? jt_log_find_readings(log) : 0;
     if (!wanted && log->format->traits & JT_ROWS_IN_SECTIONS) {
         jt_sheet_take_titles(sheet);
-        log->measure_count = 0;
+        log->measure_count = (size_t)(sheet->skipped = 0);
         return 0;
     }
     if (!log->measure_count)
-        return jt_log_interpret(log) == 0;
+        return !sheet->skipped++ && jt_log_interpret(log) == 0;
     if (!wanted || *csv->cells[0] == '#')
         return jt_is_letter(*csv->cells[0]) ? judge_remark(log) : 0;
     return 1;

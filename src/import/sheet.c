@@ -197,6 +197,20 @@ static bool sort_row(struct jt_sheet *sheet)
     return false;
 }
 
+static int try_row(struct jt_sheet *sheet, int (*interpret)(void *context), void *context)
+{
+    /* One cell of words above a wider row is a title. */
+    if (sheet->width == 1 && sheet->csv.count > 1 &&
+        jt_title_unit(jt_sheet_title(sheet, 0)).scale == 0)
+        sheet->titles = NULL;
+    sheet->width = sheet->titles ? sheet->width : sheet->csv.count;
+
+    int status = sheet->skipped < MOST_TRIES || sheet->headless ? find_time(sheet) : -EINVAL;
+
+    status = status < 0 ? status : interpret(context);
+    return sheet->arena->exhausted ? jt_fail_memory() : status;
+}
+
 int jt_sheet_find(struct jt_sheet *sheet, int (*interpret)(void *context), void *context)
 {
     struct jt_csv *csv = &sheet->csv;
@@ -209,29 +223,20 @@ int jt_sheet_find(struct jt_sheet *sheet, int (*interpret)(void *context), void 
     for (int i = 0; status >= 0 && i < MOST_LEADING_ROWS && (status = jt_csv_next(csv)) > 0; i++) {
         if (!sort_row(sheet))
             continue;
-        /* One cell of words above a wider row is a title. */
-        if (sheet->width == 1 && csv->count > 1 &&
-            jt_title_unit(jt_sheet_title(sheet, 0)).scale == 0)
-            sheet->titles = NULL;
-        sheet->width = sheet->titles ? sheet->width : csv->count;
-        if (sheet->skipped < MOST_TRIES || sheet->headless) {
-            if ((status = find_time(sheet)) == 0)
-                status = interpret(context);
-            if (status != -EINVAL)
-                return sheet->arena->exhausted ? jt_fail_memory() : status;
-            if (!sheet->skipped || !sheet->titles)
-                failure = jt_text(sheet->arena, "%s", jtap_last_error());
-            status = 0;
-        }
+
+        int tried = try_row(sheet, interpret, context);
+
+        if (tried != -EINVAL)
+            return tried;
+        if (!sheet->skipped++ || !sheet->titles)
+            failure = jt_text(sheet->arena, "%s", jtap_last_error());
         /* Of the failures, the one under the header with the most data says most. */
-        if (++sheet->skipped >= most_skipped) {
-            most_skipped = sheet->skipped;
-            best_failure = failure;
-        }
+        best_failure = sheet->skipped >= most_skipped ? failure : best_failure;
+        most_skipped = JT_MAX(most_skipped, sheet->skipped);
     }
     if (status < 0 || sheet->arena->exhausted)
         return status < 0 ? status : jt_fail_memory();
-    if (csv->has_nuls && most_skipped < MOST_TRIES)
+    if (csv->nuls > csv->offset / 16 || (csv->nuls && !best_failure))
         return jt_fail(-EILSEQ, "%.300s is not text in UTF-8; unpack it, or %s", csv->name,
                        csv->has_options ? "give its --encoding" : "save it so");
     if (best_failure)

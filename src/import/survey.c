@@ -108,6 +108,9 @@ static void set_sensor(const struct jt_log *log, struct jt_log_channel *channel,
     struct jt_sensor *sensor = &channel->sensor;
     bool counts = channel->measure->counts;
 
+    if (channel->increments)
+        channel->highest_watts =
+            JT_MAX(channel->highest_watts, channel->highest / jt_seconds(channel->interval_ns));
     *sensor = (struct jt_sensor){
         .power = !counts,
         .unit = RAW_UNIT,

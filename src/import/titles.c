@@ -7,6 +7,11 @@
 
 #define LONGEST_NAME 40
 #define QUANTITY_WORDS "power pwr p energy e active real draw consumption reading value in k"
+#define OTHER_UNITS "*[[(]*Hz[])]|*[[(]%[])]|*[[(]*C[])]"
+/* "x10" may have been done or be yet to do, and "(1000 W)" may be a rating. */
+#define MULTIPLIERS                                                                                 \
+    "x10*|*[!a-z]x10*|*[!a-z]x0[.,]*|*[!a-z]x [01]*|*Wx10*|*[*][01]*|*[*] [01]*|*×*|*10x*|*100x*|" \
+    "*1000x*|*10^*|*[])1]/10*|* / 10*|*[[(]10*[WJ]*|*[[(]1e*|*tenths*|*hundred*|*thousand*"
 
 struct jt_unit jt_unit_named(const char *written, size_t written_length)
 {
@@ -134,45 +139,43 @@ static enum jt_quantity quantity_named(const char *title)
     return jt_title_has(title, "current irms") ? JT_AMPERES : JT_NO_QUANTITY;
 }
 
-/* One letter is a unit only at the end, or of a quantity that the title names. */
+/* Of one word or two, as "K Wh" and "watt hours". That in the first brackets wins, or else the
+ * last. */
+static struct jt_unit unit_among_words(const char *word, enum jt_quantity named)
+{
+    const char *previous = NULL, *bracket = strpbrk(word, "([");
+    struct jt_unit unit = {0};
+
+    for (size_t length = 0; (length = next_word(&word, length)); previous = word) {
+        struct jt_unit own =
+            jt_unit_named(previous, previous ? (size_t)(word - previous) + length : 0);
+        bool last = !next_word(&(const char *){word}, length),
+             bracketed = bracket && word > bracket;
+
+        own = own.quantity ? own : jt_unit_named(word, length);
+        own.scale *= word[length] != '/'; /* as in "kW/h" and "W/10" */
+        /* The A of "Power A" is a phase, and the W of "Room W door" a name. */
+        if (own.quantity >= JT_VOLTS
+                ? (length > 1 || last) && named != JT_WATTS && named != JT_JOULES && !unit.quantity
+                : own.quantity && (length > 1 || last || named || bracketed))
+            unit = own;
+        if (unit.quantity && bracketed && strchr(")]", word[length]))
+            break;
+    }
+    return unit;
+}
+
 struct jt_unit jt_title_unit(const char *title)
 {
     enum jt_quantity named = quantity_named(title);
-    struct jt_unit unit = {0};
-    const char *previous = NULL, *word = title, *bracket = strpbrk(title, "([");
+    struct jt_unit unit = unit_among_words(title, named);
+    const char *bracket = strpbrk(title, "([");
 
-    for (size_t length = next_word(&word, 0), next_length; length; length = next_length) {
-        const char *next = word;
-        struct jt_unit own =
-            jt_unit_named(previous, previous ? (size_t)(word - previous) + length : 0);
-
-        next_length = next_word(&next, length);
-        own = own.quantity ? own : jt_unit_named(word, length);
-        /* The A of "Power A" is a phase, but "Current (W)" is a reading. */
-        if (own.quantity &&
-            (own.quantity < JT_VOLTS
-                 ? length > 1 || !next_length || named || (bracket && word > bracket)
-                 : (length > 1 || !next_length) && named != JT_WATTS && named != JT_JOULES &&
-                       !unit.quantity))
-            unit = own;
-        previous = word;
-        word = unit.quantity && bracket && previous > bracket && strchr(")]", previous[length])
-                   ? ""
-                   : next;
-        next_length *= *word != '\0';
-    }
-    if (named == JT_POWER_FACTOR ||
-        (!unit.quantity && jt_title_matches(title, "*[[(]*Hz[])]|*[[(]%[])]|*[[(]*C[])]")))
+    if (named == JT_POWER_FACTOR || (!unit.quantity && jt_title_matches(title, OTHER_UNITS)))
         return (struct jt_unit){named == JT_POWER_FACTOR ? named : JT_NO_QUANTITY, 1};
     if (bracket && bracket[1] == '0' && jt_unit_given(bracket + 1).scale > 0)
         return jt_unit_given(bracket + 1); /* a register that counts in "0.1 kWh" */
-    /* "x10" does not say whether the cells have been scaled, "1000 W" may be a rating, and "kW/h"
-     * is nothing. */
-    if (!unit.quantity || jt_title_has(title, "tenths hundredths tens hundreds thousands") ||
-        jt_title_matches(
-            title,
-            "*[x*/]10*|*[x*/] 10*|*[x*/]0[.,]*1*|*[x*/] 0[.,]*1*|*×*|*10x*|*100x*|*1000x*|*10^*|"
-            "*[[(]10*[WJ]*|*[[(]1e*|*W/h*"))
+    if (!unit.quantity || jt_title_matches(title, MULTIPLIERS))
         return (struct jt_unit){named ? named : unit.quantity, 0};
     return unit;
 }

@@ -75,6 +75,7 @@ SAME_LOG: dict[str, str | bytes] = {
     "exponents": table(values=["1.0005E+03", "+12005e-1", "1.4005e3", "1000.5"]),
     "kW": table("time,Power K W", values=KILO),
     "mW": table("time,power_mw", values=[f"{float(watts) * 1000:.0f}" for watts in WATTS]),
+    "a name that is no multiplier": table("time,Box10 at R630/10.0.0.1 (W)"),
     "a phase": table("time,Active power W (A)"),
     "a clock beside it": table("time,P-core 0 Clock [MHz],Power [W]", "{},3000,{}"),
     "others too": table("time,Limit (W),V,A,powerW,Max W,VA", "{},9,230,9,{},9,9"),
@@ -91,6 +92,8 @@ SAME_LOG: dict[str, str | bytes] = {
     "month first": stamped("%m/%d/%Y %I:%M:%S %p"),
     "date(1)": stamped("%a %b %d %H:%M:%S UTC %Y"),
     "a month's name": stamped("%d-%b-%Y %H:%M:%S"),
+    "an ordinal": stamped("%A, %B %dth, %Y at %H:%M:%S"),
+    "no marks": stamped("%d%b%Y %H:%M:%S"),
     "epoch": counted("timestamp", 1710410400.0, 10),
     "epoch in ms": counted("timestamp", 1710410400_000, 10_000),
     "epoch in ns": counted("ts", 1710410400 * 10**9, 10**10),
@@ -129,6 +132,11 @@ AMBIGUOUS = {
                  ["line 3", "'1.150'", "--decimal comma"], ["--decimal", "comma"]),
     "a part and its whole": (table("time,CPU (W),Wall (W)", "{},300,{}"),
                              ["--column 'CPU (W)', --column 'Wall (W)'"], ["--column", "Wall (W)"]),
+    "a sum beside its parts": (table("time,CPU0 (W),CPU (W)", "{},300,{}"), ["--column 'CPU (W)'"],
+                               ["--column", "CPU (W)"]),
+    "no header for two": (table("", "{},230,{}"), ["line 2", "--column"],
+                          ["--column", "3", "--unit", "W"]),
+    "no header for two of watts": (table("", "{},7 W,{} W"), ["--column 3"], ["--column", "3"]),
     "two units": (table("time,Power (W),Power (kW)", "{},{},1"), ["--column 'Power (W)'"],
                   ["--column", "Power (W)"]),
     "one title twice": (table("time,W,W", "{},7,{}"), ["--column 3"], ["--column", "3"]),
@@ -183,6 +191,7 @@ class Logs(LogTest):
             (CLEAN.replace("14T10:00:20", "32T10:00:20"), ["line 4", "not a time"]),
             (CLEAN + "power (W),time\n", ["line 6", "other columns"]),
             (table("time,Energy (MJ)"), ["line 2", "--unit"]),
+            (table("time,Power (W/m2)"), ["line 2", "--unit"]),
             (table("time,Energy (10 Wh)"), ["line 2", "--unit"]),
             ("t,kWh\n0,12.50\n60,12.51\n120,0\n180,0\n240,12.53\n", ["line 6", "leaps back"]),
             ("t,kWh\n18:00,1\n8:00,2\n", ["line 3", "next day"]),
@@ -241,6 +250,7 @@ class Logs(LogTest):
     def test_a_counter_wins_over_samples_unless_it_seldom_moves(self) -> None:
         self.assertEqual(self.joules("t,W,Wh\n0,80,1\n60,80,2\n120,80,4\n")["total"], 3 * 3600)
         self.assertEqual(self.joules("t,W,kWh\n0,5,1\n60,5,1\n120,5,1\n")["total"], 600)
+        self.assertEqual(self.joules("0:00,60 W,1 Wh\n0:01,60 W,2 Wh\n")["total"], 3600)
         dropout = "t,W,Wh\n0,5,900\n60,5,901\n120,5,0\n180,5,903\n"
         self.assertEqual(self.joules(dropout)["total"], 900)
 
