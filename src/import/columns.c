@@ -4,6 +4,7 @@
 #include "base/error.h"
 #include "base/text.h"
 
+#include <errno.h>
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -378,8 +379,9 @@ int jt_log_interpret(void *context)
     if (sheet->time.number.column != JT_NO_COLUMN || log->hints->interval_ns ||
         log->measures[0]->rule->interval_ms)
         return 0;
-    return jt_csv_fail(&sheet->csv,
-                       "no column is the time; give the time between rows, as --interval 1s, or "
-                       "name it with --time or --time-format. They are: %s",
-                       jt_sheet_list(sheet));
+    jt_csv_fail(&sheet->csv,
+                "no column is the time; give the time between rows, as --interval 1s, or "
+                "name it with --time or --time-format. They are: %s",
+                jt_sheet_list(sheet));
+    return sheet->headless ? -EDOM : -EINVAL; /* without a header, no later row says more */
 }

@@ -205,6 +205,13 @@ class Formats(LogTest):
         self.assertEqual(total["watts"], 200)
         self.assertIn("contradicted", total["flags"])
 
+    def test_parts_without_their_whole_are_not_added(self) -> None:
+        log = rows(lambda t: f"{JETSON} VDD_CPU_GPU_CV 2500mW/10mW VDD_SOC 1500mW/10mW") + JETSON
+        self.assert_refused(self.try_import(log), 1, "line 1:", "--interval 1s")
+        self.assert_refused(self.try_import(log, *EVERY_SECOND), 1, "--column 'VDD_CPU_GPU_CV'")
+        self.imported(log, *EVERY_SECOND, "--column", "VDD_CPU_GPU_CV")
+        self.assertEqual(self.report("log.jtap")["total"]["watts"], 2.5)
+
     def test_entities_are_not_added_unasked(self) -> None:
         log = CASES["Home Assistant"].log
         self.assert_refused(self.try_import(log), 1, "--unit W")

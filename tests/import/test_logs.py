@@ -134,9 +134,12 @@ AMBIGUOUS = {
                              ["--column 'CPU (W)', --column 'Wall (W)'"], ["--column", "Wall (W)"]),
     "a sum beside its parts": (table("time,CPU0 (W),CPU (W)", "{},300,{}"), ["--column 'CPU (W)'"],
                                ["--column", "CPU (W)"]),
-    "no header for two": (table("", "{},230,{}"), ["line 2", "--column"],
+    "no header for two": (table("", "{},230,{}"), ["--column"],
                           ["--column", "3", "--unit", "W"]),
     "no header for two of watts": (table("", "{},7 W,{} W"), ["--column 3"], ["--column", "3"]),
+    "two devices": (table("time,id,W", "{},a,{}") + table("", "{},b,0"), ["line 7", "--device"],
+                    ["--device", "id"]),
+    "a separator": (CLEAN.replace(",", "!"), ["--separator"], ["--separator", "!"]),
     "two units": (table("time,Power (W),Power (kW)", "{},{},1"), ["--column 'Power (W)'"],
                   ["--column", "Power (W)"]),
     "one title twice": (table("time,W,W", "{},7,{}"), ["--column 3"], ["--column", "3"]),
@@ -214,6 +217,11 @@ class Logs(LogTest):
         self.assertEqual(report["seconds"], 4 * 3600)
         self.assertAlmostEqual(report["total"]["joules"], 0.62 * 3.6e6, places=3)
         self.assertAlmostEqual(report["total"]["plus_minus"], 0.01 * 3.6e6, places=3)
+
+    def test_times_that_are_no_seconds(self) -> None:
+        log = "t,W\n0,10\n50000000,10\n"
+        self.assert_refused(self.try_import(log), 1, "over a year", "--time-unit")
+        self.assertEqual(self.total(log, "--time-unit", "us")["joules"], 500)
 
     def test_summer_time(self) -> None:
         self.environment["TZ"] = BERLIN
