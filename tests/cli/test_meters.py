@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import csv
 import os
 import shutil
 import socket
@@ -84,6 +85,9 @@ class ProtocolTest(MeterTest):
             r"exec:printf left%2020\r\nright%2030000mW?period=100ms&timeout=60s",
             options=("-o", "run.jtap"),
         )
+        # The rise between the readings on either side of the run's start is only partly the run's.
+        quiet = rails.idle_ticks + 20
+        wait_for(lambda: rails.idle_ticks > quiet)
         rails.busy, probe.busy = 256, 5000
         for meter in (rails, probe):
             wait_for(lambda meter=meter: not meter.busy and meter.idle_ticks > 10)
@@ -106,6 +110,12 @@ class ProtocolTest(MeterTest):
             },
         )
         rail_joules = rails.VOLTS * rails.AMPERES * 256 / 512
+        seconds = self.load()["seconds"]
+        rows = list(
+            csv.DictReader(
+                self.jouletap("export", "--format=csv", "-o", "-", "run.jtap").stdout.splitlines()
+            )
+        )
         for name, joules in {
             "outlet/ttyUSB1/0": rail_joules,
             "outlet/ttyUSB1/7": rail_joules * 8,
@@ -113,7 +123,10 @@ class ProtocolTest(MeterTest):
             "outlet/ttyACM0/2": 0.5 * (0.1 / 0.5) * 0.5,
         }.items():
             with self.subTest(name):
-                assert_inside(domains[name], joules, joules / 50)
+                # The readings are exact. The run's figure also has a guess for its two edges.
+                counted = sum(float(row["energy_j"] or 0) for row in rows if row["domain"] == name)
+                self.assertAlmostEqual(counted, joules, delta=joules / 1000)
+                assert_draws(domains[name], joules / seconds, seconds)
         self.assertIsNone(domains["outlet/usbtmc0/2"]["joules"])
         self.assertIsNone(domains["outlet/lan/2"]["joules"])
         self.assertNotIn("node", domains)
