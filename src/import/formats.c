@@ -140,10 +140,12 @@ const struct jt_format jt_formats[] = {
     {.name = "hwinfo",
      .signature = "*CPU Package Power [[]W]*|*Total System Power [[]W]*",
      .rules = RULES(RULE("Total System Power", "node"), RULE("CPU Package Power", "cpu/#"),
-                    RULE("IA Cores Power", "cpu/#/cores"), RULE("GT Cores Power", "cpu/#/uncore"),
+                    RULE("IA Cores Power", "cpu/#/cores"), 
                     RULE("Total DRAM Power|DRAM Power", "mem/#"),
                     RULE("GPU Power|Total Board Power (TBP)", "gpu/#"),
-                    RULE("GPU ASIC Power", "sensor/@"))},
+                    
+/* These may be within the package, or even exceed it. */
+RULE("GT Cores Power|GPU ASIC Power|GPU Chip Power", "sensor/@"))},
     {.name = "ptdaemon",
      .signature = "Time,*,Watts,*,Volts,*,Mark,*",
      .rules = RULES(RULE("Watts", "outlet/meter", "W")),

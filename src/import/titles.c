@@ -182,9 +182,11 @@ struct jt_unit jt_title_unit(const char *title)
 
 int64_t jt_title_time_unit(const char *title)
 {
-    bool named = jt_title_has(title, "time timestamp elapsed uptime");
+    bool named = jt_title_has(title, "time timestamp elapsed uptime t");
     int64_t unit_ns = 0;
 
+    if (!named && strchr(title, '/'))
+        return 0; /* a rate, as "MB/s" */
     if (jt_title_matches(title, "*m:s*|*min:s*") && !strcasestr(title, "h:m"))
         return JT_SECOND;
     /* Before the end, only words that mean nothing else: "US" and "min" may. */

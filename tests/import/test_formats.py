@@ -212,6 +212,12 @@ class Formats(LogTest):
         self.imported(log, *EVERY_SECOND, "--column", "VDD_CPU_GPU_CV")
         self.assertEqual(self.report("log.jtap")["total"]["watts"], 2.5)
 
+    def test_a_graphics_reading_does_not_overrule_its_package(self) -> None:
+        header = "Date,Time,CPU Package Power [W],IA Cores Power [W],GT Cores Power [W]\n"
+        self.imported(header + rows(lambda t: f"14.3.2024,10:{t // 60}:{t % 60},8,6,8", 600))
+        total = self.report("log.jtap")["total"]
+        self.assertEqual((total["watts"], total["flags"]), (8, []))
+
     def test_entities_are_not_added_unasked(self) -> None:
         log = CASES["Home Assistant"].log
         self.assert_refused(self.try_import(log), 1, "--unit W")

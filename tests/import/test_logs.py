@@ -108,6 +108,7 @@ AMBIGUOUS = {
     "column": (table("time,a,b", "{},7,{}").replace("a,b", "x,y"), ["line 2", "--column"],
                ["--column", "y", "--unit", "w"]),
     "time": (table("n,W", times=range(4)), ["line 2", "--interval"], ["--interval", "10s"]),
+    "a rate": (table("Disk (MB/s),W", times=range(4)), ["--interval"], ["--interval", "10s"]),
     "date": (stamped("03/04/%Y %H:%M:%S"), ["line 2", "03/04/2024", "--date-order"],
              ["--date-order", "mdy"]),
     "days": (counted("time", 45365.5, 10 / 86400), ["line 2", "--time-unit"], ["--time-unit", "d"]),
