@@ -139,13 +139,13 @@ const struct jt_format jt_formats[] = {
                RULE("PP1_ENERGY", "cpu/0/uncore"), RULE("GPU[0-9]*_POWER|GPU_POWER", "gpu/#"))},
     {.name = "hwinfo",
      .signature = "*CPU Package Power [[]W]*|*Total System Power [[]W]*",
-     .rules = RULES(RULE("Total System Power", "node"), RULE("CPU Package Power", "cpu/#"),
-                    RULE("IA Cores Power", "cpu/#/cores"), 
-                    RULE("Total DRAM Power|DRAM Power", "mem/#"),
-                    RULE("GPU Power|Total Board Power (TBP)", "gpu/#"),
-                    
-/* These may be within the package, or even exceed it. */
-RULE("GT Cores Power|GPU ASIC Power|GPU Chip Power", "sensor/@"))},
+     .rules =
+         RULES(RULE("Total System Power", "node"), RULE("CPU Package Power", "cpu/#"),
+               RULE("IA Cores Power", "cpu/#/cores"), RULE("Total DRAM Power|DRAM Power", "mem/#"),
+               RULE("GPU Power|Total Board Power (TBP)", "gpu/#"),
+
+               /* These may be within the package, or even exceed it. */
+               RULE("GT Cores Power|GPU ASIC Power|GPU Chip Power", "sensor/@"))},
     {.name = "ptdaemon",
      .signature = "Time,*,Watts,*,Volts,*,Mark,*",
      .rules = RULES(RULE("Watts", "outlet/meter", "W")),
