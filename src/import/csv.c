@@ -348,9 +348,11 @@ static int read_row(struct jt_csv *csv)
     }
     csv->at += (size_t)(end - start) + !csv->unfinished;
     csv->lines = csv->line + breaks;
-    *end = '\0';
-    if (JT_UNLIKELY((signed char)*start <= ' '))
+    /* A plain row is ended last: to search bytes that were just written stalls the processor. */
+    if (JT_UNLIKELY(quotes || csv->separator == ' ' || (signed char)*start <= ' ')) {
+        *end = '\0';
         start = skip_noise(start);
+    }
     csv->count = 0;
     if (quotes || csv->separator == ' ')
         split_carefully(csv, start, end);

@@ -1,6 +1,7 @@
 /* The times in a column, whose rows settle what one alone leaves open. */
 #include "import/notation.h"
 
+#include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -286,17 +287,16 @@ static int read_number(const struct jt_csv *csv, struct jt_time_column *column, 
     if (status < 0 || !unit_ns)
         return JT_MIN(status, 0);
 
-    double value = (double)numeral.digits * jt_power_of_ten(numeral.exponent),
-           rough_ns = value * (double)unit_ns;
+    double place_ns = jt_power_of_ten(numeral.exponent) * (double)unit_ns;
+    double rough_ns = (double)numeral.digits * place_ns;
 
-    if (unit_ns == JT_DAY && is_spreadsheet_day(value))
-        return read_days(csv, column, value, ns);
-    if (rough_ns <= -LATEST_SECONDS * 1e9 || rough_ns >= LATEST_SECONDS * 1e9)
+    if (unit_ns == JT_DAY && is_spreadsheet_day(jt_numeral_value(&numeral)))
+        return read_days(csv, column, jt_numeral_value(&numeral), ns);
+    if (JT_MAX(fabs(rough_ns), place_ns) >= LATEST_SECONDS * 1e9)
         return JT_STAMP_NONE;
     /* In whole numbers where they fit: a double has no room for nanoseconds since 1970. */
-    for (; numeral.exponent < 0 && unit_ns % 10 == 0; numeral.exponent++)
-        unit_ns /= 10;
-    *ns = numeral.exponent == 0 ? numeral.digits * unit_ns : (int64_t)(rough_ns + 0.5);
+    *ns = numeral.exponent >= -9 && place_ns > 0.99 ? numeral.digits * (int64_t)(place_ns + 0.5)
+                                                    : (int64_t)rough_ns;
     return (double)*ns >= EARLIEST_SECONDS * 1e9 ? JT_STAMP_MOMENT : JT_STAMP_NUMBER;
 }
 
