@@ -10,6 +10,7 @@
 
 /* Rows that are further apart than this many usual steps have a gap between them. */
 #define LONGEST_STEP 1.5
+#define SYMBOLS "$€£¥" /* of currencies, before or after a price */
 
 static const struct kind {
     const char *noun, *option, *headings;
@@ -154,6 +155,10 @@ static int take_row(struct reader *reader)
     struct jt_tariff_period period = {.to_ns = sheet->csv.line,
                                       .per_kwh = NAN}; /* its line at first */
     struct jt_numeral numeral;
+
+    if (reader->kind == &kinds[JT_PRICE] && *cell)
+        sheet->csv.cells[reader->value.column] += jt_after(cell, "−") ? 0 : strspn(cell, SYMBOLS);
+
     int kind = jt_cell_time(&sheet->csv, &sheet->time, &period.from_ns);
     int status = kind < 0 ? kind : jt_cell_number(&sheet->csv, &reader->value, &numeral);
 
@@ -163,6 +168,9 @@ static int take_row(struct reader *reader)
         return JT_MIN(status, 0);
     if (kind != JT_STAMP_MOMENT)
         return jt_csv_fail(&sheet->csv, "'%.40s' is not a date and time", time);
+    if (status > 0 && reader->kind == &kinds[JT_PRICE] &&
+        !numeral.rest[strspn(numeral.rest, SYMBOLS)])
+        numeral.rest = "";
     if (status > 0 && (!*numeral.rest || strcasestr(numeral.rest, "Wh")))
         period.per_kwh = jt_numeral_value(&numeral) *
                          (*numeral.rest ? unit_of(reader, numeral.rest) : reader->unit);

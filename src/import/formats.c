@@ -132,7 +132,7 @@ const struct jt_format jt_formats[] = {
                     RULE("GT Power_[0-9]|Cumulative GT Energy_[0-9]", "cpu/#/uncore")),
      .traits = JT_ROWS_ARE_MEANS},
     {.name = "energibridge",
-     .signature = "Delta?Time?*_ENERGY (J)*|Delta?Time?*_POWER (*",
+     .signature = "*Delta*_ENERGY*(J)*|*_ENERGY*(J)*Delta*|*Delta*_POWER*(*Watts)*",
      .rules =
          RULES(RULE("SYSTEM_POWER", "node"), RULE("PACKAGE_ENERGY|CPU_ENERGY|CPU_POWER", "cpu/0"),
                RULE("DRAM_ENERGY", "mem/0"), RULE("PP0_ENERGY", "cpu/0/cores"),

@@ -316,6 +316,13 @@ class Logs(LogTest):
                 (report["total"]["joules"], report["seconds"]), (2 * 3071**2, 4 * 3071)
             )
 
+    def test_only_a_long_log_needs_room_for_its_readings(self) -> None:
+        self.environment["TMPDIR"] = str(self.folder / "none")
+        self.imported(CLEAN)
+        long = "t,W\n" + "".join(f"{t},1\n" for t in range(5000))
+        self.assert_refused(self.try_import(long), 1, "cannot make", "none")
+        self.assertAlmostEqual(self.report("log.jtap")["total"]["joules"], JOULES, places=5)
+
     def test_what_was_assumed_is_in_the_report(self) -> None:
         self.imported(table("time,Outlet 1 (W),Outlet 2 (W)", "{},{},10"))
         (warning,) = self.report("log.jtap")["warnings"]

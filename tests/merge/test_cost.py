@@ -210,7 +210,7 @@ class Prices(CostTest):
 
     def test_time_without_a_price_is_said_and_left_out(self):
         self.make("hosts=a seconds=10")
-        text, document = self.report(*self.prices("ct/kWh", [30] * 4))
+        text, document = self.report(*self.prices("ct/kWh", [30, "€30", "30 €", 30]))
         money = document["cost"]["money"]
         self.assertAlmostEqual(money["amount"] * KWH / 30 / true_joules(0, 4), 1, delta=0.02)
         self.assertRegex(text, r"ct for a part of the time(.|\n)*covers 40.\d %.* no price")
