@@ -273,6 +273,9 @@ static bool lies_within(const struct jt_track *part, const struct jt_track *whol
 
     if (!part->needed || !small || !large)
         return false;
+    /* Of the rails within a part, only the cores' is as well trusted as the part's own sensor. */
+    if (!jt_parts_are_summable(small) && !strstr(small, "/cores"))
+        return false;
     if (jt_equal(large, "node"))
         return jt_parts_contain(JT_COMPONENTS, small);
     return jt_parts_contain(JT_COMPONENTS, large) && jt_parts_contain(large, small) &&

@@ -93,6 +93,27 @@ static void a_module_that_is_less_than_its_cpu_gives_way(void **state)
     jtap_span_free(span);
 }
 
+static void a_package_gives_way_to_its_cores_but_not_to_its_graphics(void **state)
+{
+    add_counter(*state, "cpu/0", 7.4, 0);
+    add_counter(*state, "cpu/0/cores", 6.1, 0);
+    add_counter(*state, "cpu/0/uncore", 20, 0);
+
+    struct jtap_meter *meter = open_meter(*state, NULL);
+    struct jtap_span *before = measure_for(*state, meter, 1);
+
+    sim_part_set_watts(sim_part(*state, "cpu/0/cores"), 60);
+
+    struct jtap_span *after = measure_for(*state, meter, 1);
+
+    assert_near(jtap_span_total(before)->watts, 7.4, 0.1);
+    assert_int_equal(jtap_span_total(before)->flags, 0);
+    assert_near(jtap_span_total(after)->watts, 60, 0.1);
+    assert_int_equal(jtap_span_total(after)->flags, JTAP_FLAG_CONTRADICTED | JTAP_FLAG_PARTIAL);
+    jtap_span_free(before);
+    jtap_span_free(after);
+}
+
 static void a_bmc_may_lag_but_not_for_ever(void **state)
 {
     add_counter(*state, "cpu/0", 400, 0);
@@ -471,6 +492,7 @@ int main(int argc, char **argv)
 {
     const struct CMUnitTest tests[] = {
         machine_test(a_module_that_is_less_than_its_cpu_gives_way),
+        machine_test(a_package_gives_way_to_its_cores_but_not_to_its_graphics),
         machine_test(a_bmc_may_lag_but_not_for_ever),
         machine_test(a_power_reading_takes_over_from_a_counter_that_disagrees),
         machine_test(a_counter_that_agrees_again_is_believed_again),
