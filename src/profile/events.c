@@ -101,7 +101,9 @@ static int open_on(struct jt_perf_events *events, int pid, int cpu, int64_t peri
 
 static void unmap_rings(struct jt_perf_events *events)
 {
-    for (struct jt_ring *ring = events->rings; ring < events->rings + events->ring_count; ring++) {
+    for (size_t i = 0; i < events->ring_count; i++) {
+        struct jt_ring *ring = &events->rings[i];
+
         if (ring->page)
             munmap(ring->page, ring->mapped_bytes);
         ring->page = NULL;
