@@ -188,12 +188,6 @@ static int take_row(struct reader *reader)
     return 0;
 }
 
-static int by_start(const void *a, const void *b)
-{
-    return JT_ORDER(((const struct jt_tariff_period *)a)->from_ns,
-                    ((const struct jt_tariff_period *)b)->from_ns);
-}
-
 /* Sorts the rows, and drops those that only repeat another. */
 static int put_in_order(struct jt_tariff *rate)
 {
@@ -201,7 +195,7 @@ static int put_in_order(struct jt_tariff *rate)
     size_t kept = JT_MIN(rate->count, 1);
 
     if (kept)
-        qsort(periods, rate->count, sizeof *periods, by_start);
+        qsort(periods, rate->count, sizeof *periods, jt_order_times); /* by their first member */
     for (size_t i = 1; i < rate->count; i++) {
         struct jt_tariff_period *last = &periods[kept - 1];
 

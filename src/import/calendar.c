@@ -10,16 +10,15 @@ static void add_day(struct jt_stamp *stamp, struct tm date, unsigned orders)
     struct tm midnight = {.tm_year = date.tm_year, .tm_mon = date.tm_mon, .tm_mday = date.tm_mday};
     time_t seconds = timegm(&midnight);
 
-    if (midnight.tm_mday != date.tm_mday || date.tm_year < 70 || date.tm_year >= 200)
+    if (!orders || midnight.tm_mday != date.tm_mday || date.tm_year < 70 || date.tm_year >= 200)
         return;
-    for (int i = 0; i < JT_ORDERS; i++)
-        if (orders & 1U << i)
-            stamp->days[i] = seconds;
+    stamp->unclear |= stamp->orders && stamp->day != seconds;
+    stamp->day = seconds;
     stamp->orders |= orders;
 }
 
 /* Returns false if there is something, and it is no date. */
-static bool take_date(const char *text, struct jt_stamp *stamp)
+static bool take_date(const char *text, unsigned orders, struct jt_stamp *stamp)
 {
     static const struct {
         const char *pattern;
@@ -47,10 +46,10 @@ static bool take_date(const char *text, struct jt_stamp *stamp)
         struct tm date = {0};
 
         if (strptime(parts, dates[i].pattern, &date) == out && (i != 1 || out - parts == 8))
-            add_day(stamp, date, dates[i].orders & ~stamp->orders);
+            add_day(stamp, date, dates[i].orders & orders & ~stamp->orders);
+        if (dotted && stamp->orders)
+            break;
     }
-    if (dotted && stamp->orders & JT_DAY_FIRST)
-        stamp->orders = JT_DAY_FIRST;
     return stamp->orders || out == parts;
 }
 
@@ -146,7 +145,8 @@ static enum jt_stamp_kind split_by_pattern(const char *text, const char *pattern
     return !time.tm_mday ? JT_STAMP_CLOCK : stamp->orders ? JT_STAMP_MOMENT : JT_STAMP_NONE;
 }
 
-enum jt_stamp_kind jt_stamp_split(const char *text, const char *pattern, struct jt_stamp *stamp)
+enum jt_stamp_kind jt_stamp_split(const char *text, const char *pattern, unsigned orders,
+                                  struct jt_stamp *stamp)
 {
     size_t digits = strspn(text, JT_DIGITS), length = strlen(text);
     bool compact =
@@ -168,7 +168,8 @@ enum jt_stamp_kind jt_stamp_split(const char *text, const char *pattern, struct 
     length = (size_t)(clock - text);
     length -= *clock && length > 1 && (clock[-1] | 0x20) == 't' && jt_is_digit(clock[-2]);
     stpcpy(stpcpy(mempcpy(date, text, length), " "), rest);
-    if (!take_date(date, stamp) || (stamp->orders && stamp->minute_ns > JT_DAY))
+    if (!take_date(date, orders ? orders : JT_ANY_ORDER, stamp) ||
+        (stamp->orders && stamp->minute_ns > JT_DAY))
         return JT_STAMP_NONE;
     if (!stamp->orders)
         return *clock ? JT_STAMP_CLOCK : JT_STAMP_NONE;

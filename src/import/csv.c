@@ -9,6 +9,7 @@
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <strings.h>
 #include <sys/stat.h>
 
 enum {
@@ -19,16 +20,9 @@ enum {
 
 bool jt_is_among(const char *text, size_t length, const char *words)
 {
-    while (*words) {
-        size_t size = strcspn(words, " "), same = 0;
-
-        while (size == length && same < size &&
-               (jt_is_letter(text[same]) ? text[same] | 0x20 : text[same]) == words[same])
-            same++;
-        if (same == size)
+    for (size_t size; *words; words += size + (words[size] == ' '))
+        if ((size = strcspn(words, " ")) == length && strncasecmp(text, words, length) == 0)
             return true;
-        words += size + (words[size] == ' ');
-    }
     return false;
 }
 
@@ -92,11 +86,11 @@ static long refill(struct jt_csv *csv)
 
 /* ---- Opening -------------------------------------------------------------------------------- */
 
-int jt_scratch_file(void)
+int jt_scratch_file(const char *folder)
 {
     char path[4096];
 
-    snprintf(path, sizeof path, "%s/jouletap-XXXXXX", jt_temporary_folder());
+    snprintf(path, sizeof path, "%s/.jouletap-XXXXXX", folder);
 
     int fd = mkostemp(path, O_CLOEXEC);
 
@@ -110,7 +104,7 @@ int jt_scratch_file(void)
 static int copy_pipe(struct jt_csv *csv)
 {
     char bytes[SAMPLE_BYTES];
-    int copy = jt_scratch_file(), status = 0;
+    int copy = jt_scratch_file(jt_temporary_folder()), status = 0;
 
     if (copy < 0)
         return copy;

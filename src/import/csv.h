@@ -67,8 +67,8 @@ int jt_csv_fail(const struct jt_csv *csv, const char *format, ...) JT_PRINTF(2, 
 /* Accepts a zeroed one. */
 void jt_csv_close(struct jt_csv *csv);
 
-/* Returns the descriptor of a new file in $TMPDIR that has no name. */
-int jt_scratch_file(void);
+/* Returns the descriptor of a new file that has no name. */
+int jt_scratch_file(const char *folder);
 
 static inline bool jt_is_digit(char c)
 {
@@ -80,7 +80,7 @@ static inline bool jt_is_letter(char c)
     return (c | 0x20) >= 'a' && (c | 0x20) <= 'z';
 }
 
-/* Whether the first `length` bytes are one of the lower-case `words`, which spaces separate. */
+/* Whether the first `length` bytes are one of the `words`, which spaces separate, in any case. */
 bool jt_is_among(const char *text, size_t length, const char *words);
 
 #endif

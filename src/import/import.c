@@ -56,9 +56,8 @@ static int find_table(struct jt_log *log, const struct jt_format *format, char s
     sheet->hints.time = sheet->hints.time ? sheet->hints.time : format->time;
     sheet->headless = format->value_offset;
     sheet->csv.separator = separator;
-    if (sheet->hints.separator || format->separator)
-        sheet->csv.separator =
-            *(sheet->hints.separator ? &sheet->hints.separator : &format->separator);
+    if (format->separator && !sheet->hints.separator)
+        sheet->csv.separator = format->separator;
 
     int status = jt_sheet_find(sheet, jt_log_interpret, log);
 
@@ -71,7 +70,8 @@ static int read_log(struct jt_log *log)
 {
     struct jt_csv *csv = &log->sheet.csv;
     int status = jt_csv_open(csv, log->import->log, log->hints->sheet.encoding);
-    char separator = csv->separator;
+    char separator =
+        (char)(log->hints->sheet.separator ? log->hints->sheet.separator : csv->separator);
 
     if (status < 0)
         return status;

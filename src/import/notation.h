@@ -78,14 +78,14 @@ enum {
     JT_MONTH_FIRST = 2,
     JT_YEAR_FIRST = 4,
     JT_ANY_ORDER = 7,
-    JT_ORDERS = 3,
     JT_STAMP_MAX = 128,
 };
 
 /* The parts of one date or time, as written. */
 struct jt_stamp {
     unsigned orders;              /* in which its date can be read */
-    int64_t days[JT_ORDERS];      /* by order: seconds since 1970, as if the zone were UTC */
+    bool unclear;                 /* they give different days */
+    int64_t day;                  /* seconds since 1970, as if the zone were UTC */
     int64_t minute_ns, second_ns; /* since midnight, and since that minute */
     bool two_part_clock;          /* "1:30", which is taken for hours and minutes */
     bool has_zone;
@@ -94,8 +94,9 @@ struct jt_stamp {
     const char *seconds, *after_seconds;
 };
 
-/* `pattern` is for strptime(), or NULL. */
-enum jt_stamp_kind jt_stamp_split(const char *text, const char *pattern, struct jt_stamp *stamp);
+/* `pattern` is for strptime(), or NULL. A date may be in one of the `orders`, or with 0 in any. */
+enum jt_stamp_kind jt_stamp_split(const char *text, const char *pattern, unsigned orders,
+                                  struct jt_stamp *stamp);
 
 /* strptime() knows no fractions. Inline, since most rows need no more than their seconds read. */
 static inline const char *jt_take_seconds(const char *at, int64_t *ns)

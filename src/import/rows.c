@@ -175,7 +175,7 @@ static int judge_remark(struct jt_log *log)
         return jt_csv_fail(csv, "a table with other columns begins; import it by itself");
     sheet->first_line = header ? csv->line + 1 : sheet->first_line;
     if (reading && jt_is_digit(*time) && !csv->unfinished && !log->format->rules)
-        return jt_csv_fail(csv, "'%.60s' is not a time like those before it", time);
+        return jt_csv_fail(csv, "'%.60s' is not a time, or not like the others", time);
     return reading && (jt_is_digit(*time) || !log->format->rules) ? omit(log, JT_TIMELESS) : 0;
 }
 

@@ -3,6 +3,18 @@
 
 #include "base/error.h"
 #include "base/file.h"
+#include "base/path.h"
+#include "base/text.h"
+
+/* Beside the recording if it can be, since $TMPDIR is often memory. */
+static int open_spool(const struct jt_log *log)
+{
+    const char *target = log->import->target;
+    const char *folder = jt_text(log->arena, "%.*s.", (int)(jt_file_name(target) - target), target);
+    int fd = jt_after(folder, "/dev/") ? -1 : jt_scratch_file(folder);
+
+    return fd < 0 ? jt_scratch_file(jt_temporary_folder()) : fd;
+}
 
 static int transfer(const struct jt_log *log, struct jt_block *block, int64_t place, bool write)
 {
@@ -13,7 +25,8 @@ static int transfer(const struct jt_log *log, struct jt_block *block, int64_t pl
 
     if (done == sizeof *block)
         return 0;
-    return jt_fail(status, "cannot keep the readings in $TMPDIR: %s", jt_status_text(status));
+    return jt_fail(status, "cannot keep the readings in a scratch file: %s",
+                   jt_status_text(status));
 }
 
 int jt_spool_add(struct jt_log *log, struct jt_log_channel *channel, struct jt_point point)
@@ -22,7 +35,7 @@ int jt_spool_add(struct jt_log *log, struct jt_log_channel *channel, struct jt_p
     int status = 0;
 
     if (JT_UNLIKELY(block->count == JT_BLOCK_POINTS)) {
-        if (!log->places && (log->spool = jt_scratch_file()) < 0)
+        if (!log->places && (log->spool = open_spool(log)) < 0)
             return log->spool;
         if (!block->own)
             channel->first_place = block->own = ++log->places;

@@ -35,7 +35,7 @@ int64_t jt_time_unit_ns(const char *text, size_t length)
 enum jt_stamp_kind jt_text_time_kind(const char *text, const char *pattern)
 {
     struct jt_numeral numeral;
-    enum jt_stamp_kind kind = jt_stamp_split(text, pattern, &(struct jt_stamp){0});
+    enum jt_stamp_kind kind = jt_stamp_split(text, pattern, 0, &(struct jt_stamp){0});
 
     if (pattern || kind == JT_STAMP_MOMENT || !jt_text_number(text, &numeral) ||
         (*numeral.rest && !jt_time_unit_ns(numeral.rest, strlen(numeral.rest))))
@@ -61,71 +61,43 @@ static inline const char *text_of(const struct jt_csv *csv, const struct jt_time
 
 /* ---- The order of day, month and year ------------------------------------------------------- */
 
-/* An order is ruled out by a date that it cannot read, or by a midnight that it makes a leap. */
+/* Leaves the column those orders that all of its dates can be read in. */
 static int narrow_orders(const struct jt_csv *csv, struct jt_time_column *column)
 {
     struct jt_csv all;
-    struct jt_stamp stamp, last = {0};
+    struct jt_stamp stamp;
     char joined[JT_STAMP_MAX];
     int status = jt_csv_branch(&all, csv);
 
-    while (column->orders & (column->orders - 1) && status >= 0 &&
-           (status = jt_csv_next(&all)) > 0) {
-        unsigned smooth = 0;
-
-        if (jt_stamp_split(text_of(&all, column, joined), NULL, &stamp) < JT_STAMP_DATE ||
-            !(stamp.orders & column->orders))
-            continue;
-        column->orders &= stamp.orders;
-        for (int i = 0; i < JT_ORDERS; i++)
-            if (column->orders & last.orders & 1U << i && stamp.days[i] != last.days[i] &&
-                llabs((stamp.days[i] - last.days[i]) * JT_SECOND + stamp.minute_ns -
-                      last.minute_ns) <= JT_HOUR)
-                smooth |= 1U << i;
-        column->orders = smooth ? smooth : column->orders;
-        last = stamp;
-    }
+    while (column->orders & (column->orders - 1) && status >= 0 && (status = jt_csv_next(&all)) > 0)
+        if (jt_stamp_split(text_of(&all, column, joined), NULL, column->orders, &stamp) >=
+            JT_STAMP_DATE)
+            column->orders = stamp.orders;
     jt_csv_close(&all);
     return status;
 }
 
-/* Returns whether all these orders give the same day. */
-static bool find_day(const struct jt_stamp *stamp, unsigned orders, int64_t *day)
-{
-    bool same = true;
-
-    *day = stamp->days[__builtin_ctz(orders)];
-    for (int i = 0; i < JT_ORDERS; i++)
-        same &= !(orders & 1U << i) || stamp->days[i] == *day;
-    return same;
-}
-
 static int settle_day(const struct jt_csv *csv, struct jt_time_column *column, const char *text,
-                      const struct jt_stamp *stamp, int64_t *day)
+                      struct jt_stamp *stamp)
 {
-    unsigned orders = stamp->orders & (column->orders ? column->orders : JT_ANY_ORDER);
+    static const char *const remedies[JT_ANY_ORDER + 1] = {
+        [JT_DAY_FIRST | JT_MONTH_FIRST] = "give --date-order dmy or --date-order mdy",
+        [JT_DAY_FIRST | JT_YEAR_FIRST] = "give --date-order dmy or --date-order ymd",
+        [JT_MONTH_FIRST | JT_YEAR_FIRST] = "give --date-order mdy or --date-order ymd",
+        [JT_ANY_ORDER] = "give --date-order dmy or --date-order mdy or --date-order ymd"};
 
-    if (!orders)
-        return jt_csv_fail(csv, "there is no such time as '%.60s'", text);
-    column->orders = orders;
-    if (!find_day(stamp, orders, day) && orders & column->usual_order)
-        column->orders = column->usual_order;
+    column->orders = stamp->orders & column->usual_order ? column->usual_order : stamp->orders;
 
-    int status =
-        find_day(stamp, column->orders, day) || !csv->size ? 0 : narrow_orders(csv, column);
+    int status = csv->size ? narrow_orders(csv, column) : 0;
 
     /* Only with dashes is 24-03-01 as likely to have its year first as last. */
-    if (!find_day(stamp, column->orders, day) && text[2] != '-')
+    if (text[2] != '-' && column->orders != JT_YEAR_FIRST)
         column->orders &= ~(unsigned)JT_YEAR_FIRST;
-    if (status < 0 || find_day(stamp, column->orders, day))
+    jt_stamp_split(text, NULL, column->orders, stamp);
+    if (status < 0 || !stamp->unclear)
         return status;
-    return jt_csv_fail(csv, "in '%.40s' it is not clear which is the day; %s%s%s", text,
-                       !csv->has_options               ? "write dates as 2024-01-31"
-                       : column->orders & JT_DAY_FIRST ? "give --date-order dmy"
-                                                       : "give --date-order mdy",
-                       csv->has_options && (column->orders & 3) == 3 ? " or --date-order mdy" : "",
-                       csv->has_options && column->orders & JT_YEAR_FIRST ? " or --date-order ymd"
-                                                                          : "");
+    return jt_csv_fail(csv, "in '%.40s' it is not clear which is the day; %s", text,
+                       csv->has_options ? remedies[column->orders] : "write dates as 2024-01-31");
 }
 
 /* ---- From what is written to a time --------------------------------------------------------- */
@@ -150,15 +122,15 @@ static int find_local(time_t shown, const char *zone, time_t moments[2])
 }
 
 static int place_minute(const struct jt_csv *csv, struct jt_time_column *column, const char *text,
-                        const struct jt_stamp *stamp)
+                        struct jt_stamp *stamp)
 {
-    int64_t day = 0;
-    int status = settle_day(csv, column, text, stamp, &day);
+    int status = stamp->unclear ? settle_day(csv, column, text, stamp) : 0;
 
     if (status < 0)
         return status;
+    column->orders = stamp->orders;
 
-    time_t shown = (time_t)(day + stamp->minute_ns / JT_SECOND);
+    time_t shown = (time_t)(stamp->day + stamp->minute_ns / JT_SECOND);
     time_t moments[2] = {shown - (stamp->has_zone ? stamp->zone_seconds : column->zone_seconds)};
     int count = stamp->has_zone || (column->has_zone && !*stamp->zone_name)
                     ? 1
@@ -182,7 +154,7 @@ static int read_stamp(const struct jt_csv *csv, struct jt_time_column *column, c
                       int64_t *ns)
 {
     struct jt_stamp stamp;
-    enum jt_stamp_kind kind = jt_stamp_split(text, column->pattern, &stamp);
+    enum jt_stamp_kind kind = jt_stamp_split(text, column->pattern, column->orders, &stamp);
 
     if (kind == JT_STAMP_NONE)
         return JT_STAMP_NONE;
@@ -260,13 +232,11 @@ static int read_days(const struct jt_csv *csv, struct jt_time_column *column, do
                      int64_t *ns)
 {
     int64_t ms = (int64_t)((days - SPREADSHEET_1970) * DAY_SECONDS * 1000 + 0.5);
-    time_t seconds = (time_t)(ms / 1000);
-    struct tm shown;
-    char text[48];
-    size_t length = strftime(text, sizeof text, "%Y-%m-%d %H:%M:%S", gmtime_r(&seconds, &shown));
+    struct jt_stamp stamp = {.day = ms / 60000 * 60, .second_ns = ms % 60000 * JT_MILLISECOND};
+    int status = place_minute(csv, column, jt_csv_cell(csv, column->number.column), &stamp);
 
-    snprintf(text + length, sizeof text - length, ".%03d", (int)(ms % 1000));
-    return read_stamp(csv, column, text, ns);
+    *ns = column->minute_ns + stamp.second_ns;
+    return status < 0 ? status : JT_STAMP_MOMENT;
 }
 
 static int read_number(const struct jt_csv *csv, struct jt_time_column *column, int64_t *ns)

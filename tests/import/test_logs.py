@@ -316,12 +316,17 @@ class Logs(LogTest):
                 (report["total"]["joules"], report["seconds"]), (2 * 3071**2, 4 * 3071)
             )
 
-    def test_only_a_long_log_needs_room_for_its_readings(self) -> None:
+    def test_a_long_log_needs_no_temporary_folder_and_leaves_nothing(self) -> None:
         self.environment["TMPDIR"] = str(self.folder / "none")
         self.imported(CLEAN)
+        before = set(self.folder.iterdir())
         long = "t,W\n" + "".join(f"{t},1\n" for t in range(5000))
-        self.assert_refused(self.try_import(long), 1, "cannot make", "none")
-        self.assertAlmostEqual(self.report("log.jtap")["total"]["joules"], JOULES, places=5)
+        self.assertAlmostEqual(self.total(long)["joules"], 4999, places=5)
+        self.assertEqual(set(self.folder.iterdir()), before)
+
+    def test_the_users_order_of_dates_beats_the_usual_one(self) -> None:
+        self.assertIn(START, self.imported(stamped("%m.%d.%Y %T"), "--date-order", "mdy"))
+        self.assertIn("2024-03-04", self.imported(stamped("03.04.%Y %T"), "--date-order", "mdy"))
 
     def test_what_was_assumed_is_in_the_report(self) -> None:
         self.imported(table("time,Outlet 1 (W),Outlet 2 (W)", "{},{},10"))
