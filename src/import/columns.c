@@ -10,7 +10,7 @@
 
 #define NO_READINGS                                                                          \
     "limit cap max maximum min minimum peak apparent reactive va var cost price tariff per " \
-    "eur usd gco2 co2 rated budget tdp pl1 pl2"
+    "eur usd gco2 co2 rated budget tdp pl1 pl2 p50 p90 p95 p99"
 
 static const struct jt_rule any_outlet = {.titles = "", .domain = "+outlet/@"};
 
@@ -268,23 +268,6 @@ static int gather_unasked(struct jt_log *log)
     return status;
 }
 
-/* Whether they differ only in a number or a phase's letter, as "outlet-1" and "outlet-12" do. */
-static bool are_siblings(const char *a, const char *b)
-{
-    size_t same = 0;
-
-    while (a[same] && a[same] == b[same])
-        same++;
-    while (same && jt_is_digit(a[same - 1]))
-        same--;
-    a += same;
-    b += same;
-    if (*a && *b && strchr("abcd", *a) && strchr("abcd", *b) && (!same || a[-1] == '-'))
-        return jt_equal(a + 1, b + 1) && strchr("-", a[1]);
-    return jt_is_digit(*a) && jt_is_digit(*b) &&
-           jt_equal(a + strspn(a, JT_DIGITS), b + strspn(b, JT_DIGITS));
-}
-
 /* Nothing is guessed in taking siblings, their sum, and the power beside an energy of one name. */
 static bool may_overlap(const struct jt_log *log)
 {
@@ -300,7 +283,7 @@ static bool may_overlap(const struct jt_log *log)
 
             if ((jt_equal(a->name, b->name) || !log->sheet.titles) && a->counts == b->counts)
                 return true;
-            doubt |= !jt_equal(a->name, b->name) && !are_siblings(a->name, b->name);
+            doubt |= !jt_equal(a->name, b->name) && !jt_are_siblings(a->name, b->name);
         }
     }
     return doubt && JT_MAX(wholes[0], wholes[1]) != 1;

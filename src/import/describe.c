@@ -30,7 +30,8 @@ static const char *domain_for(const struct jt_log *log, const struct jt_measure 
                    mark + 1);
 }
 
-static const struct jt_log_channel *find(const struct jt_log *log, const char *domain, bool counts)
+const struct jt_log_channel *jt_log_channel_for(const struct jt_log *log, const char *domain,
+                                                bool counts)
 {
     for (size_t i = 0; i < log->channel_count; i++)
         if (log->channels[i]->measure->counts == counts &&
@@ -51,9 +52,9 @@ int jt_log_add_channel(struct jt_log *log, struct jt_measure *measure, size_t de
         return jt_csv_fail(&log->sheet.csv,
                            "over %d columns of devices; choose with --column or --only",
                            MOST_CHANNELS);
-    if (!strchr(measure->domain, '@') && find(log, domain, counts))
+    if (!strchr(measure->domain, '@') && jt_log_channel_for(log, domain, counts))
         return jt_csv_fail(&log->sheet.csv, "%s comes again; import each table by itself", domain);
-    for (size_t number = 2; find(log, domain, counts) && !arena->exhausted; number++)
+    for (size_t number = 2; jt_log_channel_for(log, domain, counts) && !arena->exhausted; number++)
         domain = jt_text(arena, "%s-%zu", wanted, number);
 
     struct jt_log_channel *channel = jt_arena_alloc(arena, sizeof *channel);
@@ -80,11 +81,12 @@ int jt_log_add_channel(struct jt_log *log, struct jt_measure *measure, size_t de
 
 /* ---- The total ------------------------------------------------------------------------------ */
 
-/* Outlets and rails are never summed by the tree. Returns the one that is the total, if one is. */
-static const char *add_up(struct jt_log *log, struct jt_tree *tree)
+/* Outlets and rails are never summed by the tree. `covers` is those of the total. */
+static int add_up(struct jt_log *log, struct jt_tree *tree, const char **covers)
 {
     struct jt_domain *total = &tree->total;
-    const char *whole = NULL;
+    const struct jt_log_channel *whole = NULL, *most = NULL;
+    const char *option = log->device_count > 1 ? "--only" : "--column";
     size_t wholes = 0;
 
     *total =
@@ -99,20 +101,26 @@ static const char *add_up(struct jt_log *log, struct jt_tree *tree)
         total->terms[total->term_count++] = i;
         total->info.covers = jt_text_join(log->arena, total->info.covers, ",", domain);
         total->info.name = name ? "outlets" : "rails";
+        most = most && most->joules >= channel->joules ? most : channel;
         if (name && !log->format->rules &&
             (jt_title_matches(name, JT_WHOLES) ||
              (log->device_count > 1 && jt_title_has(name, "total sum")))) {
-            whole = domain;
+            whole = channel;
             wholes++;
         }
     }
+    if (wholes == 1 && most->joules > 1.1 * whole->joules + whole->step + most->step)
+        return jt_fail(-EINVAL,
+                       "%.200s: %.60s is less than %.60s, so it is no total; name that, or each "
+                       "one to add, with %s",
+                       log->sheet.csv.name, whole->info.domain, most->info.domain, option);
     if (total->term_count > 1 && wholes == 1)
-        jt_import_note(log->import, "%s is taken to be the total, by its name", whole);
+        jt_import_note(log->import, "%s is taken to be the total, by its name", whole->info.domain);
     else if (total->term_count > 1)
         jt_import_note(log->import, "the total adds up %zu %s; if some overlap, choose with %s",
-                       total->term_count, total->info.name,
-                       log->device_count > 1 ? "--only" : "--column");
-    return wholes == 1 ? whole : total->info.covers;
+                       total->term_count, total->info.name, option);
+    *covers = wholes == 1 ? whole->info.domain : total->info.covers;
+    return 0;
 }
 
 /* A log's whole is its total however slow it is, and its GPUs are no part of a machine. */
@@ -121,9 +129,13 @@ static int choose_total(struct jt_log *log, struct jt_tree *tree)
     const struct jt_domain *chosen = jt_tree_find(tree, "node");
     bool whole = chosen;
 
-    if (!chosen && !jt_tree_find(tree, "cpu"))
-        chosen = jt_tree_find(tree,
-                              tree->total.term_count ? tree->total.info.covers : add_up(log, tree));
+    if (!chosen && !jt_tree_find(tree, "cpu")) {
+        const char *covers = tree->total.info.covers;
+
+        if (!tree->total.term_count && add_up(log, tree, &covers) < 0)
+            return -EINVAL;
+        chosen = jt_tree_find(tree, covers);
+    }
     if (chosen) {
         tree->total = *chosen;
         tree->total.info.covers = chosen->info.name;
@@ -164,7 +176,7 @@ int jt_log_describe(struct jt_log *log, struct jt_description *description)
     command[0] = jt_arena_copy(arena, jt_file_name(log->sheet.csv.name));
     for (size_t i = 0; i < log->channel_count; i++) {
         struct jtap_channel_info *info = &log->channels[i]->info;
-        const struct jt_log_channel *counter = find(log, info->domain, true);
+        const struct jt_log_channel *counter = jt_log_channel_for(log, info->domain, true);
 
         info->name = jt_text(arena, JT_IMPORT_SOURCE ":%s%s", info->domain,
                              counter && counter->used && &counter->info != info ? ":power" : "");

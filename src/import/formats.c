@@ -23,15 +23,15 @@ enum {
 };
 
 /* A block has a row for each CPU, below their sum, which is marked "-" if it can be. */
-static bool is_turbostat_summary(const struct jt_sheet *sheet)
+static int is_turbostat_summary(const struct jt_sheet *sheet)
 {
     for (size_t i = 0; i < JT_MIN(sheet->width, 6); i++)
         if (jt_is_among(sheet->titles[i], strlen(sheet->titles[i]), "package die node core cpu"))
             return jt_equal(jt_csv_cell(&sheet->csv, i), "-");
-    return !sheet->header_recurs || sheet->csv.line == sheet->first_line;
+    return !sheet->header_recurs || sheet->csv.line == sheet->first_line ? 1 : -1;
 }
 
-static bool is_whole_packet(const struct jt_sheet *sheet)
+static int is_whole_packet(const struct jt_sheet *sheet)
 {
     const struct jt_csv *csv = &sheet->csv;
 
@@ -39,7 +39,7 @@ static bool is_whole_packet(const struct jt_sheet *sheet)
            jt_equal(csv->cells[csv->count - WATTS_UP_CELLS], "#d");
 }
 
-static bool is_numbered(const struct jt_sheet *sheet)
+static int is_numbered(const struct jt_sheet *sheet)
 {
     return sheet->csv.count > 1 && *sheet->csv.cells[0] &&
            !sheet->csv.cells[0][strspn(sheet->csv.cells[0], JT_DIGITS)];
@@ -169,7 +169,7 @@ const struct jt_format jt_formats[] = {
      .signature = "*entity_id*state*last_changed*",
      .rules = RULES(RULE("state", "+outlet/@")),
      .devices = {"entity_id"},
-     .traits = JT_ROWS_HOLD | JT_DEVICES_MAY_OVERLAP},
+     .traits = JT_ROWS_HOLD},
     {.name = "shelly",
      .signature = "*Returned energy Wh*|*Date/time UTC*Active energy Wh*|*total_act_energy*",
      .rules =

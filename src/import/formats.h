@@ -19,7 +19,7 @@ struct jt_rule {
 };
 
 /* Names of the columns and devices that are the sum of the others. */
-#define JT_WHOLES "total|sum|sigma|Σ|node|system|total-system|system-total"
+#define JT_WHOLES "total|sum|sigma|Σ|node|system|total-system|system-total|l123"
 
 enum {
     JT_ROWS_ARE_MEANS = 1 << 0,      /* of the time since the row before */
@@ -27,7 +27,6 @@ enum {
     JT_ROWS_LOOK_AHEAD = 1 << 2,     /* an increment is of one interval, which begins at its row */
     JT_ROWS_HOLD = 1 << 3,           /* they are written only on change */
     JT_ROWS_IN_SECTIONS = 1 << 4,    /* each with a header of its own */
-    JT_DEVICES_MAY_OVERLAP = 1 << 5,
 };
 
 struct jt_format {
@@ -40,7 +39,8 @@ struct jt_format {
     /* If not 0, there is no header: a reading stands this many cells after its title. */
     int value_offset;
     const char *time;
-    bool (*wants)(const struct jt_sheet *sheet); /* the latest row; NULL wants all */
+    /* The latest row: 1 or 0, or -1 if it is only taken to be a part. NULL wants all. */
+    int (*wants)(const struct jt_sheet *sheet);
     const char *caveat;
 };
 

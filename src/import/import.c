@@ -24,9 +24,10 @@ void jt_import_note(struct jt_import *import, const char *format, ...)
 
 static void note_assumptions(const struct jt_log *log)
 {
-    static const char *const omissions[] = {"rows that are no data", "cells that hold no number",
-                                            "negative readings",
-                                            "values that are no reading, as 65535"};
+    static const char *const omissions[] = {
+        "rows that are no data", "cells that hold no number", "negative readings",
+        "values that are no reading, as 65535",
+        "rows that seem to be of single CPUs (to read all, give --format table)"};
     const struct jt_log_channel *channel = log->channels[0];
     const struct jt_sheet *sheet = &log->sheet;
     struct jt_import *import = log->import;

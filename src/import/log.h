@@ -49,8 +49,9 @@ struct jt_log_channel {
     /* What the survey finds. Until it ends, "first" and "last" go by the file's order. */
     struct jt_point first, last;
     double step; /* the finest place that a reading was written to */
-    double highest, highest_watts, most_joules;
-    double dip_from; /* a count that it has lost most of, until it next rises */
+    double highest, highest_watts;
+    double joules, sum; /* roughly what it tells; and its values added up */
+    double dip_from;    /* a count that it has lost most of, until it next rises */
     int64_t count, changes, falls, repeats, dropout_line, interval_ns;
     int64_t intervals[JT_SURVEYED_INTERVALS]; /* the first few that are not 0 */
     size_t interval_count;
@@ -69,6 +70,7 @@ enum jt_omission {
     JT_WORDY,
     JT_NEGATIVE,
     JT_SENTINEL,
+    JT_PART,
     JT_OMISSIONS
 };
 
@@ -109,8 +111,11 @@ int jt_spool_add(struct jt_log *log, struct jt_log_channel *channel, struct jt_p
 int jt_spool_rewind(struct jt_log *log, struct jt_log_channel *channel);
 int jt_spool_next(const struct jt_log *log, struct jt_log_channel *channel);
 
-/* describe.c: gives a new channel its domain; and at last, builds the tree and the inputs. */
+/* describe.c: gives a new channel its domain; finds one; and at last, builds the tree and the
+ * inputs. */
 int jt_log_add_channel(struct jt_log *log, struct jt_measure *measure, size_t device);
+const struct jt_log_channel *jt_log_channel_for(const struct jt_log *log, const char *domain,
+                                                bool counts);
 int jt_log_describe(struct jt_log *log, struct jt_description *description);
 
 /* play.c: writes the recording. */

@@ -273,16 +273,10 @@ static int play(struct player *player)
 static int finish(struct player *player)
 {
     struct jt_import *import = player->log->import;
-    struct jt_closing closing = {.activity = jt_activity_unknown(NAN)};
+    struct jt_closing closing = {.activity = jt_activity_unknown(NAN),
+                                 .notes = import->notes,
+                                 .note_count = import->note_count};
 
-    for (size_t i = 0; i < player->description->input_count; i++)
-        if (channel_at(player, i)->accumulator.tally.contradictions)
-            jt_import_note(import,
-                           "'%s' disagrees with the power beside it; if it is no running count, "
-                           "give --increments, or else name the right one with --column",
-                           channel_at(player, i)->info.label);
-    closing.notes = import->notes;
-    closing.note_count = import->note_count;
     import->seconds = jt_seconds(player->now.at_ns - BEGIN_NS);
     import->recording = jt_arena_copy(import->arena, player->output.claim.name);
     mark_edge(player, &player->stretch.end);

@@ -141,12 +141,17 @@ static int find_device(struct jt_log *log, struct row *row)
     }
     if (!wanted)
         return 0;
-    if (log->device_count && log->format->traits & JT_DEVICES_MAY_OVERLAP && !hints->only_count &&
-        !hints->device)
-        return jt_csv_fail(&log->sheet.csv,
-                           "several entities may overlap, or differ in kind; name the total, or "
-                           "each one to add: --only '%.100s', --only '%.100s'...",
-                           log->devices[0], name);
+    /* Unlike outlets or hosts, things under these titles are often parts of one another. */
+    const char *title = jt_sheet_title(&log->sheet, log->device_column);
+
+    if (log->device_count && !hints->only_count && !hints->device &&
+        *log->measures[0]->domain == '+' && jt_title_matches(title, "name|sensor|entity_id") &&
+        !jt_are_siblings(log->devices[0], name))
+        return jt_csv_fail(
+            &log->sheet.csv,
+            "its devices may overlap; add them all with --device %s, or name the total or "
+            "each one to add: --only '%.100s', --only '%.100s'...",
+            title, log->devices[0], name);
     if (log->device_count == JT_DEVICES_MAX)
         return jt_csv_fail(&log->sheet.csv,
                            "'%.40s' is one device too many; name the right column with --device",
@@ -199,8 +204,8 @@ static int read_time(struct jt_log *log, int64_t *at_ns)
         log->time_kind = (enum jt_stamp_kind)kind;
     if (JT_UNLIKELY(kind != (int)log->time_kind || !kind))
         return kind < 0 ? kind : judge_remark(log);
-    if (log->sheet.has_milliseconds &&
-        jt_text_number(jt_csv_cell(csv, log->sheet.last_time_column), &extra))
+    if (log->sheet.milliseconds_column != JT_NO_COLUMN &&
+        jt_text_number(jt_csv_cell(csv, log->sheet.milliseconds_column), &extra))
         *at_ns += (int64_t)(JT_MAX(JT_MIN(jt_numeral_value(&extra), 1000), 0) * 1e6);
     return 1;
 }
@@ -212,8 +217,10 @@ static int pick_row(struct jt_log *log)
 {
     struct jt_sheet *sheet = &log->sheet;
     const struct jt_csv *csv = &sheet->csv;
-    bool wanted = !log->format->wants || log->format->wants(sheet);
+    int wanted = log->format->wants ? log->format->wants(sheet) : 1;
 
+    if (wanted < 0 && jt_is_digit(*csv->cells[0]))
+        return omit(log, JT_PART);
     if (sheet->headless)
         return wanted ? jt_log_find_readings(log) : 0;
     if (!wanted && log->format->traits & JT_ROWS_IN_SECTIONS) {
@@ -223,7 +230,7 @@ static int pick_row(struct jt_log *log)
     }
     if (!log->measure_count)
         return !sheet->skipped++ && jt_log_interpret(log) == 0;
-    if (!wanted || *csv->cells[0] == '#')
+    if (wanted <= 0 || *csv->cells[0] == '#')
         return jt_is_letter(*csv->cells[0]) ? judge_remark(log) : 0;
     return 1;
 }

@@ -53,7 +53,7 @@ int jt_sheet_column(const struct jt_sheet *sheet, const char *option, const char
 
 bool jt_sheet_is_time(const struct jt_sheet *sheet, size_t column)
 {
-    return column == sheet->time.number.column || column == sheet->last_time_column ||
+    return column == sheet->time.number.column || column == sheet->milliseconds_column ||
            (sheet->time.has_clock && column == sheet->time.clock_column);
 }
 
@@ -103,8 +103,7 @@ static int find_time(struct jt_sheet *sheet)
                                     .unit_ns = hints->time_unit_ns,
                                     .pattern = hints->time_format,
                                     .orders = hints->date_order};
-    sheet->last_time_column = column;
-    sheet->has_milliseconds = false;
+    sheet->milliseconds_column = JT_NO_COLUMN;
     if (status < 0 || column == JT_NO_COLUMN)
         return status;
 
@@ -122,10 +121,9 @@ static int find_time(struct jt_sheet *sheet)
     }
     column = time->has_clock ? time->clock_column : column;
     jt_time_column_take_zone(time, jt_sheet_title(sheet, column));
-    sheet->has_milliseconds =
-        kind != JT_STAMP_NUMBER &&
-        jt_title_matches(jt_sheet_title(sheet, column + 1), "ms|msec|millisecond|milliseconds");
-    sheet->last_time_column = column + sheet->has_milliseconds;
+    if (kind != JT_STAMP_NUMBER &&
+        jt_title_matches(jt_sheet_title(sheet, column + 1), "ms|msec|millisecond|milliseconds"))
+        sheet->milliseconds_column = column + 1;
     return 0;
 }
 

@@ -41,6 +41,9 @@ bool jt_title_matches(const char *title, const char *patterns);
 /* But for letter case, and the kind and number of spaces. */
 bool jt_are_alike(const char *a, const char *b);
 
+/* Whether names differ only in a number or a phase's letter, as "outlet-1" and "outlet-12" do. */
+bool jt_are_siblings(const char *a, const char *b);
+
 /* "psu-1" for "PSU 1 Power (W)"; "" if nothing is left. With `whole`, every word is kept. */
 const char *jt_title_name(struct jt_arena *arena, const char *title, bool whole);
 
@@ -65,12 +68,11 @@ struct jt_sheet {
     const char **titles; /* NULL if it has no header */
     size_t width;
     struct jt_time_column time; /* its column may be JT_NO_COLUMN */
-    size_t last_time_column;    /* after it, those of the time of day and of milliseconds */
-    bool has_milliseconds;
-    const char *start;  /* from a title row; or NULL */
-    int64_t first_line; /* under the header, if there is one */
-    bool header_recurs; /* near the start */
-    int64_t skipped;    /* rows from there on that made no sense */
+    size_t milliseconds_column; /* or JT_NO_COLUMN */
+    const char *start;          /* from a title row; or NULL */
+    int64_t first_line;         /* under the header, if there is one */
+    bool header_recurs;         /* near the start */
+    int64_t skipped;            /* rows from there on that made no sense */
 };
 
 /*

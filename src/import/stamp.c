@@ -2,7 +2,6 @@
 #include "import/notation.h"
 
 #include <math.h>
-#include <stdio.h>
 #include <stdlib.h>
 
 #define DAY_SECONDS 86400

@@ -9,8 +9,9 @@
 
 #define GAP_MARGIN 2 /* what a gap may hide, as a multiple of the log's highest power */
 #define RAW_UNIT 1e-6
-#define MOST_JOULES_A_STEP 1.8e10 /* the nanojoules between two samples have 64 bits */
+#define MOST_NANOJOULES_A_STEP 1.8e19 /* they have 64 bits */
 #define LONGEST_PATIENCE_NS (12 * JT_HOUR)
+#define LONGEST_BURST_STEP_NS (100 * JT_MILLISECOND)
 #define LONGEST_LOG_NS (JT_TIME_LIMIT / 32)
 
 /* Some loggers write 0 while a meter is away. Taken for a reset, its whole count would be added. */
@@ -45,13 +46,19 @@ int jt_log_observe(const struct jt_log *log, struct jt_log_channel *channel, str
             "name the column that tells which with --device",
             next_day ? "if it is the next day's, write the dates too; else " : "");
     if (!channel->measure->counts) {
-        channel->most_joules =
-            JT_MAX(channel->most_joules,
-                   JT_MAX(watts, channel->last.value) * 1e-9 *
-                       (double)(channel->holds ? step_ns : JT_MIN(step_ns, LONGEST_PATIENCE_NS)));
+        int64_t held_ns = channel->holds ? step_ns : JT_MIN(step_ns, LONGEST_PATIENCE_NS);
+
+        if (JT_UNLIKELY(JT_MAX(watts, channel->last.value) * (double)held_ns >
+                        MOST_NANOJOULES_A_STEP))
+            return jt_csv_fail(&log->sheet.csv,
+                               "two rows are over 5 MWh apart; give the right --unit");
+        channel->joules += channel->last.value * 1e-9 * (double)held_ns;
     } else if (channel->increments) {
         watts = step_ns ? JT_MAX(watts, channel->last.value) / jt_seconds(step_ns) : 0;
+        channel->joules += point.value;
     } else {
+        channel->joules += JT_MAX(rise, 0);
+        channel->sum += point.value;
         watts = rise / jt_seconds(step_ns ? step_ns : JT_SECOND / 10);
         if (watts > GAP_MARGIN * channel->highest_watts || point.value < channel->last.value ||
             way < 0)
@@ -74,17 +81,23 @@ static int check(const struct jt_log *log, const struct jt_log_channel *channel,
 {
     const struct jt_csv file = {.name = log->sheet.csv.name};
     size_t count = channel->interval_count, quick = 0;
+    int64_t rows = 0;
 
-    /* nvidia-smi dates each GPU's row by itself, so they come in bursts. */
-    while (count >= 5 && channel->intervals[quick] <
-                             JT_MIN(channel->intervals[count * 19 / 20] / 10, 20 * JT_MILLISECOND))
+    /* nvidia-smi dates each GPU's row by itself, so they come in bursts. GPUs may share a name. */
+    while (count >= 5 &&
+           channel->intervals[quick] <
+               JT_MIN(channel->intervals[count * 19 / 20] / 10, LONGEST_BURST_STEP_NS))
         quick++;
-    if (quick > count * 2 / 5 && log->device_count < 2 &&
-        (!log->sheet.titles || log->format == jt_formats))
+    for (size_t i = 0; i < log->device_count; i++)
+        rows += channel->measure->channels[i] ? channel->measure->channels[i]->count : 0;
+    if (quick > count * 2 / 5 && !log->hints->device_count &&
+        (!log->sheet.titles || log->format == jt_formats) &&
+        jt_title_matches(jt_sheet_title(&log->sheet, log->device_column), "|*name"))
         return jt_csv_fail(&file,
                            "rows come in bursts, as if from several GPUs in turn; give "
                            "--device-count %.0f, or name their column with --device",
-                           (double)(count + 1) / (double)(count + 1 - quick));
+                           (double)(count + 1) / (double)(count + 1 - quick) *
+                               JT_MAX((double)rows / (double)channel->count, 1));
     if (channel->repeats > 1 && channel->repeats > channel->count / 4)
         return jt_csv_fail(
             &file, "rows have the same time; give the time between them, as --interval 1s, or "
@@ -92,8 +105,6 @@ static int check(const struct jt_log *log, const struct jt_log_channel *channel,
     if (length_ns > LONGEST_LOG_NS)
         return jt_csv_fail(&file,
                            "its times span over a year; if they are no seconds, give --time-unit");
-    if (channel->most_joules > MOST_JOULES_A_STEP)
-        return jt_csv_fail(&file, "two rows are over 5 MWh apart; give the right --unit");
     if (!channel->measure->counts && !log->hints->between && !log->format->rules && count > 3 &&
         channel->changes == channel->count - 1 &&
         length_ns / 2 / channel->changes > channel->intervals[count / 2] + JT_SECOND / 10)
@@ -142,15 +153,19 @@ static int judge_counter(struct jt_log *log, struct jt_log_channel *counter)
                        : counter->dropout_line ? "leaps back to a count that it had lost"
                        : 2 * counter->changes < counter->count - 1 ? "seldom moves"
                                                                    : NULL;
+    const struct jt_log_channel *power = jt_log_channel_for(log, counter->info.domain, false);
 
-    for (size_t i = 0; flaw && counter->used && i < log->channel_count; i++) {
-        const struct jt_log_channel *power = log->channels[i];
-
-        counter->used = !power->interval_count || power == counter ||
-                        !jt_equal(power->info.domain, counter->info.domain);
-        if (!counter->used)
+    if (counter->used && power && power->interval_count) {
+        if (counter->joules < power->joules / 2 && fabs(counter->sum / power->joules - 1) < 0.5)
+            flaw = "is the energy of each row (for that, give --increments)";
+        if (flaw)
             jt_import_note(log->import, "'%s' %s, so '%s' is used instead", counter->info.label,
                            flaw, power->info.label);
+        counter->used = !flaw;
+    } else if (log->channel_count == 1 && counter->count > 2 && !counter->changes) {
+        jt_import_note(log->import,
+                       "'%s' never moves; if it is the energy of each row, give --increments",
+                       counter->info.label);
     }
     if (!counter->used || (!falls && !counter->dropout_line))
         return 0;

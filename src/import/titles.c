@@ -126,6 +126,26 @@ bool jt_are_alike(const char *a, const char *b)
     }
 }
 
+bool jt_are_siblings(const char *a, const char *b)
+{
+    size_t same = 0;
+
+    while (a[same] && a[same] == b[same])
+        same++;
+    while (same && jt_is_digit(a[same - 1]))
+        same--;
+    a += same;
+    b += same;
+    if (*a && *b && strchr("abcd", *a) && strchr("abcd", *b) && (!same || a[-1] == '-'))
+        return jt_equal(a + 1, b + 1) && strchr("-", a[1]);
+
+    const char *rest = a + strspn(a, JT_DIGITS), *word = rest + (*rest == '-');
+
+    /* "1min" and "5min" are means of one thing. */
+    return rest > a && jt_is_digit(*b) && jt_equal(rest, b + strspn(b, JT_DIGITS)) &&
+           !jt_time_unit_ns(word, strcspn(word, "-"));
+}
+
 static enum jt_quantity quantity_named(const char *title)
 {
     if (jt_title_has(title, "pf factor lambda"))

@@ -189,6 +189,12 @@ class Formats(LogTest):
             self.assertIn("from 2024-03-04", self.imported(CASES[name].log))
         self.assertIn("from 2024-03-14 10:00:00", self.imported(CASES["Shelly EM"].log))
 
+    def test_summaries_that_are_taken_for_cpus_are_told(self) -> None:
+        log = ("Busy%\tPkgWatt\n" + "50.00\t100.00\n" * 17) * 3
+        self.assertIn("give --format table", self.imported(log, *EVERY_SECOND))
+        self.imported(log, *EVERY_SECOND, "--format", "table")
+        self.assertEqual(self.report("log.jtap")["total"]["joules"], 5000)
+
     def test_a_column_keeps_its_domain(self) -> None:
         self.imported(CASES["HWiNFO"].log, "--column", "GPU Power")
         total = self.report("log.jtap")["total"]

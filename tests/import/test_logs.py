@@ -79,6 +79,8 @@ SAME_LOG: dict[str, str | bytes] = {
     "a phase": table("time,Active power W (A)"),
     "a clock beside it": table("time,P-core 0 Clock [MHz],Power [W]", "{},3000,{}"),
     "others too": table("time,Limit (W),V,A,powerW,Max W,VA", "{},9,230,9,{},9,9"),
+    "percentiles": table("time,power_w,power_p95_w,power_p99_w", "{},{},1500,1600"),
+    "phases and their sum": table("time,L1 (W),L2 (W),L123 (W)", "{},500,500,{}"),
     "V and A": table("time,Voltage (V),Current (mA)", "{},1000,{}"),
     "V, A and PF": table("time,U/V,I/A,PF", "{},2000,{},0.5", values=KILO),
     "J": table("time,Energy (J)", values=["500", "11505", "24510", "36515"]),
@@ -135,6 +137,12 @@ AMBIGUOUS = {
                              ["--column 'CPU (W)', --column 'Wall (W)'"], ["--column", "Wall (W)"]),
     "a sum beside its parts": (table("time,CPU0 (W),CPU (W)", "{},300,{}"), ["--column 'CPU (W)'"],
                                ["--column", "CPU (W)"]),
+    "a total that is none": (table("time,Total (W),Wall (W)", "{},300,{}"),
+                             ["outlet/total is less", "--column"], ["--column", "Wall (W)"]),
+    "two means": (table("time,Power 1min (W),Power 5min (W)", "{},{},1100"),
+                  ["--column 'Power 1min (W)'"], ["--column", "Power 1min (W)"]),
+    "sensors": (table("time,name,W", "{},package-0,{}") + table("", "{},core,600"),
+                ["--device name", "--only 'package-0'"], ["--only", "package-0"]),
     "no header for two": (table("", "{},230,{}"), ["--column"],
                           ["--column", "3", "--unit", "W"]),
     "no header for two of watts": (table("", "{},7 W,{} W"), ["--column 3"], ["--column", "3"]),
@@ -275,6 +283,23 @@ class Logs(LogTest):
             total = self.total(log(wrong))
             self.assertEqual((total["joules"], total["flags"]), (200 * 120, ["contradicted"]))
             self.assertIn("sensor", [each["kind"] for each in self.report("log.jtap")["warnings"]])
+
+    def test_energy_of_each_row_is_not_taken_for_a_count(self) -> None:
+        log = "t,W,J\n" + "".join(f"{t},{100 + t},{100 + t}\n" for t in range(21))
+        self.assertIn("--increments", self.imported(log))
+        total = self.report("log.jtap")["total"]
+        self.assertEqual((total["joules"], total["flags"]), (2200, []))
+        self.assertLess(total["plus_minus"], 250)
+        self.assertIn("--increments", self.imported("t,J\n0,200\n1,200\n2,200\n"))
+
+    def test_gpus_that_share_a_name(self) -> None:
+        log = "timestamp, name, power.draw [W]\n" + "".join(
+            f"2024/03/14 10:00:{t:02}.{30 * gpu:03}, {name}, {100 * (gpu + 1)} W\n"
+            for t in range(31)
+            for gpu, name in enumerate(["A100", "A100", "T4"])
+        )
+        self.assert_refused(self.try_import(log), 1, "--device-count 3")
+        self.assertAlmostEqual(self.total(log, "--device-count", "3")["joules"], 18_000)
 
     def test_a_burst_between_samples_does_not_discredit_the_counter(self) -> None:
         rows = [f"{60 * t},5,{300 * t + 90_000 * (t // 10)}" for t in range(101)]

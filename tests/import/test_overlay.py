@@ -65,12 +65,13 @@ class Regions(LogTest):
         self.assertEqual((report["log"]["domain"], report["log"]["offset_seconds"]), (WALL, -0.1))
 
     def test_the_logs_witnesses_and_warnings_carry_over(self) -> None:
-        log = "time (s),wall (W),wall (J)\n" + "".join(f"{t},300,{t}\n" for t in range(60))
+        log = "time,wall (W),wall (J)\n" + "".join(f"{t},300,{t}\n" for t in range(60))
         report = self.overlay(log, offset="-1s")
         wall = by_name(report["domains"])[WALL]
         self.assertAlmostEqual(wall["watts"], 300)
         self.assertIn("contradicted", wall["flags"])
-        self.assertIn("in log.jtap, 'wall (J)' disagrees", str(report["warnings"]))
+        for words in "import:outlet/wall gave 1 W", "times without a unit":
+            self.assertIn(f"in log.jtap, {words}", str(report["warnings"]))
 
         log = "Date,Time,Total System Power [W],CPU Package Power [W]\n" + "".join(
             f",10:0:{t / 100:.2f},2,80\n" for t in range(200)
