@@ -299,10 +299,10 @@ void jt_gpu_choices_note(struct jtap_meter *meter)
 bool jt_gpu_choices_have_grown(const struct jtap_meter *meter)
 {
     for (size_t i = 0; meter->gpu_choices && i < JT_DEVICE_VARIABLE_COUNT; i++) {
-        const char *chosen = meter->gpu_choices[i];
-        const char *now = chosen ? secure_getenv(jt_device_variables[i]) : NULL;
+        const char *known = meter->gpu_choices[i];
+        const char *list = known ? secure_getenv(jt_device_variables[i]) : NULL;
 
-        if (chosen && (!now || jt_device_list_exceeds(now, chosen)))
+        if (known && (!list || jt_device_list_exceeds(list, known)))
             return true;
     }
     return false;

@@ -303,7 +303,8 @@ void jt_witness_find_parts(struct jt_tree *tree, struct jt_arena *arena)
     const struct jt_layout layout = {.tracks = tree->tracks, .track_count = tree->track_count};
     char name[JT_PART_MAX];
 
-    for (struct jt_track *whole = tree->tracks; whole < tree->tracks + tree->track_count; whole++) {
+    for (size_t track = 0; track < tree->track_count; track++) {
+        struct jt_track *whole = &tree->tracks[track];
         struct jt_domain *parts = &whole->parts;
 
         parts->info.method = JTAP_METHOD_SUM;

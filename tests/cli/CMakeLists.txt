@@ -18,3 +18,6 @@ add_test(NAME cli_output COMMAND test_output)
 set_tests_properties(cli_output PROPERTIES TIMEOUT 300 LABELS cli)
 
 add_library(no_locks MODULE no_locks.c)
+# It is preloaded into programs that have no sanitizer's runtime.
+target_compile_options(no_locks PRIVATE -fno-sanitize=all)
+target_link_options(no_locks PRIVATE -fno-sanitize=all)

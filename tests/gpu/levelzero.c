@@ -165,7 +165,10 @@ static void cards_beyond_the_librarys_list_are_named(void **state)
     add_card(*state, 0, 30);
     for (unsigned i = 1; i <= 64; i++)
         sim_gpu_device(*state, SIM_GPU_XE, sim_path(*state, "0001:%02x:00.0", i));
-    assert_contains(reason_for(begin(*state, "levelzero", 0).meter, "gpu/64"), "does not give");
+
+    struct jtap_meter *meter = open_meter(*state, &(struct jtap_options){.sources = "levelzero"});
+
+    assert_contains(reason_for(meter, "gpu/64"), "does not give");
 }
 
 int main(void)

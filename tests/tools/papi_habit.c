@@ -65,7 +65,8 @@ int main(int argc, char **argv)
         }
         if (!accumulates)
             check(stops ? PAPI_start(set) : PAPI_reset(set));
-        if (pause > 0)
+        /* Being preempted while the counters are stopped is a pause too. */
+        if (pause > 0 || (stops && now() - ending > 1e-3))
             most_left_out += now() - ending;
         sum += value;
     }

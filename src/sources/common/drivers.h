@@ -35,8 +35,8 @@ struct jt_driver_rule {
     uint64_t modulus; /* of its energy files */
     double min_watts, max_watts;
     unsigned power_step; /* the resolution of its power files, if that is coarse */
-    unsigned traits;
-    enum jtap_point point;
+    uint8_t point;       /* enum jtap_point */
+    uint8_t traits;
 };
 
 /* The first rule that fits; there always is one. `number` gets what its '#' matched. */
