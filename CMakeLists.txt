@@ -31,7 +31,7 @@ include(GNUInstallDirs)
 include(cmake/Compiler.cmake)
 include(cmake/Optional.cmake)
 
-add_subdirectory(src)
+add_subdirectory(src/library)
 
 # What a loadable source links to: the headers, and no library.
 add_library(jouletap_module INTERFACE)
@@ -46,14 +46,16 @@ if(JOULETAP_LIBRARY_ONLY)
   return()
 endif()
 
-add_subdirectory(src/cli)
+add_subdirectory(src/analysis)
+add_subdirectory(src/output)
+add_subdirectory(src/commands)
 jouletap_add_folders(modules)
 if(JOULETAP_OPTIONAL)
   jouletap_add_folders(integrations)
 endif()
 jouletap_add_folders(bindings)
 if(NOT SKBUILD)
-  add_subdirectory(src/manual)
+  add_subdirectory(tools/manual)
 endif()
 
 include(cmake/Install.cmake)

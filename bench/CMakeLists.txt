@@ -5,7 +5,7 @@ endif()
 
 file(GLOB bench_files CONFIGURE_DEPENDS *.c)
 add_executable(bench ${bench_files})
-target_link_libraries(bench PRIVATE jouletap_output sim ${POWERCAP_LIBRARY} Threads::Threads)
+target_link_libraries(bench PRIVATE jouletap_commands sim ${POWERCAP_LIBRARY} Threads::Threads)
 target_compile_definitions(bench PRIVATE JOULETAP_COMMAND="$<TARGET_FILE:jouletap_cli>"
                            JOULETAP_TOOLS="${PROJECT_SOURCE_DIR}/tools")
 add_dependencies(bench jouletap_cli)

@@ -1,5 +1,5 @@
 /* What it costs to divide the energy among many processes. */
-#include "attribution/census.h"
+#include "analysis/attribution/census.h"
 #include "bench.h"
 #include "sim/machines/vm.h"
 

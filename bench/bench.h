@@ -2,7 +2,7 @@
 #ifndef BENCH_BENCH_H
 #define BENCH_BENCH_H
 
-#include "meter/meter.h"
+#include "library/meter/meter.h"
 #include "sim/machine.h"
 
 #include <sys/types.h>

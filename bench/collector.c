@@ -1,7 +1,7 @@
 /* The collector on the real clock: its CPU time, its rate, and its company. */
 #include "bench.h"
 
-#include "session/session.h"
+#include "library/session/session.h"
 
 #include <pthread.h>
 #include <stdatomic.h>

@@ -1,8 +1,8 @@
 /* The command as a user runs it: how long it takes, and how much memory. */
 #include "bench.h"
 
-#include "base/parse.h"
-#include "base/sysroot.h"
+#include "library/base/parse.h"
+#include "library/base/sysroot.h"
 
 #include <stdlib.h>
 

@@ -1,7 +1,7 @@
 /* jouletap export: its memory, and its time at ten times the size. */
 #include "bench.h"
 
-#include "base/parse.h"
+#include "library/base/parse.h"
 
 #include <stdio.h>
 #include <stdlib.h>

@@ -1,8 +1,8 @@
 /* What jouletap run costs a parallel job. */
 #include "bench.h"
 
-#include "base/parse.h"
-#include "base/sysroot.h"
+#include "library/base/parse.h"
+#include "library/base/sysroot.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -1,11 +1,11 @@
 /* Long recordings: how quickly, and in how much memory, they are summed up. */
 #include "bench.h"
 
-#include "base/clock.h"
-#include "files/recording.h"
-#include "meter/observer.h"
-#include "record/writer.h"
-#include "session/description.h"
+#include "library/base/clock.h"
+#include "library/files/recording.h"
+#include "library/meter/observer.h"
+#include "library/record/writer.h"
+#include "library/session/description.h"
 
 #include <fcntl.h>
 #include <spawn.h>

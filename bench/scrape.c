@@ -1,9 +1,9 @@
 /* A scrape of `serve --listen`, against one of node_exporter. Both listen on loopback only. */
 #include "bench.h"
 
-#include "base/parse.h"
-#include "base/sysroot.h"
-#include "shm/live.h"
+#include "library/base/parse.h"
+#include "library/base/sysroot.h"
+#include "library/shm/live.h"
 #include "sim/machines/vm.h"
 
 #include <arpa/inet.h>

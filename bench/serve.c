@@ -1,9 +1,9 @@
 /* The service as a site runs it, and reading its table. */
 #include "bench.h"
 
-#include "base/sysroot.h"
 #include "courier.h"
-#include "shm/live.h"
+#include "library/base/sysroot.h"
+#include "library/shm/live.h"
 
 #include <linux/seccomp.h>
 #include <signal.h>

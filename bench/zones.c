@@ -1,7 +1,7 @@
 /* Reading six RAPL zones and opening a meter on them, beside libpowercap. */
 #include "bench.h"
 
-#include "base/sysroot.h"
+#include "library/base/sysroot.h"
 
 #include <powercap/powercap-rapl.h>
 

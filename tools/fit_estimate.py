@@ -303,7 +303,7 @@ def table(servers: Sequence[Server]) -> str:
         " * Derived from SPECpower_ssj2008 results published by SPEC, as tabulated by",
         " * green-coding-solutions/cloud-energy.",
         " */",
-        '#include "sources/common/load_curve_table.h"',
+        '#include "library/sources/common/load_curve_table.h"',
         "",
         "/* clang-format off */",
         f"const double jt_curve_reference_mhz = {REFERENCE_MHZ};",

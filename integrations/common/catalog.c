@@ -1,7 +1,7 @@
 #include "common/catalog.h"
 
-#include "base/error.h"
 #include "common/readout.h"
+#include "library/base/error.h"
 
 #define TOTAL "total"
 

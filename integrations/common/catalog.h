@@ -2,9 +2,9 @@
 #ifndef JT_INTEGRATIONS_CATALOG_H
 #define JT_INTEGRATIONS_CATALOG_H
 
-#include "base/arena.h"
 #include "common/events.h"
-#include "meter/observer.h"
+#include "library/base/arena.h"
+#include "library/meter/observer.h"
 
 /* It outlives the meter. Zeroed, it is empty. */
 struct jt_catalog {

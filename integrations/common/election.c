@@ -1,7 +1,7 @@
 #include "common/election.h"
 
-#include "base/hash.h"
-#include "session/meeting.h"
+#include "library/base/hash.h"
+#include "library/node/meeting.h"
 
 #include <errno.h>
 #include <pthread.h>

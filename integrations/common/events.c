@@ -1,10 +1,10 @@
 #include "common/events.h"
 
-#include "base/error.h"
 #include "common/catalog.h"
 #include "common/election.h"
 #include "common/laps.h"
 #include "common/readout.h"
+#include "library/base/error.h"
 
 #include <errno.h>
 #include <math.h>

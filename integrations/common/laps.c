@@ -1,7 +1,7 @@
 #include "common/laps.h"
 
-#include "base/util.h"
 #include "common/readout.h"
+#include "library/base/util.h"
 
 #include <errno.h>
 #include <math.h>

@@ -7,7 +7,7 @@
 #ifndef JT_INTEGRATIONS_LAPS_H
 #define JT_INTEGRATIONS_LAPS_H
 
-#include "meter/observer.h"
+#include "library/meter/observer.h"
 
 /* Zeroed at first. Figures are joules. */
 struct jt_lap {

@@ -1,7 +1,7 @@
 #include "common/readout.h"
 
-#include "base/util.h"
-#include "model/parts.h"
+#include "library/base/util.h"
+#include "library/model/parts.h"
 
 #include <math.h>
 

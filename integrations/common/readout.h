@@ -5,7 +5,7 @@
 #ifndef JT_INTEGRATIONS_READOUT_H
 #define JT_INTEGRATIONS_READOUT_H
 
-#include "meter/observer.h"
+#include "library/meter/observer.h"
 
 /* Whether it is a sum that lacks a part, which no source can read. */
 static inline bool jt_readout_is_partial(const struct jt_domain *domain)

@@ -2,7 +2,7 @@
 #ifndef JT_MPI_FOLLOW_H
 #define JT_MPI_FOLLOW_H
 
-#include "analysis/summary.h"
+#include "library/result/summary.h"
 
 #define JT_CHANNELS_VARIABLE "JOULETAP_MPI_CHANNELS"
 

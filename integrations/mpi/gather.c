@@ -1,6 +1,6 @@
 #include "gather.h"
 
-#include "base/clock.h"
+#include "library/base/clock.h"
 #include "pmpi.h"
 
 #include <errno.h>

@@ -5,7 +5,7 @@
 #ifndef JT_MPI_GATHER_H
 #define JT_MPI_GATHER_H
 
-#include "record/wire.h"
+#include "library/record/wire.h"
 
 #define JT_FOR_EVER INT64_MAX
 

@@ -1,7 +1,7 @@
 #include "intercept.h"
 
-#include "base/util.h"
 #include "job.h"
+#include "library/base/util.h"
 #include "loaded.h"
 
 #include <jouletap/jouletap.h>

@@ -1,6 +1,6 @@
 #include "loaded.h"
 
-#include "base/arena.h"
+#include "library/base/arena.h"
 
 #include <dlfcn.h>
 #include <link.h>

@@ -2,8 +2,8 @@
  * The source "mpit", for the program's own meters. An MPI library may itself read a meter, even to
  * answer for a variable, so the source refuses any thread that is inside MPI.
  */
-#include "base/util.h"
 #include "intercept.h"
+#include "library/base/util.h"
 #include "pvars.h"
 
 #include <jouletap/source.h>

@@ -1,11 +1,11 @@
 #include "node.h"
 
-#include "base/sysroot.h"
-#include "base/text.h"
-#include "meter/observer.h"
-#include "meter/ranks.h"
-#include "session/adopt.h"
-#include "session/session.h"
+#include "library/base/sysroot.h"
+#include "library/base/text.h"
+#include "library/meter/observer.h"
+#include "library/meter/ranks.h"
+#include "library/session/adopt.h"
+#include "library/session/session.h"
 
 #include <pthread.h>
 #include <stdatomic.h>

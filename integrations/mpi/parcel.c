@@ -1,6 +1,6 @@
 #include "parcel.h"
 
-#include "model/charge.h"
+#include "library/model/charge.h"
 
 #include <limits.h>
 

@@ -2,8 +2,8 @@
 #ifndef JT_MPI_PARCEL_H
 #define JT_MPI_PARCEL_H
 
-#include "analysis/summary.h"
-#include "record/wire.h"
+#include "library/record/wire.h"
+#include "library/result/summary.h"
 
 struct jt_parcel {
     const char *host;

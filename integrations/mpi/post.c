@@ -1,7 +1,7 @@
 #include "post.h"
 
-#include "base/thread.h"
-#include "session/meeting.h"
+#include "library/base/thread.h"
+#include "library/node/meeting.h"
 
 #include <poll.h>
 #include <sys/socket.h>

@@ -2,8 +2,8 @@
 #ifndef JT_MPI_POST_H
 #define JT_MPI_POST_H
 
-#include "session/launcher.h"
-#include "shm/segment.h"
+#include "library/session/launcher.h"
+#include "library/shm/segment.h"
 
 enum jt_question {
     JT_ASK_STAGE,

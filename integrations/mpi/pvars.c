@@ -1,6 +1,6 @@
 #include "pvars.h"
 
-#include "base/arena.h"
+#include "library/base/arena.h"
 #include "pmpi.h"
 
 #include <errno.h>

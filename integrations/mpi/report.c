@@ -1,12 +1,12 @@
 #include "report.h"
 
 #include "analysis/words.h"
-#include "base/parse.h"
-#include "base/text.h"
+#include "library/base/parse.h"
+#include "library/base/text.h"
+#include "library/session/launcher.h"
 #include "output/destination.h"
 #include "output/formats.h"
 #include "output/number.h"
-#include "session/launcher.h"
 
 #include <stdlib.h>
 #include <sys/utsname.h>

@@ -2,7 +2,7 @@
 #ifndef JT_MPI_REPORT_H
 #define JT_MPI_REPORT_H
 
-#include "analysis/summary.h"
+#include "library/result/summary.h"
 #include "post.h"
 
 void jt_say(const char *format, ...) JT_PRINTF(1, 2);

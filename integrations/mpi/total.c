@@ -1,8 +1,8 @@
 #include "total.h"
 
-#include "analysis/sum.h"
-#include "base/error.h"
-#include "base/text.h"
+#include "library/base/error.h"
+#include "library/base/text.h"
+#include "library/result/sum.h"
 #include "parcel.h"
 
 #include <stdlib.h>

@@ -6,8 +6,8 @@
  * this library comes before libsde. So it defines four of those functions, answers for its own
  * events, and passes all others on. libsde keeps the names and descriptions.
  */
-#include "base/util.h"
 #include "common/events.h"
+#include "library/base/util.h"
 
 #include <jouletap/jouletap.h>
 

@@ -2,8 +2,8 @@
 #ifndef JT_INTEGRATIONS_POWERAPI_INTERNAL_H
 #define JT_INTEGRATIONS_POWERAPI_INTERNAL_H
 
-#include "base/util.h"
 #include "common/readout.h"
+#include "library/base/util.h"
 
 #include <pthread.h>
 #include <pwr.h>

@@ -2,8 +2,8 @@
 #ifndef JT_INTEGRATIONS_SCOREP_METRICS_H
 #define JT_INTEGRATIONS_SCOREP_METRICS_H
 
-#include "base/util.h"
 #include "common/events.h"
+#include "library/base/util.h"
 
 #include <scorep/SCOREP_MetricPlugins.h>
 

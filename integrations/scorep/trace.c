@@ -1,6 +1,6 @@
 /* libjouletap_trace: sampled in the background by one process per host, for Score-P and lo2s. */
-#include "base/clock.h"
-#include "base/thread.h"
+#include "library/base/clock.h"
+#include "library/base/thread.h"
 #include "metrics.h"
 
 #include <jouletap/jouletap.h>

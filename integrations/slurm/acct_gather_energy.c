@@ -6,7 +6,7 @@
  */
 #include "odometer.h"
 
-#include "base/util.h"
+#include "library/base/util.h"
 
 #include <math.h>
 #include <slurm/slurm.h>

@@ -1,7 +1,7 @@
 #include "courier.h"
 
-#include "base/parse.h"
-#include "base/thread.h"
+#include "library/base/parse.h"
+#include "library/base/thread.h"
 
 #include <errno.h>
 #include <inttypes.h>

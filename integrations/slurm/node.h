@@ -2,7 +2,7 @@
 #ifndef JT_SLURM_NODE_H
 #define JT_SLURM_NODE_H
 
-#include "meter/meter.h"
+#include "library/meter/meter.h"
 
 /* Zeroed for this machine. Only tests and benchmarks have another. */
 struct jt_node {

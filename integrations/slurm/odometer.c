@@ -1,6 +1,6 @@
 #include "odometer.h"
 
-#include "base/util.h"
+#include "library/base/util.h"
 
 #include <math.h>
 

@@ -2,7 +2,7 @@
 #ifndef JT_SLURM_SETTINGS_H
 #define JT_SLURM_SETTINGS_H
 
-#include "base/util.h"
+#include "library/base/util.h"
 
 #include <slurm/slurm.h>
 

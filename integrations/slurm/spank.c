@@ -9,7 +9,7 @@
 #include "courier.h"
 #include "settings.h"
 
-#include "base/text.h"
+#include "library/base/text.h"
 
 #include <slurm/spank.h>
 #include <stdio.h>

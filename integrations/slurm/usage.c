@@ -1,7 +1,7 @@
 #include "usage.h"
 
 #include "analysis/words.h"
-#include "base/text.h"
+#include "library/base/text.h"
 #include "output/number.h"
 
 #include <math.h>

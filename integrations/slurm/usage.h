@@ -4,7 +4,7 @@
 
 #include "node.h"
 
-#include "attribution/tracker.h"
+#include "analysis/attribution/tracker.h"
 
 /* It travels between nodes as it is, so it has no padding. What is not known is NaN. */
 struct jt_usage {

@@ -1,6 +1,6 @@
 /* The things that a meter measures: their latest values, and the channels that they become. */
 #include "common/internal.h"
-#include "model/parts.h"
+#include "library/model/parts.h"
 
 #include <math.h>
 #include <stdio.h>

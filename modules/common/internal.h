@@ -2,9 +2,9 @@
 #ifndef JT_COMMON_INTERNAL_H
 #define JT_COMMON_INTERNAL_H
 
-#include "base/event.h"
 #include "common/link.h"
 #include "common/remote.h"
+#include "library/base/event.h"
 
 #include <pthread.h>
 

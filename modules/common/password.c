@@ -1,6 +1,6 @@
 #include "common/password.h"
 
-#include "base/secret.h"
+#include "library/base/secret.h"
 
 #include <stdlib.h>
 

@@ -2,8 +2,8 @@
 #ifndef JT_COMMON_PASSWORD_H
 #define JT_COMMON_PASSWORD_H
 
-#include "base/secret.h"
 #include "common/remote.h"
+#include "library/base/secret.h"
 
 /*
  * For configure(). The first line or variable must be there. The second is optional: "" comes back

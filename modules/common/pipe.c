@@ -1,7 +1,7 @@
 /* A program's standard output. It is started without a shell, and ends with the connection. */
-#include "base/secret.h"
 #include "common/internal.h"
 #include "common/password.h"
+#include "library/base/secret.h"
 
 #include <fcntl.h>
 #include <signal.h>

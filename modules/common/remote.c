@@ -1,7 +1,7 @@
 /* A remote meter's life: a thread that keeps it connected and sampled, whatever goes wrong. */
-#include "base/dither.h"
-#include "base/thread.h"
 #include "common/internal.h"
+#include "library/base/dither.h"
+#include "library/base/thread.h"
 
 #include <stdio.h>
 #include <stdlib.h>

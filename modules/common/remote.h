@@ -8,9 +8,9 @@
 #ifndef JT_COMMON_REMOTE_H
 #define JT_COMMON_REMOTE_H
 
-#include "base/clock.h"
-#include "base/error.h"
 #include "common/url.h"
+#include "library/base/clock.h"
+#include "library/base/error.h"
 
 #include <jouletap/source.h>
 

@@ -1,6 +1,6 @@
 #include "common/scpi.h"
 
-#include "base/parse.h"
+#include "library/base/parse.h"
 
 #include <math.h>
 

@@ -1,8 +1,8 @@
 #include "common/url.h"
 
-#include "base/clock.h"
-#include "base/error.h"
-#include "base/parse.h"
+#include "library/base/clock.h"
+#include "library/base/error.h"
+#include "library/base/parse.h"
 
 #include <errno.h>
 #include <stdio.h>

@@ -2,7 +2,7 @@
 #ifndef JT_COMMON_URL_H
 #define JT_COMMON_URL_H
 
-#include "base/arena.h"
+#include "library/base/arena.h"
 
 #include <stdbool.h>
 #include <stdint.h>

@@ -1,6 +1,6 @@
 /* Any program that prints lines of "[NAME] NUMBER [UNIT]": once and exits, or for ever. */
-#include "base/parse.h"
 #include "common/link.h"
+#include "library/base/parse.h"
 
 #include <stdio.h>
 

@@ -4,9 +4,9 @@
  * PAPI runs one event set per component and thread. Each URL has a thread of its own, as a slow
  * source does, so any events can be read side by side.
  */
-#include "base/clock.h"
-#include "base/parse.h"
-#include "base/util.h"
+#include "library/base/clock.h"
+#include "library/base/parse.h"
+#include "library/base/util.h"
 
 #include <jouletap/source.h>
 

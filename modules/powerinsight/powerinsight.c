@@ -1,6 +1,6 @@
 /* PowerInsight, through its agent: "counter:PORT;" gets the latest sample, as 19 numbers. */
-#include "base/parse.h"
 #include "common/link.h"
+#include "library/base/parse.h"
 
 enum {
     FIELDS = 19,

@@ -1,8 +1,8 @@
 #include "redfish/resource.h"
 
-#include "base/clock.h"
-#include "base/parse.h"
 #include "common/url.h"
+#include "library/base/clock.h"
+#include "library/base/parse.h"
 
 #include <math.h>
 #include <stdio.h>

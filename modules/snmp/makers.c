@@ -5,7 +5,7 @@
  */
 #include "snmp/makers.h"
 
-#include "base/util.h"
+#include "library/base/util.h"
 
 #define APC "1.3.6.1.4.1.318.1.1"
 #define EATON "1.3.6.1.4.1.534.6.6.7"

@@ -1,6 +1,6 @@
 #include "snmp/survey.h"
 
-#include "base/parse.h"
+#include "library/base/parse.h"
 #include "snmp/makers.h"
 
 #include <math.h>

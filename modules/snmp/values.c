@@ -1,7 +1,7 @@
 #include "snmp/values.h"
 
-#include "base/parse.h"
-#include "base/util.h"
+#include "library/base/parse.h"
+#include "library/base/util.h"
 
 #include <math.h>
 

@@ -1,6 +1,6 @@
 /* Watts Up Pro: once asked, it sends "#d,-,18,WATTS,VOLTS,...;" each second, in tenths. */
-#include "base/parse.h"
 #include "common/link.h"
+#include "library/base/parse.h"
 
 enum {
     FIELDS = 18

@@ -5,7 +5,7 @@
 #ifndef JT_ANALYSIS_AXIS_H
 #define JT_ANALYSIS_AXIS_H
 
-#include "base/util.h"
+#include "library/base/util.h"
 
 /* Set `capacity`, which is even, and zero the rest. */
 struct jt_axis {

@@ -1,6 +1,6 @@
 #include "analysis/profile.h"
 
-#include "analysis/summary.h"
+#include "library/result/summary.h"
 
 #include <inttypes.h>
 #include <stdlib.h>

@@ -2,8 +2,8 @@
 #ifndef JT_ANALYSIS_PROFILE_H
 #define JT_ANALYSIS_PROFILE_H
 
-#include "base/arena.h"
-#include "model/profile.h"
+#include "library/base/arena.h"
+#include "library/model/profile.h"
 
 struct jt_summary;
 

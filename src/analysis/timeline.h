@@ -3,7 +3,7 @@
 #define JT_ANALYSIS_TIMELINE_H
 
 #include "analysis/axis.h"
-#include "base/arena.h"
+#include "library/base/arena.h"
 
 /* One of the amounts that each step brings, such as a domain's joules. */
 struct jt_strand {

@@ -1,7 +1,7 @@
 #include "analysis/words.h"
 
-#include "analysis/sum.h"
-#include "base/text.h"
+#include "library/base/text.h"
+#include "library/result/sum.h"
 
 #define NAME_IN(names, index) ((size_t)(index) < JT_COUNT(names) ? (names)[index] : NULL)
 

@@ -2,9 +2,9 @@
 #ifndef JT_ANALYSIS_WORDS_H
 #define JT_ANALYSIS_WORDS_H
 
-#include "base/arena.h"
+#include "library/base/arena.h"
 
-#include "analysis/summary.h"
+#include "library/result/summary.h"
 
 const char *jt_method_name(enum jtap_method method); /* NULL for none */
 const char *jt_point_name(enum jtap_point point);    /* NULL for unknown */

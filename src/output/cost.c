@@ -1,8 +1,8 @@
 #include "output/cost.h"
 
 #include "analysis/words.h"
-#include "base/clock.h"
-#include "base/text.h"
+#include "library/base/clock.h"
+#include "library/base/text.h"
 #include "output/number.h"
 
 enum {

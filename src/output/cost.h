@@ -2,7 +2,7 @@
 #ifndef JT_OUTPUT_COST_H
 #define JT_OUTPUT_COST_H
 
-#include "cost/cost.h"
+#include "analysis/cost/cost.h"
 #include "output/json.h"
 #include "output/table.h"
 

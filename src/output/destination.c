@@ -1,8 +1,8 @@
 #include "output/destination.h"
 
-#include "base/error.h"
-#include "base/file.h"
-#include "base/memory_stream.h"
+#include "library/base/error.h"
+#include "library/base/file.h"
+#include "library/base/memory_stream.h"
 
 #include <jouletap/jouletap.h>
 

@@ -6,7 +6,7 @@
 #ifndef JT_OUTPUT_DESTINATION_H
 #define JT_OUTPUT_DESTINATION_H
 
-#include "files/claim.h"
+#include "library/files/claim.h"
 #include "output/page.h"
 
 /* Must not move while it is open. A zeroed one is closed. */

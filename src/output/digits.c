@@ -1,6 +1,6 @@
 #include "output/digits.h"
 
-#include "base/text.h"
+#include "library/base/text.h"
 
 #include <math.h>
 

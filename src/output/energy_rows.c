@@ -1,9 +1,9 @@
 #include "output/energy_rows.h"
 
-#include "analysis/sum.h"
 #include "analysis/words.h"
-#include "base/text.h"
-#include "model/parts.h"
+#include "library/base/text.h"
+#include "library/model/parts.h"
+#include "library/result/sum.h"
 #include "output/tree.h"
 
 #include <math.h>

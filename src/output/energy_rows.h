@@ -2,8 +2,8 @@
 #ifndef JT_OUTPUT_ENERGY_ROWS_H
 #define JT_OUTPUT_ENERGY_ROWS_H
 
-#include "analysis/summary.h"
-#include "base/arena.h"
+#include "library/base/arena.h"
+#include "library/result/summary.h"
 
 struct jt_energy_row {
     const char *name;

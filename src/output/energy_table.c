@@ -1,7 +1,7 @@
 #include "output/energy_table.h"
 
 #include "analysis/words.h"
-#include "base/text.h"
+#include "library/base/text.h"
 #include "output/digits.h"
 #include "output/table.h"
 #include "output/tree.h"

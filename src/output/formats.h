@@ -3,7 +3,7 @@
 #define JT_OUTPUT_FORMATS_H
 
 #include "analysis/inventory.h"
-#include "analysis/summary.h"
+#include "library/result/summary.h"
 #include "output/json.h"
 #include "output/table.h"
 

@@ -1,5 +1,5 @@
 #include "analysis/words.h"
-#include "base/text.h"
+#include "library/base/text.h"
 #include "output/formats.h"
 #include "output/number.h"
 #include "output/table.h"

@@ -1,5 +1,5 @@
-#include "analysis/merge.h"
-#include "base/clock.h"
+#include "analysis/job/merge.h"
+#include "library/base/clock.h"
 #include "output/formats.h"
 
 static void write_node(struct jt_json *json, const struct jt_node *node)

@@ -1,7 +1,7 @@
 #include "output/job_rows.h"
 
 #include "analysis/words.h"
-#include "base/text.h"
+#include "library/base/text.h"
 #include "output/energy_table.h"
 #include "output/number.h"
 

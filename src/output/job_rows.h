@@ -2,7 +2,7 @@
 #ifndef JT_OUTPUT_JOB_ROWS_H
 #define JT_OUTPUT_JOB_ROWS_H
 
-#include "analysis/merge.h"
+#include "analysis/job/merge.h"
 #include "output/energy_rows.h"
 #include "output/page.h"
 

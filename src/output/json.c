@@ -1,6 +1,6 @@
 #include "output/json.h"
 
-#include "base/text.h"
+#include "library/base/text.h"
 
 #include <jouletap/jouletap.h>
 

@@ -2,7 +2,7 @@
 #ifndef JT_OUTPUT_JSON_H
 #define JT_OUTPUT_JSON_H
 
-#include "model/amount.h"
+#include "library/model/amount.h"
 
 #include <stdbool.h>
 #include <stdio.h>

@@ -1,8 +1,8 @@
 #include "output/notes.h"
 
-#include "analysis/merge.h"
+#include "analysis/job/merge.h"
 #include "analysis/words.h"
-#include "base/text.h"
+#include "library/base/text.h"
 #include "output/number.h"
 #include "output/share.h"
 #include "output/unreadable.h"

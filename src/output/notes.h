@@ -2,7 +2,7 @@
 #ifndef JT_OUTPUT_NOTES_H
 #define JT_OUTPUT_NOTES_H
 
-#include "analysis/summary.h"
+#include "library/result/summary.h"
 #include "output/table.h"
 
 /* The command, cut short after `most` bytes; for a job of unlike steps, such as "Job 4711". */

@@ -1,6 +1,6 @@
 #include "output/number.h"
 
-#include "base/text.h"
+#include "library/base/text.h"
 
 #include <math.h>
 #include <stdio.h>

@@ -2,8 +2,8 @@
 #ifndef JT_OUTPUT_NUMBER_H
 #define JT_OUTPUT_NUMBER_H
 
-#include "base/arena.h"
-#include "model/amount.h"
+#include "library/base/arena.h"
+#include "library/model/amount.h"
 
 /* A multiple of a unit, such as "k" and 1000. */
 struct jt_prefix {

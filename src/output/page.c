@@ -1,6 +1,6 @@
 #include "output/page.h"
 
-#include "base/text.h"
+#include "library/base/text.h"
 
 #include <stdlib.h>
 #include <unistd.h>

@@ -2,7 +2,7 @@
 #ifndef JT_OUTPUT_PAGE_H
 #define JT_OUTPUT_PAGE_H
 
-#include "base/arena.h"
+#include "library/base/arena.h"
 
 #include <stdio.h>
 

@@ -1,7 +1,7 @@
 /* The input of Brendan Gregg's flamegraph.pl, which speedscope and others read too. */
 #include "output/profile.h"
 
-#include "base/text.h"
+#include "library/base/text.h"
 
 #include <jouletap/jouletap.h>
 

@@ -1,7 +1,7 @@
 #include "output/profile.h"
 
-#include "base/path.h"
-#include "base/text.h"
+#include "library/base/path.h"
+#include "library/base/text.h"
 
 #include <jouletap/jouletap.h>
 

@@ -1,6 +1,6 @@
 #include "output/region_rows.h"
 
-#include "base/text.h"
+#include "library/base/text.h"
 #include "output/number.h"
 
 #include <math.h>

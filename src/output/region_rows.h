@@ -2,8 +2,8 @@
 #ifndef JT_OUTPUT_REGION_ROWS_H
 #define JT_OUTPUT_REGION_ROWS_H
 
-#include "analysis/regions.h"
-#include "base/arena.h"
+#include "library/base/arena.h"
+#include "library/result/regions.h"
 
 /* Whether the region is among the `most` largest. Its ancestors then are too. */
 bool jt_region_is_kept(const struct jt_regions *regions, size_t index, size_t most);

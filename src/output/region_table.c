@@ -1,7 +1,7 @@
 #include "output/region_table.h"
 
 #include "analysis/words.h"
-#include "base/text.h"
+#include "library/base/text.h"
 #include "output/digits.h"
 #include "output/region_rows.h"
 #include "output/table.h"

@@ -2,7 +2,7 @@
 #ifndef JT_OUTPUT_REGION_TABLE_H
 #define JT_OUTPUT_REGION_TABLE_H
 
-#include "analysis/summary.h"
+#include "library/result/summary.h"
 #include "output/page.h"
 
 /*

@@ -1,6 +1,6 @@
 #include "output/share.h"
 
-#include "base/text.h"
+#include "library/base/text.h"
 #include "output/number.h"
 
 #include <math.h>

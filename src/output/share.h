@@ -2,7 +2,7 @@
 #ifndef JT_OUTPUT_SHARE_H
 #define JT_OUTPUT_SHARE_H
 
-#include "analysis/summary.h"
+#include "library/result/summary.h"
 #include "output/json.h"
 #include "output/table.h"
 

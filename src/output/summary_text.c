@@ -1,5 +1,5 @@
-#include "analysis/overlay.h"
-#include "base/text.h"
+#include "analysis/overlay/overlay.h"
+#include "library/base/text.h"
 #include "output/cost.h"
 #include "output/energy_table.h"
 #include "output/formats.h"

@@ -1,6 +1,6 @@
 #include "output/table.h"
 
-#include "base/text.h"
+#include "library/base/text.h"
 
 enum {
     MOST_COLUMNS = 12

@@ -1,6 +1,6 @@
 #include "output/tree.h"
 
-#include "base/text.h"
+#include "library/base/text.h"
 
 bool jt_tree_is_under(const char *name, const char *ancestor)
 {

@@ -1,6 +1,6 @@
 #include "output/unreadable.h"
 
-#include "base/text.h"
+#include "library/base/text.h"
 
 void jt_unreadable_note(struct jt_unreadable *unreadable, const struct jtap_domain_info *domain)
 {

@@ -1,7 +1,7 @@
 /* All cgroups and processes at once. */
-#include "attribution/census.h"
+#include "analysis/attribution/census.h"
+#include "analysis/attribution/process_table.h"
 #include "attribution/host.h"
-#include "attribution/process_table.h"
 
 #include <stdio.h>
 #include <unistd.h>

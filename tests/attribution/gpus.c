@@ -1,5 +1,5 @@
 /* A GPU's energy, by the utilisation that NVML gives for each process. */
-#include "attribution/census.h"
+#include "analysis/attribution/census.h"
 #include "attribution/host.h"
 #include "sim/machines/nvidia.h"
 

@@ -2,8 +2,8 @@
 #ifndef TESTS_ATTRIBUTION_HOST_H
 #define TESTS_ATTRIBUTION_HOST_H
 
-#include "attribution/model.h"
-#include "attribution/sampler.h"
+#include "analysis/attribution/model.h"
+#include "analysis/attribution/sampler.h"
 #include "support/check.h"
 
 /* Each socket has two CPUs. A busy CPU adds to its socket, its memory and the board. */

@@ -1,8 +1,8 @@
 /* Calibrating a simulated server, and using its model on others. */
 #include "support/check.h"
 
-#include "calibrate/calibration.h"
-#include "model/amount.h"
+#include "commands/calibrate/calibration.h"
+#include "library/model/amount.h"
 #include "sim/machines/vm.h"
 
 #include <errno.h>

@@ -1,5 +1,5 @@
 /* Numbers, text and the table, for results that are made up on the spot. */
-#include "base/text.h"
+#include "library/base/text.h"
 #include "output/formats.h"
 #include "output/number.h"
 #include "support/check.h"

@@ -1,5 +1,5 @@
 /* format-1.baseline stands for the files that users have: it must never be changed. */
-#include "compare/baseline.h"
+#include "commands/compare/baseline.h"
 #include "stage.h"
 
 static struct stage stage;

@@ -1,7 +1,7 @@
 /* Single comparisons, against the simulator's truth. */
 #include "stage.h"
 
-#include "compare/output/compare.h"
+#include "commands/compare/output/compare.h"
 #include "sim/machines/vm.h"
 
 #include <errno.h>

@@ -1,7 +1,7 @@
 #include "stage.h"
 
-#include "base/error.h"
-#include "base/parse.h"
+#include "library/base/error.h"
+#include "library/base/parse.h"
 
 #define CAP "/sys/class/powercap/intel-rapl:0/constraint_0_"
 

@@ -2,8 +2,8 @@
 #ifndef TESTS_COMPARE_STAGE_H
 #define TESTS_COMPARE_STAGE_H
 
-#include "compare/candidates.h"
-#include "compare/rounds.h"
+#include "commands/compare/candidates.h"
+#include "commands/compare/rounds.h"
 #include "support/check.h"
 
 #define IDLE_WATTS 40.0

@@ -1,7 +1,7 @@
 /* How often the verdict is wrong, over many seeded comparisons. TRIALS=N runs more of them. */
 #include "stage.h"
 
-#include "base/parse.h"
+#include "library/base/parse.h"
 
 #include <stdlib.h>
 

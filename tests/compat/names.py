@@ -16,8 +16,8 @@ SCHEMA = json.loads((ROOT / "schemas/jouletap-1.schema.json").read_text(encoding
 # Where names are defined that no program lists: their kind, their files, and how they look there.
 IN_SOURCES = [
     ("variable", "src/**/*.[ch] modules/**/*.[ch] integrations/mpi/*", r'"(JOULETAP_[A-Z_]+)"'),
-    ("metric", "src/metrics/*.c", r'"(jouletap_[a-z_]+)"'),
-    ("route", "src/metrics/**/*.c", r'"(/metrics)"'),
+    ("metric", "src/commands/serve/metrics/*.c", r'"(jouletap_[a-z_]+)"'),
+    ("route", "src/commands/serve/metrics/**/*.c", r'"(/metrics)"'),
     ("macro", "include/jouletap/*.h", r"#define (JTAP_\w+)"),
     ("fortran", "bindings/fortran/*.f90", r"\b(jtap_[a-z_]+)\("),
 ]
@@ -40,7 +40,7 @@ def in_sources() -> Iterator[str]:
     for kind, globs, pattern in IN_SOURCES:
         for file in (file for glob in globs.split() for file in ROOT.glob(glob)):
             yield from (f"{kind} {name}" for name in re.findall(pattern, file.read_text("utf-8")))
-    yield from (f"source {file.stem}" for file in ROOT.glob("src/sources/*.c"))
+    yield from (f"source {file.stem}" for file in ROOT.glob("src/library/sources/*.c"))
     for file in ROOT.glob("modules/*/*.c"):
         text = file.read_text("utf-8")
         for scheme in re.findall(r"^(?:JT_METER|JTAP_SOURCE)\(\s*(\w+)", text, re.MULTILINE):

@@ -1,5 +1,5 @@
 /* What a capture must not wait for or touch, and captures of recorded machines. */
-#include "capture/capture.h"
+#include "commands/capture/capture.h"
 #include "support/check.h"
 
 #include <spawn.h>

@@ -1,7 +1,7 @@
 /* The idle and load cycle, on the virtual clock. */
-#include "check/check.h"
-#include "base/error.h"
-#include "output/check_report.h"
+#include "commands/doctor/check.h"
+#include "commands/doctor/check_report.h"
+#include "library/base/error.h"
 #include "support/check.h"
 
 #include <errno.h>

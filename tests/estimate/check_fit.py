@@ -11,7 +11,7 @@ from pathlib import Path
 import fit_estimate as fit
 
 PRINT_CURVE, DATA = sys.argv[1], Path(sys.argv[2])
-TABLE = Path(__file__).parents[2] / "src/sources/common/load_curve_table.c"
+TABLE = Path(__file__).parents[2] / "src/library/sources/common/load_curve_table.c"
 
 
 def cpuinfo(server, guest):

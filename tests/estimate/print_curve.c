@@ -1,5 +1,5 @@
 /* For each input line of a sysroot, a tab, threads and GiB, prints the interval and the watts. */
-#include "sources/common/load_curve.h"
+#include "library/sources/common/load_curve.h"
 
 #include <stdio.h>
 #include <stdlib.h>

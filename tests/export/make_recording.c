@@ -10,7 +10,7 @@
  *   faults    the memory's sensor fails for good half-way, and a GPU's never moves
  *   estimate  a machine with no sensor instead
  */
-#include "meter/observer.h"
+#include "library/meter/observer.h"
 #include "support/channels.h"
 #include "support/recording.h"
 

@@ -157,7 +157,7 @@ class PluginTest(ExportTest):
     @unittest.skipUnless(has_plugin("sqlite"), "built without SQLite")
     def test_plugins_are_found_in_an_installed_tree_that_was_moved(self) -> None:
         self.record(rounds=1)
-        folder = BUILD / "src/cli"  # installs the plug-ins alone
+        folder = BUILD / "src/commands"  # installs the plug-ins alone
         result = self.execute(["cmake", "--install", folder, "--prefix", self.folder / "prefix"])
         self.assertEqual(result.returncode, 0, result.stderr)
         moved = (self.folder / "prefix").rename(self.folder / "moved")

@@ -1,6 +1,6 @@
 # The command and a user of the library, with inject.c. Only tests/rigs/faults.sh builds them.
 if(NOT JOULETAP_SANITIZE AND NOT CMAKE_CROSSCOMPILING)
-  add_library(fault_injection OBJECT EXCLUDE_FROM_ALL inject.c ${PROJECT_SOURCE_DIR}/src/base/arena.c)
+  add_library(fault_injection OBJECT EXCLUDE_FROM_ALL inject.c ${PROJECT_SOURCE_DIR}/src/library/base/arena.c)
   target_compile_definitions(fault_injection PRIVATE JT_ARENA_BLOCK_BYTES=0)
   target_link_libraries(fault_injection PUBLIC jouletap_internal ${CMAKE_DL_LIBS})
 

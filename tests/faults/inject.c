@@ -9,7 +9,7 @@
  * that are left at the end, and the call that failed, after "loader:" if the dynamic loader made
  * it. Other processes are left alone. In a debugger, break at fault_strikes().
  */
-#include "base/util.h"
+#include "library/base/util.h"
 
 #include <dlfcn.h>
 #include <errno.h>

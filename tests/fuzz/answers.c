@@ -1,9 +1,9 @@
 /* The files that turn readings into answers: a calibrated model, and a series of intensities or
  * prices. */
-#include "base/clock.h"
-#include "calibrate/calibration.h"
-#include "cost/cost.h"
+#include "analysis/cost/cost.h"
+#include "commands/calibrate/calibration.h"
 #include "fuzz.h"
+#include "library/base/clock.h"
 
 #include <math.h>
 

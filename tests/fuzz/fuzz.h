@@ -5,7 +5,7 @@
 #ifndef TESTS_FUZZ_FUZZ_H
 #define TESTS_FUZZ_FUZZ_H
 
-#include "base/arena.h"
+#include "library/base/arena.h"
 
 #include <jouletap/jouletap.h>
 

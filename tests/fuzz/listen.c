@@ -1,8 +1,8 @@
 /* The options of `serve --listen`. No socket is ever made. */
-#include "base/util.h"
+#include "commands/serve/metrics/access.h"
+#include "commands/serve/metrics/listener.h"
 #include "fuzz.h"
-#include "metrics/access.h"
-#include "metrics/listener.h"
+#include "library/base/util.h"
 
 /* As the address, and as the file that holds its token. */
 FUZZ_TARGET(listen)

@@ -1,7 +1,7 @@
 /* Meters' logs. Whatever is imported must read back, with a total that is not negative. */
-#include "analysis/walk.h"
+#include "analysis/replay/walk.h"
+#include "commands/import/import.h"
 #include "fuzz.h"
-#include "import/import.h"
 
 #include <unistd.h>
 

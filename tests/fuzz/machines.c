@@ -3,11 +3,11 @@
  * some of its files, before the meter opens or while it runs. So every input is close to a machine
  * that works, and none needs a seed.
  */
-#include "attribution/census.h"
-#include "cli/collect.h"
+#include "analysis/attribution/census.h"
+#include "commands/common/collect.h"
 #include "fuzz.h"
+#include "library/shm/live.h"
 #include "output/formats.h"
-#include "shm/live.h"
 #include "sim/machine.h"
 
 #include <fcntl.h>

@@ -1,6 +1,6 @@
 /* libFuzzer's entries. FUZZ_TARGET names the target; without it, the program lists them. */
-#include "base/file.h"
 #include "fuzz.h"
+#include "library/base/file.h"
 
 #include <fcntl.h>
 #include <stdio.h>

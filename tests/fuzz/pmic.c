@@ -1,5 +1,5 @@
 /* A Raspberry Pi's answer to pmic_read_adc. */
-#include "sources/common/pmic.h"
+#include "library/sources/common/pmic.h"
 #include "fuzz.h"
 
 FUZZ_TARGET(pmic)

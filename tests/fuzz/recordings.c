@@ -1,8 +1,8 @@
 /* Recordings, whose checksums are mended first so that what lies behind them is reached. */
 #include "../record/fuzz.h"
-#include "cli/command.h"
+#include "commands/common/command.h"
 #include "fuzz.h"
-#include "record/chunk.h"
+#include "library/record/chunk.h"
 
 #include <sys/stat.h>
 #include <unistd.h>

@@ -3,13 +3,13 @@
  * before a session begins and between its markers. The run must still end, and its recording be
  * read back.
  */
-#include "shm/segment.h"
-#include "analysis/walk.h"
+#include "library/shm/segment.h"
+#include "analysis/replay/walk.h"
 #include "fuzz.h"
-#include "model/accumulator.h"
+#include "library/model/accumulator.h"
+#include "library/regions/marker.h"
+#include "library/session/session.h"
 #include "output/formats.h"
-#include "regions/marker.h"
-#include "session/session.h"
 #include "sim/machine.h"
 
 #include <unistd.h>

@@ -1,9 +1,9 @@
 /* AMD GPUs: gpu_metrics, and which GPUs are counted. */
 #include "sim/machines/amdgpu.h"
 #include "gpu/support.h"
+#include "library/sources/common/gpu_metrics.h"
 #include "sim/machines/gpus.h"
 #include "sim/machines/hwmon.h"
-#include "sources/common/gpu_metrics.h"
 #include "support/rapl_checks.h"
 
 #include <sys/stat.h>

@@ -2,7 +2,7 @@
 #ifndef TESTS_GPU_FAKE_H
 #define TESTS_GPU_FAKE_H
 
-#include "base/util.h"
+#include "library/base/util.h"
 
 #define FAKE_API __attribute__((visibility("default"))) unsigned
 

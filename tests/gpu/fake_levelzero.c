@@ -4,7 +4,7 @@
  * and `limit` the default limit in milliwatts.
  */
 #include "gpu/fake.h"
-#include "sources/common/levelzero_api.h"
+#include "library/sources/common/levelzero_api.h"
 
 FAKE_API zesInit(uint32_t flags);
 FAKE_API zesDriverGet(uint32_t *count, void **drivers);

@@ -1,6 +1,6 @@
 /* libnvidia-ml.so.1 for the GPUs of tests/sim/machines/nvidia.h. */
 #include "gpu/fake.h"
-#include "sources/common/nvml_api.h"
+#include "library/sources/common/nvml_api.h"
 
 #include <stdio.h>
 #include <stdlib.h>

@@ -2,8 +2,8 @@
 #include "sim/machines/gpus.h"
 #include "config.h"
 #include "gpu/support.h"
+#include "library/sources/common/vendor_library.h"
 #include "sim/machines/rapl.h"
-#include "sources/common/vendor_library.h"
 
 static void gpus_that_nothing_reads_are_named_in_bus_order(void **state)
 {

@@ -1,7 +1,7 @@
 /* Intel GPUs through Level Zero. */
 #include "gpu/support.h"
+#include "library/sources/common/levelzero_api.h"
 #include "sim/machines/gpus.h"
-#include "sources/common/levelzero_api.h"
 
 /* Two tiles at 200 W, in a package with 50 W more, on a card with `board_watts` more or no meter.
  */

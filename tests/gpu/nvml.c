@@ -1,9 +1,9 @@
 /* Reading NVIDIA GPUs, and the ways in which that fails. */
 #include "gpu/support.h"
+#include "library/sources/common/nvml_api.h"
 #include "sim/machines/gpus.h"
 #include "sim/machines/nvidia.h"
 #include "sim/machines/rapl.h"
-#include "sources/common/nvml_api.h"
 
 unsigned fake_nvml_users(void);
 

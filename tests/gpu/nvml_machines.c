@@ -1,9 +1,9 @@
 /* Whole machines, where NVML stands beside other sources and nothing may be counted twice. */
 #include "gpu/support.h"
+#include "library/sources/common/nvml_api.h"
 #include "sim/machines/gpus.h"
 #include "sim/machines/hwmon.h"
 #include "sim/machines/nvidia.h"
-#include "sources/common/nvml_api.h"
 
 static void an_eight_gpu_server(void **state)
 {

@@ -1,8 +1,8 @@
 /* Which NVIDIA GPUs are counted. */
 #include "gpu/support.h"
+#include "library/sources/common/nvml_api.h"
 #include "sim/machines/gpus.h"
 #include "sim/machines/nvidia.h"
-#include "sources/common/nvml_api.h"
 
 #define UUID_OF_5 "GPU-c0ffee05-1111-2222-3333-444455556666"
 #define MIG_UUID "MIG-feedface-1111-2222-3333-444455556666"

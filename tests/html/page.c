@@ -1,5 +1,5 @@
 /* The page's size and safety, for the worst results that can be made up. */
-#include "base/text.h"
+#include "library/base/text.h"
 #include "output/html/html.h"
 #include "support/check.h"
 

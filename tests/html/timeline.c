@@ -1,8 +1,8 @@
 /* The reductions behind the chart and the sparkline, on made-up streams. */
 #include "analysis/timeline.h"
-#include "analysis/shares.h"
-#include "analysis/slices.h"
-#include "analysis/steps.h"
+#include "analysis/replay/shares.h"
+#include "analysis/replay/slices.h"
+#include "analysis/replay/steps.h"
 #include "output/sparkline.h"
 #include "support/check.h"
 

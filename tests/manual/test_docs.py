@@ -49,12 +49,14 @@ class Docs(unittest.TestCase):
             self.assertEqual(set(folder.glob("*.md")) - listed, set(), index.name)
 
     def test_each_source_is_listed(self):
-        names = {path.stem for path in (SOURCE / "src/sources").glob("*.c")} | names_in("modules")
+        names = {path.stem for path in (SOURCE / "src/library/sources").glob("*.c")} | names_in(
+            "modules"
+        )
         listed = set(re.findall(r"`(\w+)[`:]", read(DOCS / "sources.md")))
         self.assertEqual(names - listed, {"common"})
 
     def test_each_folder_is_in_the_architecture(self):
-        parents = ("src", "integrations")
+        parents = ("src", "src/library", "integrations")
         folders = {f"{parent}/{name}/" for parent in parents for name in names_in(parent)}
         listed = set(re.findall(r"`([\w/]+)`", read(DOCS / "architecture.md")))
         self.assertEqual(folders - listed, set())

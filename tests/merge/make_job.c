@@ -14,9 +14,9 @@
  *   region      another name for "solve"
  *   trace       keeps the calls
  */
-#include "analysis/merge_stages.h"
-#include "meter/observer.h"
-#include "record/reader.h"
+#include "analysis/job/merge_stages.h"
+#include "library/meter/observer.h"
+#include "library/record/reader.h"
 #include "support/channels.h"
 #include "support/recording.h"
 

@@ -1,5 +1,5 @@
 /* The counters of cgroups, and the text that their names become. */
-#include "metrics/buckets.h"
+#include "commands/serve/metrics/buckets.h"
 
 #include "page.h"
 #include "support/check.h"

@@ -1,5 +1,5 @@
 /* From live tables to metrics. The test plays the service. */
-#include "metrics/follower.h"
+#include "commands/serve/metrics/follower.h"
 
 #include "page.h"
 #include "support/check.h"

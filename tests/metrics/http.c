@@ -1,8 +1,8 @@
 /* The server's limits, with a patience short enough to outwait. All of it is on loopback. */
-#include "metrics/http.h"
+#include "commands/serve/metrics/http.h"
 
-#include "metrics/exporter.h"
-#include "metrics/listener.h"
+#include "commands/serve/metrics/exporter.h"
+#include "commands/serve/metrics/listener.h"
 #include "support/check.h"
 
 #include <arpa/inet.h>

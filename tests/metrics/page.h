@@ -2,7 +2,7 @@
 #ifndef TESTS_METRICS_PAGE_H
 #define TESTS_METRICS_PAGE_H
 
-#include "metrics/exposition.h"
+#include "commands/serve/metrics/exposition.h"
 
 /* Replaces the page by what is written here. */
 struct jt_exposition *new_page(void);

@@ -1,5 +1,5 @@
 add_executable(test_profile_split split.c)
-target_link_libraries(test_profile_split PRIVATE jouletap_output test_support)
+target_link_libraries(test_profile_split PRIVATE jouletap_commands test_support)
 add_test(NAME profile_split COMMAND test_profile_split)
 set_tests_properties(profile_split PROPERTIES TIMEOUT 300 LABELS unit)
 

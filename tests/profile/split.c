@@ -2,8 +2,8 @@
 #include "analysis/profile.h"
 #include "support/check.h"
 
-#include "profile/split.h"
-#include "record/profile.h"
+#include "commands/profile/split.h"
+#include "library/record/profile.h"
 
 #include <stdlib.h>
 

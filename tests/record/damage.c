@@ -2,8 +2,8 @@
 #include "fuzz.h"
 #include "machines.h"
 
-#include "base/file.h"
-#include "record/chunk.h"
+#include "library/base/file.h"
+#include "library/record/chunk.h"
 
 #include <fcntl.h>
 #include <stdlib.h>

@@ -1,10 +1,10 @@
 #include "fuzz.h"
 
-#include "analysis/walk.h"
-#include "base/clock.h"
-#include "base/file.h"
+#include "analysis/replay/walk.h"
+#include "library/base/clock.h"
+#include "library/base/file.h"
+#include "library/record/chunk.h"
 #include "output/formats.h"
-#include "record/chunk.h"
 
 #include <stdlib.h>
 #include <sys/mman.h>

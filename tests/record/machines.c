@@ -1,6 +1,6 @@
 #include "machines.h"
 
-#include "base/file.h"
+#include "library/base/file.h"
 #include "output/formats.h"
 
 #include <errno.h>

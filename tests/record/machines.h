@@ -2,7 +2,7 @@
 #ifndef TESTS_RECORD_MACHINES_H
 #define TESTS_RECORD_MACHINES_H
 
-#include "analysis/walk.h"
+#include "analysis/replay/walk.h"
 #include "support/recording.h"
 
 /* One of each kind of sensor. */

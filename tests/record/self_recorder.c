@@ -1,6 +1,6 @@
 /* Starts JOULETAP_OUTPUT's recording as a first marker does, then does what its argument says. */
-#include "base/util.h"
-#include "session/session.h"
+#include "library/base/util.h"
+#include "library/session/session.h"
 
 #include <fcntl.h>
 #include <pthread.h>

@@ -1,8 +1,8 @@
 /* A recording gives back the tallies and the result of the live run exactly, in few bytes. */
 #include "machines.h"
 
-#include "meter/observer.h"
-#include "record/reader.h"
+#include "library/meter/observer.h"
+#include "library/record/reader.h"
 
 #include <stdlib.h>
 #include <sys/stat.h>

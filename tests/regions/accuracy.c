@@ -1,7 +1,7 @@
 /* Regions' joules against the simulator's truth. `test_regions_accuracy N` tries N seeds of each.
  */
-#include "model/curve.h"
-#include "model/shares.h"
+#include "library/model/curve.h"
+#include "library/model/shares.h"
 #include "rig.h"
 
 #include <errno.h>

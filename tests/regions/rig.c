@@ -1,6 +1,6 @@
 #include "rig.h"
 
-#include "meter/observer.h"
+#include "library/meter/observer.h"
 
 #include <stdio.h>
 #include <stdlib.h>

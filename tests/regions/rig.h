@@ -4,10 +4,10 @@
 
 #include "support/check.h"
 
-#include "analysis/ledger.h"
-#include "regions/marker.h"
-#include "session/marking.h"
-#include "shm/segment.h"
+#include "library/regions/marker.h"
+#include "library/result/ledger.h"
+#include "library/session/marking.h"
+#include "library/shm/segment.h"
 
 enum {
     MOST_TEAMS = 80,

@@ -9,7 +9,7 @@ if [ ! -e /usr/include/level_zero/zes_api.h ]; then
 fi
 
 "${CC:-cc}" -std=c11 -fsyntax-only -I"$root/src" -x c - <<'END'
-#include "sources/common/levelzero_api.h"
+#include "library/sources/common/levelzero_api.h"
 
 #include <level_zero/zes_api.h>
 

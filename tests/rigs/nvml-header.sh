@@ -12,7 +12,7 @@ header=$(find "$package" -name nvml.h | head -n 1)
 
 "${CC:-cc}" -std=gnu11 -fsyntax-only -Wno-deprecated-declarations -I"$root/src" \
     -include "$header" -x c - <<'END'
-#include "sources/common/nvml_api.h"
+#include "library/sources/common/nvml_api.h"
 
 #define CONSTANT(name, value) _Static_assert((int)NVML_##name == (value), #name);
 JT_NVML_CONSTANTS(CONSTANT)
@@ -62,7 +62,7 @@ JT_NVML_FUNCTIONS(FUNCTION)
 END
 echo "The declarations agree with $header"
 
-grep -q 'JOULETAP_DLOPEN 1' "$build/src/config.h" || exit 0
+grep -q 'JOULETAP_DLOPEN 1' "$build/src/library/config.h" || exit 0
 scratch=$(mktemp -d)
 trap 'rm -rf "$scratch"' EXIT
 ln -s "$(find "$package" -name libnvidia-ml.so | head -n 1)" "$scratch/libnvidia-ml.so.1"

@@ -1,7 +1,7 @@
 #include "node.h"
 
-#include "meter/observer.h"
-#include "serve/ground.h"
+#include "commands/serve/ground.h"
+#include "library/meter/observer.h"
 
 #include <stdlib.h>
 #include <unistd.h>

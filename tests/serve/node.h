@@ -2,7 +2,7 @@
 #ifndef TESTS_SERVE_NODE_H
 #define TESTS_SERVE_NODE_H
 
-#include "serve/station.h"
+#include "commands/serve/station.h"
 #include "support/check.h"
 
 extern const struct jtap_source jt_source_live;

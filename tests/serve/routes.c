@@ -4,7 +4,7 @@
  */
 #include "node.h"
 
-#include "base/parse.h"
+#include "library/base/parse.h"
 
 #include <stdlib.h>
 

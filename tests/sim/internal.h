@@ -2,7 +2,7 @@
 #ifndef SIM_INTERNAL_H
 #define SIM_INTERNAL_H
 
-#include "base/arena.h"
+#include "library/base/arena.h"
 #include "sim/machine.h"
 
 enum {

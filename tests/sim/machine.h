@@ -9,9 +9,9 @@
 #ifndef SIM_MACHINE_H
 #define SIM_MACHINE_H
 
-#include "base/clock.h"
-#include "base/util.h"
-#include "meter/meter.h"
+#include "library/base/clock.h"
+#include "library/base/util.h"
+#include "library/meter/meter.h"
 
 #include <jouletap/source.h>
 

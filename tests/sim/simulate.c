@@ -7,7 +7,7 @@
  */
 #define FUSE_USE_VERSION 31
 
-#include "base/parse.h"
+#include "library/base/parse.h"
 #include "sim/internal.h"
 
 #include <errno.h>

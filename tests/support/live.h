@@ -2,7 +2,7 @@
 #ifndef TESTS_SUPPORT_LIVE_H
 #define TESTS_SUPPORT_LIVE_H
 
-#include "meter/meter.h"
+#include "library/meter/meter.h"
 
 #include <stdatomic.h>
 

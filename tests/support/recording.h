@@ -2,8 +2,8 @@
 #ifndef TESTS_SUPPORT_RECORDING_H
 #define TESTS_SUPPORT_RECORDING_H
 
-#include "record/writer.h"
-#include "session/session.h"
+#include "library/record/writer.h"
+#include "library/session/session.h"
 #include "support/check.h"
 
 struct recording {

@@ -1,7 +1,7 @@
 /* Recordings of real machines, which are kept outside the project. */
 #include "support/check.h"
 
-#include "base/parse.h"
+#include "library/base/parse.h"
 
 #include <limits.h>
 #include <stdio.h>

@@ -1,7 +1,7 @@
 /* The Power API, as a program written to its specification uses it. */
 #include "truth.h"
 
-#include "base/clock.h"
+#include "library/base/clock.h"
 
 #include <pwr.h>
 #include <stdlib.h>

@@ -1,7 +1,7 @@
 #include "truth.h"
 
-#include "base/parse.h"
-#include "base/sysroot.h"
+#include "library/base/parse.h"
+#include "library/base/sysroot.h"
 
 #include <stdlib.h>
 

@@ -1,5 +1,5 @@
 /* The A64FX source, with this file in place of the kernel's perf events. */
-#include "sources/common/perf_event.h"
+#include "library/sources/common/perf_event.h"
 #include "support/check.h"
 #include "support/rapl_checks.h"
 

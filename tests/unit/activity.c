@@ -1,7 +1,7 @@
 /* Activity channels on the running kernel, against known amounts of work and other interfaces. */
 #include "support/check.h"
 
-#include "meter/meter.h"
+#include "library/meter/meter.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -1,7 +1,7 @@
 /* Activity files as other kernels and machines write them. */
 #include "support/check.h"
 
-#include "sources/common/procfs.h"
+#include "library/sources/common/procfs.h"
 
 #include <errno.h>
 #include <stdio.h>

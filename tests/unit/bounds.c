@@ -4,7 +4,7 @@
  */
 #include "support/check.h"
 
-#include "base/parse.h"
+#include "library/base/parse.h"
 
 #include <errno.h>
 #include <stdlib.h>

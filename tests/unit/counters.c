@@ -2,7 +2,7 @@
 #include "support/channels.h"
 #include "support/check.h"
 
-#include "model/energy.h"
+#include "library/model/energy.h"
 
 #include <errno.h>
 

@@ -1,7 +1,7 @@
 /* /proc/cpuinfo as x86, Arm and POWER write it. */
 #include "support/check.h"
 
-#include "sources/common/cpuinfo.h"
+#include "library/sources/common/cpuinfo.h"
 
 #include <errno.h>
 

@@ -1,7 +1,7 @@
 /* HPE Cray's pm_counters: the trees of four kinds of node, scans, stamps and restarts. */
 #include "sim/machines/cray.h"
+#include "library/sources/common/pm_counters.h"
 #include "sim/machines/gpus.h"
-#include "sources/common/pm_counters.h"
 #include "support/check.h"
 
 #include <errno.h>

@@ -1,9 +1,9 @@
 /* The estimate: which curve a machine gets, and how it is integrated. */
 #include "support/check.h"
 
-#include "model/amount.h"
+#include "library/model/amount.h"
+#include "library/sources/common/load_curve.h"
 #include "sim/machines/vm.h"
-#include "sources/common/load_curve.h"
 
 #define INTEL(model, stepping, name)                                      \
     "vendor_id\t: GenuineIntel\ncpu family\t: 6\nmodel\t\t: " #model "\n" \

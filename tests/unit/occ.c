@@ -1,7 +1,7 @@
 /* POWER9's binary export: the tree, damaged files, and reads that race the controller. */
 #include "sim/machines/occ.h"
+#include "library/sources/common/occ_export.h"
 #include "sim/machines/gpus.h"
-#include "sources/common/occ_export.h"
 #include "support/check.h"
 #include "support/rapl_checks.h"
 

@@ -1,5 +1,5 @@
 /* PAPI's event names, as its components spell them, find the right channels. */
-#include "meter/meter.h"
+#include "library/meter/meter.h"
 #include "sim/machines/hwmon.h"
 #include "sim/machines/rapl.h"
 #include "support/check.h"

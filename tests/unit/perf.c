@@ -2,7 +2,7 @@
  * The perf source through the real system call. The sysroot's "power" PMU carries the type of one
  * that the kernel does have, so a steady count of cycles or nanoseconds reads as a steady power.
  */
-#include "base/sysroot.h"
+#include "library/base/sysroot.h"
 #include "sim/machines/rapl.h"
 #include "support/check.h"
 #include "support/rapl_checks.h"

@@ -1,5 +1,5 @@
 /* Telling dies that mirror one counter from independent ones, while the counters move. */
-#include "sources/common/rapl.h"
+#include "library/sources/common/rapl.h"
 #include "support/check.h"
 
 #include <errno.h>

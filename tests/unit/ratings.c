@@ -1,8 +1,8 @@
 /* What sources give as a part's rating. The RAPL limits are from users' listings of real machines.
  */
+#include "library/sources/common/rapl_rating.h"
 #include "sim/machines/gpus.h"
 #include "sim/machines/rapl.h"
-#include "sources/common/rapl_rating.h"
 #include "support/hwmon_checks.h"
 
 #include <endian.h>

@@ -1,5 +1,5 @@
 /* Power samples, slow meters, and falling back from one channel to another. */
-#include "model/accumulator.h"
+#include "library/model/accumulator.h"
 #include "support/channels.h"
 #include "support/check.h"
 

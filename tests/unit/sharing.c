@@ -5,7 +5,7 @@
 #include "support/channels.h"
 #include "support/check.h"
 
-#include "shm/segment.h"
+#include "library/shm/segment.h"
 
 #include <errno.h>
 #include <signal.h>

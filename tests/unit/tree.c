@@ -2,7 +2,7 @@
 #include "support/channels.h"
 #include "support/check.h"
 
-#include "model/parts.h"
+#include "library/model/parts.h"
 
 #include <errno.h>
 

@@ -5,9 +5,9 @@
 #include "support/channels.h"
 #include "support/check.h"
 
-#include "analysis/summary.h"
-#include "base/parse.h"
-#include "meter/observer.h"
+#include "library/base/parse.h"
+#include "library/meter/observer.h"
+#include "library/result/summary.h"
 
 #include <errno.h>
 #include <stdio.h>

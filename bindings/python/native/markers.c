@@ -1,7 +1,7 @@
 /* jouletap._markers: the shared library's markers, at the least cost that Python allows. */
 #include <Python.h>
 
-#include "session/adopt.h"
+#include "library/session/adopt.h"
 
 #include <jouletap/jouletap.h>
 

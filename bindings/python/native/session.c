@@ -1,11 +1,11 @@
 /* jouletap._session: a run inside this process, whose result is the command's JSON and table. */
 #include <Python.h>
 
-#include "base/error.h"
-#include "base/memory_stream.h"
+#include "library/base/error.h"
+#include "library/base/memory_stream.h"
+#include "library/session/session.h"
+#include "library/shm/segment.h"
 #include "output/formats.h"
-#include "session/session.h"
-#include "shm/segment.h"
 
 #include <locale.h>
 

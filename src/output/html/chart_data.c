@@ -1,8 +1,8 @@
 /* page/data.js describes what is written here. It is dense, since it makes up most of the page. */
-#include "analysis/heat.h"
-#include "analysis/overlay.h"
-#include "base/clock.h"
-#include "base/text.h"
+#include "analysis/job/heat.h"
+#include "analysis/overlay/overlay.h"
+#include "library/base/clock.h"
+#include "library/base/text.h"
 #include "output/html/sections.h"
 
 #include <inttypes.h>

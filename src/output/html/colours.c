@@ -1,4 +1,4 @@
-#include "base/text.h"
+#include "library/base/text.h"
 #include "output/html/sections.h"
 #include "output/tree.h"
 

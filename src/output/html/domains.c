@@ -1,5 +1,5 @@
 /* The tables of domains and of named channels. */
-#include "base/text.h"
+#include "library/base/text.h"
 #include "output/html/sections.h"
 #include "output/notes.h"
 #include "output/tree.h"

@@ -1,6 +1,6 @@
 /* A profile: the energy flame graph, and the table of functions. */
-#include "base/path.h"
-#include "base/text.h"
+#include "library/base/path.h"
+#include "library/base/text.h"
 #include "output/html/sections.h"
 #include "output/profile.h"
 

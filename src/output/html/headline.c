@@ -1,5 +1,5 @@
 #include "analysis/words.h"
-#include "base/text.h"
+#include "library/base/text.h"
 #include "output/html/sections.h"
 #include "output/job_rows.h"
 #include "output/notes.h"

@@ -1,6 +1,6 @@
 #include "output/html/html.h"
 
-#include "base/error.h"
+#include "library/base/error.h"
 #include "output/html/sections.h"
 
 static const unsigned char template[] = {

@@ -2,7 +2,7 @@
 #ifndef JT_OUTPUT_HTML_HTML_H
 #define JT_OUTPUT_HTML_HTML_H
 
-#include "analysis/history.h"
+#include "analysis/replay/history.h"
 
 #include <stdio.h>
 

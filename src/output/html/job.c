@@ -1,5 +1,5 @@
 /* The tables of a job's steps and nodes. */
-#include "base/text.h"
+#include "library/base/text.h"
 #include "output/html/sections.h"
 #include "output/job_rows.h"
 

@@ -1,6 +1,6 @@
 /* The table of regions, and which of them the page has room for. */
-#include "analysis/overlay.h"
-#include "base/text.h"
+#include "analysis/overlay/overlay.h"
+#include "library/base/text.h"
 #include "output/html/sections.h"
 #include "output/region_rows.h"
 

@@ -2,7 +2,7 @@
 #ifndef JT_OUTPUT_HTML_SECTIONS_H
 #define JT_OUTPUT_HTML_SECTIONS_H
 
-#include "analysis/history.h"
+#include "analysis/replay/history.h"
 #include "output/digits.h"
 #include "output/table.h"
 

@@ -1,0 +1,35 @@
+/* Follows one series of a recording through a window. */
+#ifndef JT_REPLAY_SERIES_H
+#define JT_REPLAY_SERIES_H
+
+#include "analysis/replay/walk.h"
+
+struct jt_series_state {
+    const struct jt_series *series;
+    const struct jt_input *input; /* for energy and power */
+
+    /* The latest level, in the window or before it. */
+    int64_t at_ns;
+    double value;
+
+    /* Within the window. */
+    size_t count;
+    double last, min, max, sum; /* a counter's sum is its rise */
+    struct jt_tally first_tally, level_tally, last_tally;
+    int64_t first_ns, last_ns; /* `first_ns` is 0 before the first */
+    int64_t first_asleep_ns, last_asleep_ns;
+};
+
+/* Takes a gauge's or counter's value. True with a level if that touches the window. */
+bool jt_series_add_value(struct jt_series_state *state, int64_t at_ns, double value,
+                         int64_t window_from_ns, int64_t window_to_ns, struct jt_level *level);
+
+/* Takes the input's tally at a tick within the window. */
+void jt_series_add_tally(struct jt_series_state *state, int64_t at_ns, int64_t asleep_ns);
+
+/* True with the input's mean power since its last level, once that is `least_ns` ago. */
+bool jt_series_take_power(struct jt_series_state *state, int64_t least_ns, struct jt_level *level);
+
+struct jt_channel_result jt_series_result(const struct jt_series_state *state);
+
+#endif

@@ -1,0 +1,65 @@
+/* What walk.c, walk_summary.c and walk_wholes.c share. */
+#ifndef JT_REPLAY_WALK_STATE_H
+#define JT_REPLAY_WALK_STATE_H
+
+#include "analysis/replay/series.h"
+#include "analysis/replay/steps.h"
+#include "analysis/replay/walk.h"
+#include "library/record/reader.h"
+#include "library/result/ledger.h"
+
+enum phase {
+    BEFORE_WINDOW,
+    IN_WINDOW,
+    AFTER_WINDOW,
+};
+
+/* A track, held against the parts within it. */
+struct jt_whole {
+    double shortfall_joules; /* so far, beyond the tolerance */
+    bool contradicted;       /* in the window's summary */
+};
+
+/* Its times are the recording's own. */
+struct jt_walk {
+    struct jt_reader reader;
+    struct jt_arena arena;
+    const char *path;
+    struct jt_walk_options options;
+    int64_t origin_ns, from_ns, to_ns;
+    bool from_start; /* the window has the recording's beginning */
+
+    enum phase phase;
+    int status; /* 1 while there is more to read */
+    int64_t latest_ns;
+    bool ticked, cut_short;
+    bool looked_ahead;       /* to learn which wholes are contradicted */
+    struct jt_whole *wholes; /* by track */
+    struct jt_stretch stretch;
+
+    struct jt_steps steps;
+    struct jt_series_state *series;
+    bool has_powers;
+    size_t next_power;                    /* the series to ask for a level before reading on */
+    double *track_joules, *domain_joules; /* for the item at hand */
+
+    struct jt_portion *portions; /* by track, if there are rotas */
+    float *charge_floats;
+
+    struct jt_ledger *ledger;
+    struct jt_summary summary;
+    bool summed;
+};
+
+static inline const struct jt_tree *tree_of(const struct jt_walk *walk)
+{
+    return &walk->reader.description.tree;
+}
+
+/* An item's joules by track, with the parts in place of each whole that they contradict. */
+const double *jt_walk_believed_joules(struct jt_walk *walk, const double *tracks);
+
+/* Sets the summary of a walk that has ended. */
+int jt_walk_sum_up(struct jt_walk *walk);
+
+#endif

@@ -1,0 +1,104 @@
+/* The results of a walk. */
+#include "analysis/profile.h"
+#include "analysis/replay/walk_state.h"
+
+#include "library/base/clock.h"
+#include "library/base/error.h"
+
+static int sum_up_channels(struct jt_walk *walk, bool whole, unsigned flags)
+{
+    const struct jt_description *description = &walk->reader.description;
+    struct jt_summary *summary = &walk->summary;
+
+    summary->channels =
+        jt_arena_alloc(&walk->arena, description->series_count * sizeof *summary->channels);
+    if (!summary->channels)
+        return jt_fail_memory();
+    for (size_t i = 0; i < description->series_count; i++) {
+        if (description->series[i].activity)
+            continue;
+
+        struct jt_channel_result *result = &summary->channels[summary->channel_count];
+
+        *result = whole ? walk->reader.closing.channels[summary->channel_count]
+                        : jt_series_result(&walk->series[i]);
+        result->info = description->series[i].info;
+        result->info.flags |= flags;
+        result->energy.channel = result->info.name;
+        result->energy.flags |= flags;
+        summary->channel_count++;
+    }
+    return 0;
+}
+
+/* A peak is of the whole sensor, and so no figure for one who has a part of it. */
+static void take_portions(struct jt_walk *walk)
+{
+    const struct jt_tree *tree = tree_of(walk);
+    struct jt_stretch *stretch = &walk->stretch;
+
+    for (size_t i = 0; i < tree->track_count; i++)
+        if (walk->options.rotas[i])
+            jt_portion_apply(&walk->portions[i], &stretch->tracks[i]);
+    for (size_t i = 0; i <= tree->domain_count; i++) {
+        struct jtap_energy *energy = &stretch->domains[i];
+        struct jtap_energy own =
+            jt_domain_energy(jt_domain_at(tree, i), stretch->tracks, energy->seconds);
+
+        if (own.joules != energy->joules) {
+            own.flags |= energy->flags;
+            own.coverage = energy->coverage;
+            *energy = own;
+        }
+    }
+}
+
+int jt_walk_sum_up(struct jt_walk *walk)
+{
+    const struct jt_reader *reader = &walk->reader;
+    const struct jt_description *description = &reader->description;
+    const struct jt_tree *tree = tree_of(walk);
+    bool windowed = !walk->from_start || walk->cut_short, whole = reader->closed && !windowed;
+    unsigned flags = reader->closed || walk->cut_short ? 0 : JTAP_FLAG_TRUNCATED;
+
+    walk->summary = (struct jt_summary){
+        .command = description->command,
+        .host = description->host,
+        .exit_status = reader->closing.exit_status,
+        .signal = reader->closing.signal,
+        .ranks = reader->closed ? reader->closing.ranks : description->job.local_ranks,
+        .missed_gpus = reader->closing.missed_gpus,
+        .model = description->model,
+        .sources = (struct jtap_source_info *)description->sources,
+        .source_count = description->source_count,
+        .activity = jt_activity_unknown(description->cpus),
+        .excerpt = {!reader->closed, windowed, jt_seconds(walk->from_ns - walk->origin_ns),
+                    reader->lost_stretches},
+    };
+    if (whole) {
+        walk->summary.activity = reader->closing.activity;
+        walk->summary.attribution = reader->closing.attribution;
+        walk->summary.excess = reader->closing.excess;
+        jt_summary_add_profile(&walk->summary, reader->profile, &walk->arena);
+    }
+    jt_stretch_evaluate(&walk->stretch, tree, reader->relays);
+    if (walk->options.rotas)
+        take_portions(walk);
+    jt_stretch_allow_for(&walk->stretch, tree, walk->summary.excess,
+                         walk->from_start ? walk->options.missed_ns : 0);
+    for (size_t i = 0; i <= tree->domain_count; i++)
+        walk->stretch.domains[i].flags |= flags;
+
+    int status = jt_summary_set_figures(&walk->summary, tree, &walk->stretch, &walk->arena);
+
+    jt_summary_add_job(&walk->summary, &walk->arena, walk->summary.ranks,
+                       reader->closing.lost_ranks,
+                       description->instead ? description->instead : reader->closing.instead);
+    for (size_t i = 0; i < reader->closing.note_count; i++)
+        jt_summary_caution(&walk->summary, &walk->arena, "log", "%s", reader->closing.notes[i]);
+    if (flags || reader->lost_stretches)
+        jt_ledger_note_loss(walk->ledger);
+    if (status == 0)
+        status = jt_ledger_close(walk->ledger, &walk->stretch, &walk->summary.regions);
+    return status < 0 ? status : sum_up_channels(walk, whole, flags);
+}

@@ -1,0 +1,74 @@
+#include "commands/common/targets.h"
+
+#include "library/base/error.h"
+#include "library/base/path.h"
+#include "library/base/text.h"
+
+#include <errno.h>
+#include <sys/stat.h>
+
+const struct jt_option jt_force_option = {"--force", NULL, NULL,
+                                          "Write over any file, even one in use"};
+
+static bool are_one(const char *a, const char *b, mode_t kind)
+{
+    struct stat first, second;
+
+    return stat(a, &first) == 0 && stat(b, &second) == 0 && (first.st_mode & S_IFMT) == kind &&
+           first.st_dev == second.st_dev && first.st_ino == second.st_ino;
+}
+
+static const char *folder_of(struct jt_arena *arena, const char *path)
+{
+    return jt_text(arena, "%.*s.", (int)(jt_file_name(path) - path), path);
+}
+
+/* Whether two paths lead to one regular file, which need not be there yet. */
+static bool is_same_target(struct jt_arena *arena, const char *a, const char *b)
+{
+    if (jt_equal(a, "-") || jt_equal(b, "-"))
+        return false;
+    if (stat(a, &(struct stat){0}) == 0)
+        return are_one(a, b, S_IFREG);
+    return jt_equal(jt_file_name(a), jt_file_name(b)) &&
+           are_one(folder_of(arena, a), folder_of(arena, b), S_IFDIR);
+}
+
+enum jt_if_refused jt_call_if_refused(const struct jt_call *call)
+{
+    return jt_call_option(call, &jt_force_option) ? JT_FORCE : JT_FAIL;
+}
+
+int jt_call_note_refusal(struct jt_call *call, int status)
+{
+    return status == -EEXIST ? jt_call_misused(call, status) : status;
+}
+
+int jt_call_open_target(struct jt_call *call, const struct jt_option *option,
+                        const struct jt_file_kind *kind, struct jt_destination *destination)
+{
+    const char *path = jt_call_option(call, option);
+
+    if (!path)
+        return 0;
+    return jt_call_note_refusal(
+        call,
+        jt_destination_claim(destination, jt_claim_for(path, kind, jt_call_if_refused(call))));
+}
+
+int jt_call_check_distinct(struct jt_call *call, const struct jt_option *const *options)
+{
+    for (; *options; options++) {
+        const char *path = jt_call_option(call, *options);
+
+        for (const struct jt_option *const *later = options + 1; path && *later; later++) {
+            const char *other = jt_call_option(call, *later);
+
+            if (other && (jt_equal(path, other) || is_same_target(&call->arena, path, other)))
+                return jt_call_misused(call,
+                                       jt_fail(-EINVAL, "%s and %s cannot both go to '%.400s'",
+                                               (*options)->name, (*later)->name, path));
+        }
+    }
+    return 0;
+}

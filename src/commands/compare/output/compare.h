@@ -1,0 +1,50 @@
+/* The ways to show a comparison, and the words that they share. */
+#ifndef JT_COMPARE_OUTPUT_COMPARE_H
+#define JT_COMPARE_OUTPUT_COMPARE_H
+
+#include "commands/compare/comparison.h"
+#include "output/table.h"
+
+void jt_comparison_text(const struct jt_page *page, const struct jt_comparison *comparison);
+void jt_comparison_markdown(const struct jt_page *page, const struct jt_comparison *comparison);
+void jt_comparison_html(const struct jt_page *page, const struct jt_comparison *comparison);
+void jt_comparison_json(const struct jt_page *page, const struct jt_comparison *comparison);
+
+/* ---- words.c ---- */
+
+enum {
+    JT_COMPARISON_FIGURES = 5
+};
+
+/*
+ * A row of headings, then one for each candidate: its label, two cells for each figure (the value
+ * and its interval, or the heading and its unit), and the runs.
+ */
+struct jt_table jt_comparison_table(const struct jt_page *page,
+                                    const struct jt_comparison *comparison);
+
+/* A row of one sentence for each verdict, the chief first. */
+struct jt_table jt_comparison_verdicts(const struct jt_page *page,
+                                       const struct jt_comparison *comparison);
+
+/* Rows of a subject and a text, or none if no price, intensity or PUE was given. */
+struct jt_table jt_comparison_costs(const struct jt_page *page,
+                                    const struct jt_comparison *comparison);
+
+/* What the figures are of, in one sentence. */
+const char *jt_comparison_scope(const struct jt_page *page, const struct jt_comparison *comparison);
+
+/* The rounds and the idle power. */
+const char *jt_comparison_extent(const struct jt_page *page,
+                                 const struct jt_comparison *comparison);
+
+/* ---- plot.c ---- */
+
+struct jt_html;
+
+void jt_comparison_plot(const struct jt_html *html, const struct jt_comparison *comparison);
+
+/* A class name from compare.css. */
+const char *jt_candidate_colour(struct jt_arena *arena, const struct jt_candidate *candidate);
+
+#endif

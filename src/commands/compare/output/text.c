@@ -1,0 +1,56 @@
+/* For the terminal. */
+#include "library/base/text.h"
+#include "commands/compare/output/compare.h"
+
+enum {
+    WARNING_WIDTH = 66
+};
+
+/* Folded at spaces, beside its kind. */
+static void add_warning(struct jt_table *table, const struct jt_warning *warning)
+{
+    const char *kind = warning->kind;
+
+    for (const char *text = warning->text; *text; kind = "") {
+        size_t length = strlen(text);
+        const char *space = length > WARNING_WIDTH ? memrchr(text, ' ', WARNING_WIDTH + 1) : NULL;
+
+        length = space ? (size_t)(space - text) : length;
+        jt_table_row(table);
+        jt_table_cell(table, JT_CAUTION, "%s", kind);
+        jt_table_cell(table, JT_PLAIN, "%.*s", (int)length, text);
+        text += length + (space != NULL);
+    }
+}
+
+static void print_block(const struct jt_table *table)
+{
+    if (table->row_count > 0)
+        jt_print(table->page, JT_PLAIN, "\n");
+    jt_table_print(table);
+}
+
+void jt_comparison_text(const struct jt_page *page, const struct jt_comparison *comparison)
+{
+    struct jt_table commands = {.page = page, .layout = "  <  <"}, warnings = commands;
+    struct jt_table figures = jt_comparison_table(page, comparison);
+    struct jt_table costs = jt_comparison_costs(page, comparison);
+    struct jt_table verdicts = jt_comparison_verdicts(page, comparison);
+
+    for (size_t i = 0; i < comparison->count; i++) {
+        jt_table_row(&commands);
+        jt_table_cell(&commands, JT_BOLD, "%s", comparison->candidates[i].label);
+        jt_table_cell(&commands, JT_LITERAL, "%s", comparison->candidates[i].command);
+    }
+    for (size_t i = 0; i < comparison->warning_count; i++)
+        add_warning(&warnings, &comparison->warnings[i]);
+    jt_table_print(&commands);
+    jt_print(page, JT_PLAIN, "\n");
+    jt_print(page, JT_PLAIN, "%s:\n", jt_comparison_scope(page, comparison));
+    print_block(&figures);
+    jt_print(page, JT_PLAIN, "\n");
+    jt_print(page, JT_FAINT, "  %s\n", jt_comparison_extent(page, comparison));
+    print_block(&costs);
+    print_block(&warnings);
+    print_block(&verdicts);
+}

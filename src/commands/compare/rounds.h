@@ -1,0 +1,39 @@
+/* Measures the candidates in rounds: each once a round, in shuffled order. */
+#ifndef JT_COMPARE_ROUNDS_H
+#define JT_COMPARE_ROUNDS_H
+
+#include "commands/compare/comparison.h"
+
+/* What runs come to besides their energy. Starts zeroed. */
+struct jt_runs {
+    double cpu_seconds;
+    const char *instead; /* if one may have left this node: a command that measures all its nodes */
+    bool stopped;        /* this process was, as by Ctrl-Z */
+};
+
+/* The world, real or simulated. -EINTR means that the user has had enough. */
+struct jt_compare_host {
+    void *context;
+    /*
+     * Runs a line of shell to its end, and adds to `runs`. Returns 0 if it
+     * succeeded, or 1 with a line in jtap_last_error() that says how it did not.
+     */
+    int (*run)(void *context, const char *line, struct jt_runs *runs);
+    int (*sleep)(void *context, double seconds);
+    /* May be NULL. Never called while a measurement is open. */
+    void (*progress)(void *context, const char *activity, size_t round, double done);
+};
+
+/* Chooses what to judge, and describes the setting. */
+int jt_comparison_set_up(struct jt_comparison *comparison, struct jtap_meter *meter,
+                         const char *sysroot, bool total_was_chosen);
+
+/* For a candidate that may reach other nodes. Fails with -EREMOTE, unless that is wanted. */
+int jt_comparison_note_launcher(struct jt_comparison *comparison, struct jt_candidate *candidate,
+                                const char *instead);
+
+/* Unless it returns -EREMOTE, the samples so far can be judged. An interruption is no failure. */
+int jt_comparison_measure(struct jt_comparison *comparison, struct jtap_meter *meter,
+                          const char *sysroot, const struct jt_compare_host *host);
+
+#endif

@@ -1,0 +1,188 @@
+#include "commands/compare/statistics.h"
+
+#include "library/base/arithmetic.h"
+#include "library/base/util.h"
+
+#include <stdlib.h>
+
+enum {
+    STEPS = 1024,
+    MOST_DEGREES = 200, /* from here on t falls by under 1 % */
+    FEWEST_FOR_OUTLIERS = 6
+};
+
+/* In median absolute deviations: five standard ones, if the scatter is normal. */
+#define OUTLIER_DISTANCE (5 * 1.4826)
+
+static double power(double base, size_t exponent)
+{
+    double product = 1;
+
+    for (; exponent > 0; exponent /= 2) {
+        if (exponent % 2)
+            product *= base;
+        base *= base;
+    }
+    return product;
+}
+
+/* With t = sqrt(degrees) 2w / (1 - w²), the density is a rational function of w, from 0 to 1. */
+double jt_student_t(size_t degrees, double risk)
+{
+    double density[STEPS], tail = 0;
+    size_t step = STEPS - 1;
+
+    if (degrees == 0)
+        return NAN;
+    degrees = JT_MIN(degrees, MOST_DEGREES);
+    for (size_t i = 0; i < STEPS; i++) {
+        double w = ((double)i + 0.5) / STEPS;
+
+        density[i] = power((1 - w * w) / (1 + w * w), degrees - 1) / (1 + w * w);
+        tail += risk * density[i];
+    }
+    for (; step > 0 && tail > density[step]; step--)
+        tail -= density[step];
+
+    double w = ((double)step + 1 - tail / density[step]) / STEPS;
+
+    return jt_square_root((double)degrees) * 2 * w / (1 - w * w);
+}
+
+static double average(const double *values, size_t count)
+{
+    double sum = 0;
+
+    for (size_t i = 0; i < count; i++)
+        sum += values[i];
+    return count ? sum / (double)count : NAN;
+}
+
+/* The variance of the mean. */
+static double mean_variance(struct jt_samples samples)
+{
+    double mean = average(samples.values, samples.count), sum = 0;
+
+    for (size_t i = 0; i < samples.count; i++)
+        sum += power(samples.values[i] - mean, 2);
+    return sum / (double)(samples.count - 1) / (double)samples.count;
+}
+
+static double scatter(double variance, size_t degrees, double risk)
+{
+    return jt_student_t(degrees, risk) * jt_square_root(variance);
+}
+
+struct jt_interval jt_mean(struct jt_samples samples)
+{
+    if (samples.count == 0)
+        return JT_UNKNOWN_INTERVAL;
+    return (struct jt_interval){average(samples.values, samples.count),
+                                scatter(mean_variance(samples), samples.count - 1, JT_RISK),
+                                average(samples.bounds, samples.count), 0};
+}
+
+/* Of the mean of `these` less `ratio` times that of `those`. */
+typedef double difference_variance(struct jt_samples these, struct jt_samples those, double ratio);
+
+static double paired_variance(struct jt_samples these, struct jt_samples those, double ratio)
+{
+    double mean = average(these.values, these.count) - ratio * average(those.values, those.count);
+    double sum = 0;
+
+    for (size_t i = 0; i < these.count; i++)
+        sum += power(these.values[i] - ratio * those.values[i] - mean, 2);
+    return sum / (double)(these.count - 1) / (double)these.count;
+}
+
+static double unpaired_variance(struct jt_samples these, struct jt_samples those, double ratio)
+{
+    return mean_variance(these) + ratio * ratio * mean_variance(those);
+}
+
+static struct jt_interval change(struct jt_samples these, struct jt_samples those,
+                                 difference_variance *variance, double risk)
+{
+    double base = average(those.values, those.count);
+    double ratio = average(these.values, these.count) / base;
+    double bound = average(these.bounds, these.count) + ratio * average(those.bounds, those.count);
+
+    if (!(base > 0) || !isfinite(ratio))
+        return JT_UNKNOWN_INTERVAL;
+
+    double t = jt_student_t(JT_MIN(these.count, those.count) - 1, risk);
+    double as_found = t * jt_square_root(variance(these, those, ratio)) / base;
+    double if_equal = t * jt_square_root(variance(these, those, 1)) / base;
+
+    /* A ratio that is low by luck also scatters less. Only the plain test may rule out equality. */
+    if (fabs(ratio - 1) <= if_equal)
+        as_found = JT_MAX(as_found, if_equal);
+    return (struct jt_interval){ratio - 1, as_found, bound / base, 0};
+}
+
+struct jt_interval jt_paired_change(struct jt_samples these, struct jt_samples those, double risk)
+{
+    these.count = those.count = JT_MIN(these.count, those.count);
+    return change(these, those, paired_variance, risk);
+}
+
+/* Welch's test, with the fewest degrees of freedom that it could have. */
+struct jt_interval jt_unpaired_change(struct jt_samples these, struct jt_samples those, double risk)
+{
+    return change(these, those, unpaired_variance, risk);
+}
+
+struct jt_interval jt_trend(struct jt_samples samples, double risk)
+{
+    if (samples.count < 3)
+        return JT_UNKNOWN_INTERVAL;
+
+    double mean = average(samples.values, samples.count), length = (double)samples.count - 1;
+    double spread = 0, slope = 0, residue = 0;
+
+    for (size_t i = 0; i < samples.count; i++) {
+        spread += power((double)i - length / 2, 2);
+        slope += ((double)i - length / 2) * (samples.values[i] - mean);
+    }
+    slope /= spread;
+    for (size_t i = 0; i < samples.count; i++)
+        residue += power(samples.values[i] - mean - slope * ((double)i - length / 2), 2);
+    return (struct jt_interval){slope * length / mean,
+                                scatter(residue / (length - 1) / spread, samples.count - 2, risk) *
+                                    length / mean,
+                                average(samples.bounds, samples.count) / mean, 0};
+}
+
+static int by_size(const void *a, const void *b)
+{
+    double first = *(const double *)a, second = *(const double *)b;
+
+    return JT_ORDER(first, second);
+}
+
+static double sorted_median(double *values, size_t count)
+{
+    qsort(values, count, sizeof *values, by_size);
+    return (values[(count - 1) / 2] + values[count / 2]) / 2;
+}
+
+size_t jt_count_outliers(struct jt_samples samples, double least, double *scratch)
+{
+    size_t outliers = 0;
+
+    if (samples.count < FEWEST_FOR_OUTLIERS)
+        return 0;
+    memcpy(scratch, samples.values, samples.count * sizeof *scratch);
+
+    double median = sorted_median(scratch, samples.count);
+
+    for (size_t i = 0; i < samples.count; i++)
+        scratch[i] = fabs(samples.values[i] - median);
+
+    double usual = OUTLIER_DISTANCE * sorted_median(scratch, samples.count);
+
+    for (size_t i = 0; i < samples.count; i++)
+        outliers +=
+            fabs(samples.values[i] - median) > JT_MAX(usual, least * median) + samples.bounds[i];
+    return outliers;
+}

@@ -1,0 +1,354 @@
+/* jouletap run: measures a command. */
+#include "commands/run/run.h"
+
+#include "commands/common/child.h"
+#include "commands/common/cost_options.h"
+#include "commands/common/earlier_jobs.h"
+#include "commands/common/launch/advice.h"
+#include "commands/common/launch/watch.h"
+#include "commands/common/meter_options.h"
+#include "commands/common/region_options.h"
+#include "commands/common/share.h"
+#include "commands/common/targets.h"
+#include "commands/run/pulse.h"
+#include "commands/run/rank.h"
+#include "library/base/error.h"
+#include "library/meter/observer.h"
+#include "library/session/session.h"
+#include "library/shm/segment.h"
+#include "output/destination.h"
+#include "output/formats.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+static const struct jt_option channel_option = {"--channel", "-e", "CHANNEL",
+                                                "Also show this channel or glob; may be repeated"};
+const struct jt_option jt_output_option = {"--output", "-o", "FILE",
+                                           "Record to FILE.jtap, or into a folder"};
+static const struct jt_option trace_option = {"--trace", NULL, NULL,
+                                              "Also record each begin and end of a region"};
+
+struct run {
+    struct jt_call *call;
+    const struct jt_run_extension *extension; /* or NULL */
+    const struct jt_rates *rates;             /* or NULL */
+    struct jt_launch launch;
+    struct jt_destination json;
+    struct jt_child child; /* zeroed if a target is followed without a command */
+    struct jt_launch_watch watch;
+    struct jt_target target;
+    struct jtap_meter *meter;
+    struct jt_session *session;
+    struct jt_pulse pulse;
+    struct jt_tracker *tracker;
+    int signal; /* that ended the command */
+};
+
+/*
+ * Lets meters inside the command share our readings. They work without, so its lack is not fatal.
+ * The segment stays open for as long as this process lives.
+ */
+static int prepare_segment(void)
+{
+    const char *outer_run = getenv(JT_SEGMENT_VARIABLE);
+    char path[JT_SEGMENT_PATH_MAX];
+
+    if (outer_run && *outer_run)
+        return 0;
+
+    /* An empty path has the session warn that it cannot follow markers. */
+    const char *value = jt_segment_create(path) >= 0 ? path : "";
+
+    return setenv(JT_SEGMENT_VARIABLE, value, true) ? jt_fail_memory() : 0;
+}
+
+static struct jt_session_config session_config(struct run *run)
+{
+    struct jt_call *call = run->call;
+    struct jt_session_config session = {.command = call->operands,
+                                        .output = jt_call_option(call, &jt_output_option),
+                                        .if_refused = jt_call_if_refused(call),
+                                        .segment_path = getenv(JT_SEGMENT_VARIABLE),
+                                        .trace = jt_call_option(call, &trace_option),
+                                        .launch = run->launch};
+
+    if (!session.output && run->extension)
+        session.output = run->extension->output;
+    session.patterns = jt_call_options(call, &channel_option, &session.pattern_count);
+    return session;
+}
+
+static int begin_measuring(struct run *run, struct jt_meter_config *config)
+{
+    struct jt_call *call = run->call;
+    struct jt_session_config session = session_config(run);
+
+    if (run->child.pid)
+        session.instead = jt_command_for_all_nodes(&call->arena, call->operands);
+    if (!run->child.pid)
+        session.command = jt_target_words(&call->arena, &run->target);
+    if (!session.patterns || !session.command)
+        return jt_fail_memory();
+    if (run->target.kind == JT_TARGET_COMMAND)
+        run->target.pid = run->child.pid;
+    config->pid = run->child.pid ? run->child.pid : run->target.pid;
+
+    int status = jt_call_open_meter(call, config, &run->meter);
+
+    if (status == 0)
+        status = jt_call_check_domains(call, jt_meter_tree(run->meter));
+    if (status < 0)
+        return status;
+    if (run->extension &&
+        run->extension->start(run->extension->context, run->meter, run->child.pid) < 0)
+        return -errno;
+    run->tracker = jt_tracker_start(run->meter, &run->target, config->options.sysroot,
+                                    jt_call_option(call, &jt_idle_option));
+    if (!run->tracker)
+        return -errno;
+    run->session = jt_session_begin(run->meter, &session);
+    if (!run->session)
+        return -errno;
+    jt_pulse_start(&run->pulse, run->meter, STDERR_FILENO, &call->arena);
+    return 0;
+}
+
+static int read_options(struct run *run, struct jt_meter_config *config)
+{
+    struct jt_call *call = run->call;
+    int status = jt_call_meter_config(call, config);
+
+    if (status == 0)
+        status = jt_call_target(call, &run->target);
+    if (status == 0)
+        status = jt_call_rates(call, &run->rates);
+    if (status == 0 && call->operand_count == 0 && run->target.kind == JT_TARGET_COMMAND)
+        status = jt_fail(-EINVAL, "run needs a command to measure: jouletap run -- COMMAND...");
+    if (status == 0 && jt_call_option(call, &trace_option) &&
+        !jt_call_option(call, &jt_output_option))
+        status = jt_fail(-EINVAL, "--trace needs a recording to go to: add -o FILE.jtap");
+    /* Meters inside the command are to see what ours sees. */
+    if (status == 0 && config->options.sysroot &&
+        setenv("JOULETAP_SYSROOT", config->options.sysroot, true))
+        status = jt_fail_memory();
+    jt_launch_detect(&run->launch, &call->arena);
+    return status;
+}
+
+/* Leaves the command held, and the session begun. */
+static int prepare(struct run *run, struct jt_meter_config *config)
+{
+    struct jt_call *call = run->call;
+    const struct jt_option *const files[] = {&jt_output_option, &jt_json_option, NULL};
+    int status = jt_call_check_distinct(call, files);
+
+    if (status == 0)
+        status = jt_call_open_target(call, &jt_json_option, &jt_json_kind, &run->json);
+    if (status < 0)
+        return status;
+    if (call->operand_count == 0)
+        return begin_measuring(run, config);
+    status = prepare_segment();
+    if (status == 0)
+        status = jt_child_hold(&run->child, call->operands);
+    if (status < 0)
+        return status;
+    status = begin_measuring(run, config);
+    if (status < 0)
+        jt_child_cancel(&run->child);
+    return status;
+}
+
+/* Not in the recording, since `report` joins the ranks and counts each node once. */
+static void tell_of_other_ranks(struct run *run, struct jt_summary *summary)
+{
+    const struct jt_job *job = &run->launch.job;
+
+    summary->total.energy.flags |= (job->nodes == 1 ? 0U : JTAP_FLAG_PARTIAL) |
+                                   (job->local_ranks == 1 ? 0U : JTAP_FLAG_SHARED);
+    jt_summary_caution(summary, &run->call->arena, "launcher",
+                       "this is rank %d alone, against all the energy of %s: the ranks' figures do "
+                       "not add up to the job's. For that, record with -o FOLDER, then use "
+                       "'jouletap report FOLDER'",
+                       run->launch.rank, summary->host);
+}
+
+static int report(struct run *run, const struct jt_summary *summary)
+{
+    struct jt_summary shown = *summary;
+
+    if (jt_launch_is_parallel(&run->launch))
+        tell_of_other_ranks(run, &shown);
+
+    const struct jt_timeline *power = jt_pulse_stop(&run->pulse);
+
+    if (run->json.stream)
+        jt_summary_json(run->json.stream, &shown);
+    /* It was drawn from a sensor that is not believed. */
+    shown.power = shown.total.energy.flags & JTAP_FLAG_CONTRADICTED ? NULL : power;
+
+    /* The file first: a terminal can stall, and a batch system's SIGKILL does not wait. */
+    int saved = jt_destination_commit(&run->json);
+    int printed = jt_call_show_summary(run->call, &shown);
+
+    return saved < 0 ? saved : printed;
+}
+
+/* Says where the recording is, unless that is just where it was asked for. */
+static int await_recording(struct run *run, const struct jt_summary *summary)
+{
+    const char *asked = jt_call_option(run->call, &jt_output_option);
+    struct jt_recorded recorded;
+    struct jt_destination out;
+    int status = jt_session_await_recording(run->session, &recorded);
+    bool elsewhere = status == 0 && asked && !jt_equal(recorded.name, asked);
+
+    if (status == 0 && run->extension)
+        status = run->extension->finish(run->extension->context, summary, recorded.name);
+    if (status < 0)
+        jt_report_failure();
+    if (!recorded.name || jt_destination_standard(&out, STDERR_FILENO) < 0)
+        return status;
+
+    struct jt_page page = jt_destination_page(&out, &run->call->arena);
+
+    if (elsewhere || recorded.earlier)
+        jt_print(&page, JT_PLAIN, "\n");
+    if (elsewhere)
+        jt_print(&page, JT_FAINT, "Recorded as %s\n", recorded.name);
+    if (elsewhere)
+        jt_tell_of_earlier_jobs(&page, asked, jt_session_job(run->session), summary->host);
+    if (recorded.earlier)
+        jt_print(&page, JT_CAUTION, "The earlier recording is kept as %s\n", recorded.earlier);
+    jt_destination_commit(&out);
+    return status;
+}
+
+static int stop_measuring(struct run *run)
+{
+    if (run->extension)
+        run->extension->stop(run->extension->context);
+    jt_tracker_stop(run->tracker);
+    if (!run->child.pid)
+        run->child.lifetime.ended = jt_tracker_target_end(run->tracker);
+    jt_session_note_command(run->session, &run->child.lifetime, run->watch.instead);
+
+    int status = jt_session_stop(run->session);
+    struct jt_summary *summary = jt_session_summary(run->session);
+
+    if (status == 0)
+        summary->attribution = jt_tracker_settle(run->tracker, summary->total.energy.joules);
+    if (status == 0)
+        summary->cost = jt_bill_for(&run->call->arena, run->rates, &summary->total.energy,
+                                    jt_usage_until_now(summary->seconds));
+    if (status == 0 && run->extension)
+        status = run->extension->add(run->extension->context, summary);
+    return status;
+}
+
+static void flush(void *run)
+{
+    jt_session_flush(((struct run *)run)->session);
+}
+
+static void reap(void *run)
+{
+    jt_tracker_reap(((struct run *)run)->tracker);
+}
+
+static int64_t look(void *run)
+{
+    return jt_launch_watch_look(&((struct run *)run)->watch);
+}
+
+/* Returns the exit status, having reported any failure. */
+static int measure(struct run *run)
+{
+    int not_run = 0;
+
+    run->watch = jt_launch_watch_begin(&run->call->arena, run->child.pid);
+    if (run->child.pid)
+        not_run = jt_child_run(&run->child, &(struct jt_child_hooks){flush, reap, run, look});
+    else
+        jt_await_target(run->tracker);
+
+    int status = not_run ? 0 : stop_measuring(run);
+    struct jt_ending end =
+        run->child.pid ? jt_child_reap(&run->child) : (struct jt_ending){.no_command = true};
+
+    if (not_run)
+        return not_run;
+    end.ranks = run->launch.job.launcher != NULL;
+    run->signal = end.signal;
+
+    const struct jt_summary *summary = status == 0 ? jt_session_conclude(run->session, &end) : NULL;
+
+    if (summary)
+        status = report(run, summary);
+    if (status < 0)
+        jt_report_failure();
+    if (summary && await_recording(run, summary) < 0)
+        status = -EIO;
+    return status < 0 && end.exit_status == 0 ? JT_EXIT_WRAPPER_FAILED : end.exit_status;
+}
+
+int jt_run_extended(struct jt_call *call, const struct jt_run_extension *extension)
+{
+    struct run run = {.call = call, .extension = extension};
+    struct jt_meter_config config;
+    int status = read_options(&run, &config);
+
+    if (status == 0 && !extension && run.target.kind == JT_TARGET_COMMAND &&
+        jt_launch_is_parallel(&run.launch))
+        return jt_run_rank(call, run.rates,
+                           &(struct jt_node_config){config, .session = session_config(&run)});
+    if (status == 0)
+        status = prepare(&run, &config);
+    if (status == 0)
+        status = measure(&run);
+    jt_pulse_stop(&run.pulse);
+    jt_session_free(run.session);
+    jt_tracker_free(run.tracker);
+    if (extension)
+        extension->release(extension->context);
+    jtap_meter_close(run.meter);
+    jt_destination_discard(&run.json);
+    if (run.signal)
+        jt_die_by(run.signal);
+    return status;
+}
+
+static int run_main(struct jt_call *call)
+{
+    return jt_run_extended(call, NULL);
+}
+
+static const struct jt_option *const options[] = {
+    &jt_json_option,  &jt_output_option, &jt_force_option, &trace_option,
+    &channel_option,  &jt_domain_option, &jt_all_option,   &jt_interval_option,
+    JT_SHARE_OPTIONS, JT_COST_OPTIONS,   JT_METER_OPTIONS, NULL};
+
+static const struct jt_example examples[] = {
+    {"jouletap run -- make -j8", "How much energy does a build take?"},
+    {"jouletap run --measured-only --json result.json -- ./solver input.dat",
+     "For a script, and never an estimate"},
+    {"jouletap run -o solver.jtap --interval 10ms -- ./solver",
+     "For 'jouletap report' and a timeline"},
+    {"jouletap run -e 'hwmon:*temp*' -e 'net:*bytes' -- ./server",
+     "With temperatures and network traffic"},
+    {"mpirun -n 64 jouletap run -o job -- ./app", "A parallel job, for 'jouletap report job'"},
+    {"jouletap run --unit postgresql -- sleep 60", "A service's share, over a minute"},
+    {0},
+};
+
+const struct jt_command jt_run_command = {
+    .name = "run",
+    .summary = "Run a command and show the energy that the machine used meanwhile",
+    .operands = "[--] COMMAND...",
+    .options = options,
+    .examples = examples,
+    .wraps = true,
+    .main = run_main,
+};

@@ -1,0 +1,225 @@
+#include "commands/run/rank.h"
+
+#include "analysis/words.h"
+#include "commands/common/child.h"
+#include "commands/common/earlier_jobs.h"
+#include "commands/common/meter_options.h"
+#include "commands/common/region_options.h"
+#include "commands/common/targets.h"
+#include "commands/run/keeper_process.h"
+#include "library/base/error.h"
+#include "library/base/text.h"
+#include "library/meter/observer.h"
+#include "output/cost.h"
+#include "output/destination.h"
+#include "output/formats.h"
+#include "output/number.h"
+
+#include <limits.h>
+#include <stdlib.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+struct rank {
+    struct jt_call *call;
+    struct jt_launch launch;
+    const char *output, *json;
+    const struct jt_rates *rates; /* or NULL */
+};
+
+/* ---- The node's result, in its keeper ------------------------------------------------------- */
+
+static bool job_is_on_one_node(const struct rank *rank)
+{
+    return rank->launch.job.nodes == 1;
+}
+
+/* "result.json" becomes "result.n01.json", with `number` too unless that is negative. */
+static const char *json_of_node(const struct rank *rank, int number)
+{
+    struct jt_arena *arena = &rank->call->arena;
+    const char *suffix = jt_text_ends_with(rank->json, ".json") ? ".json" : "";
+    char *node = jt_arena_copy(arena, rank->launch.node);
+
+    for (char *slash; node && (slash = strchr(node, '/'));)
+        *slash = '_';
+    return jt_text(arena, "%.*s.%s%s%s", (int)(strlen(rank->json) - strlen(suffix)), rank->json,
+                   jt_or_empty(node), number < 0 ? "" : jt_text(arena, ".%d", number), suffix);
+}
+
+static bool is_stream(const char *path)
+{
+    struct stat file;
+
+    return jt_equal(path, "-") || jt_after(path, "/dev/") ||
+           (stat(path, &file) == 0 && !S_ISREG(file.st_mode) && !S_ISDIR(file.st_mode));
+}
+
+static int write_json(const struct rank *rank, const struct jt_node_result *result)
+{
+    struct jt_destination json;
+    bool as_named = is_stream(rank->json) || (result->whole && job_is_on_one_node(rank));
+    const char *name =
+        as_named ? rank->json : json_of_node(rank, result->whole ? -1 : result->newcomer);
+    /* It was checked before the command began. */
+    enum jt_if_refused if_refused =
+        jt_call_if_refused(rank->call) == JT_FORCE ? JT_FORCE : JT_KEEP_BOTH;
+    int status = jt_destination_claim(&json, jt_claim_for(name, &jt_json_kind, if_refused));
+
+    if (status < 0)
+        return status;
+    jt_summary_json(json.stream, result->summary);
+    return jt_destination_commit(&json);
+}
+
+/* "n01: 1.761 kJ ± 0.002 in 8.003 s, 4 ranks (components)" */
+static void print_line(const struct jt_page *page, const struct jt_summary *summary)
+{
+    struct jt_arena *arena = page->arena;
+    const struct jtap_energy *total = &summary->total.energy;
+    struct jt_prefix prefix = jt_prefix_for(total->joules);
+    struct jt_amount amount = jt_amount_times(jt_amount_of(total), 1 / prefix.factor);
+
+    jt_print(page, JT_PLAIN, "%s: ", summary->host);
+    if (isnan(amount.value))
+        jt_print(page, JT_CAUTION, "unknown energy");
+    else
+        jt_print(page, JT_BOLD, "%s%s %sJ", total->flags & JTAP_FLAG_ESTIMATED ? "~" : "",
+                 jt_number_amount(arena, amount, 5, page->unicode ? "±" : "+/-"), prefix.symbol);
+    jt_print(
+        page, JT_PLAIN, " in %s, %d rank%s (%s)\n", jt_number_seconds(arena, summary->seconds, 4),
+        summary->ranks, summary->ranks == 1 ? "" : "s",
+        jt_text_join(arena, summary->total.info.name, "; ", jt_flag_names(arena, total->flags)));
+    if (summary->cost)
+        jt_print(page, JT_PLAIN, "%s: %s, given %s\n", summary->host,
+                 jt_bill_words(page, summary->cost), jt_bill_input_words(arena, summary->cost));
+}
+
+/* A table if this is the whole job. Otherwise a line for each node, unless a folder has them. */
+static int show(const struct rank *rank, const struct jt_node_result *result)
+{
+    struct jt_destination out;
+    bool whole_job = result->whole && job_is_on_one_node(rank);
+    int status = whole_job ? jt_call_show_summary(rank->call, result->summary) : 0;
+
+    if (jt_destination_standard(&out, STDERR_FILENO) < 0)
+        return status;
+
+    struct jt_page page = jt_destination_page(&out, &rank->call->arena);
+    char *const folder[] = {(char *)rank->output, NULL};
+
+    if ((!rank->output || rank->rates) && !whole_job)
+        print_line(&page, result->summary);
+    if (rank->output && whole_job)
+        jt_print(&page, JT_PLAIN, "\n");
+    if (rank->output && result->first_rank == 0) {
+        jt_print(&page, JT_FAINT, "Recorded. For the job's total: jouletap report %s\n",
+                 jt_text_command(page.arena, folder, PATH_MAX));
+        jt_tell_of_earlier_jobs(&page, rank->output, jt_session_job(result->session),
+                                rank->launch.node);
+    }
+    jt_destination_commit(&out);
+    return status;
+}
+
+static int present(void *context, const struct jt_node_result *measured)
+{
+    const struct rank *rank = context;
+    struct jt_node_result result = *measured;
+    struct jt_summary summary = *measured->summary;
+    struct jt_recorded recorded;
+
+    /* Not in the recording, which `report` joins with the others. */
+    if (result.cut)
+        summary.total.energy.flags |= JTAP_FLAG_PARTIAL;
+    summary.cost = jt_bill_for(&rank->call->arena, rank->rates, &summary.total.energy,
+                               jt_usage_until_now(summary.seconds));
+    result.summary = &summary;
+
+    int saved = rank->json ? write_json(rank, &result) : 0;
+    int shown = show(rank, &result);
+    int status = jt_session_await_recording(result.session, &recorded);
+
+    return status < 0 ? status : saved < 0 ? saved : shown;
+}
+
+static int check(void *context, struct jtap_meter *meter)
+{
+    const struct rank *rank = context;
+    struct jt_destination json = {0};
+    int status = jt_call_check_domains(rank->call, jt_meter_tree(meter));
+
+    if (status == 0 && rank->json && !is_stream(rank->json))
+        status = jt_destination_claim(
+            &json, jt_claim_for(job_is_on_one_node(rank) ? rank->json : json_of_node(rank, -1),
+                                &jt_json_kind, jt_call_if_refused(rank->call)));
+    jt_destination_discard(&json);
+    return status;
+}
+
+/* ---- The wrapper ---------------------------------------------------------------------------- */
+
+static void flush(void *member)
+{
+    if (member)
+        jt_member_flush(member);
+}
+
+/* Without a member, the command runs unmeasured. */
+static int run_command(const struct rank *rank, struct jt_child *child, struct jt_member *member)
+{
+    int not_run = jt_child_run(child, &(struct jt_child_hooks){.flush = flush, .context = member});
+    struct jt_ending end = jt_child_reap(child);
+    int status = member ? jt_member_leave(member, not_run ? NULL : &end) : 0;
+
+    if (status < 0)
+        jt_report_failure();
+    if (end.signal)
+        jt_die_by(end.signal);
+    if (not_run)
+        return not_run;
+    /* A launcher ends the whole job when one rank fails, so only the last may fail for our sake. */
+    if (status == -ECANCELED && end.exit_status == 0 && job_is_on_one_node(rank))
+        return JT_EXIT_WRAPPER_FAILED;
+    return end.exit_status;
+}
+
+int jt_run_rank(struct jt_call *call, const struct jt_rates *rates,
+                const struct jt_node_config *config)
+{
+    struct rank rank = {call, config->session.launch, config->session.output,
+                        jt_call_option(call, &jt_json_option), rates};
+    char path[JT_SEGMENT_PATH_MAX];
+    struct jt_child child = {0};
+
+    if (rank.json && is_stream(rank.json) && !job_is_on_one_node(&rank))
+        return jt_fail(-EINVAL,
+                       "the nodes of a job cannot share --json %.200s: record with -o FOLDER, then "
+                       "use 'jouletap report FOLDER --json %.200s'",
+                       rank.json, rank.json);
+
+    /* Never an outer run's: a launcher carries that path to nodes where it means something else. */
+    struct jt_member_config joining = {*config, rank.json, jt_segment_create(path), jt_fork_keeper};
+
+    setenv(JT_SEGMENT_VARIABLE, joining.segment < 0 ? "" : path, true);
+
+    int status = call->arena.exhausted ? jt_fail_memory() : jt_child_hold(&child, call->operands);
+
+    if (status < 0)
+        return status;
+    joining.node.meter.pid = child.pid;
+    joining.node.check = check;
+    joining.node.present = present;
+    joining.node.context = &rank;
+
+    struct jt_member *member = jt_member_join(&joining);
+
+    status = member ? 0 : -errno;
+    if (status == -ETIMEDOUT) {
+        jt_report_failure();
+    } else if (status < 0) {
+        jt_child_cancel(&child);
+        return status;
+    }
+    return run_command(&rank, &child, member);
+}

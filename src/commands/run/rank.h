@@ -1,0 +1,13 @@
+/* `jouletap run` as one rank of a parallel job. */
+#ifndef JT_RUN_RANK_H
+#define JT_RUN_RANK_H
+
+#include "analysis/cost/cost.h"
+#include "commands/common/command.h"
+#include "library/node/member.h"
+
+/* Runs the command, and returns as a command's main function does. */
+int jt_run_rank(struct jt_call *call, const struct jt_rates *rates,
+                const struct jt_node_config *config);
+
+#endif

@@ -1,0 +1,54 @@
+#include "library/base/ancestry.h"
+
+#include "library/base/parse.h"
+#include "library/base/sysroot.h"
+
+#include <dirent.h>
+#include <stdio.h>
+
+int jt_parent_process(int pid)
+{
+    char status[256];
+    uint64_t parent = 0;
+    const char *name_end = jt_path_text(status, sizeof status, "", "/proc/%d/stat", pid) > 0
+                               ? strrchr(status, ')')
+                               : NULL;
+
+    if (name_end && strlen(name_end) > strlen(") S "))
+        jt_parse_u64(name_end + strlen(") S "), &parent);
+    return (int)parent;
+}
+
+static void visit_children_of_thread(int pid, int thread, struct jt_text_buffer *text,
+                                     void (*visit)(void *context, int child), void *context)
+{
+    char path[64];
+    struct jtap_file file = {.path = path, .fd = -1};
+    uint64_t child;
+
+    snprintf(path, sizeof path, "/proc/%d/task/%d/children", pid, thread);
+    if (jt_file_read_all(&file, text) == 0)
+        for (const char *rest = text->text; (rest = jt_parse_u64(rest, &child));)
+            visit(context, (int)child);
+    jt_file_close(&file);
+}
+
+void jt_visit_children(int pid, bool all_threads, struct jt_text_buffer *text,
+                       void (*visit)(void *context, int child), void *context)
+{
+    char path[32];
+    uint64_t thread;
+
+    snprintf(path, sizeof path, "/proc/%d/task", pid);
+
+    DIR *folder = all_threads ? opendir(path) : NULL;
+
+    if (!folder) {
+        visit_children_of_thread(pid, pid, text, visit, context);
+        return;
+    }
+    for (const struct dirent *entry; (entry = readdir(folder));)
+        if (jt_parse_u64(entry->d_name, &thread))
+            visit_children_of_thread(pid, (int)thread, text, visit, context);
+    closedir(folder);
+}

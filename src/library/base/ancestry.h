@@ -1,0 +1,18 @@
+/* A process's ancestors and children, as /proc shows them. */
+#ifndef JT_BASE_ANCESTRY_H
+#define JT_BASE_ANCESTRY_H
+
+#include "library/base/file.h"
+
+enum {
+    JT_MOST_ANCESTORS = 64 /* ends a walk even if ids are reused under it */
+};
+
+/* 0 if it has none, or has gone. */
+int jt_parent_process(int pid);
+
+/* Those of its first thread, or of `all_threads`. `visit` must not use `text`, which is scratch. */
+void jt_visit_children(int pid, bool all_threads, struct jt_text_buffer *text,
+                       void (*visit)(void *context, int child), void *context);
+
+#endif

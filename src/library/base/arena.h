@@ -1,0 +1,31 @@
+/* Memory that is freed all at once. A zeroed arena is empty. Not thread-safe. */
+#ifndef JT_BASE_ARENA_H
+#define JT_BASE_ARENA_H
+
+#include "library/base/util.h"
+
+#include <stdarg.h>
+#include <stddef.h>
+
+struct jt_arena {
+    struct jt_arena_block *newest;
+    size_t left;
+    bool exhausted; /* some allocation failed: lets a caller check once after many */
+};
+
+/* Each returns NULL when memory runs out. */
+void *jt_arena_alloc(struct jt_arena *arena, size_t size);     /* zeroed */
+char *jt_arena_copy(struct jt_arena *arena, const char *text); /* NULL stays NULL */
+char *jt_arena_print(struct jt_arena *arena, const char *format, ...) JT_PRINTF(2, 3);
+char *jt_arena_vprint(struct jt_arena *arena, const char *format, va_list arguments)
+    JT_PRINTF(2, 0);
+
+/*
+ * Makes room for one more item in an array of `count` that only this function has grown, and
+ * returns the array, which may have moved.
+ */
+void *jt_arena_grow(struct jt_arena *arena, void *items, size_t count, size_t item_size);
+
+void jt_arena_free(struct jt_arena *arena);
+
+#endif

@@ -1,0 +1,48 @@
+/* Text of unknown origin: arguments, labels and names may hold any bytes. */
+#ifndef JT_BASE_TEXT_H
+#define JT_BASE_TEXT_H
+
+#include "library/base/arena.h"
+
+#include <stdint.h>
+
+#define JT_NOT_UTF8 UINT32_MAX
+
+static inline const char *jt_or_empty(const char *text)
+{
+    return text ? text : "";
+}
+
+static inline bool jt_text_ends_with(const char *text, const char *ending)
+{
+    size_t length = strlen(text), ending_length = strlen(ending);
+
+    return length >= ending_length && jt_equal(text + length - ending_length, ending);
+}
+
+/* Returns the character at `*text` and steps past it. A stray byte gives JT_NOT_UTF8. */
+uint32_t jt_text_next(const char **text);
+
+/* Whether a terminal might act on the character, or reorder the line, instead of drawing it. */
+bool jt_text_is_control(uint32_t character);
+
+/* A copy in which controls, stray bytes and, unless `unicode`, all but ASCII are \xNN. */
+const char *jt_text_printable(struct jt_arena *arena, const char *text, bool unicode);
+
+/* The columns that the first `length` bytes of printable text take on a terminal. */
+size_t jt_text_width(const char *text, size_t length);
+
+/* The words as a shell would need them, cut short with "..." after `most` bytes. */
+const char *jt_text_command(struct jt_arena *arena, char *const *words, size_t most);
+
+/* Like jt_arena_print(), but "" when memory runs out, so that results can be nested. */
+const char *jt_text(struct jt_arena *arena, const char *format, ...) JT_PRINTF(2, 3);
+
+/* `list`, `separator` and `item`, without the separator if either is empty. */
+const char *jt_text_join(struct jt_arena *arena, const char *list, const char *separator,
+                         const char *item);
+
+/* A comma-separated `list`, which may be NULL, with another separator. */
+const char *jt_text_list(struct jt_arena *arena, const char *list, const char *separator);
+
+#endif

@@ -1,0 +1,93 @@
+#include "library/meter/internal.h"
+
+void jt_meter_observe(struct jtap_meter *meter, struct jt_observer *observer)
+{
+    struct jt_observer **last = &meter->observers;
+
+    pthread_mutex_lock(&meter->lock);
+    while (*last)
+        last = &(*last)->next;
+    observer->next = NULL;
+    *last = observer;
+    pthread_mutex_unlock(&meter->lock);
+}
+
+void jt_meter_unobserve(struct jtap_meter *meter, struct jt_observer *observer)
+{
+    struct jt_observer **link = &meter->observers;
+
+    pthread_mutex_lock(&meter->lock);
+    while (*link && *link != observer)
+        link = &(*link)->next;
+    if (*link)
+        *link = observer->next;
+    pthread_mutex_unlock(&meter->lock);
+}
+
+void jt_observers_tell(struct jtap_meter *meter, struct jt_moment moment)
+{
+    const struct jt_batch batch = {moment.before_ns, moment.after_ns, meter->asleep_ns,
+                                   &meter->tree, meter->relays};
+
+    for (struct jt_observer *observer = meter->observers; observer; observer = observer->next)
+        observer->observe(observer->context, &batch);
+}
+
+void jt_meter_look(struct jtap_meter *meter, jt_looker *look, void *context)
+{
+    pthread_mutex_lock(&meter->lock);
+    look(context, meter->relays, jt_now(meter->clock));
+    pthread_mutex_unlock(&meter->lock);
+}
+
+int jt_meter_on_tick(struct jtap_meter *meter, jt_looker *look, void *context)
+{
+    pthread_mutex_lock(&meter->lock);
+    meter->on_tick = look;
+    meter->tick_context = context;
+
+    int status =
+        look ? jt_collector_schedule(meter, &meter->collector, meter->settings.interval_ns) : 0;
+
+    pthread_mutex_unlock(&meter->lock);
+    return status;
+}
+
+const struct jt_tree *jt_meter_tree(const struct jtap_meter *meter)
+{
+    return &meter->tree;
+}
+
+const struct jt_virtual_clock *jt_meter_clock(const struct jtap_meter *meter)
+{
+    return meter->clock;
+}
+
+int64_t jt_meter_interval_ns(const struct jtap_meter *meter)
+{
+    return meter->settings.interval_ns;
+}
+
+const char *jt_meter_sysroot(const struct jtap_meter *meter)
+{
+    return meter->settings.sysroot;
+}
+
+int jt_meter_pid(const struct jtap_meter *meter)
+{
+    return meter->settings.pid;
+}
+
+struct jt_input jt_channel_input(const struct jtap_channel_info *channel)
+{
+    const struct jt_energy_state *energy = jt_channel_of(channel)->energy;
+
+    return (struct jt_input){channel, &energy->sensor, &energy->accumulator};
+}
+
+void jt_meter_copy_relays(struct jtap_meter *meter, struct jt_relay *relays)
+{
+    pthread_mutex_lock(&meter->lock);
+    memcpy(relays, meter->relays, meter->tree.track_count * sizeof *relays);
+    pthread_mutex_unlock(&meter->lock);
+}

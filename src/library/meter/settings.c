@@ -1,0 +1,156 @@
+/* Resolves a meter's settings: the caller's options, then variables, then the site's file. */
+#include "library/base/error.h"
+#include "library/base/secret.h"
+#include "library/meter/internal.h"
+#include "library/shm/segment.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#define SITE_SOURCES "/etc/jouletap/sources"
+#define BLANKS " \t\r"
+#define DEFAULT_INTERVAL_SECONDS 0.1
+#define KNOWN_FLAGS (JTAP_OPEN_MEASURED_ONLY | JTAP_OPEN_CONFIGURED_URLS | JTAP_OPEN_ALL_GPUS)
+
+/* An empty value is no value. */
+static const char *option_or_variable(const char *option, const char *variable)
+{
+    const char *value = option ? option : secure_getenv(variable);
+
+    return value && *value ? value : NULL;
+}
+
+static void add_unique(const char ***list, size_t *count, struct jt_arena *arena, const char *item)
+{
+    for (size_t i = 0; i < *count; i++)
+        if (jt_equal((*list)[i], item))
+            return;
+
+    const char **grown = jt_arena_grow(arena, *list, *count, sizeof *grown);
+
+    if (grown) {
+        *list = grown;
+        grown[(*count)++] = item;
+    }
+}
+
+/* Takes in a list of names and URLs. A line that starts with '#' is a comment. */
+static void add_sources(struct jt_settings *settings, struct jt_arena *arena, const char *list,
+                        const char *separator, bool take_names, bool take_urls)
+{
+    char *rest = jt_arena_copy(arena, list);
+
+    for (char *item; (item = strsep(&rest, separator));) {
+        item += strspn(item, BLANKS);
+
+        size_t length = strlen(item);
+
+        while (length > 0 && strchr(BLANKS, item[length - 1]))
+            item[--length] = '\0';
+        if (length == 0 || item[0] == '#')
+            continue;
+        if (strchr(item, ':') && take_urls)
+            add_unique(&settings->urls, &settings->url_count, arena, item);
+        else if (!strchr(item, ':') && take_names && !(settings->serving && jt_equal(item, "live")))
+            add_unique(&settings->names, &settings->name_count, arena, item);
+    }
+}
+
+/* The site's meters are added to the user's. Its names apply if the user named none. */
+static int add_site_sources(struct jt_settings *settings, struct jt_arena *arena)
+{
+    struct jtap_file file = {.path = jt_arena_print(arena, "%s" SITE_SOURCES, settings->sysroot),
+                             .fd = -1};
+    struct jt_text_buffer buffer = {0};
+    int status = file.path ? jt_file_read_all(&file, &buffer) : -ENOMEM;
+
+    if (status == 0)
+        add_sources(settings, arena, buffer.text, "\n", settings->name_count == 0,
+                    settings->flags & JTAP_OPEN_CONFIGURED_URLS);
+    jt_file_close(&file);
+    free(buffer.text);
+    /* A site may keep the file to root, along with the meters in it. */
+    if (status == 0 || status == -ENOENT || status == -ENOTDIR || status == -EACCES)
+        return 0;
+    return jt_fail(status, "cannot read %s" SITE_SOURCES ": %s", settings->sysroot,
+                   jt_status_text(status));
+}
+
+/* Later messages quote a source's name, which must not be a command line with a password in it. */
+static int check_names(const char **items, size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        if (strcspn(items[i], BLANKS "=") < strcspn(items[i], ":"))
+            return jt_fail(-EINVAL,
+                           "a source is one word or a URL; a program needs 'exec:' before it");
+    return 0;
+}
+
+static int resolve_sysroot(struct jt_settings *settings, struct jt_arena *arena, const char *given)
+{
+    struct stat folder;
+
+    settings->sysroot = "";
+    if (!given)
+        return 0;
+
+    /* Absolute, since files are opened again later, when the program may have changed folder. */
+    char *path = realpath(given, NULL);
+    int status = !path || stat(path, &folder) ? -errno : S_ISDIR(folder.st_mode) ? 0 : -ENOTDIR;
+
+    if (path && status == 0 && !jt_equal(path, "/"))
+        settings->sysroot = jt_arena_copy(arena, path);
+    free(path);
+    if (status)
+        return jt_fail(status, "cannot use '%s' as the sysroot: %s", given, jt_status_text(status));
+    return settings->sysroot ? 0 : jt_fail_memory();
+}
+
+int jt_settings_resolve(struct jt_settings *settings, struct jt_arena *arena,
+                        const struct jt_meter_config *config)
+{
+    const struct jtap_options *options = &config->options;
+    const char *sources = option_or_variable(options->sources, "JOULETAP_SOURCES");
+    double seconds =
+        options->interval_seconds == 0 ? DEFAULT_INTERVAL_SECONDS : options->interval_seconds;
+
+    if (!(seconds >= 0.000999 && seconds <= 3600))
+        return jt_fail(-EINVAL, "the interval must be from 1 ms to 3600 s");
+    if (options->flags & ~(unsigned long)KNOWN_FLAGS)
+        return jt_fail(-EINVAL, "unknown option flags %#lx: this is jouletap %s",
+                       options->flags & ~(unsigned long)KNOWN_FLAGS, jtap_version());
+    *settings = (struct jt_settings){
+        .total = jt_arena_copy(arena, options->total),
+        .module_folder = jt_arena_copy(arena, config->module_folder),
+        .segment_path =
+            jt_arena_copy(arena, option_or_variable(config->segment_path, JT_SEGMENT_VARIABLE)),
+        .interval_ns = (int64_t)(seconds * 1e9 + 0.5),
+        .flags = options->flags,
+        .pid = config->pid ? config->pid : (int)getpid(),
+        .serving = config->serving,
+        .helper_user = config->helper_user,
+        .helper_group = config->helper_group,
+        .rejections = config->rejections,
+        .ranks_gpus = config->ranks_gpus,
+    };
+
+    int status =
+        resolve_sysroot(settings, arena, option_or_variable(options->sysroot, "JOULETAP_SYSROOT"));
+
+    /* Before the list is split, which would cut a password at its commas. */
+    if (status == 0 && sources)
+        status = jt_refuse_secret_urls(sources);
+    if (status)
+        return status;
+    add_sources(settings, arena, sources, ",", true,
+                options->sources || options->flags & JTAP_OPEN_CONFIGURED_URLS);
+    settings->has_own_urls = settings->url_count > 0;
+    status = add_site_sources(settings, arena);
+    for (size_t i = 0; i < settings->url_count && status == 0; i++)
+        status = jt_refuse_secret_urls(settings->urls[i]);
+    if (status == 0 && (status = check_names(settings->names, settings->name_count)) == 0)
+        status = check_names(settings->urls, settings->url_count);
+    return status == 0 && arena->exhausted ? jt_fail_memory() : status;
+}

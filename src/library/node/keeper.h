@@ -1,0 +1,39 @@
+/*
+ * The keeper measures a node for all the ranks of one step, from the first one's start to the last
+ * one's end. It has the node's one meter and session; ranks only tell it when they come and go.
+ */
+#ifndef JT_NODE_KEEPER_H
+#define JT_NODE_KEEPER_H
+
+#include "library/node/meeting.h"
+
+/* What a keeper measured: as a rule all that the step did on this node. */
+struct jt_node_result {
+    struct jt_session *session; /* concluded */
+    const struct jt_summary *summary;
+    bool whole;     /* no rank of this node is known to be missing from it, nor any time */
+    bool cut;       /* its ranks also ran before it began, or after it ended */
+    int first_rank; /* the lowest that took part */
+    int newcomer;   /* the lowest that it was begun for, which tells it from the step's others */
+};
+
+struct jt_node_config {
+    struct jt_meter_config meter; /* with a segment_path that any process can open for itself */
+    struct jt_session_config session;
+    /* These may be NULL. The first can refuse a meter; the second shows a result. */
+    int (*check)(void *context, struct jtap_meter *meter);
+    int (*present)(void *context, const struct jt_node_result *result);
+    void *context;
+};
+
+struct jt_keeper_place {
+    int listener;     /* or -1 */
+    int founder;      /* the connection of the rank that found no keeper */
+    int segment;      /* the founder's, or -1 */
+    bool own_process; /* if not, it is a thread of the founder, and cannot stay much longer */
+};
+
+/* Returns when the last rank has gone. Closes the listener and the connection. */
+void jt_keep_node(const struct jt_node_config *config, const struct jt_keeper_place *place);
+
+#endif

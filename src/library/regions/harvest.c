@@ -1,0 +1,384 @@
+#include "library/regions/harvest.h"
+
+#include "library/base/clock.h"
+#include "library/base/util.h"
+#include "library/regions/audience.h"
+#include "library/regions/trace.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+/* A stopwatch that is further than this from any possible reading has been overwritten. */
+#define SLACK_NS (10 * JT_SECOND)
+
+/* As of the last harvest. */
+struct seen {
+    uint64_t time, calls;
+    double work;
+};
+
+struct follower {
+    uint32_t owner;
+    int pid;
+    uint64_t absent;       /* the audiences that this process is not in */
+    uint32_t region_limit; /* the length of both arrays */
+    struct seen *seen;
+    struct jt_use *uses;
+    struct jt_trace_reader trace;
+};
+
+/* The large arrays come last, and only their used parts are touched. */
+struct jt_harvester {
+    struct jt_mapping mapping;
+    struct jt_region_sink sink;
+    enum jt_harvest_occasion occasion;
+    int64_t first_ns;
+    struct jt_marked_step step;
+    uint32_t slot_count;
+    uint32_t ranks; /* at the last harvest */
+    uint32_t audience_ranks[JT_AUDIENCES_MAX], earlier_audience_ranks[JT_AUDIENCES_MAX];
+    uint32_t seen_alive; /* in this harvest: spares a system call for its next thread */
+    struct trouble {
+        uint64_t before; /* counted by markers before this run */
+        uint64_t found;  /* here */
+        uint64_t told;
+        char example[JT_NAME_MAX + 1];
+    } troubles[JT_TROUBLE_KINDS];
+    bool has_unit[JT_REGION_COUNT];
+    uint32_t parents[JT_REGION_COUNT];
+    struct follower *followers[JT_SLOT_COUNT];
+    struct jt_thread_step threads[JT_SLOT_COUNT];
+};
+
+struct jt_harvester *jt_harvester_open(const struct jt_harvest_options *options)
+{
+    struct jt_harvester *harvester = calloc(1, sizeof *harvester);
+
+    if (!harvester || !jt_mapping_open(&harvester->mapping, options->segment_path)) {
+        free(harvester);
+        return NULL;
+    }
+    harvester->sink = *options->sink;
+    harvester->step = (struct jt_marked_step){.parents = harvester->parents,
+                                              .region_count = 1,
+                                              .threads = harvester->threads,
+                                              .audience_ranks = harvester->audience_ranks};
+    JT_POKE(harvester->mapping.tables->long_call_ns, options->long_call_ns);
+    if (options->trace) {
+        jt_mapping_add_traces(&harvester->mapping);
+        JT_POKE(harvester->mapping.tables->tracing, true);
+    }
+    return harvester;
+}
+
+struct jt_event *jt_harvester_bell(struct jt_harvester *harvester)
+{
+    return &harvester->mapping.tables->bell;
+}
+
+int jt_harvester_audience(const struct jt_harvester *harvester, const char *domain)
+{
+    return jt_audience_of(harvester->mapping.tables, domain);
+}
+
+void jt_harvester_close(struct jt_harvester *harvester)
+{
+    if (!harvester)
+        return;
+    for (uint32_t slot = 0; slot < harvester->slot_count; slot++) {
+        free(harvester->followers[slot]->seen);
+        free(harvester->followers[slot]->uses);
+        free(harvester->followers[slot]);
+    }
+    jt_mapping_close(&harvester->mapping);
+    free(harvester);
+}
+
+/* ---- Names and troubles --------------------------------------------------------------------- */
+
+static void tell_name(struct jt_harvester *harvester, uint32_t region)
+{
+    const struct jt_marked_region *marked = &harvester->mapping.tables->regions[region];
+    uint32_t parent = harvester->parents[region];
+    char name[JT_NAME_MAX + 1], unit[JT_NAME_MAX + 1];
+
+    jt_label_read(&marked->name, name);
+    harvester->has_unit[region] = jt_label_read(&marked->unit, unit);
+    harvester->sink.name(harvester->sink.context, region - 1,
+                         &(struct jt_region_name){name, parent ? parent - 1 : JT_NO_REGION,
+                                                  harvester->has_unit[region] ? unit : NULL});
+}
+
+/* In order, so a process that is stopped while it names a region holds up those after it. */
+static void learn_names(struct jt_harvester *harvester, uint32_t limit)
+{
+    const struct jt_tables *tables = harvester->mapping.tables;
+
+    for (uint32_t region = harvester->step.region_count; region < limit; region++) {
+        if (!atomic_load(&tables->regions[region].name.written) &&
+            harvester->occasion != JT_HARVEST_LAST)
+            return;
+        harvester->parents[region] = jt_parent_of(tables, region);
+        harvester->step.region_count++;
+        tell_name(harvester, region);
+    }
+}
+
+static void find_trouble(struct jt_harvester *harvester, enum jt_trouble kind, uint32_t region)
+{
+    struct trouble *trouble = &harvester->troubles[kind];
+
+    if (harvester->occasion != JT_HARVEST_FIRST && trouble->found++ == 0 && region)
+        jt_label_read(&harvester->mapping.tables->regions[region].name, trouble->example);
+}
+
+static void tell_troubles(struct jt_harvester *harvester)
+{
+    const struct jt_tables *tables = harvester->mapping.tables;
+
+    for (unsigned kind = 0; kind < JT_TROUBLE_KINDS; kind++) {
+        struct trouble *trouble = &harvester->troubles[kind];
+        uint64_t noted = JT_PEEK(tables->troubles[kind]);
+
+        if (harvester->occasion == JT_HARVEST_FIRST)
+            trouble->before = noted;
+
+        uint64_t count = noted - trouble->before + trouble->found;
+
+        if (count <= trouble->told)
+            continue;
+        if (!*trouble->example && !trouble->before)
+            jt_label_read(&tables->examples[kind], trouble->example);
+        harvester->sink.trouble(harvester->sink.context, kind, count, trouble->example);
+        trouble->told = count;
+    }
+}
+
+/* Whether a region that the slot has open at the end should have been ended. */
+static bool is_left_open(const struct jt_tables *tables, uint32_t slot)
+{
+    uint32_t depth = tables->script.depth;
+
+    if (slot != JT_SCRIPT_SLOT)
+        return true;
+    for (depth = JT_MIN(depth, JT_DEPTH_MAX); depth > 0; depth--)
+        if (!tables->script.frames[depth].phase)
+            return true;
+    return false;
+}
+
+/* ---- Slots ---------------------------------------------------------------------------------- */
+
+static void add_followers(struct jt_harvester *harvester)
+{
+    uint32_t limit = atomic_load(&harvester->mapping.tables->slot_limit);
+
+    while (harvester->slot_count < JT_MIN(limit, JT_SLOT_COUNT) &&
+           (harvester->followers[harvester->slot_count] = calloc(1, sizeof(struct follower))))
+        harvester->slot_count++;
+    if (harvester->slot_count < JT_MIN(limit, JT_SLOT_COUNT))
+        find_trouble(harvester, JT_TROUBLE_UNFOLLOWED, 0);
+}
+
+/* What there is no memory for is picked up later, if there is a later. */
+static bool widen(struct follower *follower, uint32_t limit)
+{
+    if (limit <= follower->region_limit)
+        return true;
+
+    struct jt_use *uses = realloc(follower->uses, limit * sizeof *uses);
+    struct seen *seen = uses ? realloc(follower->seen, limit * sizeof *seen) : NULL;
+
+    if (uses)
+        follower->uses = uses;
+    if (!seen)
+        return false;
+    memset(seen + follower->region_limit, 0, (limit - follower->region_limit) * sizeof *seen);
+    follower->seen = seen;
+    follower->region_limit = limit;
+    return true;
+}
+
+/* A marker that races with the harvest shifts a little time between steps, and none is lost. */
+static struct jt_use take_use(struct jt_harvester *harvester, const struct jt_count *count,
+                              struct seen *seen)
+{
+    int64_t length_ns = harvester->step.to_ns - harvester->step.from_ns;
+    struct seen now = {jt_stopwatch_stopped(JT_PEEK(count->time), harvester->step.to_ns),
+                       JT_PEEK(count->calls), JT_PEEK(count->work)};
+    int64_t ran_ns = (int64_t)(now.time - seen->time) / 2;
+    struct jt_use use = {.self_ns = JT_MAX(0, JT_MIN(ran_ns, length_ns)),
+                         .calls = now.calls - seen->calls,
+                         .work = now.work - seen->work};
+    bool sound = ran_ns > -SLACK_NS && ran_ns < length_ns + SLACK_NS &&
+                 use.calls < (uint64_t)(length_ns + SLACK_NS) && use.work >= 0 &&
+                 isfinite(use.work);
+
+    if (sound && harvester->occasion != JT_HARVEST_FIRST) {
+        now.time = seen->time + 2 * (uint64_t)use.self_ns;
+        *seen = now;
+        return use;
+    }
+    find_trouble(harvester, JT_TROUBLE_OVERWRITTEN, 0);
+    *seen = now;
+    return (struct jt_use){0};
+}
+
+static int64_t changed_within_step(const struct jt_marked_step *step, const struct jt_slot *slot)
+{
+    int64_t changed_ns = JT_PEEK(slot->changed_ns);
+
+    return JT_MAX(step->from_ns, JT_MIN(changed_ns, step->to_ns));
+}
+
+/*
+ * Stops a dead process's stopwatches, and returns the time at which it did. That is halfway through
+ * the time in which the process can have died: the regions' bounds then cover all of it.
+ */
+static int64_t reap(struct jt_harvester *harvester, uint32_t index, uint32_t owner)
+{
+    struct jt_tables *tables = harvester->mapping.tables;
+    struct jt_slot *slot = &tables->slots[index];
+    int64_t died_ns = harvester->step.to_ns;
+
+    if (harvester->occasion != JT_HARVEST_LAST)
+        died_ns -= (died_ns - changed_within_step(&harvester->step, slot)) / 2;
+    if (!atomic_compare_exchange_strong(&slot->owner, &owner, JT_REAPER_TICKET))
+        return died_ns;
+
+    /* Its last markers may have come after the end of the step. */
+    int64_t changed_ns = JT_PEEK(slot->changed_ns);
+    uint32_t limit = JT_PEEK(slot->region_limit);
+
+    for (uint32_t region = 1; region < JT_MIN(limit, JT_REGION_COUNT); region++) {
+        _Atomic uint64_t *time = &tables->counts[index].of[region].time;
+
+        if (JT_PEEK(*time) & 1) {
+            find_trouble(harvester, JT_TROUBLE_LEFT_OPEN, region);
+            JT_POKE(*time, jt_stopwatch_stopped(JT_PEEK(*time), JT_MAX(died_ns, changed_ns)));
+        }
+    }
+    atomic_store(&slot->owner, 0);
+    return died_ns;
+}
+
+static void read_trace(struct jt_harvester *harvester, uint32_t index, int64_t gone_ns)
+{
+    struct jt_trace_reader *reader = &harvester->followers[index]->trace;
+    const struct jt_trace_source source = {.slot = &harvester->mapping.tables->slots[index],
+                                           .events = harvester->mapping.traces->events[index],
+                                           .region_count = harvester->step.region_count,
+                                           .sink = &harvester->sink};
+
+    if (harvester->occasion == JT_HARVEST_FIRST)
+        jt_trace_skip(reader, source.slot);
+    jt_trace_read(reader, &source, harvester->first_ns, harvester->step.to_ns);
+    if (gone_ns)
+        jt_trace_end_all(reader, source.sink, gone_ns);
+    harvester->troubles[JT_TROUBLE_DROPPED_EVENTS].found += jt_trace_dropped(reader, source.slot);
+}
+
+static bool is_dead(struct jt_harvester *harvester, uint32_t owner)
+{
+    if (!owner || owner == harvester->seen_alive)
+        return false;
+    if (!jt_ticket_is_alive(&harvester->mapping, owner))
+        return true;
+    harvester->seen_alive = owner;
+    return false;
+}
+
+static void follow(struct jt_harvester *harvester, uint32_t index)
+{
+    struct jt_tables *tables = harvester->mapping.tables;
+    struct follower *follower = harvester->followers[index];
+    uint32_t owner = atomic_load(&tables->slots[index].owner);
+    bool last = harvester->occasion == JT_HARVEST_LAST;
+    bool dead = is_dead(harvester, owner);
+    int64_t gone_ns = dead ? reap(harvester, index, owner) : last ? harvester->step.to_ns : 0;
+    uint32_t limit = atomic_load(&tables->slots[index].region_limit);
+    int pid = JT_PEEK(tables->slots[index].pid);
+
+    limit = JT_MIN(limit, JT_REGION_COUNT);
+    learn_names(harvester, limit);
+    if (!widen(follower, JT_MIN(limit, harvester->step.region_count)))
+        find_trouble(harvester, JT_TROUBLE_UNFOLLOWED, 0);
+    for (uint32_t region = 1; region < follower->region_limit; region++) {
+        const struct jt_count *count = &tables->counts[index].of[region];
+
+        follower->uses[region] = take_use(harvester, count, &follower->seen[region]);
+        if (follower->uses[region].work > 0 && !harvester->has_unit[region])
+            tell_name(harvester, region);
+        if (last && JT_PEEK(count->time) & 1 && is_left_open(tables, index))
+            find_trouble(harvester, JT_TROUBLE_LEFT_OPEN, region);
+    }
+    if (follower->pid != pid)
+        follower->absent = jt_audiences_missed(&harvester->mapping, follower->pid = pid);
+    harvester->threads[harvester->step.thread_count++] =
+        (struct jt_thread_step){.process = index == JT_SCRIPT_SLOT ? JT_SCRIPT_TICKET
+                                           : owner                 ? owner
+                                                                   : follower->owner,
+                                .throughout = owner && owner == follower->owner && !dead,
+                                .backdrop = index == JT_SCRIPT_SLOT,
+                                .absent = follower->absent,
+                                .uses = follower->uses,
+                                .region_limit = follower->region_limit};
+    follower->owner = dead ? 0 : owner;
+    if (harvester->mapping.traces)
+        read_trace(harvester, index, gone_ns);
+}
+
+/* Counts can be taken back to the latest marker, but to no time before it. */
+static void end_at_edge(struct jt_harvester *harvester)
+{
+    struct jt_marked_step *step = &harvester->step;
+    int64_t edge_ns = step->from_ns;
+
+    for (uint32_t slot = 0; slot < harvester->slot_count; slot++) {
+        int64_t changed_ns = changed_within_step(step, &harvester->mapping.tables->slots[slot]);
+
+        edge_ns = JT_MAX(edge_ns, changed_ns);
+    }
+    step->at_edge = edge_ns > step->from_ns;
+    if (step->at_edge)
+        step->to_ns = edge_ns;
+}
+
+/* One that came or went during the step has its part of it. */
+static void count_ranks(struct jt_harvester *harvester)
+{
+    uint32_t ranks = JT_PEEK(harvester->mapping.tables->ranks), viewers[JT_AUDIENCES_MAX] = {0};
+
+    ranks = JT_MIN(ranks, JT_THREADS_MAX);
+    harvester->step.ranks = JT_MAX(ranks, harvester->ranks);
+    harvester->ranks = ranks;
+    jt_audiences_count(&harvester->mapping, viewers);
+    for (size_t i = 0; i < JT_AUDIENCES_MAX; i++) {
+        harvester->audience_ranks[i] = JT_MAX(viewers[i], harvester->earlier_audience_ranks[i]);
+        harvester->earlier_audience_ranks[i] = viewers[i];
+    }
+}
+
+const struct jt_marked_step *jt_harvest(struct jt_harvester *harvester,
+                                        enum jt_harvest_occasion occasion, int64_t now_ns)
+{
+    struct jt_marked_step *step = &harvester->step;
+
+    if (occasion == JT_HARVEST_FIRST)
+        step->to_ns = harvester->first_ns = now_ns;
+    harvester->occasion = occasion;
+    step->from_ns = step->to_ns;
+    step->to_ns = JT_MAX(now_ns, step->from_ns);
+    step->at_edge = false;
+    step->thread_count = 0;
+    count_ranks(harvester);
+    harvester->seen_alive = 0;
+    add_followers(harvester);
+    if (occasion == JT_HARVEST_EDGE)
+        end_at_edge(harvester);
+    harvester->troubles[JT_TROUBLE_DROPPED_EVENTS].found = 0;
+    for (uint32_t slot = 0; slot < harvester->slot_count; slot++)
+        follow(harvester, slot);
+    tell_troubles(harvester);
+    return step;
+}

@@ -1,0 +1,412 @@
+#include "library/result/ledger.h"
+
+#include "library/base/clock.h"
+#include "library/base/error.h"
+#include "library/model/energy.h"
+#include "library/model/parts.h"
+#include "library/result/troubles.h"
+
+#include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+enum {
+    ACCOUNTS_MAX = 65536,
+    /* A region has these only if they happened while it was open. */
+    PASSING_FLAGS = JTAP_FLAG_GAP | JTAP_FLAG_RESET,
+};
+
+/* A region's part of one track. */
+struct balance {
+    double joules, plus_minus;
+    double whole_joules, children_plus_minus; /* worked out on closing */
+};
+
+struct account {
+    struct jt_region_result result;
+    struct account *parent, *first_child, *next_sibling;
+    unsigned flags;
+    bool charged;
+    bool at_limit; /* it was open at an end of the window */
+    struct balance tracks[];
+};
+
+struct jt_ledger {
+    const struct jt_tree *tree;
+    struct jt_arena arena;
+    int64_t from_ns, to_ns;
+    bool lacks_charges;
+    struct account *root; /* all regions together */
+    struct account **accounts;
+    size_t account_count;
+    struct jtap_energy *scratch; /* by track */
+    struct {
+        uint64_t count;
+        char example[JT_NAME_MAX + 1];
+    } troubles[JT_TROUBLE_KINDS];
+};
+
+static struct account *new_account(struct jt_ledger *ledger)
+{
+    return jt_arena_alloc(&ledger->arena, sizeof(struct account) +
+                                              ledger->tree->track_count * sizeof(struct balance));
+}
+
+struct jt_ledger *jt_ledger_new(const struct jt_tree *tree)
+{
+    struct jt_ledger *ledger = calloc(1, sizeof *ledger);
+
+    if (!ledger)
+        return NULL;
+    ledger->tree = tree;
+    jt_ledger_limit(ledger, INT64_MIN, INT64_MAX);
+    ledger->root = new_account(ledger);
+    ledger->scratch = jt_arena_alloc(&ledger->arena, tree->track_count * sizeof *ledger->scratch);
+    if (!ledger->arena.exhausted)
+        return ledger;
+    jt_ledger_free(ledger);
+    return NULL;
+}
+
+void jt_ledger_free(struct jt_ledger *ledger)
+{
+    if (!ledger)
+        return;
+    jt_arena_free(&ledger->arena);
+    free(ledger->accounts);
+    free(ledger);
+}
+
+void jt_ledger_limit(struct jt_ledger *ledger, int64_t from_ns, int64_t to_ns)
+{
+    ledger->from_ns = from_ns;
+    ledger->to_ns = to_ns;
+}
+
+/* ---- Entries -------------------------------------------------------------------------------- */
+
+static struct account *account_of(const struct jt_ledger *ledger, uint32_t region)
+{
+    if (region == JT_NO_REGION)
+        return ledger->root;
+    return region < ledger->account_count ? ledger->accounts[region] : NULL;
+}
+
+static bool make_room(struct jt_ledger *ledger, uint32_t region)
+{
+    if (region < ledger->account_count)
+        return true;
+
+    size_t count = 2 * (size_t)region + 16;
+    struct account **accounts = realloc(ledger->accounts, count * sizeof(void *));
+
+    if (!accounts) {
+        ledger->arena.exhausted = true;
+        return false;
+    }
+    memset(accounts + ledger->account_count, 0, (count - ledger->account_count) * sizeof(void *));
+    ledger->accounts = accounts;
+    ledger->account_count = count;
+    return true;
+}
+
+static void open_account(struct jt_ledger *ledger, uint32_t region,
+                         const struct jt_region_name *name)
+{
+    struct account *parent = account_of(ledger, name->parent);
+    bool top = parent == ledger->root;
+
+    if (!parent || !name->name || region >= ACCOUNTS_MAX || (!top && name->parent >= region) ||
+        parent->result.depth + 1 >= JT_DEPTH_MAX || !make_room(ledger, region))
+        return;
+
+    const char *above = top ? "" : parent->result.path, *slash = top ? "" : "/";
+    const char *path =
+        jt_arena_print(&ledger->arena, "%s%s%.*s", above, slash, JT_NAME_MAX, name->name);
+    struct account *account = path ? new_account(ledger) : NULL;
+
+    if (!account)
+        return;
+    account->parent = parent;
+    account->result = (struct jt_region_result){.name = path + strlen(above) + strlen(slash),
+                                                .path = path,
+                                                .number = region,
+                                                .depth = top ? 0 : parent->result.depth + 1};
+    ledger->accounts[region] = account;
+}
+
+void jt_ledger_name(struct jt_ledger *ledger, uint32_t region, const struct jt_region_name *name)
+{
+    if (!account_of(ledger, region))
+        open_account(ledger, region, name);
+
+    struct account *account = account_of(ledger, region);
+
+    if (account && account != ledger->root && name->unit && !account->result.unit)
+        account->result.unit = jt_arena_print(&ledger->arena, "%.*s", JT_NAME_MAX, name->unit);
+}
+
+static double sound(double amount)
+{
+    return amount > 0 && isfinite(amount) ? amount : 0;
+}
+
+/* Of a charge that the window cuts, any amount can lie on either side, as far as power allows. */
+static void widen_for_cut(struct jt_ledger *ledger, struct account *account,
+                          const struct jt_charge *charge, double part, double seconds)
+{
+    for (size_t i = 0; i < ledger->tree->track_count; i++) {
+        if (!ledger->tree->tracks[i].needed)
+            continue;
+
+        const struct jtap_channel_info *channel = ledger->tree->tracks[i].channels[0];
+        double watts = jt_parts_max_watts(channel->covers ? channel->covers : channel->domain);
+        double doubt = JT_MIN(sound(charge->joules[i]) * JT_MAX(part, 1 - part),
+                              watts * seconds * JT_MIN(part, 1 - part));
+
+        for (struct account *affected = account; affected; affected = affected->parent)
+            affected->tracks[i].plus_minus += doubt;
+    }
+}
+
+void jt_ledger_charge(struct jt_ledger *ledger, const struct jt_charge *charge)
+{
+    struct account *account = account_of(ledger, charge->region);
+    double length = (double)charge->to_ns - (double)charge->from_ns;
+    double inside = (double)JT_MIN(charge->to_ns, ledger->to_ns) -
+                    (double)JT_MAX(charge->from_ns, ledger->from_ns);
+
+    if (!account || inside < 0 || (inside == 0 && length > 0))
+        return;
+
+    double part = inside < length ? inside / length : 1;
+
+    account->charged = true;
+    account->flags |= charge->flags & PASSING_FLAGS;
+    account->at_limit |= charge->from_ns <= ledger->from_ns || charge->to_ns >= ledger->to_ns;
+    account->result.calls +=
+        part < 1 ? (uint64_t)(part * (double)(charge->calls & INT64_MAX) + 0.5) : charge->calls;
+    account->result.seconds += part * sound(jt_seconds(charge->open_ns));
+    account->result.thread_seconds += part * sound(jt_seconds(charge->self_ns));
+    account->result.work += part * sound(charge->work);
+    for (size_t i = 0; i < ledger->tree->track_count; i++) {
+        if (account != ledger->root)
+            account->tracks[i].joules += part * sound(charge->joules[i]);
+        account->tracks[i].plus_minus += sound(charge->plus_minus[i]);
+    }
+    if (part < 1)
+        widen_for_cut(ledger, account, charge, part, length * 1e-9);
+}
+
+void jt_ledger_trouble(struct jt_ledger *ledger, unsigned kind, uint64_t count, const char *example)
+{
+    if (kind >= JT_TROUBLE_KINDS)
+        return;
+    ledger->troubles[kind].count = count;
+    snprintf(ledger->troubles[kind].example, sizeof ledger->troubles[kind].example, "%s",
+             example ? example : "");
+}
+
+void jt_ledger_note_loss(struct jt_ledger *ledger)
+{
+    ledger->lacks_charges = true;
+}
+
+/* ---- Results -------------------------------------------------------------------------------- */
+
+/* Links the charged accounts into a tree, and adds each to its parent. Returns how many. */
+static size_t sum_up(struct jt_ledger *ledger)
+{
+    size_t count = 0;
+
+    for (size_t region = ledger->account_count; region-- > 0;) {
+        struct account *account = ledger->accounts[region];
+
+        if (!account || !account->charged)
+            continue;
+
+        struct account *parent = account->parent;
+
+        count++;
+        account->next_sibling = parent->first_child;
+        parent->first_child = account;
+        parent->charged = true;
+        parent->result.thread_seconds += account->result.thread_seconds;
+        for (size_t i = 0; i < ledger->tree->track_count; i++) {
+            account->tracks[i].whole_joules += account->tracks[i].joules;
+            parent->tracks[i].whole_joules += account->tracks[i].whole_joules;
+            parent->tracks[i].children_plus_minus += account->tracks[i].plus_minus;
+        }
+    }
+    return count;
+}
+
+static bool is_coarse(const struct account *account, const struct jt_track *track)
+{
+    const struct jt_region_result *result = &account->result;
+    double call_seconds = result->thread_seconds / (double)JT_MAX(result->calls, 1);
+
+    return JT_MIN(call_seconds, result->seconds) < 10 * track->channels[0]->period_seconds;
+}
+
+/* What lies between regions is as coarse as they are. */
+static bool has_coarse_child(const struct account *account, const struct jt_track *track)
+{
+    const struct account *child = account->first_child;
+
+    while (child && !is_coarse(child, track))
+        child = child->next_sibling;
+    return child;
+}
+
+/* A model errs by the same fraction in every region, so that error does not pass between them. */
+static double of_measuring(const struct jt_sensor *sensor, double plus_minus, double joules)
+{
+    return JT_MAX(plus_minus - sensor->model_error * joules, 0);
+}
+
+/* The root's own part is what lies outside regions. */
+static struct jtap_energy track_part(const struct jt_ledger *ledger, const struct account *account,
+                                     const struct jt_stretch *stretch, size_t track, bool own)
+{
+    const struct jtap_energy *all = &stretch->tracks[track];
+    const struct jt_sensor *sensor =
+        stretch->relays ? stretch->relays[track].best.sensor : &(struct jt_sensor){0};
+    const struct balance *balance = &account->tracks[track];
+    const struct jt_track *described = &ledger->tree->tracks[track];
+    bool outside = account == ledger->root;
+    bool coarse = outside ? has_coarse_child(account, described) : is_coarse(account, described);
+    struct jtap_energy part = *all;
+
+    part.seconds = account->result.seconds;
+    part.peak_watts = NAN;
+    if (!outside)
+        part.flags &= ~(unsigned)PASSING_FLAGS | account->flags;
+    part.flags |= coarse ? JTAP_FLAG_COARSE : 0;
+    if (isnan(all->joules))
+        return part;
+
+    /* A span's edges are plain readings, so it can come out a little below its regions. */
+    double charged = ledger->root->tracks[track].whole_joules;
+    double scale = charged > all->joules ? all->joules / charged : 1;
+    double joules = own ? balance->joules : balance->whole_joules;
+    double bound =
+        of_measuring(sensor, balance->plus_minus, balance->whole_joules) + (1 - scale) * joules;
+    double all_bound = of_measuring(sensor, all->plus_minus, all->joules);
+    double uncharged = JT_MAX(all->joules - charged, 0);
+
+    if (ledger->lacks_charges)
+        bound += uncharged;
+    if (own && !outside)
+        bound += of_measuring(sensor, balance->children_plus_minus,
+                              balance->whole_joules - balance->joules);
+    /* Until a counter was contradicted, regions were charged from it. */
+    if (outside || account->at_limit || stretch->verdicts[track].by == JT_BY_POWER)
+        bound += all_bound;
+    part.joules = outside ? uncharged : scale * joules;
+    bound = JT_MIN(bound, JT_MAX(part.joules, all->joules + all_bound - part.joules));
+    part.plus_minus = bound + sensor->model_error * part.joules;
+    part.skew = jt_skew_of(sensor, &part);
+    part.watts = part.seconds > 0 ? part.joules / part.seconds : NAN;
+    part.estimated_joules = all->joules > 0 ? all->estimated_joules / all->joules * part.joules : 0;
+    if (!(part.flags & PASSING_FLAGS))
+        part.coverage = 1;
+    return part;
+}
+
+static void fill_domains(struct jt_ledger *ledger, const struct account *account,
+                         const struct jt_stretch *stretch, bool own,
+                         struct jt_region_result *result)
+{
+    const struct jt_tree *tree = ledger->tree;
+
+    for (size_t i = 0; i < tree->track_count; i++)
+        if (tree->tracks[i].needed)
+            ledger->scratch[i] = track_part(ledger, account, stretch, i, own);
+    for (size_t i = tree->track_count; i-- > 0;) {
+        if (stretch->verdicts[i].by != JT_BY_PARTS)
+            continue;
+        ledger->scratch[i] =
+            jt_domain_energy(&tree->tracks[i].parts, ledger->scratch, result->seconds);
+        ledger->scratch[i].flags |= JTAP_FLAG_CONTRADICTED;
+    }
+    for (size_t i = 0; i <= tree->domain_count; i++) {
+        struct jt_region_energy *part =
+            i < tree->domain_count ? &result->domains[i] : &result->total;
+        struct jtap_energy energy =
+            jt_domain_energy(jt_domain_at(tree, i), ledger->scratch, result->seconds);
+
+        if (stretch->end.asleep_ns != stretch->begin.asleep_ns)
+            energy.flags |= JTAP_FLAG_GAP;
+        energy.flags |= stretch->domains[i].flags & JTAP_FLAG_TRUNCATED;
+        if (own) {
+            part->self_joules = energy.joules;
+            part->self_plus_minus = energy.plus_minus;
+            part->self_skew = energy.skew;
+        } else {
+            part->energy = energy;
+        }
+    }
+}
+
+static struct jt_region_result result_of(struct jt_ledger *ledger, const struct account *account,
+                                         const struct jt_stretch *stretch)
+{
+    struct jt_region_result result = account->result;
+
+    result.domains =
+        jt_arena_alloc(&ledger->arena, ledger->tree->domain_count * sizeof *result.domains);
+    if (result.domains) {
+        fill_domains(ledger, account, stretch, false, &result);
+        fill_domains(ledger, account, stretch, true, &result);
+    }
+    return result;
+}
+
+/* Each account comes before its descendants. */
+static const struct account *following(const struct account *account)
+{
+    if (account->first_child)
+        return account->first_child;
+    while (account && !account->next_sibling)
+        account = account->parent;
+    return account ? account->next_sibling : NULL;
+}
+
+static void list_regions(struct jt_ledger *ledger, const struct jt_stretch *stretch,
+                         struct jt_regions *regions)
+{
+    struct account *root = ledger->root;
+    double seconds = stretch->domains[ledger->tree->domain_count].seconds;
+    size_t count = sum_up(ledger);
+
+    regions->list = count ? jt_arena_alloc(&ledger->arena, count * sizeof *regions->list) : NULL;
+    if (!regions->list)
+        return;
+    for (const struct account *account = root; (account = following(account));)
+        regions->list[regions->count++] = result_of(ledger, account, stretch);
+    seconds = JT_MAX(seconds - root->result.seconds, 0);
+    root->result = (struct jt_region_result){.name = "outside regions",
+                                             .path = "outside regions",
+                                             .number = JT_NO_REGION,
+                                             .seconds = seconds,
+                                             .thread_seconds = seconds};
+    regions->outside = result_of(ledger, root, stretch);
+}
+
+int jt_ledger_close(struct jt_ledger *ledger, const struct jt_stretch *stretch,
+                    struct jt_regions *regions)
+{
+    *regions = (struct jt_regions){
+        .warnings = jt_arena_alloc(&ledger->arena, JT_TROUBLE_KINDS * sizeof *regions->warnings)};
+    list_regions(ledger, stretch, regions);
+    for (unsigned kind = 0; regions->warnings && kind < JT_TROUBLE_KINDS; kind++)
+        if (ledger->troubles[kind].count)
+            regions->warnings[regions->warning_count++] =
+                jt_trouble_words(&ledger->arena, (enum jt_trouble)kind,
+                                 ledger->troubles[kind].count, ledger->troubles[kind].example);
+    if (!ledger->arena.exhausted)
+        return 0;
+    *regions = (struct jt_regions){0};
+    return jt_fail_memory();
+}

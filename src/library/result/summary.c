@@ -1,0 +1,83 @@
+#include "library/result/summary.h"
+
+#include "library/base/clock.h"
+#include "library/base/error.h"
+
+int jt_summary_set_figures(struct jt_summary *summary, const struct jt_tree *tree,
+                           const struct jt_stretch *stretch, struct jt_arena *arena)
+{
+    summary->domains = jt_arena_alloc(arena, tree->domain_count * sizeof *summary->domains);
+    if (!summary->domains)
+        return jt_fail_memory();
+    summary->domain_count = tree->domain_count;
+    for (size_t i = 0; i < tree->domain_count; i++)
+        summary->domains[i] = (struct jt_domain_result){tree->domains[i].info, stretch->domains[i]};
+    summary->total =
+        (struct jt_domain_result){tree->total.info, stretch->domains[tree->domain_count]};
+    summary->seconds = summary->total.energy.seconds;
+    jt_summary_add_verdicts(summary, tree, stretch, arena);
+    return 0;
+}
+
+void jt_summary_caution(struct jt_summary *summary, struct jt_arena *arena, const char *subject,
+                        const char *format, ...)
+{
+    va_list arguments;
+
+    va_start(arguments, format);
+
+    const char *text = jt_arena_vprint(arena, format, arguments);
+    struct jt_caveat *caveats =
+        jt_arena_grow(arena, summary->caveats, summary->caveat_count, sizeof *caveats);
+
+    va_end(arguments);
+    if (!text || !caveats)
+        return;
+    summary->caveats = caveats;
+    caveats[summary->caveat_count++] = (struct jt_caveat){subject, text};
+}
+
+static void tell_of_excess(struct jt_summary *summary, struct jt_arena *arena)
+{
+    long long least_ms = summary->excess.least_ns / JT_MILLISECOND;
+    long long most_ms = (summary->excess.most_ns + JT_MILLISECOND - 1) / JT_MILLISECOND;
+
+    if (jt_excess_taken_off(summary->excess))
+        jt_summary_caution(summary, arena, "stopped",
+                           "jouletap was stopped or held up on %s, and measured for %lld.%03lld to "
+                           "%lld.%03lld s longer than the command ran. The middle of that is taken "
+                           "off, and the bound covers the rest",
+                           summary->host, least_ms / 1000, least_ms % 1000, most_ms / 1000,
+                           most_ms % 1000);
+}
+
+static void tell_of_missed_gpus(struct jt_summary *summary, struct jt_arena *arena)
+{
+    if (!summary->missed_gpus)
+        return;
+    summary->total.energy.flags |= JTAP_FLAG_PARTIAL;
+    for (size_t i = 0; i < summary->domain_count; i++)
+        if (jt_equal(summary->domains[i].info.name, "gpu"))
+            summary->domains[i].energy.flags |= JTAP_FLAG_PARTIAL;
+    jt_summary_caution(summary, arena, "gpus", "%s", summary->missed_gpus);
+}
+
+void jt_summary_add_job(struct jt_summary *summary, struct jt_arena *arena, int ranks,
+                        int lost_ranks, const char *instead)
+{
+    summary->ranks = ranks;
+    summary->instead = instead;
+    tell_of_excess(summary, arena);
+    tell_of_missed_gpus(summary, arena);
+    if (lost_ranks)
+        jt_summary_caution(summary, arena, "ranks",
+                           "%d of %d on %s vanished without an exit status", lost_ranks, ranks,
+                           summary->host);
+    if (!instead)
+        return;
+    summary->total.energy.flags |= JTAP_FLAG_PARTIAL;
+    jt_summary_caution(summary, arena, "launcher",
+                       "only %s was measured, and the job may have run elsewhere. To measure all "
+                       "its nodes: %s",
+                       summary->host, instead);
+}

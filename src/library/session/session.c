@@ -1,0 +1,281 @@
+#include "library/session/session.h"
+
+#include "library/base/error.h"
+#include "library/base/sysroot.h"
+#include "library/meter/gpu_watch.h"
+#include "library/meter/observer.h"
+#include "library/record/writer.h"
+#include "library/result/ledger.h"
+#include "library/session/marking.h"
+#include "library/session/recorder.h"
+#include "library/session/results.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <sys/utsname.h>
+
+struct jt_session {
+    struct jt_arena arena;
+    struct jtap_meter *meter;
+    struct jt_watch *watch;
+    struct jt_gpu_watch *gpu_watch;
+    struct jtap_span *span;
+    struct jt_recorder *recorder;
+    struct jt_ledger *ledger;
+    struct jt_marking *marking;
+    struct jt_summary summary;
+    struct jt_job job;
+    char machine[JT_BOOT_ID_SIZE];
+    struct jt_lifetime lifetime;
+    const char *instead;
+    bool described, paused;
+    bool wraps; /* a command, whose result can wait a moment for a narrower bound */
+};
+
+/* It lists every source's channels, so it waits until the command has ended if it can. */
+static int describe(struct jt_session *session)
+{
+    struct jt_summary *summary = &session->summary;
+    struct utsname machine = {0};
+
+    if (session->described)
+        return 0;
+    session->described = true;
+    uname(&machine);
+    if (!summary->host)
+        summary->host = jt_arena_copy(&session->arena, machine.nodename);
+    summary->model = jt_describe_model(session->meter);
+    if (!summary->host)
+        return jt_fail_memory();
+    return jt_collect_sources(&summary->sources, &summary->source_count, session->meter,
+                              &session->arena);
+}
+
+/* What the markers come to goes to the ledger, and the same to the recording. */
+static void take_name(void *context, uint32_t region, const struct jt_region_name *name)
+{
+    struct jt_session *session = context;
+
+    jt_ledger_name(session->ledger, region, name);
+    if (session->recorder)
+        jt_writer_name_region(jt_session_writer(session), region, name);
+}
+
+static void take_charge(void *context, const struct jt_charge *charge)
+{
+    struct jt_session *session = context;
+
+    jt_ledger_charge(session->ledger, charge);
+    if (session->recorder)
+        jt_writer_add_charge(jt_session_writer(session), charge);
+}
+
+static void take_event(void *context, const struct jt_trace_event *event)
+{
+    struct jt_session *session = context;
+
+    if (session->recorder)
+        jt_writer_add_event(jt_session_writer(session), event);
+}
+
+static void take_trouble(void *context, unsigned kind, uint64_t count, const char *example)
+{
+    struct jt_session *session = context;
+
+    jt_ledger_trouble(session->ledger, kind, count, example);
+    if (session->recorder)
+        jt_writer_set_trouble(jt_session_writer(session), kind, count, example);
+}
+
+static int follow_markers(struct jt_session *session, const struct jt_session_config *config)
+{
+    const struct jt_region_sink sink = {session, take_name, take_charge, take_event, take_trouble};
+
+    session->ledger = jt_ledger_new(jt_meter_tree(session->meter));
+    if (!session->ledger)
+        return jt_fail_memory();
+    session->marking = jt_marking_start(session->meter, config->segment_path, config->trace, &sink);
+    if (!session->marking && config->segment_path)
+        take_trouble(session, JT_TROUBLE_UNFOLLOWED, 1, "");
+    return 0;
+}
+
+static int begin(struct jt_session *session, const struct jt_session_config *config)
+{
+    struct jtap_meter *meter = session->meter;
+
+    session->summary.command = config->command;
+    session->summary.host = config->launch.node;
+    session->instead = config->instead;
+    /* This opens the file in /proc, which only root may do once the process has ended. */
+    jt_collect_io(&session->summary.activity, meter);
+    if (config->output && describe(session) < 0)
+        return -errno;
+    if (config->output && !(session->recorder = jt_recorder_new(meter, config)))
+        return -errno;
+    if (config->pattern_count > 0 &&
+        !(session->watch = jt_watch_begin(meter, config->patterns, config->pattern_count)))
+        return -errno;
+    if (session->recorder &&
+        jt_recorder_prepare(session->recorder, &session->summary, config, session->watch) < 0)
+        return -errno;
+    if (jt_gpu_watch_start(&session->gpu_watch, meter) < 0)
+        return -errno;
+    session->span = jtap_span_begin(meter);
+    if (!session->span)
+        return -errno;
+    if (session->recorder &&
+        jt_recorder_start(session->recorder, &jt_span_stretch(session->span)->begin) < 0)
+        return -errno;
+    if (session->recorder)
+        jt_recorder_await_start(session->recorder);
+    return follow_markers(session, config);
+}
+
+struct jt_session *jt_session_begin(struct jtap_meter *meter,
+                                    const struct jt_session_config *config)
+{
+    struct jt_session *session = calloc(1, sizeof *session);
+
+    if (!session) {
+        jt_fail_memory();
+        return NULL;
+    }
+    session->meter = meter;
+
+    struct jt_session_config identified = *config;
+
+    jt_boot_id(session->machine, jt_meter_sysroot(meter));
+    identified.launch.job.machine = session->machine;
+    session->job = identified.launch.job = jt_job_to_record(&identified.launch, &session->arena);
+
+    int status = session->arena.exhausted ? jt_fail_memory() : begin(session, &identified);
+
+    if (status == 0)
+        return session;
+    jt_session_free(session);
+    errno = -status;
+    return NULL;
+}
+
+void jt_session_flush(struct jt_session *session)
+{
+    if (session->recorder)
+        jt_recorder_flush(session->recorder);
+}
+
+int jt_session_pause(struct jt_session *session)
+{
+    if (session->paused)
+        return 0;
+    session->paused = true;
+    /* First, so that no tick lies beyond the end. */
+    if (session->recorder)
+        jt_recorder_stop_ticks(session->recorder);
+    return jt_span_finish(session->span);
+}
+
+void jt_session_resume(struct jt_session *session)
+{
+    if (session->paused && session->recorder)
+        jt_recorder_resume_ticks(session->recorder);
+    session->paused = false;
+}
+
+void jt_session_note_command(struct jt_session *session, const struct jt_lifetime *lifetime,
+                             const char *instead)
+{
+    session->lifetime = *lifetime;
+    session->wraps = true;
+    if (!session->instead)
+        session->instead = instead;
+}
+
+/* The span keeps its figures once it has worked them out, so they can be changed in place. */
+static void allow_for_excess(struct jt_session *session)
+{
+    struct jt_stretch stretch = *jt_span_stretch(session->span);
+
+    session->summary.excess = jt_excess_of(&session->lifetime, &stretch);
+    jt_stretch_allow_for(&stretch, jt_meter_tree(session->meter), session->summary.excess, 0);
+}
+
+int jt_session_stop(struct jt_session *session)
+{
+    struct jt_summary *summary = &session->summary;
+    const struct jt_stretch *stretch = jt_span_stretch(session->span);
+
+    if (jt_session_pause(session) < 0 || !jtap_span_total(session->span))
+        return -errno;
+    jt_marking_finish(session->marking, stretch->end.at_ns);
+    if (session->recorder)
+        jt_recorder_stop_levels(session->recorder, stretch->end.at_ns);
+
+    int status = session->watch ? jt_collect_watch(summary, session->watch, &session->arena) : 0;
+
+    jt_collect_io(&summary->activity, session->meter);
+    if (session->wraps)
+        jt_span_follow(session->span);
+    if (status == 0)
+        status = describe(session);
+    allow_for_excess(session);
+    if (status == 0)
+        status = jt_summary_set_figures(summary, jt_meter_tree(session->meter), stretch,
+                                        &session->arena);
+    return status < 0 ? status : jt_ledger_close(session->ledger, stretch, &summary->regions);
+}
+
+const struct jt_job *jt_session_job(const struct jt_session *session)
+{
+    return &session->job;
+}
+
+struct jt_summary *jt_session_summary(struct jt_session *session)
+{
+    return &session->summary;
+}
+
+const struct jt_summary *jt_session_conclude(struct jt_session *session,
+                                             const struct jt_ending *ending)
+{
+    struct jt_summary *summary = &session->summary;
+
+    summary->exit_status = ending->exit_status;
+    summary->signal = ending->signal;
+    summary->missed_gpus = jt_gpu_watch_finish(&session->gpu_watch, &session->arena);
+    jt_summary_add_job(summary, &session->arena, ending->ranks, ending->lost_ranks,
+                       session->instead);
+    if (ending->ranks > 1) /* the meter knows the I/O of one of them */
+        summary->activity = jt_activity_unknown(NAN);
+    jt_collect_usage(&summary->activity, &ending->usage);
+    if (ending->no_command)
+        summary->activity = jt_activity_unknown(summary->activity.cpus);
+    if (session->recorder)
+        jt_recorder_conclude(session->recorder, summary, ending, jt_span_stretch(session->span));
+    return summary;
+}
+
+int jt_session_await_recording(struct jt_session *session, struct jt_recorded *recorded)
+{
+    *recorded = (struct jt_recorded){0};
+    return session->recorder ? jt_recorder_await(session->recorder, recorded) : 0;
+}
+
+struct jt_writer *jt_session_writer(struct jt_session *session)
+{
+    return session->recorder ? jt_recorder_writer(session->recorder) : NULL;
+}
+
+void jt_session_free(struct jt_session *session)
+{
+    if (!session)
+        return;
+    jt_gpu_watch_finish(&session->gpu_watch, &session->arena);
+    jt_marking_free(session->marking);
+    jt_ledger_free(session->ledger);
+    jt_recorder_free(session->recorder);
+    jtap_span_free(session->span);
+    jt_watch_free(session->watch);
+    jt_arena_free(&session->arena);
+    free(session);
+}

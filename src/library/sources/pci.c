@@ -1,0 +1,39 @@
+/* Names the GPUs and accelerators that no other source knows, so that sums say what they lack. */
+#include "library/base/sysroot.h"
+#include "library/sources/common/other_gpus.h"
+
+#include <errno.h>
+#include <stdio.h>
+
+static void name_unreadable(struct jtap_probe *probe, const struct jt_gpu *gpu)
+{
+    char driver[32] = "", why[160];
+
+    if (jt_path_link_name(driver, sizeof driver, probe->sysroot, "%s/driver", gpu->folder) < 0)
+        snprintf(why, sizeof why, "the GPU or accelerator at %s has no driver", gpu->address);
+    else
+        snprintf(why, sizeof why,
+                 "no source reads the GPU or accelerator at %s, whose driver is %s", gpu->address,
+                 driver);
+    probe->add_part(probe, gpu->part, 0, why);
+    /* hwmon reads those cards of nouveau's that have a sensor. */
+    if (!jt_equal(driver, "nouveau"))
+        probe->explain(probe, -ENOTSUP, NULL, "%s", why);
+}
+
+static int pci_open(struct jtap_probe *probe)
+{
+    struct jt_arena arena = {0};
+    struct jt_gpu *gpus;
+    int count = jt_other_gpus_list(probe, &arena, &gpus);
+
+    for (int i = 0; i < count; i++)
+        name_unreadable(probe, &gpus[i]);
+    jt_arena_free(&arena);
+    if (count < 0)
+        return count;
+    return probe->explain(probe, count > 0 ? -ENOTSUP : -ENOENT, NULL,
+                          "no GPU or accelerator that other sources do not know");
+}
+
+JTAP_SOURCE(pci, .summary = "GPUs and accelerators that cannot be read", .open = pci_open);
