@@ -1,7 +1,7 @@
 /* The service as a site runs it, and reading its table. */
 #include "bench.h"
 
-#include "courier.h"
+#include "inbox.h"
 #include "library/base/sysroot.h"
 #include "library/shm/live.h"
 
@@ -218,10 +218,10 @@ static double time_step(void *context)
 {
     static struct jt_inbox inbox;
     struct served *served = context;
-    const struct jt_node node = {.sysroot = sim_sysroot(served->rig->machine)};
+    const struct jt_slurm_node node = {.sysroot = sim_sysroot(served->rig->machine)};
     const struct jt_target tasks = {.kind = JT_TARGET_PROCESS, .pid = getpid(), .name = "0"};
     struct jt_usage usage = {0};
-    struct jt_gauge gauge;
+    struct jt_usage_meter gauge;
 
     rig_wait(served->rig, 0.005);
 
@@ -230,7 +230,7 @@ static double time_step(void *context)
     if (!jt_inbox_open(&inbox, "127.0.0.1", 0, 0) || jt_gauge_start(&gauge, node, &tasks, 1) != 0)
         die("the step's start", jtap_last_error());
     if (jt_gauge_finish(&gauge, &usage) ||
-        !jt_courier_send("127.0.0.1", inbox.ticket, getuid(), &usage))
+        !jt_inbox_send("127.0.0.1", inbox.ticket, getuid(), &usage))
         die("the step's end", "srun got no figure");
     jt_inbox_close(&inbox);
     return microseconds_since(start_ns) / 1000;

@@ -8,7 +8,7 @@
 #include <unistd.h>
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-static struct jt_seat *held_seats;
+static struct jt_name_lock *held_name_locks;
 
 static void before_fork(void)
 {
@@ -20,12 +20,12 @@ static void in_parent(void)
     pthread_mutex_unlock(&lock);
 }
 
-/* The child's copies would keep the seats taken after the parent has gone. */
+/* The child's copies would keep the locks taken after the parent has gone. */
 static void in_child(void)
 {
-    for (; held_seats; held_seats = held_seats->next) {
-        close(held_seats->socket);
-        held_seats->held = false;
+    for (; held_name_locks; held_name_locks = held_name_locks->next) {
+        close(held_name_locks->socket);
+        held_name_locks->held = false;
     }
     pthread_mutex_unlock(&lock);
 }
@@ -48,43 +48,43 @@ static uint64_t key_of(const char *office)
     return jt_hash(key, &group, sizeof group);
 }
 
-int jt_seat_take(struct jt_seat *seat, const char *office)
+int jt_name_lock_take(struct jt_name_lock *name_lock, const char *office)
 {
     struct sockaddr_un address;
     int status = 0;
 
-    if (seat->held)
+    if (name_lock->held)
         return 0;
 
     socklen_t size = jt_meeting_address(&address, key_of(office), 0);
 
     pthread_mutex_lock(&lock);
-    seat->socket = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0);
-    if (seat->socket < 0) {
+    name_lock->socket = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0);
+    if (name_lock->socket < 0) {
         status = -errno;
-    } else if (bind(seat->socket, (struct sockaddr *)&address, size) != 0) {
+    } else if (bind(name_lock->socket, (struct sockaddr *)&address, size) != 0) {
         status = errno == EADDRINUSE ? 0 : -errno;
-        close(seat->socket);
+        close(name_lock->socket);
     } else {
-        seat->held = true;
-        seat->next = held_seats;
-        held_seats = seat;
+        name_lock->held = true;
+        name_lock->next = held_name_locks;
+        held_name_locks = name_lock;
     }
     pthread_mutex_unlock(&lock);
     return status;
 }
 
-void jt_seat_leave(struct jt_seat *seat)
+void jt_name_lock_release(struct jt_name_lock *name_lock)
 {
-    struct jt_seat **link = &held_seats;
+    struct jt_name_lock **link = &held_name_locks;
 
-    if (!seat->held)
+    if (!name_lock->held)
         return;
     pthread_mutex_lock(&lock);
-    while (*link != seat)
+    while (*link != name_lock)
         link = &(*link)->next;
-    *link = seat->next;
-    close(seat->socket);
-    seat->held = false;
+    *link = name_lock->next;
+    close(name_lock->socket);
+    name_lock->held = false;
     pthread_mutex_unlock(&lock);
 }

@@ -14,12 +14,12 @@
 #include <stdlib.h>
 
 /* One event, as one thread has started it. */
-struct slot {
+struct started_event {
     bool started;
     double at_start, at_read; /* for activity */
     uint64_t round;           /* the last in which it was read or started */
     long long latest;
-    struct jt_seat seat;
+    struct jt_name_lock name_lock;
 };
 
 enum round {
@@ -28,23 +28,23 @@ enum round {
     READING,
 };
 
-struct reader {
+struct event_reader {
     struct jt_laps laps; /* by event; those of activity have no domain */
     enum round doing;
     uint64_t round;
-    struct slot slots[]; /* by event */
+    struct started_event slots[]; /* by event */
 };
 
 /* Guards all of this. */
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static struct jt_catalog catalog;
 static struct jtap_meter *meter;
-static struct reader *latest_reader;
+static struct event_reader *latest_reader;
 static size_t reader_count;
 static pthread_key_t reader_key; /* for its destructor */
 
 static _Thread_local struct {
-    struct reader *reader;
+    struct event_reader *reader;
     volatile sig_atomic_t inside;
 } this_thread;
 
@@ -68,12 +68,12 @@ static void leave(void)
 
 static void free_reader(void *context)
 {
-    struct reader *reader = context;
+    struct event_reader *reader = context;
 
     if (!enter())
         return;
     for (size_t i = 0; i < catalog.count; i++)
-        jt_seat_leave(&reader->slots[i].seat);
+        jt_name_lock_release(&reader->slots[i].name_lock);
     if (latest_reader == reader)
         latest_reader = NULL;
     jt_laps_free(&reader->laps);
@@ -161,12 +161,13 @@ void jt_events_rest(void)
     leave();
 }
 
-static struct reader *own_reader(void)
+static struct event_reader *own_reader(void)
 {
     if (this_thread.reader)
         return this_thread.reader;
 
-    struct reader *reader = calloc(1, sizeof *reader + catalog.count * sizeof(struct slot));
+    struct event_reader *reader =
+        calloc(1, sizeof *reader + catalog.count * sizeof(struct started_event));
     struct jt_lap *laps = calloc(catalog.count, sizeof *laps);
 
     if (!reader || !laps) {
@@ -191,7 +192,7 @@ static int fail_for_silence(const struct jt_tool_event *event)
 }
 
 /* A tool goes through its events one by one. They share a round until one of them comes again. */
-static void join_round(struct reader *reader, struct slot *slot, enum round doing)
+static void join_round(struct event_reader *reader, struct started_event *slot, enum round doing)
 {
     if (reader->doing != doing || slot->round == reader->round) {
         reader->doing = doing;
@@ -201,7 +202,7 @@ static void join_round(struct reader *reader, struct slot *slot, enum round doin
     slot->round = reader->round;
 }
 
-static int start_domain(struct reader *reader, size_t index)
+static int start_domain(struct event_reader *reader, size_t index)
 {
     const struct jt_tool_event *event = &catalog.events[index];
     struct jt_lap *lap = &reader->laps.each[index];
@@ -213,7 +214,7 @@ static int start_domain(struct reader *reader, size_t index)
 
     if (status < 0)
         return status == -ENODATA ? fail_for_silence(event) : status;
-    status = event->once ? jt_seat_take(&reader->slots[index].seat, event->name) : 0;
+    status = event->once ? jt_name_lock_take(&reader->slots[index].name_lock, event->name) : 0;
     return status ? jt_fail(status, "cannot elect a reader for %s: %s", event->name,
                             jt_status_text(status))
                   : 0;
@@ -223,12 +224,12 @@ static int start(size_t index)
 {
     const struct jt_tool_event *event = &catalog.events[index];
     int status = open_meter();
-    struct reader *reader = status ? NULL : own_reader();
+    struct event_reader *reader = status ? NULL : own_reader();
 
     if (!reader)
         return status ? status : jt_fail_memory();
 
-    struct slot *slot = &reader->slots[index];
+    struct started_event *slot = &reader->slots[index];
     uint64_t last_round = slot->round;
 
     latest_reader = reader;
@@ -259,9 +260,9 @@ static double read_domain(struct jt_laps *laps, struct jt_lap *lap, enum jt_even
 static int read_event(size_t index, long long *value)
 {
     const struct jt_tool_event *event = &catalog.events[index];
-    struct reader *reader =
+    struct event_reader *reader =
         this_thread.reader || event->per_thread ? this_thread.reader : latest_reader;
-    struct slot *slot = reader ? &reader->slots[index] : NULL;
+    struct started_event *slot = reader ? &reader->slots[index] : NULL;
     double figure = 0;
 
     *value = slot ? slot->latest : 0;
@@ -275,7 +276,7 @@ static int read_event(size_t index, long long *value)
         figure -= event->kind == JT_EVENT_COUNT ? slot->at_start : 0;
         figure *= event->exponent ? 1e9 : 1;
         jt_laps_note_work(&reader->laps);
-    } else if (!event->once || slot->seat.held) {
+    } else if (!event->once || slot->name_lock.held) {
         figure = 1e6 * read_domain(&reader->laps, &reader->laps.each[index], event->kind);
     }
     if (isnan(figure))

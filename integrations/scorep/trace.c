@@ -10,7 +10,7 @@
 
 #define INTERVAL_NS (100 * JT_MILLISECOND)
 
-struct series {
+struct metric_series {
     size_t event;
     SCOREP_MetricTimeValuePair *points; /* not yet handed over */
     size_t count, capacity;
@@ -20,7 +20,7 @@ struct series {
 
 /* Guards all of this. */
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-static struct series *all_series;
+static struct metric_series *all_series;
 static size_t series_count;
 static uint64_t (*host_clock)(void);
 static struct {
@@ -33,7 +33,7 @@ static struct {
 
 /* ---- The sampler ---------------------------------------------------------------------------- */
 
-static void append(struct series *series, uint64_t time, long long value)
+static void append(struct metric_series *series, uint64_t time, long long value)
 {
     if (series->count == series->capacity) {
         size_t capacity = series->capacity ? 2 * series->capacity : 1024;
@@ -52,7 +52,7 @@ static void start_new_series(void)
 {
     if (series_count == 0 || all_series[series_count - 1].started)
         return;
-    for (struct series *series = all_series; series < all_series + series_count; series++) {
+    for (struct metric_series *series = all_series; series < all_series + series_count; series++) {
         series->started = true;
         series->count = 0;
         if (jt_event_start(series->event) != 0)
@@ -64,7 +64,7 @@ static void start_new_series(void)
 static void sample(void)
 {
     start_new_series();
-    for (struct series *series = all_series; series < all_series + series_count; series++) {
+    for (struct metric_series *series = all_series; series < all_series + series_count; series++) {
         long long value;
 
         if (jt_event_read(series->event, &value) == 0) {
@@ -148,12 +148,12 @@ static int32_t add_counter(char *name)
 
     pthread_mutex_lock(&lock);
 
-    struct series *grown = realloc(all_series, (series_count + 1) * sizeof *grown);
+    struct metric_series *grown = realloc(all_series, (series_count + 1) * sizeof *grown);
 
     if (grown)
         all_series = grown;
     if (grown && event >= 0 && (sampler.process || start_sampler())) {
-        all_series[series_count] = (struct series){.event = (size_t)event};
+        all_series[series_count] = (struct metric_series){.event = (size_t)event};
         id = (int32_t)series_count++;
         sample_now();
     }
@@ -180,7 +180,7 @@ static uint64_t get_all_values(int32_t id, SCOREP_MetricTimeValuePair **points)
         return 0;
     pthread_mutex_lock(&lock);
 
-    struct series *series = &all_series[id];
+    struct metric_series *series = &all_series[id];
     size_t count = series->count;
 
     *points = series->points;

@@ -1,5 +1,5 @@
 # All but the two plug-ins' own files is free of Slurm, so that tests can reach it anywhere.
-add_library(jouletap_slurm STATIC EXCLUDE_FROM_ALL courier.c node.c odometer.c usage.c)
+add_library(jouletap_slurm STATIC EXCLUDE_FROM_ALL inbox.c node.c odometer.c usage.c)
 target_include_directories(jouletap_slurm PUBLIC .)
 target_link_libraries(jouletap_slurm PUBLIC jouletap_output)
 

@@ -36,7 +36,7 @@ static bool started, in_step;
 static void start(void)
 {
     if (!started)
-        jt_odometer_start(&odometer, (struct jt_node){0});
+        jt_odometer_start(&odometer, (struct jt_slurm_node){0});
     started = true;
 }
 

@@ -9,21 +9,21 @@
 #define PATIENCE_NS (10 * JT_SECOND)
 #define NO_ANSWER "a slurmd did not answer in time"
 
-struct jt_count {
+struct jt_mileage_at {
     struct jt_mileage measured;
     int64_t at_ns;
 };
 
 struct jt_allocated_node {
     char *name;
-    struct jt_count first;
+    struct jt_mileage_at first;
 };
 
 /* Slurm's own, from the library that every one of its programs has. */
 void acct_gather_energy_destroy(acct_gather_energy_t *energy);
 #pragma weak acct_gather_energy_destroy
 
-static bool ask(char *node, int64_t deadline_ns, struct jt_count *count)
+static bool ask(char *node, int64_t deadline_ns, struct jt_mileage_at *count)
 {
     acct_gather_energy_t *energy = NULL;
     uint16_t sensors = 0;
@@ -31,7 +31,8 @@ static bool ask(char *node, int64_t deadline_ns, struct jt_count *count)
     if (jt_now(NULL) > deadline_ns || slurm_get_node_energy(node, 0, 0, &sensors, &energy) ||
         !energy || sensors != 1)
         return false;
-    *count = (struct jt_count){.measured = {.joules = (double)energy->previous_consumed_energy,
+    *count =
+        (struct jt_mileage_at){.measured = {.joules = (double)energy->previous_consumed_energy,
                                             .seconds = (double)energy->base_consumed_energy / 1e3},
                                .at_ns = jt_now(NULL)};
     if (acct_gather_energy_destroy)
@@ -75,7 +76,7 @@ void jt_allocation_start(struct jt_allocation *allocation, const char *list)
             allocation->trouble = NO_ANSWER;
 }
 
-static void add_node(struct jt_usage *usage, struct jt_count first, struct jt_count last)
+static void add_node(struct jt_usage *usage, struct jt_mileage_at first, struct jt_mileage_at last)
 {
     struct jt_mileage measured = {last.measured.joules - first.measured.joules,
                                   last.measured.seconds - first.measured.seconds};
@@ -103,7 +104,7 @@ const char *jt_allocation_finish(struct jt_allocation *allocation, struct jt_usa
                                .share_joules = NAN,
                                .nodes_expected = (uint32_t)allocation->count};
     for (size_t i = 0; allocation->count > 1 && i < allocation->count && !trouble; i++) {
-        struct jt_count last;
+        struct jt_mileage_at last;
 
         if (ask(allocation->nodes[i].name, deadline_ns, &last))
             add_node(usage, allocation->nodes[i].first, last);

@@ -1,6 +1,6 @@
 #include "node.h"
 
-struct jtap_meter *jt_node_open(struct jt_node node)
+struct jtap_meter *jt_node_open(struct jt_slurm_node node)
 {
     /* What Slurm is told, every user can see. So the fast table stays out of it. */
     static const struct jtap_source *const sources[] = {&jt_public_live_source, NULL};

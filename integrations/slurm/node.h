@@ -5,13 +5,13 @@
 #include "library/meter/meter.h"
 
 /* Zeroed for this machine. Only tests and benchmarks have another. */
-struct jt_node {
+struct jt_slurm_node {
     const char *sysroot;
     struct jt_virtual_clock *clock;
 };
 
 /* Takes no setting from the environment. NULL if the service is down or measures nothing. */
-struct jtap_meter *jt_node_open(struct jt_node node);
+struct jtap_meter *jt_node_open(struct jt_slurm_node node);
 
 /* Whether enough of a stretch was measured to bridge the rest, as over a restart of the service. */
 static inline bool jt_is_covered(double coverage)

@@ -42,7 +42,7 @@ static void begin_lap(struct jt_odometer *odometer)
     odometer->lap = jtap_span_begin(odometer->meter);
 }
 
-void jt_odometer_start(struct jt_odometer *odometer, struct jt_node node)
+void jt_odometer_start(struct jt_odometer *odometer, struct jt_slurm_node node)
 {
     *odometer = (struct jt_odometer){.node = node, .meter = jt_node_open(node)};
     odometer->started_ns = jt_now(node.clock);

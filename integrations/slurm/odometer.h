@@ -19,14 +19,14 @@ struct jt_odometer_reading {
 };
 
 struct jt_odometer {
-    struct jt_node node;
+    struct jt_slurm_node node;
     int64_t started_ns;
     struct jtap_meter *meter; /* NULL until the service is first found */
     struct jtap_span *lap;
     struct jt_mileage earlier; /* of the laps before */
 };
 
-void jt_odometer_start(struct jt_odometer *odometer, struct jt_node node);
+void jt_odometer_start(struct jt_odometer *odometer, struct jt_slurm_node node);
 
 struct jt_odometer_reading jt_odometer_read(struct jt_odometer *odometer);
 

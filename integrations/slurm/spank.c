@@ -6,7 +6,7 @@
  * which might fail the job or drain the node for it.
  */
 #include "allocation.h"
-#include "courier.h"
+#include "inbox.h"
 #include "settings.h"
 
 #include "library/base/text.h"
@@ -109,7 +109,7 @@ static struct {
     bool started;
     uint32_t tasks_left;
     struct jt_usage usage;
-    struct jt_gauge gauge;
+    struct jt_usage_meter gauge;
     char ticket[sizeof inbox.ticket];
     struct jt_allocation allocation;
     bool share_is_jobs;
@@ -153,9 +153,10 @@ static void start(spank_t spank)
     here.started = true;
     if (here.usage.step == SLURM_BATCH_SCRIPT) {
         jt_allocation_start(&here.allocation, node_list(spank));
-        here.share_is_jobs = jt_gauge_start(&here.gauge, (struct jt_node){0}, targets, 2) == 0;
+        here.share_is_jobs =
+            jt_gauge_start(&here.gauge, (struct jt_slurm_node){0}, targets, 2) == 0;
     } else {
-        jt_gauge_start(&here.gauge, (struct jt_node){0}, &targets[1], 1);
+        jt_gauge_start(&here.gauge, (struct jt_slurm_node){0}, &targets[1], 1);
     }
 }
 
@@ -181,7 +182,7 @@ static bool send_to_srun(spank_t spank)
     return !spank_get_item(spank, S_JOB_NNODES, &usage.nodes_expected) &&
            !spank_get_item(spank, S_JOB_UID, &user) &&
            !spank_getenv(spank, "SLURM_LAUNCH_NODE_IPADDR", address, sizeof address) &&
-           jt_courier_send(address, here.ticket, user, &usage);
+           jt_inbox_send(address, here.ticket, user, &usage);
 }
 
 static void print_job(const char *trouble)

@@ -9,13 +9,13 @@
 
 #define DIGITS 4
 
-size_t jt_gauge_start(struct jt_gauge *gauge, struct jt_node node, const struct jt_target *targets,
-                      size_t count)
+size_t jt_gauge_start(struct jt_usage_meter *gauge, struct jt_slurm_node node,
+                      const struct jt_target *targets, size_t count)
 {
     const char *sysroot = node.sysroot ? node.sysroot : "";
     size_t chosen = 0;
 
-    *gauge = (struct jt_gauge){.meter = jt_node_open(node)};
+    *gauge = (struct jt_usage_meter){.meter = jt_node_open(node)};
     if (!gauge->meter)
         return count;
     while (chosen < count &&
@@ -25,7 +25,8 @@ size_t jt_gauge_start(struct jt_gauge *gauge, struct jt_node node, const struct 
     return chosen;
 }
 
-static void fill_in(struct jt_usage *usage, struct jt_gauge *gauge, const struct jtap_energy *total)
+static void fill_in(struct jt_usage *usage, struct jt_usage_meter *gauge,
+                    const struct jtap_energy *total)
 {
     struct jt_attribution share = {0};
     struct jt_arena arena = {0};
@@ -48,7 +49,7 @@ static void fill_in(struct jt_usage *usage, struct jt_gauge *gauge, const struct
     jt_arena_free(&arena);
 }
 
-const char *jt_gauge_finish(struct jt_gauge *gauge, struct jt_usage *usage)
+const char *jt_gauge_finish(struct jt_usage_meter *gauge, struct jt_usage *usage)
 {
     const struct jtap_energy *total =
         jtap_span_update(gauge->span) == 0 ? jtap_span_total(gauge->span) : NULL;
@@ -63,7 +64,7 @@ const char *jt_gauge_finish(struct jt_gauge *gauge, struct jt_usage *usage)
     jt_tracker_free(gauge->tracker);
     jtap_span_free(gauge->span);
     jtap_meter_close(gauge->meter);
-    *gauge = (struct jt_gauge){0};
+    *gauge = (struct jt_usage_meter){0};
     return trouble;
 }
 

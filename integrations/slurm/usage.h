@@ -21,18 +21,18 @@ struct jt_usage {
 };
 
 /* Measures this node from its start to its finish. */
-struct jt_gauge {
+struct jt_usage_meter {
     struct jtap_meter *meter;
     struct jtap_span *span;
     struct jt_tracker *tracker;
 };
 
 /* The share is that of the first of the targets that exists. Returns its index, or `count`. */
-size_t jt_gauge_start(struct jt_gauge *gauge, struct jt_node node, const struct jt_target *targets,
-                      size_t count);
+size_t jt_gauge_start(struct jt_usage_meter *gauge, struct jt_slurm_node node,
+                      const struct jt_target *targets, size_t count);
 
 /* Fills in the figures, and releases the gauge. Returns why there are none, or NULL. */
-const char *jt_gauge_finish(struct jt_gauge *gauge, struct jt_usage *usage);
+const char *jt_gauge_finish(struct jt_usage_meter *gauge, struct jt_usage *usage);
 
 /* Adds other nodes of the same step. */
 void jt_usage_add(struct jt_usage *sum, const struct jt_usage *usage);

@@ -10,7 +10,7 @@ enum {
     MOST_CHANNELS = 2 * JT_MOST_NUMBERED
 };
 
-struct card {
+struct daq_card {
     struct jt_numbered shunts;
     double ohms[JT_MOST_NUMBERED];
     double volts[JT_MOST_NUMBERED]; /* of each rail; where it is measured, its divider's ratio */
@@ -32,7 +32,7 @@ struct card {
 
 static int list_channels(struct jt_remote *remote, const double *ranges, unsigned reference)
 {
-    struct card *card = remote->state;
+    struct daq_card *card = remote->state;
     double rails[JT_MOST_NUMBERED];
     int count = jt_url_numbers(&remote->url, "rails", 0, 255, rails, JT_MOST_NUMBERED);
 
@@ -54,7 +54,7 @@ static int list_channels(struct jt_remote *remote, const double *ranges, unsigne
 
 static int configure(struct jt_remote *remote)
 {
-    struct card *card = remote->state;
+    struct daq_card *card = remote->state;
     const struct jt_url *url = &remote->url;
     struct jt_input_spec spec = {.kind = JT_INPUT_FRAMES, .point = JTAP_POINT_DC};
     const char *wiring = jt_url_option(url, "reference");
@@ -81,7 +81,7 @@ static int fail_to(const char *what)
     return jt_fail(-EIO, "cannot %s: %s", what, comedi_strerror(comedi_errno()));
 }
 
-static int find_scales(struct card *card)
+static int find_scales(struct daq_card *card)
 {
     for (size_t i = 0; i < card->channel_count; i++) {
         unsigned channel = CR_CHAN(card->channels[i]), number = CR_RANGE(card->channels[i]);
@@ -97,7 +97,7 @@ static int find_scales(struct card *card)
     return 0;
 }
 
-static int start_scans(struct card *card)
+static int start_scans(struct daq_card *card)
 {
     comedi_cmd command = {0};
     unsigned count = (unsigned)card->channel_count;
@@ -122,7 +122,7 @@ static int start_scans(struct card *card)
 
 static int start(struct jt_remote *remote)
 {
-    struct card *card = remote->state;
+    struct daq_card *card = remote->state;
     char path[PATH_MAX];
 
     snprintf(path, sizeof path, "%s%s", remote->sysroot, remote->url.path);
@@ -149,7 +149,7 @@ static int start(struct jt_remote *remote)
 }
 
 /* NaN at either end of the range, where the true value is unknown. */
-static double volts_at(const struct card *card, const unsigned char *scan, size_t index)
+static double volts_at(const struct daq_card *card, const unsigned char *scan, size_t index)
 {
     const struct scale *scale = &card->scales[index];
     lsampl_t count;
@@ -168,7 +168,7 @@ static double volts_at(const struct card *card, const unsigned char *scan, size_
 
 static int sample(struct jt_remote *remote)
 {
-    const struct card *card = remote->state;
+    const struct daq_card *card = remote->state;
     size_t shunts = card->shunts.count, size = card->channel_count * card->sample_size;
     double sums[JT_MOST_NUMBERED] = {0};
     const unsigned char *scan;
@@ -190,7 +190,7 @@ static int sample(struct jt_remote *remote)
 /* Closing the device ends its scans. */
 static void stop(struct jt_remote *remote)
 {
-    struct card *card = remote->state;
+    struct daq_card *card = remote->state;
 
     jt_link_give_back(remote->link);
     if (card->device)
@@ -201,5 +201,5 @@ static void stop(struct jt_remote *remote)
 JT_METER(comedi, "Shunts on a data-acquisition card",
          .example = "comedi:///dev/comedi0?ohms=0.01&volts=12",
          .options = "ohms+volts+rails+rate+range+reference", .outlets = "0",
-         .period_ns = 10 * JT_MILLISECOND, .state_size = sizeof(struct card),
+         .period_ns = 10 * JT_MILLISECOND, .state_size = sizeof(struct daq_card),
          .configure = configure, .connect = start, .sample = sample, .disconnect = stop);

@@ -58,8 +58,8 @@ bool jt_names_an_input(const char *name)
     return strstr(squeezed, "input") || strstr(squeezed, "pin") || strstr(squeezed, "powerin");
 }
 
-struct jt_input *jt_bmc_sensor(struct jt_remote *remote, const char *name,
-                               struct jt_input_spec spec)
+struct jt_device_input *jt_bmc_sensor(struct jt_remote *remote, const char *name,
+                                      struct jt_input_spec spec)
 {
     char word[NAME_SIZE], domain[2 * NAME_SIZE];
 

@@ -13,7 +13,7 @@ bool jt_names_the_whole(const char *name);
 bool jt_names_an_input(const char *name);
 
 /* Declares a lesser sensor, whose overlap with the others is unknown. */
-struct jt_input *jt_bmc_sensor(struct jt_remote *remote, const char *name,
-                               struct jt_input_spec spec);
+struct jt_device_input *jt_bmc_sensor(struct jt_remote *remote, const char *name,
+                                      struct jt_input_spec spec);
 
 #endif

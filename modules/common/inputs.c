@@ -31,15 +31,15 @@ const struct jt_meter_unit *jt_meter_unit_named(const char *name, size_t length)
     return NULL;
 }
 
-static struct jt_input *add_input(struct jt_device *device, const struct jt_input_spec *spec,
-                                  const char *name)
+static struct jt_device_input *add_input(struct jt_device *device, const struct jt_input_spec *spec,
+                                         const char *name)
 {
-    struct jt_input *input = jt_arena_alloc(&device->arena, sizeof *input);
+    struct jt_device_input *input = jt_arena_alloc(&device->arena, sizeof *input);
 
     device->overflowed |= device->input_count == JT_MOST_INPUTS;
     if (!input || device->overflowed)
         return NULL;
-    *input = (struct jt_input){.device = device, .spec = *spec};
+    *input = (struct jt_device_input){.device = device, .spec = *spec};
     input->spec.name = jt_arena_copy(&device->arena, name);
     input->spec.label = jt_arena_copy(&device->arena, spec->label);
     input->spec.domain = jt_arena_copy(&device->arena, spec->domain);
@@ -49,7 +49,7 @@ static struct jt_input *add_input(struct jt_device *device, const struct jt_inpu
     return device->inputs[device->input_count++] = input;
 }
 
-static struct jt_input *input_named(const struct jt_device *device, const char *name)
+static struct jt_device_input *input_named(const struct jt_device *device, const char *name)
 {
     for (size_t i = 0; i < device->input_count; i++)
         if (jt_equal(device->inputs[i]->spec.name, name))
@@ -64,7 +64,7 @@ bool jt_remote_is_listed(struct jt_remote *remote, const char *name)
     return jt_list_has(device->outlets, name) || jt_list_has(device->feeds, name);
 }
 
-struct jt_input *jt_remote_input(struct jt_remote *remote, const struct jt_input_spec *spec)
+struct jt_device_input *jt_remote_input(struct jt_remote *remote, const struct jt_input_spec *spec)
 {
     struct jt_device *device = jt_device_of(remote);
     const char *name = spec->name ? spec->name : "";
@@ -73,7 +73,7 @@ struct jt_input *jt_remote_input(struct jt_remote *remote, const struct jt_input
         return NULL;
     pthread_mutex_lock(&device->lock);
 
-    struct jt_input *input = input_named(device, name);
+    struct jt_device_input *input = input_named(device, name);
 
     if (!input && !device->settled)
         input = add_input(device, spec, name);
@@ -125,13 +125,13 @@ int jt_remote_each(struct jt_remote *remote, const struct jt_numbered *numbered,
  * Noise around zero may be negative. A counter cannot fall, so that is owed to later frames. False
  * if it is more than noise: a shunt that is wired backwards must not read as 0 W.
  */
-static bool carry_on(struct jt_input *input, double counts)
+static bool carry_on(struct jt_device_input *input, double counts)
 {
     input->carry = JT_MAX(input->carry + counts, -LARGEST_DEBT_COUNTS);
     return input->carry > -LARGEST_DEBT_COUNTS;
 }
 
-static uint64_t whole_counts(struct jt_input *input)
+static uint64_t whole_counts(struct jt_device_input *input)
 {
     uint64_t whole = input->carry > 0 ? (uint64_t)input->carry : 0;
 
@@ -139,7 +139,7 @@ static uint64_t whole_counts(struct jt_input *input)
     return whole;
 }
 
-void jt_remote_report(struct jt_input *input, double value)
+void jt_remote_report(struct jt_device_input *input, double value)
 {
     if (!input)
         return;
@@ -200,7 +200,7 @@ void jt_remote_read(struct jtap_probe *probe, struct jtap_reading *readings, siz
     int64_t now_ns = jt_now(NULL);
 
     for (size_t i = 0; i < count; i++) {
-        struct jt_input *input = readings[i].handle;
+        struct jt_device_input *input = readings[i].handle;
 
         if (!input || !input->reported_ns) {
             readings[i].status = -ENOTCONN;
@@ -245,8 +245,8 @@ static void make_plain(char *name)
             *name = '_';
 }
 
-static int add_channel(struct jt_device *device, struct jtap_probe *probe, struct jt_input *input,
-                       const struct jt_input_spec *spec, bool feeds)
+static int add_channel(struct jt_device *device, struct jtap_probe *probe,
+                       struct jt_device_input *input, const struct jt_input_spec *spec, bool feeds)
 {
     char domain[JT_PART_MAX], identity[1024];
     const char *slash = *spec->name ? "/" : "";
@@ -293,7 +293,7 @@ int jt_device_add_channels(struct jt_device *device, struct jtap_probe *probe)
     int status = 0;
 
     for (size_t i = 0; i < device->input_count && status == 0; i++) {
-        struct jt_input *input = device->inputs[i];
+        struct jt_device_input *input = device->inputs[i];
         bool feeds = feeds_node(device, input->spec.name);
 
         feed_count += feeds;

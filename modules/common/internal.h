@@ -12,7 +12,7 @@ enum {
     JT_MOST_INPUTS = 512
 };
 
-struct jt_input {
+struct jt_device_input {
     struct jt_device *device;
     struct jt_input_spec spec;
     double carry; /* of frames: what is not yet in `raw` */
@@ -44,7 +44,7 @@ struct jt_device {
     pthread_mutex_t lock;
     struct jt_event changed;
     struct jt_arena arena; /* for the inputs */
-    struct jt_input *inputs[JT_MOST_INPUTS];
+    struct jt_device_input *inputs[JT_MOST_INPUTS];
     size_t input_count;
     bool overflowed; /* it has more */
     bool settled;    /* the first attempt is over, or was waited for in vain */

@@ -108,7 +108,7 @@ struct jt_input_spec {
  * Declares an input, or finds the one of that name and kind. Returns NULL, which can be reported to
  * in vain, if `outlets=` leaves it out or it is too late for new ones: after the first sample().
  */
-struct jt_input *jt_remote_input(struct jt_remote *remote, const struct jt_input_spec *spec);
+struct jt_device_input *jt_remote_input(struct jt_remote *remote, const struct jt_input_spec *spec);
 
 /* Whether `outlets=` or `node=` has this very name in its list. */
 bool jt_remote_is_listed(struct jt_remote *remote, const char *name);
@@ -127,7 +127,7 @@ enum {
 struct jt_numbered {
     size_t count;
     unsigned numbers[JT_MOST_NUMBERED]; /* rising */
-    struct jt_input *inputs[JT_MOST_NUMBERED];
+    struct jt_device_input *inputs[JT_MOST_NUMBERED];
 };
 
 /* Declares those from `first` to `last` that the URL asks for. Fails if it asks for others. */
@@ -139,7 +139,7 @@ int jt_remote_each(struct jt_remote *remote, const struct jt_numbered *numbered,
                    double usual, double *values);
 
 /* In the unit of the input's kind. NaN says that there is no value now. */
-void jt_remote_report(struct jt_input *input, double value);
+void jt_remote_report(struct jt_device_input *input, double value);
 
 /* Some of the stream was lost: a gap for every input, though the connection is good. */
 void jt_remote_lose(struct jt_remote *remote);

@@ -7,17 +7,17 @@
 #define BLANKS " \t"
 #define DIGITS "0123456789"
 
-struct line {
+struct output_line {
     struct jt_input_spec spec;
     double value;
 };
 
 struct program {
     bool has_printed; /* since it was started */
-    struct jt_input *first;
+    struct jt_device_input *first;
 };
 
-static bool take_unit(struct line *line, const char *text)
+static bool take_unit(struct output_line *line, const char *text)
 {
     size_t length = strcspn(text, BLANKS);
     const struct jt_meter_unit *unit = jt_meter_unit_named(text, length);
@@ -49,7 +49,7 @@ static double last_digit(const char *number, const char *end)
     return step;
 }
 
-static bool take_value(struct line *line, const char *text)
+static bool take_value(struct output_line *line, const char *text)
 {
     const char *rest = jt_parse_double(text, &line->value);
 
@@ -59,11 +59,11 @@ static bool take_value(struct line *line, const char *text)
     return take_unit(line, rest + strspn(rest, BLANKS));
 }
 
-static int parse(struct line *line, char *text)
+static int parse(struct output_line *line, char *text)
 {
     char *after_name = text + strcspn(text, BLANKS);
 
-    *line = (struct line){0};
+    *line = (struct output_line){0};
     if (take_value(line, text))
         return 0;
     /* Not quoted: a program that fails may repeat its arguments. */
@@ -86,7 +86,7 @@ static int sample(struct jt_remote *remote)
     struct program *program = remote->state;
 
     while (!jt_remote_is_closing(remote)) {
-        struct line line;
+        struct output_line line;
         char *text;
         int status = jt_link_line(remote->link, '\n', &text);
 
@@ -102,7 +102,7 @@ static int sample(struct jt_remote *remote)
         if ((status = parse(&line, text)))
             return status;
 
-        struct jt_input *input = jt_remote_input(remote, &line.spec);
+        struct jt_device_input *input = jt_remote_input(remote, &line.spec);
 
         jt_remote_report(input, line.value);
         program->has_printed = true;

@@ -15,19 +15,19 @@ enum {
     PIECE = 17, /* what fits through any BMC's buffers, and reaches from the header to the unit */
 };
 
-struct bmc {
+struct ipmi_bmc {
     struct jt_ipmi_session session;
     bool skips_dcmi;
     bool surveyed;                /* once only: a BMC that comes back is read as before */
     int64_t update_ns, window_ns; /* as far as the BMC tells them */
-    struct jt_input *whole;
+    struct jt_device_input *whole;
     size_t sensor_count; /* 0 with DCMI */
     struct jt_ipmi_sensor sensors[MOST_SENSORS];
-    struct jt_input *inputs[MOST_SENSORS];
+    struct jt_device_input *inputs[MOST_SENSORS];
 };
 
 /* A walk through the repository of sensor data records. */
-struct walk {
+struct record_walk {
     struct jt_ipmi_session *session;
     uint8_t reservation[2];
     bool in_pieces;
@@ -36,7 +36,7 @@ struct walk {
 };
 
 /* These two return a completion code, or fail. */
-static int read_dcmi(struct bmc *bmc, double *watts)
+static int read_dcmi(struct ipmi_bmc *bmc, double *watts)
 {
     static const struct jt_ipmi_request request = {
         .network_function = IPMI_NET_FN_GROUP_EXTENSION_RQ,
@@ -51,7 +51,7 @@ static int read_dcmi(struct bmc *bmc, double *watts)
     return code;
 }
 
-static int read_sensor(struct bmc *bmc, const struct jt_ipmi_sensor *sensor, double *watts)
+static int read_sensor(struct ipmi_bmc *bmc, const struct jt_ipmi_sensor *sensor, double *watts)
 {
     const struct jt_ipmi_request request = {.owner = sensor->owner,
                                             .channel = sensor->channel,
@@ -66,7 +66,7 @@ static int read_sensor(struct bmc *bmc, const struct jt_ipmi_sensor *sensor, dou
     return code;
 }
 
-static int reserve(struct walk *walk)
+static int reserve(struct record_walk *walk)
 {
     static const struct jt_ipmi_request request = {.network_function = IPMI_NET_FN_STORAGE_RQ,
                                                    .bytes = {IPMI_CMD_RESERVE_SDR_REPOSITORY},
@@ -80,7 +80,7 @@ static int reserve(struct walk *walk)
 }
 
 /* Reads as much of the next record as matters, and returns that length. */
-static int read_record(struct walk *walk, uint8_t record[JT_SDR_LONGEST])
+static int read_record(struct record_walk *walk, uint8_t record[JT_SDR_LONGEST])
 {
     unsigned id = walk->next;
     size_t length = 0;
@@ -118,9 +118,9 @@ static int read_record(struct walk *walk, uint8_t record[JT_SDR_LONGEST])
     return (int)length;
 }
 
-static int find_sensors(struct jt_remote *remote, struct bmc *bmc)
+static int find_sensors(struct jt_remote *remote, struct ipmi_bmc *bmc)
 {
-    struct walk walk = {.session = &bmc->session};
+    struct record_walk walk = {.session = &bmc->session};
     int status = reserve(&walk);
 
     for (int i = 0; status >= 0 && walk.next != LAST_RECORD; i++) {
@@ -153,7 +153,7 @@ static int find_sensors(struct jt_remote *remote, struct bmc *bmc)
 }
 
 /* Two sensors may have one name. */
-static void declare_sensor(struct jt_remote *remote, struct bmc *bmc, size_t index,
+static void declare_sensor(struct jt_remote *remote, struct ipmi_bmc *bmc, size_t index,
                            struct jt_input_spec spec)
 {
     char name[48];
@@ -165,7 +165,7 @@ static void declare_sensor(struct jt_remote *remote, struct bmc *bmc, size_t ind
             bmc->inputs[index] = jt_bmc_sensor(remote, name, spec);
 }
 
-static void declare_sensors(struct jt_remote *remote, struct bmc *bmc)
+static void declare_sensors(struct jt_remote *remote, struct ipmi_bmc *bmc)
 {
     size_t chosen = jt_ipmi_choose_whole(bmc->sensors, bmc->sensor_count);
     struct jt_input_spec whole = {.label = "Sum of the supplies' inputs",
@@ -188,7 +188,7 @@ static void declare_sensors(struct jt_remote *remote, struct bmc *bmc)
         bmc->whole = jt_remote_input(remote, &whole);
 }
 
-static int identify(struct jt_remote *remote, struct bmc *bmc)
+static int identify(struct jt_remote *remote, struct ipmi_bmc *bmc)
 {
     static const struct jt_ipmi_request request = {
         .network_function = IPMI_NET_FN_APP_RQ, .bytes = {IPMI_CMD_GET_SYSTEM_GUID}, .length = 1};
@@ -202,7 +202,7 @@ static int identify(struct jt_remote *remote, struct bmc *bmc)
     return JT_MIN(code, 0);
 }
 
-static int learn_pace(struct bmc *bmc)
+static int learn_pace(struct ipmi_bmc *bmc)
 {
     static const struct jt_ipmi_request request = {
         .network_function = IPMI_NET_FN_APP_RQ, .bytes = {IPMI_CMD_GET_DEVICE_ID}, .length = 1};
@@ -213,7 +213,7 @@ static int learn_pace(struct bmc *bmc)
     return JT_MIN(code, 0);
 }
 
-static int survey(struct jt_remote *remote, struct bmc *bmc)
+static int survey(struct jt_remote *remote, struct ipmi_bmc *bmc)
 {
     double watts = NAN;
     int status = bmc->skips_dcmi ? 0 : read_dcmi(bmc, &watts);
@@ -241,7 +241,7 @@ static int survey(struct jt_remote *remote, struct bmc *bmc)
 
 static int bmc_configure(struct jt_remote *remote)
 {
-    struct bmc *bmc = remote->state;
+    struct ipmi_bmc *bmc = remote->state;
     const char *dcmi = jt_url_option(&remote->url, "dcmi");
 
     if (dcmi && !jt_equal(dcmi, "yes") && !jt_equal(dcmi, "no"))
@@ -252,7 +252,7 @@ static int bmc_configure(struct jt_remote *remote)
 
 static int bmc_connect(struct jt_remote *remote)
 {
-    struct bmc *bmc = remote->state;
+    struct ipmi_bmc *bmc = remote->state;
     int status = jt_ipmi_open(&bmc->session, remote);
 
     if (status == 0 && !bmc->surveyed && *remote->url.host)
@@ -267,7 +267,7 @@ static int bmc_connect(struct jt_remote *remote)
 
 static int bmc_sample(struct jt_remote *remote)
 {
-    struct bmc *bmc = remote->state;
+    struct ipmi_bmc *bmc = remote->state;
     double whole = 0;
     int status = bmc->sensor_count ? 0 : read_dcmi(bmc, &whole);
 
@@ -288,13 +288,13 @@ static int bmc_sample(struct jt_remote *remote)
 
 static void bmc_disconnect(struct jt_remote *remote)
 {
-    struct bmc *bmc = remote->state;
+    struct ipmi_bmc *bmc = remote->state;
 
     jt_ipmi_close(&bmc->session);
 }
 
 JT_METER(ipmi, "A BMC by IPMI: DCMI, or sensors in watts", .transports = "lanplus+lan",
          .options = "password-file+cipher+dcmi", .example = "ipmi:///dev/ipmi0", .port = 623,
-         .state_size = sizeof(struct bmc), .period_ns = JT_SECOND,
+         .state_size = sizeof(struct ipmi_bmc), .period_ns = JT_SECOND,
          .shortest_period_ns = 100 * JT_MILLISECOND, .is_node = true, .configure = bmc_configure,
          .connect = bmc_connect, .sample = bmc_sample, .disconnect = bmc_disconnect);

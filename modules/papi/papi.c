@@ -22,7 +22,7 @@
 /* Raw values are integers, so a floating-point event is kept in millionths. */
 #define FLOAT_STEPS 1000000
 
-struct event {
+struct papi_event {
     const char *name;
     const char *unit, *domain, *kind, *period; /* the URL's options, or NULL */
     PAPI_event_info_t info;
@@ -33,7 +33,7 @@ struct event {
 /* PAPI's start-up and its tables of names are not safe for threads. */
 static pthread_mutex_t setting_up = PTHREAD_MUTEX_INITIALIZER;
 
-static int parse_url(struct jtap_probe *probe, struct event *event)
+static int parse_url(struct jtap_probe *probe, struct papi_event *event)
 {
     const char *text = probe->url ? jt_after(probe->url, SCHEME) : NULL;
 
@@ -64,7 +64,8 @@ static int parse_url(struct jtap_probe *probe, struct event *event)
     return 0;
 }
 
-static int fail(struct jtap_probe *probe, const struct event *event, const char *what, int error)
+static int fail(struct jtap_probe *probe, const struct papi_event *event, const char *what,
+                int error)
 {
     const char *why = PAPI_strerror(error);
     int status = error == PAPI_EPERM ? -EACCES : error == PAPI_ENOEVNT ? -ENOENT : -EIO;
@@ -78,7 +79,7 @@ static unsigned long thread_id(void)
     return (unsigned long)pthread_self();
 }
 
-static int join_papi(struct event *event)
+static int join_papi(struct papi_event *event)
 {
     int result = PAPI_library_init(PAPI_VER_CURRENT);
 
@@ -93,7 +94,7 @@ static int join_papi(struct event *event)
 }
 
 /* Where a component counts for a task, that must be the measured process and not this thread. */
-static int follow_process(const struct event *event, int pid)
+static int follow_process(const struct papi_event *event, int pid)
 {
     PAPI_option_t inherit = {.inherit = {.eventset = event->set, .inherit = PAPI_INHERIT_ALL}};
     int result = PAPI_set_opt(PAPI_INHERIT, &inherit);
@@ -101,7 +102,7 @@ static int follow_process(const struct event *event, int pid)
     return result == PAPI_OK ? PAPI_attach(event->set, (unsigned long)pid) : result;
 }
 
-static int start(struct jtap_probe *probe, struct event *event, struct jtap_channel_spec *spec)
+static int start(struct jtap_probe *probe, struct papi_event *event, struct jtap_channel_spec *spec)
 {
     int code = 0, result = join_papi(event);
 
@@ -150,7 +151,7 @@ static bool take_energy_unit(struct jtap_channel_spec *spec, const char *unit)
     return false;
 }
 
-static int describe(struct jtap_probe *probe, const struct event *event,
+static int describe(struct jtap_probe *probe, const struct papi_event *event,
                     struct jtap_channel_spec *spec)
 {
     const PAPI_event_info_t *info = &event->info;
@@ -182,7 +183,7 @@ static int describe(struct jtap_probe *probe, const struct event *event,
 
 static int papi_open(struct jtap_probe *probe)
 {
-    struct event *event = probe->state = probe->alloc(probe, sizeof *event);
+    struct papi_event *event = probe->state = probe->alloc(probe, sizeof *event);
     struct jtap_channel_spec spec = {.size = sizeof spec, .traits = JTAP_TRAIT_OWN_ZERO};
     char name[PAPI_HUGE_STR_LEN];
 
@@ -215,7 +216,7 @@ static int papi_open(struct jtap_probe *probe)
 
 static void papi_read(struct jtap_probe *probe, struct jtap_reading *readings, size_t count)
 {
-    const struct event *event = probe->state;
+    const struct papi_event *event = probe->state;
     union {
         long long integer;
         double real;
@@ -242,7 +243,7 @@ static void papi_read(struct jtap_probe *probe, struct jtap_reading *readings, s
 /* PAPI itself stays up: the program may be using it too. */
 static void papi_close(struct jtap_probe *probe)
 {
-    struct event *event = probe->state;
+    struct papi_event *event = probe->state;
     long long last;
 
     if (!event)

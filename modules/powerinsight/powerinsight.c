@@ -13,7 +13,7 @@ static int configure(struct jt_remote *remote)
                               (struct jt_input_spec){.point = JTAP_POINT_DC});
 }
 
-static int read_port(struct jt_link *link, unsigned port, struct jt_input *input)
+static int read_port(struct jt_link *link, unsigned port, struct jt_device_input *input)
 {
     char *reply;
     double watts = 0;

@@ -6,7 +6,7 @@
 
 #define COUNTER_TRIAL_NS (200 * JT_MILLISECOND)
 
-struct bmc {
+struct redfish_bmc {
     struct jt_redfish_client client;
     bool surveyed; /* once only: a BMC that comes back is read as before */
     struct jt_gauges gauges;
@@ -14,12 +14,12 @@ struct bmc {
 
 static int bmc_configure(struct jt_remote *remote)
 {
-    struct bmc *bmc = remote->state;
+    struct redfish_bmc *bmc = remote->state;
 
     return jt_redfish_configure(&bmc->client, remote);
 }
 
-static struct jt_input *declare(struct jt_remote *remote, const struct jt_gauge *gauge)
+static struct jt_device_input *declare(struct jt_remote *remote, const struct jt_gauge *gauge)
 {
     const struct jt_input_spec whole = {.label = gauge->link,
                                         .kind =
@@ -42,7 +42,7 @@ static bool has_watts(const struct jt_gauges *gauges, const char *name)
 }
 
 /* A counter misses no peak, but one that is rarely updated is worse than samples of power. */
-static void declare_counters(struct jt_remote *remote, struct bmc *bmc)
+static void declare_counters(struct jt_remote *remote, struct redfish_bmc *bmc)
 {
     struct timespec pause = jt_timespec(COUNTER_TRIAL_NS);
 
@@ -68,7 +68,7 @@ static void declare_counters(struct jt_remote *remote, struct bmc *bmc)
 
 static int bmc_connect(struct jt_remote *remote)
 {
-    struct bmc *bmc = remote->state;
+    struct redfish_bmc *bmc = remote->state;
     int status = jt_redfish_open(&bmc->client);
 
     if (status < 0 || bmc->surveyed)
@@ -100,7 +100,7 @@ static double value_of(const struct jt_gauge *gauge, json_t *resource)
 
 static int bmc_sample(struct jt_remote *remote)
 {
-    struct bmc *bmc = remote->state;
+    struct redfish_bmc *bmc = remote->state;
     json_t *resource = NULL;
     const char *fetched = "";
     int status = 0;
@@ -126,14 +126,14 @@ static int bmc_sample(struct jt_remote *remote)
 
 static void bmc_disconnect(struct jt_remote *remote)
 {
-    struct bmc *bmc = remote->state;
+    struct redfish_bmc *bmc = remote->state;
 
     jt_redfish_close(&bmc->client);
 }
 
 JT_METER(redfish, "A BMC by Redfish", .transports = "https+http",
          .options = "password-file+ca+pin+verify", .example = "redfish://USER@HOST",
-         .state_size = sizeof(struct bmc), .period_ns = JT_SECOND,
+         .state_size = sizeof(struct redfish_bmc), .period_ns = JT_SECOND,
          .shortest_period_ns = 100 * JT_MILLISECOND, .timeout_ns = 10 * JT_SECOND, .is_node = true,
          .configure = bmc_configure, .connect = bmc_connect, .sample = bmc_sample,
          .disconnect = bmc_disconnect);

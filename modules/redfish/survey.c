@@ -14,7 +14,7 @@ enum {
 /* A tenth of a watt-hour: about a second of a server. */
 #define COARSEST_JOULES 360.001
 
-struct survey {
+struct redfish_survey {
     struct jt_redfish_client *client;
     struct jt_gauges *gauges;
     const char *name;   /* of the chassis at hand; "" if it is the whole machine */
@@ -29,7 +29,7 @@ struct survey {
 };
 
 /* NULL for a link that is missing or leads nowhere. */
-static json_t *fetch(struct survey *survey, const char *link)
+static json_t *fetch(struct redfish_survey *survey, const char *link)
 {
     json_t *resource = NULL;
 
@@ -54,7 +54,7 @@ static bool is_new(json_t *seen, const char *link)
 }
 
 /* An array, for the caller to release. Pages may lead in a circle, and repeat members. */
-static json_t *list_members(struct survey *survey, const char *collection)
+static json_t *list_members(struct redfish_survey *survey, const char *collection)
 {
     json_t *members = json_array(), *seen = json_object(), *page = NULL;
     char link[JT_LINK_SIZE];
@@ -84,7 +84,7 @@ static json_t *list_members(struct survey *survey, const char *collection)
     return members;
 }
 
-static json_t *fetch_member(struct survey *survey, json_t *member)
+static json_t *fetch_member(struct redfish_survey *survey, json_t *member)
 {
     return jt_json_at(member, "Id") ? json_incref(member)
                                     : fetch(survey, jt_json_text(member, "@odata.id"));
@@ -101,7 +101,7 @@ static void name_of(char name[64], const char *link)
     snprintf(name, 64, "%.*s", (int)(end - start), link + start);
 }
 
-static struct jt_gauge *add(struct survey *survey, const char *name, const char *link,
+static struct jt_gauge *add(struct redfish_survey *survey, const char *name, const char *link,
                             const char *place)
 {
     if (survey->gauges->count == JT_MOST_GAUGES)
@@ -123,8 +123,8 @@ static void take_timing(struct jt_gauge *gauge, json_t *sensor)
 }
 
 /* Takes a reading for the chassis unless it has one of that kind. BMCs write 0 for "unknown". */
-static void offer(struct survey *survey, const char *link, json_t *resource, const char *place,
-                  double joules)
+static void offer(struct redfish_survey *survey, const char *link, json_t *resource,
+                  const char *place, double joules)
 {
     bool has = joules > 0 ? survey->has_joules : survey->watts > 0;
     double reading = jt_redfish_reading(resource, place);
@@ -150,7 +150,7 @@ static void offer(struct survey *survey, const char *link, json_t *resource, con
     }
 }
 
-static void search_power(struct survey *survey, const char *link, json_t *power)
+static void search_power(struct redfish_survey *survey, const char *link, json_t *power)
 {
     static const char *const others[] = {
         "PowerConsumedWatts", /* HPE iLO 4 */
@@ -176,7 +176,7 @@ static void search_power(struct survey *survey, const char *link, json_t *power)
         offer(survey, link, power, others[i], 0);
 }
 
-static void search_supplies(struct survey *survey, const char *link, json_t *power)
+static void search_supplies(struct redfish_survey *survey, const char *link, json_t *power)
 {
     double watts;
     size_t count = jt_redfish_supplies(power, &watts);
@@ -189,7 +189,7 @@ static void search_supplies(struct survey *survey, const char *link, json_t *pow
     }
 }
 
-static void search_metrics(struct survey *survey, const char *link, json_t *metrics)
+static void search_metrics(struct redfish_survey *survey, const char *link, json_t *metrics)
 {
     size_t count = survey->gauges->count;
 
@@ -205,7 +205,7 @@ static void search_metrics(struct survey *survey, const char *link, json_t *metr
 }
 
 /* There can be hundreds, at one request each, so those with a known name are tried first. */
-static void search_sensors(struct survey *survey, const char *collection)
+static void search_sensors(struct redfish_survey *survey, const char *collection)
 {
     json_t *members = list_members(survey, collection);
 
@@ -230,7 +230,7 @@ static void search_sensors(struct survey *survey, const char *collection)
 }
 
 /* Rates the gauges from `first` on. One BMC gives 4 W for a machine of 2 kW, which is no rating. */
-static void rate(struct survey *survey, size_t first, json_t *chassis, json_t *power)
+static void rate(struct redfish_survey *survey, size_t first, json_t *chassis, json_t *power)
 {
     if (survey->watts == 0)
         return;
@@ -252,7 +252,7 @@ static void rate(struct survey *survey, size_t first, json_t *chassis, json_t *p
 }
 
 /* Returns whether its reading claims to be the computer's. */
-static bool search_chassis(struct survey *survey, json_t *chassis, const char *name)
+static bool search_chassis(struct redfish_survey *survey, json_t *chassis, const char *name)
 {
     size_t first = survey->gauges->count;
     const char *power_link = jt_json_text(chassis, "Power/@odata.id");
@@ -277,7 +277,7 @@ static bool search_chassis(struct survey *survey, json_t *chassis, const char *n
 }
 
 /* Without a reading for the whole, each part is shown under its name. */
-static void search_parts(struct survey *survey, json_t *all_chassis, const json_t *whole)
+static void search_parts(struct redfish_survey *survey, json_t *all_chassis, const json_t *whole)
 {
     bool claims = false;
 
@@ -310,7 +310,7 @@ static json_t *choose_whole(json_t *all_chassis)
     return whole;
 }
 
-static void search_service(struct survey *survey, json_t *root)
+static void search_service(struct redfish_survey *survey, json_t *root)
 {
     survey->expands =
         json_is_true(jt_json_at(root, "ProtocolFeaturesSupported/ExpandQuery/NoLinks")) &&
@@ -339,7 +339,7 @@ static void search_service(struct survey *survey, json_t *root)
 int jt_redfish_survey(struct jt_gauges *gauges, struct jt_redfish_client *client, const char *path)
 {
     const char *link = *path && !jt_equal(path, "/") ? path : JT_REDFISH_ROOT;
-    struct survey survey = {.client = client, .gauges = gauges, .name = ""};
+    struct redfish_survey survey = {.client = client, .gauges = gauges, .name = ""};
     json_t *resource;
 
     gauges->count = 0;

@@ -20,7 +20,7 @@ struct jt_gauge {
     bool may_be_whole; /* it has a name, but is the only reading and claims to be the machine's */
     double rated_watts;
     int64_t update_ns, window_ns;
-    struct jt_input *input;
+    struct jt_device_input *input;
 };
 
 struct jt_gauges {

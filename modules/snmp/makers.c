@@ -85,7 +85,7 @@ const struct jt_maker *jt_maker(size_t index)
     return index < JT_COUNT(makers) ? &makers[index] : NULL;
 }
 
-static bool holds(const struct jt_column *column, const struct jt_oid *name)
+static bool holds(const struct jt_mib_column *column, const struct jt_oid *name)
 {
     struct jt_oid root;
 
@@ -95,7 +95,7 @@ static bool holds(const struct jt_column *column, const struct jt_oid *name)
     return netsnmp_oid_is_subtree(root.arcs, root.length, name->arcs, name->length) == 0;
 }
 
-const struct jt_column *jt_column_around(const struct jt_oid *name)
+const struct jt_mib_column *jt_column_around(const struct jt_oid *name)
 {
     for (const struct jt_maker *maker = makers; maker < makers + JT_COUNT(makers); maker++) {
         for (size_t i = 0; i < JT_COUNT(maker->totals); i++)

@@ -11,7 +11,7 @@ enum jt_rows {
 };
 
 /* Each text is an OID with a '*' for each part of the index. All but `values` may be NULL. */
-struct jt_column {
+struct jt_mib_column {
     const char *values;
     enum jt_rows rows;
     double scale;          /* watts in one count */
@@ -23,8 +23,8 @@ struct jt_column {
 };
 
 struct jt_maker {
-    struct jt_column totals[3]; /* the first that has a value is used */
-    struct jt_column outlets;
+    struct jt_mib_column totals[3]; /* the first that has a value is used */
+    struct jt_mib_column outlets;
 };
 
 #define JT_MAKER_NAMES "APC, Eaton, Raritan, Schleifenbauer and ServerTech"
@@ -33,6 +33,6 @@ struct jt_maker {
 const struct jt_maker *jt_maker(size_t index);
 
 /* The column that `name` is, or lies in; else NULL. */
-const struct jt_column *jt_column_around(const struct jt_oid *name);
+const struct jt_mib_column *jt_column_around(const struct jt_oid *name);
 
 #endif

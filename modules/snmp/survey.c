@@ -10,21 +10,21 @@ enum {
     MOST_DIGITS = 9
 };
 
-struct survey {
+struct snmp_survey {
     struct jt_objects *objects;
     struct jt_agent *agent;
     const struct jt_wanted *wanted;
-    const struct jt_column *column; /* the maker's that is at hand, or NULL */
-    size_t first;                   /* of the objects from that column */
-    char doubtful[JT_ROW_SIZE];     /* the index of a row that may hold another quantity */
-    int status;                     /* after a failure, nothing more is asked */
+    const struct jt_mib_column *column; /* the maker's that is at hand, or NULL */
+    size_t first;                       /* of the objects from that column */
+    char doubtful[JT_ROW_SIZE];         /* the index of a row that may hold another quantity */
+    int status;                         /* after a failure, nothing more is asked */
 };
 
-typedef void visitor(struct survey *survey, const struct jt_oid *name, const char *row,
+typedef void visitor(struct snmp_survey *survey, const struct jt_oid *name, const char *row,
                      const netsnmp_variable_list *variable);
 
 /* Visits the rows that fit a pattern with stars, or else all under it. */
-static void walk(struct survey *survey, const struct jt_oid *pattern, visitor *visit)
+static void walk(struct snmp_survey *survey, const struct jt_oid *pattern, visitor *visit)
 {
     struct jt_oid root = jt_oid_root(pattern), last = root, name;
 
@@ -51,7 +51,7 @@ static void walk(struct survey *survey, const struct jt_oid *pattern, visitor *v
     }
 }
 
-static void walk_text(struct survey *survey, const char *text, visitor *visit)
+static void walk_text(struct snmp_survey *survey, const char *text, visitor *visit)
 {
     struct jt_oid pattern;
 
@@ -60,7 +60,7 @@ static void walk_text(struct survey *survey, const char *text, visitor *visit)
 }
 
 /* Whether the column at hand has its watts in this object, and in which row. */
-static bool is_in_column(const struct survey *survey, const struct jt_oid *name,
+static bool is_in_column(const struct snmp_survey *survey, const struct jt_oid *name,
                          char row[JT_ROW_SIZE])
 {
     struct jt_oid pattern;
@@ -70,7 +70,7 @@ static bool is_in_column(const struct survey *survey, const struct jt_oid *name,
            jt_oid_match(row, JT_ROW_SIZE, &pattern, name);
 }
 
-static void add_object(struct survey *survey, const struct jt_oid *name, const char *row,
+static void add_object(struct snmp_survey *survey, const struct jt_oid *name, const char *row,
                        const netsnmp_variable_list *variable)
 {
     enum jt_rows rows = survey->wanted->oid.length ? JT_OUTLETS : survey->column->rows;
@@ -97,7 +97,7 @@ static void add_object(struct survey *survey, const struct jt_oid *name, const c
 
 /* ---- What a maker's other columns say of a row ---------------------------------------------- */
 
-static struct jt_object *object_in(struct survey *survey, const char *row)
+static struct jt_object *object_in(struct snmp_survey *survey, const char *row)
 {
     char own_row[JT_ROW_SIZE];
 
@@ -107,7 +107,7 @@ static struct jt_object *object_in(struct survey *survey, const char *row)
     return NULL;
 }
 
-static void add_digits(struct survey *survey, const struct jt_oid *name, const char *row,
+static void add_digits(struct snmp_survey *survey, const struct jt_oid *name, const char *row,
                        const netsnmp_variable_list *variable)
 {
     struct jt_object *object = object_in(survey, row);
@@ -118,7 +118,7 @@ static void add_digits(struct survey *survey, const struct jt_oid *name, const c
         object->scale /= 10;
 }
 
-static void add_availability(struct survey *survey, const struct jt_oid *name, const char *row,
+static void add_availability(struct snmp_survey *survey, const struct jt_oid *name, const char *row,
                              const netsnmp_variable_list *variable)
 {
     struct jt_object *object = object_in(survey, row);
@@ -128,7 +128,7 @@ static void add_availability(struct survey *survey, const struct jt_oid *name, c
         object->available = *name;
 }
 
-static void add_label(struct survey *survey, const struct jt_oid *name, const char *row,
+static void add_label(struct snmp_survey *survey, const struct jt_oid *name, const char *row,
                       const netsnmp_variable_list *variable)
 {
     struct jt_object *object = object_in(survey, row);
@@ -138,7 +138,7 @@ static void add_label(struct survey *survey, const struct jt_oid *name, const ch
         jt_snmp_text(object->label, sizeof object->label, variable);
 }
 
-static void add_rating(struct survey *survey, const struct jt_oid *name, const char *row,
+static void add_rating(struct snmp_survey *survey, const struct jt_oid *name, const char *row,
                        const netsnmp_variable_list *variable)
 {
     struct jt_object *object = object_in(survey, row);
@@ -155,9 +155,9 @@ static void add_rating(struct survey *survey, const struct jt_oid *name, const c
         object->rated_watts = rating;
 }
 
-static void describe_objects(struct survey *survey)
+static void describe_objects(struct snmp_survey *survey)
 {
-    const struct jt_column *column = survey->column;
+    const struct jt_mib_column *column = survey->column;
 
     if (!column || survey->first == survey->objects->count)
         return;
@@ -170,7 +170,7 @@ static void describe_objects(struct survey *survey)
 
 /* ---- Without oid= --------------------------------------------------------------------------- */
 
-static void find_column(struct survey *survey, const struct jt_column *column)
+static void find_column(struct snmp_survey *survey, const struct jt_mib_column *column)
 {
     survey->column = column;
     survey->first = survey->objects->count;
@@ -178,7 +178,7 @@ static void find_column(struct survey *survey, const struct jt_column *column)
     describe_objects(survey);
 }
 
-static void find_maker(struct survey *survey, const struct jt_maker *maker)
+static void find_maker(struct snmp_survey *survey, const struct jt_maker *maker)
 {
     struct jt_objects *objects = survey->objects;
 
@@ -191,7 +191,7 @@ static void find_maker(struct survey *survey, const struct jt_maker *maker)
     find_column(survey, &maker->outlets);
 }
 
-static int find_any_maker(struct survey *survey)
+static int find_any_maker(struct snmp_survey *survey)
 {
     for (size_t i = 0; jt_maker(i) && survey->objects->count == 0; i++)
         find_maker(survey, jt_maker(i));
@@ -206,7 +206,7 @@ static int find_any_maker(struct survey *survey)
  * One part of a longer index may choose the quantity: milliamperes, volts or watts. So such a row
  * is taken only on the word of the user, or of its maker.
  */
-static void add_if_certain(struct survey *survey, const struct jt_oid *name, const char *row,
+static void add_if_certain(struct snmp_survey *survey, const struct jt_oid *name, const char *row,
                            const netsnmp_variable_list *variable)
 {
     char own_row[JT_ROW_SIZE];
@@ -225,7 +225,7 @@ static bool lists_rows(const struct jt_url *url)
 }
 
 /* One object, or else a column of them. */
-static int find_given(struct survey *survey)
+static int find_given(struct snmp_survey *survey)
 {
     const struct jt_oid *given = &survey->wanted->oid;
     const struct jt_url *url = &survey->agent->remote->url;
@@ -252,7 +252,7 @@ static int find_given(struct survey *survey)
 int jt_snmp_survey(struct jt_objects *objects, struct jt_agent *agent,
                    const struct jt_wanted *wanted)
 {
-    struct survey survey = {.objects = objects, .agent = agent, .wanted = wanted};
+    struct snmp_survey survey = {.objects = objects, .agent = agent, .wanted = wanted};
 
     objects->count = 0;
     return wanted->oid.length ? find_given(&survey) : find_any_maker(&survey);

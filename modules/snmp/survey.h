@@ -20,7 +20,7 @@ struct jt_object {
     double first; /* its count when it was found */
     double rated_watts;
     bool wraps; /* at 2^32 */
-    struct jt_input *input;
+    struct jt_device_input *input;
 };
 
 struct jt_objects {

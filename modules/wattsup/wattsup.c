@@ -8,7 +8,7 @@ enum {
 
 static int configure(struct jt_remote *remote)
 {
-    struct jt_input **input = remote->state;
+    struct jt_device_input **input = remote->state;
 
     *input = jt_remote_input(remote, &(struct jt_input_spec){.point = JTAP_POINT_AC, .step = 0.1});
     return 0;
@@ -21,7 +21,7 @@ static int start(struct jt_remote *remote)
 
 static int sample(struct jt_remote *remote)
 {
-    struct jt_input **input = remote->state;
+    struct jt_device_input **input = remote->state;
     char *record;
     int status = jt_link_skip_past(remote->link, "#d,");
 
@@ -48,5 +48,5 @@ static void stop(struct jt_remote *remote)
 
 JT_METER(wattsup, "Watts Up Pro wall meter", .example = "wattsup:///dev/ttyUSB0",
          .transports = "serial+tcp", .uses_link = true, .baud = 115200, .streams = true,
-         .state_size = sizeof(struct jt_input *), .configure = configure, .connect = start,
+         .state_size = sizeof(struct jt_device_input *), .configure = configure, .connect = start,
          .sample = sample, .disconnect = stop);

@@ -404,7 +404,7 @@ static void a_real_load_takes_no_more_than_its_part(void **state)
 {
     (void)state;
     for (enum jt_work work = JT_WORK_ARITHMETIC; work <= JT_WORK_VECTORS; work++) {
-        struct jt_load load = {0};
+        struct jt_test_load load = {0};
         int64_t began_ns = jt_now(NULL), used_ns = jt_clock_read(CLOCK_PROCESS_CPUTIME_ID);
 
         assert_int_equal(jt_load_start(&load, (struct jt_load_shape){0.25, work, work % 2}), 0);

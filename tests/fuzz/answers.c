@@ -45,7 +45,7 @@ FUZZ_TARGET(grid)
     const struct jt_tariff_period *periods = rate->periods;
     const struct jt_bill *bill =
         jt_bill_for(input->arena, &rates, &(struct jtap_energy){.joules = 3.6e6},
-                    (struct jt_usage){periods->from_ns, {0, 3600 * JT_SECOND}, NULL});
+                    (struct jt_consumption){periods->from_ns, {0, 3600 * JT_SECOND}, NULL});
 
     for (size_t i = 0; i < rate->count; i++)
         fuzz_require(periods[i].from_ns < periods[i].to_ns &&

@@ -7,7 +7,7 @@
 /* As the address, and as the file that holds its token. */
 FUZZ_TARGET(listen)
 {
-    const struct jt_listening listening = {"127.0.0.1:0", .token_file = fuzz_file(input)};
+    const struct jt_listen_options listening = {"127.0.0.1:0", .token_file = fuzz_file(input)};
     struct jt_http_access access;
     int local = jt_listener_is_local(input->text);
 

@@ -131,8 +131,8 @@ FUZZ_TARGET(segment)
     /* Meters share a slot only if they have the same sysroot. */
     const struct jt_meter_config config = {
         .options.sysroot = sim_sysroot(machine), .segment_path = path, .ranks_gpus = true};
-    struct jt_team *team = jt_team_open(path);
-    struct jt_marker *marker = team ? jt_marker_new(team, true) : NULL;
+    struct jt_marking_process *process = jt_marking_process_open(path);
+    struct jt_marker *marker = process ? jt_marker_new(process, true) : NULL;
 
     fuzz_require(marker && sim_meter_with(earlier, &config));
     sim_machine_free(earlier);
@@ -149,7 +149,7 @@ FUZZ_TARGET(segment)
     measure(input, machine, session, marker, segment);
     jt_session_free(session);
     free(marker);
-    jt_team_close(team);
+    jt_marking_process_close(process);
     sim_machine_free(machine);
     /* A process that collects keeps its other descriptors of the segment open until it ends. */
     for (int fd = segment; fd < segment + MOST_DESCRIPTORS; fd++)

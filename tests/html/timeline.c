@@ -162,7 +162,7 @@ static void a_sparkline_starts_at_zero_and_leaves_gaps_empty(void **state)
     assert_near(highest, 800, 1e-6);
 }
 
-static double part_of(const struct jt_shares *shares, size_t bin, uint32_t region)
+static double part_of(const struct jt_region_bins *shares, size_t bin, uint32_t region)
 {
     struct jt_time_share found[JT_SHARES_PER_BIN + 1];
 
@@ -174,7 +174,7 @@ static double part_of(const struct jt_shares *shares, size_t bin, uint32_t regio
 
 static void a_large_region_stands_out_among_thousands(void **state)
 {
-    struct jt_shares shares;
+    struct jt_region_bins shares;
 
     (void)state;
     assert_true(jt_shares_init(&shares, &arena, 4));
@@ -190,7 +190,7 @@ static void a_large_region_stands_out_among_thousands(void **state)
 
 static void threads_share_a_bin_between_them(void **state)
 {
-    struct jt_shares shares;
+    struct jt_region_bins shares;
 
     (void)state;
     assert_true(jt_shares_init(&shares, &arena, 4));

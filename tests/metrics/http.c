@@ -34,7 +34,7 @@ static void start(int64_t patience_ns)
 {
     struct jt_arena arena = {0};
 
-    if (jt_exporter_open(&exporter, &arena, &(struct jt_listening){.address = "127.0.0.1:0"}))
+    if (jt_exporter_open(&exporter, &arena, &(struct jt_listen_options){.address = "127.0.0.1:0"}))
         fail_msg("%s", jtap_last_error());
     jt_arena_free(&arena);
     page_size = 5;
@@ -144,7 +144,7 @@ static void a_token_is_never_sent_over_a_network_in_the_clear(void **state)
 
     (void)state;
     for (size_t i = 0; i < JT_COUNT(open); i++) {
-        struct jt_listening listening = {.address = open[i]};
+        struct jt_listen_options listening = {.address = open[i]};
 
         assert_int_equal(jt_access_read(&access, &arena, &listening), 0);
         listening.token_file = "";

@@ -180,7 +180,7 @@ static void a_slow_meter_of_steady_power_gives_each_region_its_time(void **state
 static void a_gpu_is_shared_out_among_its_audience(void **state)
 {
     static const double expected[][2] = {{1.0 / 3, 1.0 / 6}, {1, 0}, {0, 0.25}};
-    const struct jt_use first[3] = {[1].self_ns = 100}, second[3] = {[2].self_ns = 50};
+    const struct jt_region_use first[3] = {[1].self_ns = 100}, second[3] = {[2].self_ns = 50};
     struct jt_thread_step threads[] = {
         {.process = 1, .throughout = true, .absent = 2, .uses = first, .region_limit = 3},
         {.process = 2, .throughout = true, .absent = 1, .uses = second, .region_limit = 3}};

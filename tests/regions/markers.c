@@ -174,7 +174,7 @@ static void processes_get_equal_parts_whatever_their_threads(void **state)
 /* Each process maps the tables at an address of its own. */
 static ptrdiff_t slot_number(const struct jt_marker *marker)
 {
-    return marker->slot - marker->team->mapping.tables->slots;
+    return marker->slot - marker->process->mapping.tables->slots;
 }
 
 static void a_dead_process_has_its_regions_closed(void **state)

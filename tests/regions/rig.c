@@ -85,9 +85,9 @@ void rig_free(struct rig *rig)
     jt_marking_free(rig->marking);
     for (size_t i = 0; i < rig->marker_count; i++)
         free(rig->markers[i]);
-    for (size_t i = 0; i < rig->team_count; i++)
-        if (rig->teams[i])
-            jt_team_close(rig->teams[i]);
+    for (size_t i = 0; i < rig->process_count; i++)
+        if (rig->processes[i])
+            jt_marking_process_close(rig->processes[i]);
     free(rig->events);
     jt_ledger_free(rig->ledger);
     jtap_span_free(rig->span);
@@ -103,17 +103,17 @@ static struct jt_marker *keep(struct rig *rig, struct jt_marker *marker)
 
 struct jt_marker *rig_process(struct rig *rig)
 {
-    struct jt_team *team = jt_team_open(rig->path);
+    struct jt_marking_process *process = jt_marking_process_open(rig->path);
 
-    assert_non_null(team);
-    assert_true(rig->team_count < MOST_TEAMS);
-    rig->teams[rig->team_count++] = team;
-    return keep(rig, jt_marker_new(team, true));
+    assert_non_null(process);
+    assert_true(rig->process_count < MOST_PROCESSES);
+    rig->processes[rig->process_count++] = process;
+    return keep(rig, jt_marker_new(process, true));
 }
 
 struct jt_marker *rig_thread(struct rig *rig, const struct jt_marker *peer)
 {
-    return keep(rig, jt_marker_new(peer->team, false));
+    return keep(rig, jt_marker_new(peer->process, false));
 }
 
 void rig_exit_thread(struct rig *rig, struct jt_marker *marker)
@@ -126,10 +126,10 @@ void rig_exit_thread(struct rig *rig, struct jt_marker *marker)
 
 void rig_kill(struct rig *rig, const struct jt_marker *marker)
 {
-    for (size_t i = 0; i < rig->team_count; i++)
-        if (rig->teams[i] == marker->team)
-            rig->teams[i] = NULL;
-    jt_team_close(marker->team);
+    for (size_t i = 0; i < rig->process_count; i++)
+        if (rig->processes[i] == marker->process)
+            rig->processes[i] = NULL;
+    jt_marking_process_close(marker->process);
 }
 
 void rig_begin(struct rig *rig, struct jt_marker *marker, const char *name)

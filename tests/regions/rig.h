@@ -1,4 +1,4 @@
-/* A run on the virtual clock, whose processes and threads are teams and markers of the test's. */
+/* A run on the virtual clock, whose processes and threads are structures of the test's. */
 #ifndef TESTS_REGIONS_RIG_H
 #define TESTS_REGIONS_RIG_H
 
@@ -10,7 +10,7 @@
 #include "library/shm/segment.h"
 
 enum {
-    MOST_TEAMS = 80,
+    MOST_PROCESSES = 80,
     MOST_MARKERS = JT_THREADS_MAX + 8
 };
 
@@ -27,8 +27,8 @@ struct rig {
     struct jtap_span *span;
     struct jt_ledger *ledger;
     struct jt_marking *marking;
-    struct jt_team *teams[MOST_TEAMS];
-    size_t team_count;
+    struct jt_marking_process *processes[MOST_PROCESSES];
+    size_t process_count;
     struct jt_marker *markers[MOST_MARKERS];
     size_t marker_count;
     struct jt_marker *main; /* the first process's main thread */

@@ -157,7 +157,7 @@ static void a_sensor_that_vanishes_is_tried_ever_less_and_keeps_its_count(void *
     sim_sensor_fail(gpu, -ENODEV);
     for (int tick = 0; tick < 1000; tick++) {
         sim_run(node->machine, 0.1);
-        if (node->station.ended) {
+        if (node->served.ended) {
             reopen_sensors(node);
             reopenings++;
         }
@@ -170,7 +170,7 @@ static void a_sensor_that_vanishes_is_tried_ever_less_and_keeps_its_count(void *
     sim_sensor_set(gpu, 0);
     reopen_sensors(node);
     sim_run(node->machine, 100);
-    assert_false(node->station.ended);
+    assert_false(node->served.ended);
     assert_near((double)(published(node, "gpu/0").counts - counts) / 1e6, 30000, 1);
     assert_near(end_trial(&lost, "gpu/0").coverage, 0.5, 0.01);
     assert_true(end_trial(&steady, "cpu/0").coverage > 0.99);
@@ -188,11 +188,11 @@ static void a_socket_that_appears_is_served(void **state)
 
     sim_write(node->machine, "/sys/kernel/uevent_seqnum", "2\n"); /* some other device */
     sim_run(node->machine, 20);
-    assert_false(node->station.ended);
+    assert_false(node->served.ended);
     sim_rapl_socket(node->machine, 1, 50, 0);
     sim_write(node->machine, "/sys/kernel/uevent_seqnum", "3\n");
     sim_run(node->machine, 5);
-    assert_true(node->station.ended);
+    assert_true(node->served.ended);
 
     uint64_t counts = published(node, "cpu/0").counts;
 

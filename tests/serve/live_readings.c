@@ -25,7 +25,7 @@ static void compare_on(struct node *node, const char *machine)
     sim_build(node->machine, machine);
     start_service(node);
 
-    struct jtap_meter *own = node->station.meter, *reader = open_reader(node);
+    struct jtap_meter *own = node->served.meter, *reader = open_reader(node);
     struct jtap_span *direct = jtap_span_begin(own);
     struct jtap_span *relayed = measure_for(node->machine, reader, 60.03);
     const struct jtap_domain_info *domain;
@@ -215,8 +215,8 @@ static void the_service_never_reads_its_own_table(void **state)
     sim_write(node->machine, "/etc/jouletap/sources", "live\n");
     start_service(node);
     reopen_sensors(node);
-    assert_int_equal(source_named(node->station.meter, "live")->state, JTAP_SOURCE_OFF);
-    assert_string_equal(channel_of(node->station.meter, "cpu/0"), "powercap:intel-rapl:0");
+    assert_int_equal(source_named(node->served.meter, "live")->state, JTAP_SOURCE_OFF);
+    assert_string_equal(channel_of(node->served.meter, "cpu/0"), "powercap:intel-rapl:0");
 }
 
 static size_t heap_bytes(void)
@@ -279,7 +279,7 @@ static void a_month_neither_drifts_nor_grows(void **state)
 
     sim_run(node->machine, 30 * 86400);
     assert_int_equal(heap_bytes(), bytes);
-    assert_false(node->station.ended);
+    assert_false(node->served.ended);
 
     struct jtap_energy energy = end_trial(&trial, "cpu/0");
 

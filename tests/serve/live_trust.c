@@ -179,7 +179,7 @@ static void a_writer_that_died_in_mid_publication_is_a_gap(void **state)
     sim_run(node->machine, 1);
     assert_refused(node, "damaged");
     reopen_sensors(node);
-    assert_true(node->station.public.table.description.epoch > epoch);
+    assert_true(node->served.public.table.description.epoch > epoch);
     sim_run(node->machine, 2);
 
     struct jtap_energy energy = end_trial(&trial, "cpu/0");
@@ -205,7 +205,7 @@ static void *publish_without_pause(void *context)
 
 static void no_snapshot_is_torn(void **state)
 {
-    struct jt_publisher *publisher = &served(state)->station.public;
+    struct jt_publisher *publisher = &served(state)->served.public;
     struct jt_live_snapshot *snapshot = malloc(jt_live_snapshot_size(1));
     int64_t first_ns = publisher->snapshot->heartbeat_ns;
     unsigned whole = 0, torn = 0;

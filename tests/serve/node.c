@@ -1,12 +1,12 @@
 #include "node.h"
 
-#include "commands/serve/ground.h"
+#include "commands/serve/folder.h"
 #include "library/meter/observer.h"
 
 #include <stdlib.h>
 #include <unistd.h>
 
-static struct jt_ground ground;
+static struct jt_service_folder home;
 
 int node_set_up(void **state)
 {
@@ -15,10 +15,10 @@ int node_set_up(void **state)
     node = (struct node){.machine = sim_machine_new(7)};
     *state = &node;
 
-    int status = jt_ground_claim(&ground, sim_sysroot(node.machine));
+    int status = jt_service_folder_claim(&home, sim_sysroot(node.machine));
 
-    node.plan = (struct jt_station_plan){.sysroot = sim_sysroot(node.machine),
-                                         .folder = ground.folder,
+    node.plan = (struct jt_serving_plan){.sysroot = sim_sysroot(node.machine),
+                                         .folder = home.folder,
                                          .interval_ns = 100 * JT_MILLISECOND,
                                          .fast_group = getegid()};
     return status;
@@ -29,8 +29,8 @@ int node_tear_down(void **state)
     struct node *node = *state;
 
     if (node->serving)
-        jt_station_close(&node->station);
-    jt_ground_leave(&ground);
+        jt_served_meter_close(&node->served);
+    jt_service_folder_leave(&home);
     sim_machine_free(node->machine);
     return 0;
 }
@@ -44,15 +44,15 @@ void reopen_sensors(struct node *node)
         .serving = true};
 
     if (node->serving) {
-        node->plan.retries = node->station.plan.retries;
-        jt_station_close(&node->station);
+        node->plan.retries = node->served.plan.retries;
+        jt_served_meter_close(&node->served);
     }
 
     uint64_t hardware = jt_hardware_digest(node->plan.sysroot);
     struct jtap_meter *meter = sim_meter_with(node->machine, &config);
 
     assert_non_null(meter);
-    assert_int_equal(jt_station_open(&node->station, &node->plan, meter, hardware), 0);
+    assert_int_equal(jt_served_meter_open(&node->served, &node->plan, meter, hardware), 0);
     node->serving = true;
 }
 
@@ -65,7 +65,7 @@ void start_service(struct node *node)
 
 void kill_service(struct node *node)
 {
-    jt_meter_on_tick(node->station.meter, NULL, NULL);
+    jt_meter_on_tick(node->served.meter, NULL, NULL);
 }
 
 struct jtap_meter *open_reader(struct node *node)

@@ -2,15 +2,15 @@
 #ifndef TESTS_SERVE_NODE_H
 #define TESTS_SERVE_NODE_H
 
-#include "commands/serve/station.h"
+#include "commands/serve/served_meter.h"
 #include "support/check.h"
 
 extern const struct jtap_source jt_source_live;
 
 struct node {
     struct sim_machine *machine;
-    struct jt_station station;
-    struct jt_station_plan plan; /* may be changed before the service starts */
+    struct jt_served_meter served;
+    struct jt_serving_plan plan; /* may be changed before the service starts */
     bool serving;
 };
 

@@ -1,7 +1,7 @@
 /* What the Slurm plug-ins make of the live table, on the virtual clock, and how nodes are added. */
 #include "../serve/node.h"
 
-#include "courier.h"
+#include "inbox.h"
 #include "odometer.h"
 #include "sim/internal.h"
 #include "support/channels.h"
@@ -13,9 +13,9 @@
 
 #define LOOPBACK "127.0.0.1"
 
-static struct jt_node place_of(struct node *node)
+static struct jt_slurm_node place_of(struct node *node)
 {
-    return (struct jt_node){.sysroot = node->plan.sysroot, .clock = &node->machine->clock};
+    return (struct jt_slurm_node){.sysroot = node->plan.sysroot, .clock = &node->machine->clock};
 }
 
 /* The machine runs its own meters, and knows nothing of this one. */
@@ -152,7 +152,7 @@ static void an_estimate_is_never_given(void **state)
 {
     struct node *node = *state;
     struct jt_odometer odometer;
-    struct jt_gauge gauge;
+    struct jt_usage_meter gauge;
 
     sim_build(node->machine, "vm");
     start_service(node);
@@ -208,9 +208,9 @@ static void srun_adds_up_each_step_and_names_what_is_missing(void **state)
     second.shared = true;
     other_step.step = 1;
     assert_true(jt_inbox_open(&inbox, LOOPBACK, 0, 0));
-    assert_true(jt_courier_send(LOOPBACK, inbox.ticket, getuid(), &first));
-    assert_true(jt_courier_send(LOOPBACK, inbox.ticket, getuid(), &other_step));
-    assert_true(jt_courier_send(LOOPBACK, inbox.ticket, getuid(), &second));
+    assert_true(jt_inbox_send(LOOPBACK, inbox.ticket, getuid(), &first));
+    assert_true(jt_inbox_send(LOOPBACK, inbox.ticket, getuid(), &other_step));
+    assert_true(jt_inbox_send(LOOPBACK, inbox.ticket, getuid(), &second));
     jt_inbox_close(&inbox);
 
     assert_int_equal(inbox.step_count, 2);
@@ -236,8 +236,8 @@ static void a_report_without_the_key_is_not_taken(void **state)
     char *last = ticket + strlen(ticket) - 1;
 
     *last = *last == '0' ? '1' : '0';
-    assert_false(jt_courier_send(LOOPBACK, ticket, getuid(), &usage));
-    assert_false(jt_courier_send(LOOPBACK, "", getuid(), &usage));
+    assert_false(jt_inbox_send(LOOPBACK, ticket, getuid(), &usage));
+    assert_false(jt_inbox_send(LOOPBACK, "", getuid(), &usage));
     jt_inbox_close(&inbox);
     assert_int_equal(inbox.step_count, 0);
 }
@@ -257,7 +257,7 @@ static void callers_that_say_nothing_hold_up_no_node(void **state)
         idlers[i] = socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0);
         assert_int_equal(connect(idlers[i], (struct sockaddr *)&address, size), 0);
     }
-    assert_true(jt_courier_send(LOOPBACK, inbox.ticket, getuid(), &usage));
+    assert_true(jt_inbox_send(LOOPBACK, inbox.ticket, getuid(), &usage));
     jt_inbox_close(&inbox);
     assert_int_equal(inbox.step_count, 1);
     for (size_t i = 0; i < JT_COUNT(idlers); i++)

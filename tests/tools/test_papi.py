@@ -29,7 +29,7 @@ class EventsTest(PapiTest):
         self.assertEqual(once.count(0), 3)
         self.assertGreater(max(work), min(work) + 10e6)
 
-    def test_each_job_has_its_own_reader_and_a_killed_one_leaves_its_seat(self) -> None:
+    def test_each_job_has_its_own_reader_and_a_killed_one_frees_its_lock(self) -> None:
         host = self.host()
 
         def rank(job: int) -> Readers:

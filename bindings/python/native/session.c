@@ -11,7 +11,7 @@
 
 #define CAPSULE "jouletap._session.run"
 
-struct run {
+struct measurement {
     pid_t owner;
     struct jt_arena arena;
     char *command[2];
@@ -36,7 +36,7 @@ static PyObject *raise_failure(int status)
     return NULL;
 }
 
-static void close_run(struct run *run)
+static void close_run(struct measurement *run)
 {
     jt_session_free(run->session);
     jtap_meter_close(run->meter);
@@ -47,7 +47,7 @@ static void close_run(struct run *run)
 /* A forked child has none of the run's threads, and may have copied it in mid-change. */
 static void free_run(PyObject *capsule)
 {
-    struct run *run = PyCapsule_GetPointer(capsule, CAPSULE);
+    struct measurement *run = PyCapsule_GetPointer(capsule, CAPSULE);
 
     if (run->owner != getpid())
         return;
@@ -56,7 +56,7 @@ static void free_run(PyObject *capsule)
     free(run);
 }
 
-static int open_run(struct run *run, const char *name, const struct jt_meter_config *meter,
+static int open_run(struct measurement *run, const char *name, const struct jt_meter_config *meter,
                     struct jt_session_config config)
 {
     run->command[0] = jt_arena_copy(&run->arena, name);
@@ -88,7 +88,7 @@ static PyObject *begin(PyObject *module, PyObject *arguments)
     meter.options.flags =
         (measured_only ? JTAP_OPEN_MEASURED_ONLY : 0) | (all_gpus ? JTAP_OPEN_ALL_GPUS : 0U);
 
-    struct run *run = calloc(1, sizeof *run);
+    struct measurement *run = calloc(1, sizeof *run);
 
     if (!run)
         return PyErr_NoMemory();
@@ -134,7 +134,7 @@ static int render(struct text *json, struct text *table, const struct jt_summary
     return whole && !arena->exhausted ? 0 : jt_fail_memory();
 }
 
-static int conclude(struct run *run, struct text *json, struct text *table)
+static int conclude(struct measurement *run, struct text *json, struct text *table)
 {
     int status = jt_session_stop(run->session);
 
@@ -147,7 +147,7 @@ static int conclude(struct run *run, struct text *json, struct text *table)
 
 static PyObject *end(PyObject *module, PyObject *capsule)
 {
-    struct run *run = PyCapsule_GetPointer(capsule, CAPSULE);
+    struct measurement *run = PyCapsule_GetPointer(capsule, CAPSULE);
     struct text json = {0}, table = {0};
 
     (void)module;
@@ -170,7 +170,7 @@ static PyObject *end(PyObject *module, PyObject *capsule)
 /* Apart from end(), so that a recording that fails does not cost the result. */
 static PyObject *finish(PyObject *module, PyObject *capsule)
 {
-    struct run *run = PyCapsule_GetPointer(capsule, CAPSULE);
+    struct measurement *run = PyCapsule_GetPointer(capsule, CAPSULE);
     struct jt_recorded recorded;
 
     (void)module;

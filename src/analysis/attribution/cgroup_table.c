@@ -5,7 +5,7 @@
 
 #define GONE SIZE_MAX
 
-struct search {
+struct cgroup_search {
     struct jt_cgroup_table *table;
     const struct jt_cpus *cpus;
     size_t parent;
@@ -40,7 +40,7 @@ static void refresh(struct jt_cgroup_table *table, const struct jt_cpus *cpus)
 /* Returns whether to go on. */
 static bool admit(void *context, const char *path)
 {
-    struct search *search = context;
+    struct cgroup_search *search = context;
     struct jt_cgroup_table *table = search->table;
 
     for (size_t i = search->parent; i < table->count; i++)
@@ -90,7 +90,7 @@ static void subtract(struct jt_use *parent, const struct jt_use *child)
 
 int jt_cgroup_table_scan(struct jt_cgroup_table *table, const struct jt_cpus *cpus)
 {
-    struct search search = {.table = table, .cpus = cpus};
+    struct cgroup_search search = {.table = table, .cpus = cpus};
 
     refresh(table, cpus);
 

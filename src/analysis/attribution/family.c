@@ -9,7 +9,7 @@
 #include <sys/resource.h>
 #include <sys/wait.h>
 
-static struct jt_member *find(const struct jt_family *family, int pid)
+static struct jt_descendant *find(const struct jt_family *family, int pid)
 {
     for (size_t i = 0; i < family->count; i++)
         if (family->members[i].pid == pid && !family->members[i].gone)
@@ -23,7 +23,7 @@ static bool add(struct jt_family *family, int pid)
         return true;
     if (!jt_grow(&family->members, &family->capacity, family->count + 1, sizeof *family->members))
         return false;
-    family->members[family->count++] = (struct jt_member){.pid = pid};
+    family->members[family->count++] = (struct jt_descendant){.pid = pid};
     return true;
 }
 
@@ -85,7 +85,7 @@ void jt_family_reap(struct jt_family *family)
         if (pid == family->root || waitpid(pid, NULL, WNOHANG) != pid)
             return;
 
-        struct jt_member *member = find(family, pid);
+        struct jt_descendant *member = find(family, pid);
 
         if (member && member->stranger)
             member->gone = true;
@@ -104,7 +104,7 @@ struct change {
 static void read_member(struct jt_family *family, size_t index, const struct jt_cpus *cpus,
                         struct change *change)
 {
-    struct jt_member *member = &family->members[index];
+    struct jt_descendant *member = &family->members[index];
     int pid = member->pid;
     int64_t own_ns = jt_process_cpu_ns(pid);
     bool is_root = pid == family->root && !family->root_ended;
@@ -127,7 +127,7 @@ static void read_member(struct jt_family *family, size_t index, const struct jt_
     jt_use_add_cpu(change->use, jt_process_socket(&process, pid, cpus),
                    jt_seconds(JT_MAX(own_ns - member->own_ns, 0)));
     change->waited_ns += process.children_ns - member->children_ns;
-    *member = (struct jt_member){
+    *member = (struct jt_descendant){
         .pid = pid,
         .start = process.start,
         .own_ns = own_ns,

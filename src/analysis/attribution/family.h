@@ -4,7 +4,7 @@
 
 #include "analysis/attribution/process.h"
 
-struct jt_member {
+struct jt_descendant {
     int pid;
     uint64_t start; /* 0 until it has been read */
     int64_t own_ns, children_ns;
@@ -18,7 +18,7 @@ struct jt_family {
     int root;
     bool adopted; /* the root is our child, and its orphans come to us */
     bool root_ended;
-    struct jt_member *members; /* parents first */
+    struct jt_descendant *members; /* parents first */
     size_t count, capacity;
     int64_t reaped_ns; /* of orphans, since the previous reading */
     int64_t owed_ns;   /* counted while a member lived, and not yet seen again */

@@ -10,7 +10,7 @@
 #define CROWDED_SECONDS 0.1
 
 struct jt_account_pool {
-    struct jt_amount own, undivided;
+    struct jt_timed_energy own, undivided;
     double others_gpu_seconds;
 };
 
@@ -82,7 +82,7 @@ static double fraction_of(const struct jt_division *division, const struct jt_po
     return all > 0 ? clamp(own / all, 1) : 0;
 }
 
-static double above_idle(const struct jt_pool *pool, struct jt_amount amount)
+static double above_idle(const struct jt_pool *pool, struct jt_timed_energy amount)
 {
     return JT_MAX(amount.joules - pool->idle_watts * amount.seconds, 0);
 }
@@ -94,7 +94,7 @@ double jt_division_joules(const struct jt_division *division, const struct jt_us
 
     for (size_t i = 0; i < division->pools->count; i++) {
         const struct jt_pool *pool = &division->pools->list[i];
-        struct jt_amount step = {pool->step_joules, division->load->seconds};
+        struct jt_timed_energy step = {pool->step_joules, division->load->seconds};
         double fraction = fraction_of(division, pool, use);
 
         if (fraction > 0)
@@ -104,7 +104,7 @@ double jt_division_joules(const struct jt_division *division, const struct jt_us
 }
 
 static void add_idle(struct jt_attribution *result, const struct jt_pool *pool,
-                     struct jt_amount amount, bool divided)
+                     struct jt_timed_energy amount, bool divided)
 {
     result->idle_joules += clamp(pool->idle_watts * amount.seconds, amount.joules);
     result->idle_origin = JT_MAX(result->idle_origin, pool->idle_origin);
@@ -117,7 +117,7 @@ struct jt_attribution jt_division_rest(const struct jt_division *division)
 
     for (size_t i = 0; i < division->pools->count; i++) {
         const struct jt_pool *pool = &division->pools->list[i];
-        struct jt_amount step = {pool->step_joules, division->load->seconds};
+        struct jt_timed_energy step = {pool->step_joules, division->load->seconds};
         bool divided = jt_pool_is_divisible(pool, division->load);
 
         if (isnan(step.joules))
@@ -139,7 +139,7 @@ int jt_account_open(struct jt_account *account, struct jt_arena *arena,
     return account->pools ? 0 : jt_fail_memory();
 }
 
-static void add_part(struct jt_amount *sum, double fraction, double joules, double seconds)
+static void add_part(struct jt_timed_energy *sum, double fraction, double joules, double seconds)
 {
     sum->joules += fraction * joules;
     sum->seconds += fraction * seconds;

@@ -11,7 +11,7 @@
 #define JT_ALL_SOCKETS UINT32_MAX
 
 /* Energy and the time over which it was measured. */
-struct jt_amount {
+struct jt_timed_energy {
     double joules, seconds;
 };
 
@@ -26,7 +26,7 @@ struct jt_pool {
     uint32_t gpus;    /* the same for the N of gpu/N */
 
     double step_joules; /* NaN if unknown */
-    struct jt_amount all, quiet;
+    struct jt_timed_energy all, quiet;
     double lowest_watts; /* over a long step; infinite before one */
     double model_watts;  /* the idle power of an estimate, else 0 */
     size_t given;        /* one more than an index of `given_watts`, or 0 */

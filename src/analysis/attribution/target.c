@@ -64,7 +64,7 @@ static bool matches(const struct jt_target *target, const char *path)
            (strchr(target->name, '.') && jt_equal(folder, target->name));
 }
 
-struct search {
+struct target_search {
     const struct jt_target *target;
     const struct jt_hierarchy *hierarchy;
     struct jt_arena *arena;
@@ -74,7 +74,7 @@ struct search {
 
 static bool visit(void *context, const char *path)
 {
-    struct search *search = context;
+    struct target_search *search = context;
 
     if (!matches(search->target, path)) {
         if (++search->depth <= search->deepest)
@@ -123,7 +123,7 @@ int jt_target_find_cgroup(struct jt_cgroup *cgroup, const struct jt_target *targ
     const char *noun = jt_target_noun(target->kind);
 
     for (size_t i = 0; i < count && *target->name; i++) {
-        struct search search = {target, &all[i], arena, .deepest = DEEPEST};
+        struct target_search search = {target, &all[i], arena, .deepest = DEEPEST};
 
         if (target->kind == JT_TARGET_CGROUP)
             search.found = existing_path(&all[i], target->name, arena, sysroot);

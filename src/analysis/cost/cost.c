@@ -60,7 +60,7 @@ static void weigh(struct weighing *sums, const struct jt_tariff *series, int64_t
     sums->doubt += weight * JT_MAX(most - mean, mean - least);
 }
 
-static struct weighing weigh_by_power(const struct jt_tariff *series, struct jt_usage usage)
+static struct weighing weigh_by_power(const struct jt_tariff *series, struct jt_consumption usage)
 {
     const struct jt_axis *axis = &usage.power->axis;
     size_t bins = jt_axis_bins(axis), total = usage.power->strand_count - 1;
@@ -80,7 +80,7 @@ static struct weighing weigh_by_power(const struct jt_tariff *series, struct jt_
 }
 
 static struct jt_bill_item apply(const struct jt_tariff *rate, const struct jt_bill *cost,
-                                 struct jt_usage usage)
+                                 struct jt_consumption usage)
 {
     struct jt_bill_item item = {jt_amount_times(cost->kwh, rate->per_kwh), rate->per_kwh,
                                 isnan(rate->per_kwh) ? NAN : 1};
@@ -110,7 +110,7 @@ static struct jt_bill_item apply(const struct jt_tariff *rate, const struct jt_b
 }
 
 /* A recording may claim any time. */
-static bool is_on_the_clock(struct jt_usage usage)
+static bool is_on_the_clock(struct jt_consumption usage)
 {
     const int64_t latest_ns = INT64_MAX / 3;
     const struct jt_axis *axis = usage.power ? &usage.power->axis : &(struct jt_axis){0};
@@ -121,14 +121,14 @@ static bool is_on_the_clock(struct jt_usage usage)
 }
 
 const struct jt_bill *jt_bill_for(struct jt_arena *arena, const struct jt_rates *rates,
-                                  const struct jtap_energy *energy, struct jt_usage usage)
+                                  const struct jtap_energy *energy, struct jt_consumption usage)
 {
     struct jt_bill *cost = rates ? jt_arena_alloc(arena, sizeof *cost) : NULL;
 
     if (!cost)
         return NULL;
     if (!is_on_the_clock(usage))
-        usage = (struct jt_usage){0};
+        usage = (struct jt_consumption){0};
 
     struct jt_amount kwh = jt_amount_times(jt_amount_of(energy),
                                            (isnan(rates->pue) ? 1 : rates->pue) / JOULES_PER_KWH);
@@ -143,10 +143,10 @@ const struct jt_bill *jt_bill_for(struct jt_arena *arena, const struct jt_rates 
     return cost;
 }
 
-struct jt_usage jt_usage_until_now(double seconds)
+struct jt_consumption jt_usage_until_now(double seconds)
 {
     int64_t length_ns = (int64_t)(seconds * 1e9);
 
-    return (struct jt_usage){.zero_unix_ns = jt_clock_read(CLOCK_REALTIME) - length_ns,
-                             .time = {0, length_ns}};
+    return (struct jt_consumption){.zero_unix_ns = jt_clock_read(CLOCK_REALTIME) - length_ns,
+                                   .time = {0, length_ns}};
 }

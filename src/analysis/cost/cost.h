@@ -39,7 +39,7 @@ struct jt_rates {
 };
 
 /* When energy was used: in `time`, which counts from `zero_unix_ns`. */
-struct jt_usage {
+struct jt_consumption {
     int64_t zero_unix_ns;
     struct jt_extent time;
     const struct jt_timeline *power; /* on the same clock, with the total last; or NULL */
@@ -62,10 +62,10 @@ struct jt_bill {
 
 /* NULL if `rates` is, or if memory runs out. Takes the joules, their bound and their flags. */
 const struct jt_bill *jt_bill_for(struct jt_arena *arena, const struct jt_rates *rates,
-                                  const struct jtap_energy *energy, struct jt_usage usage);
+                                  const struct jtap_energy *energy, struct jt_consumption usage);
 
 /* The `seconds` that have just ended. */
-struct jt_usage jt_usage_until_now(double seconds);
+struct jt_consumption jt_usage_until_now(double seconds);
 
 /* ---- tariff.c ---- */
 

@@ -21,7 +21,7 @@ static const struct kind {
     [JT_PRICE] = {"price", "--price-column", "*price*|*tariff*|*rate*|*/?Wh*", -1e12, 1e12},
 };
 
-struct reader {
+struct tariff_reader {
     struct jt_sheet sheet;
     struct jt_tariff *rate;
     const struct kind *kind;
@@ -76,7 +76,7 @@ static double price_unit(struct jt_arena *arena, const char *text, const char **
     return jt_title_has(per, "mwh") ? 1e-3 : 1;
 }
 
-static double unit_of(const struct reader *reader, const char *text)
+static double unit_of(const struct tariff_reader *reader, const char *text)
 {
     return reader->kind == &kinds[JT_PRICE]
                ? price_unit(reader->sheet.arena, text, &reader->rate->currency)
@@ -87,7 +87,7 @@ static double unit_of(const struct reader *reader, const char *text)
 
 /* The user's words in the heading; or else a heading that names the kind, and best above a number.
  */
-static int merit_of(const struct reader *reader, size_t column)
+static int merit_of(const struct tariff_reader *reader, size_t column)
 {
     const char *heading = jt_sheet_title(&reader->sheet, column), *words = reader->rate->column;
     const char *cell = jt_csv_cell(&reader->sheet.csv, column);
@@ -104,7 +104,7 @@ static int merit_of(const struct reader *reader, size_t column)
 
 static int find_value(void *context)
 {
-    struct reader *reader = context;
+    struct tariff_reader *reader = context;
     const struct jt_sheet *sheet = &reader->sheet;
     const char *list = "", *time = jt_csv_cell(&sheet->csv, sheet->time.number.column);
     int best = 1, count = 0;
@@ -128,7 +128,7 @@ static int find_value(void *context)
                        count ? list : jt_sheet_list(sheet));
 }
 
-static int find_unit(struct reader *reader, const char *given)
+static int find_unit(struct tariff_reader *reader, const char *given)
 {
     const char *heading = jt_sheet_title(&reader->sheet, reader->value.column);
     const char *cell = jt_csv_cell(&reader->sheet.csv, reader->value.column);
@@ -146,7 +146,7 @@ static int find_unit(struct reader *reader, const char *given)
 
 /* ---- The rows ------------------------------------------------------------------------------- */
 
-static int take_row(struct reader *reader)
+static int take_row(struct tariff_reader *reader)
 {
     struct jt_sheet *sheet = &reader->sheet;
     struct jt_tariff *rate = reader->rate;
@@ -249,7 +249,7 @@ static int close_periods(struct jt_tariff *rate, struct jt_arena *arena)
 int jt_tariff_read(struct jt_tariff *rate, enum jt_tariff_kind kind, const char *unit,
                    struct jt_arena *arena)
 {
-    struct reader reader = {
+    struct tariff_reader reader = {
         .sheet = {.arena = arena, .wants_date = true}, .rate = rate, .kind = &kinds[kind]};
     int status = jt_csv_open(&reader.sheet.csv, rate->path, NULL);
 

@@ -28,7 +28,7 @@ bool jt_merge_window_touches(const struct jt_merge *job, struct jt_extent time)
 
 int jt_merge_open(struct jt_merge *job)
 {
-    int status = jt_merge_survey(job);
+    int status = jt_merge_skim(job);
 
     if (status == 0)
         status = jt_merge_schedule(job);
@@ -51,8 +51,8 @@ bool jt_merge_walk_options(const struct jt_merge *job, const struct jt_piece *pi
     options->to_ns = job->window.to_ns;
     options->begin_ns = piece->time.from_ns;
     options->missed_ns = piece->missed_ns;
-    options->rotas = piece->rotas;
-    options->rota_count = piece->track_count;
+    options->fractions = piece->fractions;
+    options->fraction_count = piece->track_count;
     return jt_merge_window_touches(job, piece->time);
 }
 

@@ -86,7 +86,7 @@ struct jt_piece {
 
     struct jt_sensor_use *sensors; /* by track */
     size_t track_count;
-    const struct jt_rota **rotas; /* as for a walk */
+    const struct jt_fraction **fractions; /* as for a walk */
 };
 
 struct jt_merge {

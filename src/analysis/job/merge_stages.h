@@ -15,8 +15,8 @@ struct jt_sensor_use {
 /* Tracks that cover the whole of a node have this key. */
 #define JT_WHOLE_NODE "node"
 
-/* survey.c: sets `pieces`, with times by the wall clock of each. */
-int jt_merge_survey(struct jt_merge *job);
+/* skim.c: sets `pieces`, with times by the wall clock of each. */
+int jt_merge_skim(struct jt_merge *job);
 
 /* schedule.c: sets `nodes` and `steps`, for the wanted jobs alone, and puts them on one clock. */
 int jt_merge_schedule(struct jt_merge *job);
@@ -28,7 +28,7 @@ void jt_merge_tell_of_unknown_jobs(struct jt_merge *job);
 /* attendance.c: finds what each step lacks. */
 void jt_merge_check_attendance(struct jt_merge *job);
 
-/* overlaps.c: sets the pieces' rotas. */
+/* overlaps.c: sets the pieces' fractions. */
 void jt_merge_share_sensors(struct jt_merge *job);
 
 /* ---- What they share ---- */

@@ -18,7 +18,7 @@ struct claim {
     bool hidden, off_node;
 };
 
-struct change {
+struct change_of_readers {
     int64_t at_ns;
     int users, onlookers;
 };
@@ -33,7 +33,8 @@ static int compare_claims(const void *left, const void *right)
 
 static int compare_changes(const void *a, const void *b)
 {
-    return JT_ORDER(((const struct change *)a)->at_ns, ((const struct change *)b)->at_ns);
+    return JT_ORDER(((const struct change_of_readers *)a)->at_ns,
+                    ((const struct change_of_readers *)b)->at_ns);
 }
 
 /* Every recording claims its whole node, sensor or not: that overlaps whatever it does measure. */
@@ -67,14 +68,15 @@ static size_t list_claims(struct jt_piece *piece, struct claim *claims)
 
 /* Onlookers read a GPU only to keep it out of `other`, so it is theirs only while nobody uses it.
  */
-static const struct jt_rota *make_rota(struct jt_arena *arena, const struct change *changes,
-                                       size_t count, bool for_onlookers)
+static const struct jt_fraction *make_fraction(struct jt_arena *arena,
+                                               const struct change_of_readers *changes,
+                                               size_t count, bool for_onlookers)
 {
-    struct jt_rota *rota = jt_arena_alloc(arena, sizeof *rota);
+    struct jt_fraction *fraction = jt_arena_alloc(arena, sizeof *fraction);
     struct jt_turn *turns = jt_arena_alloc(arena, count * sizeof *turns);
     int users = 0, onlookers = 0;
 
-    if (!rota || !turns)
+    if (!fraction || !turns)
         return NULL;
     for (size_t i = 0; i < count; i++) {
         users += changes[i].users;
@@ -87,46 +89,49 @@ static const struct jt_rota *make_rota(struct jt_arena *arena, const struct chan
                 turns[i - 1].earned_ns +
                 turns[i - 1].part * (double)(turns[i].from_ns - turns[i - 1].from_ns);
     }
-    *rota = (struct jt_rota){turns, count};
-    return rota;
+    *fraction = (struct jt_fraction){turns, count};
+    return fraction;
 }
 
 /* Returns whether the claim gets less than all. */
-static bool grant(struct jt_merge *job, const struct claim *claim, const struct jt_rota *rota)
+static bool grant(struct jt_merge *job, const struct claim *claim,
+                  const struct jt_fraction *fraction)
 {
     struct jt_piece *piece = claim->piece;
 
-    if (!rota || jt_rota_part(rota, piece->time.from_ns, piece->time.to_ns, NULL) == 1)
+    if (!fraction || jt_fraction_mean(fraction, piece->time.from_ns, piece->time.to_ns, NULL) == 1)
         return false;
     if (claim->track == NO_TRACK)
         return true;
-    if (!piece->rotas)
-        piece->rotas = jt_arena_alloc(&job->arena, piece->track_count * sizeof(struct jt_rota *));
-    if (piece->rotas)
-        piece->rotas[claim->track] = rota;
+    if (!piece->fractions)
+        piece->fractions =
+            jt_arena_alloc(&job->arena, piece->track_count * sizeof(struct jt_fraction *));
+    if (piece->fractions)
+        piece->fractions[claim->track] = fraction;
     return true;
 }
 
 /* Adds the hosts that had to share to `sharing`. */
 static void share(struct jt_merge *job, const struct claim *claims, size_t count,
-                  struct change *changes, struct jt_hosts *sharing)
+                  struct change_of_readers *changes, struct jt_hosts *sharing)
 {
-    const struct jt_rota *rotas[2] = {NULL, NULL};
+    const struct jt_fraction *fractions[2] = {NULL, NULL};
 
     for (size_t i = 0; i < count; i++) {
         int user = !claims[i].repeated && !claims[i].hidden;
         int onlooker = !claims[i].repeated && claims[i].hidden;
 
-        changes[2 * i] = (struct change){claims[i].piece->time.from_ns, user, onlooker};
-        changes[2 * i + 1] = (struct change){claims[i].piece->time.to_ns, -user, -onlooker};
+        changes[2 * i] = (struct change_of_readers){claims[i].piece->time.from_ns, user, onlooker};
+        changes[2 * i + 1] =
+            (struct change_of_readers){claims[i].piece->time.to_ns, -user, -onlooker};
     }
     qsort(changes, 2 * count, sizeof *changes, compare_changes);
     for (size_t i = 0; i < count; i++) {
-        const struct jt_rota **rota = &rotas[claims[i].hidden];
+        const struct jt_fraction **fraction = &fractions[claims[i].hidden];
 
-        if (!*rota)
-            *rota = make_rota(&job->arena, changes, 2 * count, claims[i].hidden);
-        if (grant(job, &claims[i], *rota))
+        if (!*fraction)
+            *fraction = make_fraction(&job->arena, changes, 2 * count, claims[i].hidden);
+        if (grant(job, &claims[i], *fraction))
             jt_hosts_add(sharing, &job->arena, claims[i].piece->host);
     }
 }
@@ -141,7 +146,7 @@ void jt_merge_share_sensors(struct jt_merge *job)
         room += job->pieces[i].track_count + 1;
 
     struct claim *claims = jt_arena_alloc(&scratch, room * sizeof *claims);
-    struct change *changes = jt_arena_alloc(&scratch, 2 * room * sizeof *changes);
+    struct change_of_readers *changes = jt_arena_alloc(&scratch, 2 * room * sizeof *changes);
 
     for (size_t i = 0; claims && changes && i < job->piece_count; i++)
         count += list_claims(&job->pieces[i], claims + count);

@@ -9,24 +9,24 @@
 #define ALL_OF_IT 0.999
 #define WIDEST_RISE 16 /* as in model/energy.c: no region draws more times the mean */
 
-struct balance {
+struct overlay_balance {
     double joules, plus_minus;
     struct jt_tally from, to; /* of the latest stretch that the region had to itself */
 };
 
-struct account {
+struct overlay_account {
     uint32_t parent;
     unsigned flags;
     bool charged;
     bool in_stretch, in_step;
     double own_ns, whole_ns; /* in the step at hand, over all threads */
-    struct balance *tracks;
+    struct overlay_balance *tracks;
 };
 
 /* Accounts are by region, and the last is for all regions together. */
 struct clerk {
     struct jt_overlay_charges *charges;
-    struct account *accounts;
+    struct overlay_account *accounts;
     uint32_t *touched; /* in the step at hand */
     size_t touched_count;
     struct jt_extent step;
@@ -50,10 +50,10 @@ static struct jtap_energy energy_of(const struct clerk *clerk, size_t track,
 }
 
 /* The meter's slowness blurs only the edges of a stretch, however many steps lie between. */
-static void end_stretch(const struct clerk *clerk, struct account *account)
+static void end_stretch(const struct clerk *clerk, struct overlay_account *account)
 {
     for (size_t i = 0; account->in_stretch && i < clerk->charges->track_count; i++) {
-        struct balance *balance = &account->tracks[i];
+        struct overlay_balance *balance = &account->tracks[i];
 
         balance->plus_minus += energy_of(clerk, i, &balance->from, &balance->to).plus_minus;
     }
@@ -62,13 +62,13 @@ static void end_stretch(const struct clerk *clerk, struct account *account)
 
 static void charge_step(const struct clerk *clerk, uint32_t region, double divisor_ns)
 {
-    struct account *account = &clerk->accounts[region];
+    struct overlay_account *account = &clerk->accounts[region];
     double own = account->own_ns / divisor_ns, whole = account->whole_ns / divisor_ns;
 
     if (whole < ALL_OF_IT || account->tracks->to.until_ns != clerk->from->until_ns)
         end_stretch(clerk, account);
     for (size_t i = 0; i < clerk->charges->track_count; i++) {
-        struct balance *balance = &account->tracks[i];
+        struct overlay_balance *balance = &account->tracks[i];
         struct jtap_energy step = energy_of(clerk, i, &clerk->from[i], &clerk->to[i]);
 
         balance->joules += own * step.joules;
@@ -103,7 +103,7 @@ static void end_step(struct clerk *clerk)
     }
     while (clerk->touched_count) {
         uint32_t region = clerk->touched[--clerk->touched_count];
-        struct account *account = &clerk->accounts[region];
+        struct overlay_account *account = &clerk->accounts[region];
 
         if (to_ns > from_ns)
             charge_step(clerk, region, divisor_ns);
@@ -128,7 +128,7 @@ static void take_charge(struct clerk *clerk, struct jt_charge charge, int64_t or
     clerk->step = (struct jt_extent){charge.from_ns, charge.to_ns};
     clerk->accounts[charge.region].own_ns += (double)charge.self_ns;
     for (uint32_t region = charge.region;; region = clerk->accounts[region].parent) {
-        struct account *account = &clerk->accounts[region];
+        struct overlay_account *account = &clerk->accounts[region];
 
         if (!account->in_step)
             clerk->touched[clerk->touched_count++] = region;
@@ -143,7 +143,7 @@ static void take_charge(struct clerk *clerk, struct jt_charge charge, int64_t or
 static void settle(const struct clerk *clerk, uint32_t region)
 {
     const struct jt_overlay_charges *charges = clerk->charges;
-    struct account *account = &clerk->accounts[region];
+    struct overlay_account *account = &clerk->accounts[region];
     float *joules = clerk->floats, *plus_minus = joules + charges->track_count;
     int64_t at_ns = (charges->window.from_ns + charges->window.to_ns) / 2;
 
@@ -191,7 +191,7 @@ static int read_charges(struct clerk *clerk)
 int jt_overlay_charge(struct jt_overlay_charges *charges, struct jt_arena *arena)
 {
     size_t count = (size_t)charges->region_limit + 1, tracks = charges->track_count;
-    struct balance *balances = jt_arena_alloc(arena, count * tracks * sizeof *balances);
+    struct overlay_balance *balances = jt_arena_alloc(arena, count * tracks * sizeof *balances);
     struct clerk clerk = {.charges = charges,
                           .accounts = jt_arena_alloc(arena, count * sizeof *clerk.accounts),
                           .touched = jt_arena_alloc(arena, count * sizeof *clerk.touched),
@@ -203,8 +203,8 @@ int jt_overlay_charge(struct jt_overlay_charges *charges, struct jt_arena *arena
     if (arena->exhausted)
         return jt_fail_memory();
     for (size_t i = 0; i < count; i++)
-        clerk.accounts[i] =
-            (struct account){.parent = charges->region_limit, .tracks = balances + i * tracks};
+        clerk.accounts[i] = (struct overlay_account){.parent = charges->region_limit,
+                                                     .tracks = balances + i * tracks};
 
     int status = read_charges(&clerk);
 

@@ -19,7 +19,7 @@ struct jt_history {
     struct jt_timeline lines; /* the other domains */
     struct jt_timeline levels[JT_HISTORY_LEVELS_MAX]; /* the description's first series */
     size_t level_count;
-    struct jt_shares shares;
+    struct jt_region_bins shares;
     struct jt_slices slices;
     const struct jt_heat *heat; /* for a job, which has only that and `stack`; else NULL */
 };

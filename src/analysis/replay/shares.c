@@ -6,31 +6,31 @@
  * The Space-Saving method: a newcomer takes the slot with the lowest claim, and inherits that
  * claim, so that the next newcomer does not oust it before it can show its size.
  */
-struct slot {
+struct bin_slot {
     uint32_t region;
     double ns;    /* since it took the slot, so never too much */
     double claim; /* 0 in a free slot */
 };
 
 struct jt_share_bin {
-    struct slot slots[JT_SHARES_PER_BIN];
+    struct bin_slot slots[JT_SHARES_PER_BIN];
     double all_ns;
 };
 
-bool jt_shares_init(struct jt_shares *shares, struct jt_arena *arena, size_t most_bins)
+bool jt_shares_init(struct jt_region_bins *shares, struct jt_arena *arena, size_t most_bins)
 {
     size_t capacity = JT_MAX(most_bins / 2, 1) * 2;
 
-    *shares = (struct jt_shares){{.capacity = capacity},
-                                 jt_arena_alloc(arena, capacity * sizeof *shares->bins)};
+    *shares = (struct jt_region_bins){{.capacity = capacity},
+                                      jt_arena_alloc(arena, capacity * sizeof *shares->bins)};
     return shares->bins;
 }
 
-static void offer(struct jt_share_bin *bin, struct slot offered)
+static void offer(struct jt_share_bin *bin, struct bin_slot offered)
 {
-    struct slot *lowest = bin->slots;
+    struct bin_slot *lowest = bin->slots;
 
-    for (struct slot *slot = bin->slots; slot < bin->slots + JT_SHARES_PER_BIN; slot++) {
+    for (struct bin_slot *slot = bin->slots; slot < bin->slots + JT_SHARES_PER_BIN; slot++) {
         if (slot->region == offered.region) {
             slot->ns += offered.ns;
             slot->claim += offered.claim;
@@ -43,7 +43,7 @@ static void offer(struct jt_share_bin *bin, struct slot offered)
     *lowest = offered;
 }
 
-static void join_pairs(struct jt_shares *shares)
+static void join_pairs(struct jt_region_bins *shares)
 {
     size_t half = shares->axis.capacity / 2;
 
@@ -60,7 +60,7 @@ static void join_pairs(struct jt_shares *shares)
     memset(shares->bins + half, 0, half * sizeof *shares->bins);
 }
 
-void jt_shares_add(struct jt_shares *shares, int64_t from_ns, int64_t to_ns, uint32_t region,
+void jt_shares_add(struct jt_region_bins *shares, int64_t from_ns, int64_t to_ns, uint32_t region,
                    int64_t self_ns)
 {
     struct jt_axis *axis = &shares->axis;
@@ -77,12 +77,12 @@ void jt_shares_add(struct jt_shares *shares, int64_t from_ns, int64_t to_ns, uin
     for (size_t bin = jt_axis_bin(axis, extent.from_ns); bin <= last; bin++) {
         double ns = density * (double)jt_axis_overlap(axis, bin, extent);
 
-        offer(&shares->bins[bin], (struct slot){region, ns, ns});
+        offer(&shares->bins[bin], (struct bin_slot){region, ns, ns});
         shares->bins[bin].all_ns += ns;
     }
 }
 
-size_t jt_shares_of_bin(const struct jt_shares *shares, size_t bin, double least,
+size_t jt_shares_of_bin(const struct jt_region_bins *shares, size_t bin, double least,
                         struct jt_time_share result[JT_SHARES_PER_BIN + 1])
 {
     const struct jt_axis *axis = &shares->axis;

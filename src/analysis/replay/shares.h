@@ -8,7 +8,7 @@
 /* A region that has more than one in so many of a bin's time is sure to be named in it. */
 #define JT_SHARES_PER_BIN 12
 
-struct jt_shares {
+struct jt_region_bins {
     struct jt_axis axis;
     struct jt_share_bin *bins;
 };
@@ -19,14 +19,14 @@ struct jt_time_share {
 };
 
 /* Returns false if memory runs out. */
-bool jt_shares_init(struct jt_shares *shares, struct jt_arena *arena, size_t most_bins);
+bool jt_shares_init(struct jt_region_bins *shares, struct jt_arena *arena, size_t most_bins);
 
 /* Between these times, the region was some thread's innermost for `self_ns`. */
-void jt_shares_add(struct jt_shares *shares, int64_t from_ns, int64_t to_ns, uint32_t region,
+void jt_shares_add(struct jt_region_bins *shares, int64_t from_ns, int64_t to_ns, uint32_t region,
                    int64_t self_ns);
 
 /* Gives a bin's shares, with those under `least` among the unnamed, and returns how many. */
-size_t jt_shares_of_bin(const struct jt_shares *shares, size_t bin, double least,
+size_t jt_shares_of_bin(const struct jt_region_bins *shares, size_t bin, double least,
                         struct jt_time_share result[JT_SHARES_PER_BIN + 1]);
 
 #endif

@@ -10,7 +10,7 @@
 /* A portion is worked out step by step. */
 static bool needs_steps(const struct jt_walk *walk)
 {
-    return walk->options.wanted & JT_STEP || walk->options.rotas;
+    return walk->options.wanted & JT_STEP || walk->options.fractions;
 }
 
 static bool wants(const struct jt_walk *walk, enum jt_item_kind kind)
@@ -154,11 +154,11 @@ static const double *own_joules(struct jt_walk *walk, const struct jt_step *step
                                 const double *tracks)
 {
     for (size_t i = 0; i < tree_of(walk)->track_count; i++) {
-        const struct jt_rota *rota = walk->options.rotas[i];
+        const struct jt_fraction *fraction = walk->options.fractions[i];
 
-        walk->track_joules[i] =
-            rota ? jt_portion_add(&walk->portions[i], rota, step->from_ns, step->to_ns, tracks[i])
-                 : tracks[i];
+        walk->track_joules[i] = fraction ? jt_portion_add(&walk->portions[i], fraction,
+                                                          step->from_ns, step->to_ns, tracks[i])
+                                         : tracks[i];
     }
     return walk->track_joules;
 }
@@ -168,15 +168,15 @@ static struct jt_charge own_charge(struct jt_walk *walk, struct jt_charge charge
     size_t count = tree_of(walk)->track_count;
     float *joules = walk->charge_floats, *plus_minus = joules + count;
 
-    if (!walk->options.rotas)
+    if (!walk->options.fractions)
         return charge;
     for (size_t i = 0; i < count; i++) {
-        const struct jt_rota *rota = walk->options.rotas[i];
+        const struct jt_fraction *fraction = walk->options.fractions[i];
         double swing = 0, part = 1;
 
-        if (rota)
-            part = jt_rota_part(rota, charge.from_ns - walk->origin_ns,
-                                charge.to_ns - walk->origin_ns, &swing);
+        if (fraction)
+            part = jt_fraction_mean(fraction, charge.from_ns - walk->origin_ns,
+                                    charge.to_ns - walk->origin_ns, &swing);
         joules[i] = (float)(part * charge.joules[i]);
         plus_minus[i] = (float)((part + swing) * charge.plus_minus[i] + swing * charge.joules[i]);
     }
@@ -197,7 +197,8 @@ static bool give_step(struct jt_walk *walk, struct jt_item *item)
     step->from_ns -= walk->origin_ns;
     step->to_ns -= walk->origin_ns;
     tracks = jt_walk_believed_joules(walk, tracks);
-    step->joules = sum_domains(walk, walk->options.rotas ? own_joules(walk, step, tracks) : tracks);
+    step->joules =
+        sum_domains(walk, walk->options.fractions ? own_joules(walk, step, tracks) : tracks);
     return true;
 }
 
@@ -359,7 +360,7 @@ static int begin(struct jt_walk *walk)
     const struct jt_tree *tree = tree_of(walk);
     struct jt_arena *arena = &walk->arena;
 
-    if (options->rotas && options->rota_count != tree->track_count)
+    if (options->fractions && options->fraction_count != tree->track_count)
         return jt_fail(-ESTALE, "%.400s was replaced while it was being read",
                        reader->scanner.name);
 

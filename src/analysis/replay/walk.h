@@ -17,7 +17,7 @@
 #define JT_REPLAY_WALK_H
 
 #include "analysis/axis.h"
-#include "analysis/replay/rota.h"
+#include "analysis/replay/fraction.h"
 #include "library/record/recording.h"
 #include "library/result/summary.h"
 
@@ -36,8 +36,9 @@ struct jt_walk_options {
     /* For a part of a job. */
     int64_t begin_ns;  /* the time at which measuring is taken to have begun */
     int64_t missed_ns; /* before that, in which its ranks ran and nobody measured */
-    const struct jt_rota *const *rotas; /* by track: its part of the sensor, or NULL for all */
-    size_t rota_count;
+    const struct jt_fraction *const
+        *fractions; /* by track: its part of the sensor, or NULL for all */
+    size_t fraction_count;
 };
 
 /*

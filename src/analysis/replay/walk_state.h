@@ -43,7 +43,7 @@ struct jt_walk {
     size_t next_power;                    /* the series to ask for a level before reading on */
     double *track_joules, *domain_joules; /* for the item at hand */
 
-    struct jt_portion *portions; /* by track, if there are rotas */
+    struct jt_given_energy *portions; /* by track, if there are fractions */
     float *charge_floats;
 
     struct jt_ledger *ledger;

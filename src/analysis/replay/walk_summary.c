@@ -38,7 +38,7 @@ static void take_portions(struct jt_walk *walk)
     struct jt_stretch *stretch = &walk->stretch;
 
     for (size_t i = 0; i < tree->track_count; i++)
-        if (walk->options.rotas[i])
+        if (walk->options.fractions[i])
             jt_portion_apply(&walk->portions[i], &stretch->tracks[i]);
     for (size_t i = 0; i <= tree->domain_count; i++) {
         struct jtap_energy *energy = &stretch->domains[i];
@@ -82,7 +82,7 @@ int jt_walk_sum_up(struct jt_walk *walk)
         jt_summary_add_profile(&walk->summary, reader->profile, &walk->arena);
     }
     jt_stretch_evaluate(&walk->stretch, tree, reader->relays);
-    if (walk->options.rotas)
+    if (walk->options.fractions)
         take_portions(walk);
     jt_stretch_allow_for(&walk->stretch, tree, walk->summary.excess,
                          walk->from_start ? walk->options.missed_ns : 0);

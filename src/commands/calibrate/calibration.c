@@ -111,7 +111,7 @@ static int describe(struct stand *stand, const char *sysroot)
 {
     struct jt_model *model = &stand->calibration->model;
     struct jt_cpu_times times;
-    int threads = jt_cpu_times_survey(&times, &stand->stat);
+    int threads = jt_cpu_times_first_read(&times, &stand->stat);
     struct utsname system = {0};
     struct jt_cpuinfo cpu;
 

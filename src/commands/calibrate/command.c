@@ -22,7 +22,7 @@ struct calibrate {
     struct jt_call *call;
     struct jt_destination model, json, text;
     struct jtap_meter *meter;
-    struct jt_load load;
+    struct jt_test_load load;
 };
 
 static int set_load(void *context, struct jt_load_shape shape)

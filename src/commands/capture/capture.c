@@ -17,7 +17,7 @@
 #include <limits.h>
 #include <stdlib.h>
 
-struct walk {
+struct capture_walk {
     struct jt_capture *capture;
     struct jt_mirror mirror;
     struct jt_scrubber scrubber;
@@ -42,7 +42,7 @@ static bool is_listed(const char *name, const char *globs)
 }
 
 /* The node's path in the archive. */
-static const char *public_path(struct walk *walk, const struct jt_node *node)
+static const char *public_path(struct capture_walk *walk, const struct jt_mirrored_file *node)
 {
     char *path = jt_arena_copy(walk->capture->arena, *node->path ? node->path + 1 : ".");
 
@@ -52,7 +52,8 @@ static const char *public_path(struct walk *walk, const struct jt_node *node)
     return path;
 }
 
-static void note_unread(struct walk *walk, const struct jt_node *node, const char *why)
+static void note_unread(struct capture_walk *walk, const struct jt_mirrored_file *node,
+                        const char *why)
 {
     struct jt_capture *capture = walk->capture;
     struct jt_unread *unread =
@@ -64,7 +65,7 @@ static void note_unread(struct walk *walk, const struct jt_node *node, const cha
     unread[capture->unread_count++] = (struct jt_unread){public_path(walk, node), why};
 }
 
-static void note_saved(struct walk *walk)
+static void note_saved(struct capture_walk *walk)
 {
     struct jt_capture *capture = walk->capture;
     size_t count = capture->group_count;
@@ -85,8 +86,8 @@ static void note_saved(struct walk *walk)
 /* ---- What must be left alone ---------------------------------------------------------------- */
 
 /* For the few files that the kernel answers from memory. */
-static bool says(const struct walk *walk, const struct jt_node *folder, const char *file,
-                 const char *start)
+static bool says(const struct capture_walk *walk, const struct jt_mirrored_file *folder,
+                 const char *file, const char *start)
 {
     char text[32];
 
@@ -95,7 +96,7 @@ static bool says(const struct walk *walk, const struct jt_node *folder, const ch
 }
 
 /* The battery of a mouse or a phone is named after its address or its serial number. */
-static bool is_in_peripheral(const struct walk *walk, const struct jt_node *node)
+static bool is_in_peripheral(const struct capture_walk *walk, const struct jt_mirrored_file *node)
 {
     for (; node->parent; node = node->parent)
         if (jt_equal(node->parent->name, "power_supply") && says(walk, node, "scope", "Device"))
@@ -103,9 +104,9 @@ static bool is_in_peripheral(const struct walk *walk, const struct jt_node *node
     return false;
 }
 
-static bool is_in_sleeping_gpu(struct walk *walk, struct jt_node *folder)
+static bool is_in_sleeping_gpu(struct capture_walk *walk, struct jt_mirrored_file *folder)
 {
-    const struct jt_node *node =
+    const struct jt_mirrored_file *node =
         jt_mirror_follow(&walk->mirror, jt_mirror_find(&walk->mirror, folder, "device"));
 
     if (!node->gpu)
@@ -118,10 +119,10 @@ static bool is_in_sleeping_gpu(struct walk *walk, struct jt_node *folder)
 /* ---- Gathering ------------------------------------------------------------------------------ */
 
 /* Returns NULL, or why the file was not read. */
-static const char *read_file(struct walk *walk, struct jt_node *file)
+static const char *read_file(struct capture_walk *walk, struct jt_mirrored_file *file)
 {
     struct jt_capture *capture = walk->capture;
-    const struct jt_node *real = jt_mirror_follow(&walk->mirror, file);
+    const struct jt_mirrored_file *real = jt_mirror_follow(&walk->mirror, file);
     const char *path = jt_arena_print(capture->arena, "%s%s", capture->sysroot, real->path);
 
     if (real->type != JT_NODE_FILE || !path)
@@ -143,7 +144,7 @@ static const char *read_file(struct walk *walk, struct jt_node *file)
     return file->parent->hung ? "no answer" : jt_status_text(file->status);
 }
 
-static void save_file(struct walk *walk, struct jt_node *file)
+static void save_file(struct capture_walk *walk, struct jt_mirrored_file *file)
 {
     /* "device" is a file in a GPU's folder, and a link to a folder elsewhere. */
     if (file->saved || jt_mirror_follow(&walk->mirror, file)->type == JT_NODE_FOLDER)
@@ -164,7 +165,7 @@ static void save_file(struct walk *walk, struct jt_node *file)
     note_saved(walk);
 }
 
-static int list_folder(struct walk *walk, struct jt_node *folder, char ***names)
+static int list_folder(struct capture_walk *walk, struct jt_mirrored_file *folder, char ***names)
 {
     int count =
         jt_path_list(names, walk->capture->arena, walk->mirror.sysroot, "%s/", folder->path);
@@ -176,7 +177,7 @@ static int list_folder(struct walk *walk, struct jt_node *folder, char ***names)
     return count;
 }
 
-static void save_files(struct walk *walk, struct jt_node *folder)
+static void save_files(struct capture_walk *walk, struct jt_mirrored_file *folder)
 {
     char **names;
     int count = walk->rule->files ? list_folder(walk, folder, &names) : 0;
@@ -187,10 +188,10 @@ static void save_files(struct walk *walk, struct jt_node *folder)
             save_file(walk, jt_mirror_find(&walk->mirror, folder, names[i]));
 }
 
-static void visit(struct walk *walk, struct jt_node *node, const char *steps);
+static void visit(struct capture_walk *walk, struct jt_mirrored_file *node, const char *steps);
 
 /* Goes on to each entry that the first of the steps names. */
-static void descend(struct walk *walk, struct jt_node *folder, const char *steps)
+static void descend(struct capture_walk *walk, struct jt_mirrored_file *folder, const char *steps)
 {
     struct jt_mirror *mirror = &walk->mirror;
     const char *rest = strchrnul(steps, '/');
@@ -211,9 +212,9 @@ static void descend(struct walk *walk, struct jt_node *folder, const char *steps
     }
 }
 
-static void visit(struct walk *walk, struct jt_node *node, const char *steps)
+static void visit(struct capture_walk *walk, struct jt_mirrored_file *node, const char *steps)
 {
-    struct jt_node *folder = jt_mirror_follow(&walk->mirror, node);
+    struct jt_mirrored_file *folder = jt_mirror_follow(&walk->mirror, node);
     /* A link that leads nowhere still has a target, whose name sources may read. */
     bool dangles = node->target && folder->type == JT_NODE_ABSENT;
 
@@ -231,7 +232,7 @@ static void visit(struct walk *walk, struct jt_node *node, const char *steps)
 
 /* ---- Writing -------------------------------------------------------------------------------- */
 
-static void write_node(struct walk *walk, const struct jt_node *node)
+static void write_node(struct capture_walk *walk, const struct jt_mirrored_file *node)
 {
     struct jt_tar_entry entry = {
         .type = JT_TAR_FOLDER, .path = public_path(walk, node), .mode = 0755};
@@ -254,9 +255,9 @@ static void write_node(struct walk *walk, const struct jt_node *node)
     jt_tar_add(walk->archive, &entry);
 }
 
-static void write_below(struct walk *walk, const struct jt_node *folder)
+static void write_below(struct capture_walk *walk, const struct jt_mirrored_file *folder)
 {
-    for (const struct jt_node *node = folder->first_child; node; node = node->next) {
+    for (const struct jt_mirrored_file *node = folder->first_child; node; node = node->next) {
         if (!node->kept || node->type == JT_NODE_ABSENT)
             continue;
         write_node(walk, node);
@@ -265,7 +266,7 @@ static void write_below(struct walk *walk, const struct jt_node *folder)
 }
 
 /* An empty file does not say why it is empty. */
-static void write_notes(struct walk *walk)
+static void write_notes(struct capture_walk *walk)
 {
     const struct jt_capture *capture = walk->capture;
     struct jt_tar_entry entry = {.type = JT_TAR_FILE, .path = "capture.txt", .mode = 0644};
@@ -288,13 +289,13 @@ static void write_notes(struct walk *walk)
 
 int jt_capture(struct jt_capture *capture, FILE *archive)
 {
-    struct walk walk = {
+    struct capture_walk walk = {
         .capture = capture,
         .mirror = {.arena = capture->arena, .sysroot = capture->sysroot},
         .scrubber = {.arena = capture->arena},
         .archive = archive,
     };
-    struct jt_node *root = jt_mirror_root(&walk.mirror);
+    struct jt_mirrored_file *root = jt_mirror_root(&walk.mirror);
 
     for (walk.rule = jt_capture_rules; walk.rule->group; walk.rule++)
         visit(&walk, root, walk.rule->folders);

@@ -12,11 +12,11 @@ enum jt_node_type {
     JT_NODE_SPECIAL, /* a device, a socket or a pipe */
 };
 
-struct jt_node {
+struct jt_mirrored_file {
     const char *name;
     const char *path; /* under the sysroot, through no link; "" for the root */
-    struct jt_node *parent, *first_child, *next;
-    struct jt_node *target; /* of a link, once it is followed; NULL if it loops */
+    struct jt_mirrored_file *parent, *first_child, *next;
+    struct jt_mirrored_file *target; /* of a link, once it is followed; NULL if it loops */
     enum jt_node_type type;
     bool followed;
     bool kept;
@@ -34,21 +34,22 @@ struct jt_node {
 struct jt_mirror {
     struct jt_arena *arena;
     const char *sysroot;
-    struct jt_node root;
-    struct jt_node nothing; /* stands in when memory runs out */
+    struct jt_mirrored_file root;
+    struct jt_mirrored_file nothing; /* stands in when memory runs out */
 };
 
 /* These never return NULL: what is not there is a node of type JT_NODE_ABSENT. */
-struct jt_node *jt_mirror_root(struct jt_mirror *mirror);
+struct jt_mirrored_file *jt_mirror_root(struct jt_mirror *mirror);
 /* What `path` names, from `folder`. If that is a link, the link itself. */
-struct jt_node *jt_mirror_find(struct jt_mirror *mirror, struct jt_node *folder, const char *path);
+struct jt_mirrored_file *jt_mirror_find(struct jt_mirror *mirror, struct jt_mirrored_file *folder,
+                                        const char *path);
 /* Where a link ends. Any other node is returned as it is. */
-struct jt_node *jt_mirror_follow(struct jt_mirror *mirror, struct jt_node *node);
+struct jt_mirrored_file *jt_mirror_follow(struct jt_mirror *mirror, struct jt_mirrored_file *node);
 
 /* Marks the node for the archive, with the folders above it and whatever it leads to. */
-void jt_node_keep(struct jt_node *node);
+void jt_node_keep(struct jt_mirrored_file *node);
 
 /* The shortest relative path from a followed link to its target. NULL if memory runs out. */
-char *jt_node_link_text(struct jt_arena *arena, const struct jt_node *link);
+char *jt_node_link_text(struct jt_arena *arena, const struct jt_mirrored_file *link);
 
 #endif

@@ -124,7 +124,7 @@ static size_t memory_words(enum jt_work work)
 
 static void *burn(void *context)
 {
-    struct jt_load *load = context;
+    struct jt_test_load *load = context;
     unsigned index = atomic_fetch_add(&load->started, 1);
     const struct jt_load_shape *shape = &load->shape;
     double duty = shape->spread ? shape->part : shape->part * load->cpus - index;
@@ -153,7 +153,7 @@ static unsigned usable_cpus(void)
     return (unsigned)JT_MAX(sysconf(_SC_NPROCESSORS_ONLN), 1);
 }
 
-int jt_load_start(struct jt_load *load, struct jt_load_shape shape)
+int jt_load_start(struct jt_test_load *load, struct jt_load_shape shape)
 {
     unsigned cpus = usable_cpus();
     unsigned wanted = shape.spread ? cpus : JT_MIN((unsigned)(shape.part * cpus) + 1, cpus);
@@ -180,7 +180,7 @@ int jt_load_start(struct jt_load *load, struct jt_load_shape shape)
     return jt_fail(-error, "cannot start a thread for the load: %s", jt_status_text(-error));
 }
 
-void jt_load_stop(struct jt_load *load)
+void jt_load_stop(struct jt_test_load *load)
 {
     atomic_store(&load->running, false);
     for (unsigned i = 0; load->threads && i < load->count; i++)

@@ -22,7 +22,7 @@ struct jt_load_shape {
 };
 
 /* Zeroed is stopped. */
-struct jt_load {
+struct jt_test_load {
     struct jt_load_shape shape;
     pthread_t *threads;
     uint64_t *memory;
@@ -33,7 +33,7 @@ struct jt_load {
 };
 
 /* Goes on with fewer threads than it wanted, unless not one can be started. */
-int jt_load_start(struct jt_load *load, struct jt_load_shape shape);
-void jt_load_stop(struct jt_load *load);
+int jt_load_start(struct jt_test_load *load, struct jt_load_shape shape);
+void jt_load_stop(struct jt_test_load *load);
 
 #endif

@@ -13,7 +13,7 @@ enum {
     FORMAT = 1
 };
 
-static const struct field {
+static const struct baseline_field {
     const char *key;
     size_t offset;
     const char *subject;
@@ -27,12 +27,13 @@ static const struct field {
     {"point", offsetof(struct jt_setting, point), "measuring point", true},
 };
 
-static const char *value_of(const struct jt_setting *setting, const struct field *field)
+static const char *value_of(const struct jt_setting *setting, const struct baseline_field *field)
 {
     return *(const char *const *)((const char *)setting + field->offset);
 }
 
-static void set_value(struct jt_setting *setting, const struct field *field, const char *value)
+static void set_value(struct jt_setting *setting, const struct baseline_field *field,
+                      const char *value)
 {
     *(const char **)((char *)setting + field->offset) = value;
 }

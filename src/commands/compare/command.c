@@ -300,7 +300,7 @@ static bool deliver(struct compare *compare)
 }
 
 /* Each command ran all through the comparison, so all get its mean intensity. */
-static void add_costs(struct compare *compare, struct jt_usage usage)
+static void add_costs(struct compare *compare, struct jt_consumption usage)
 {
     for (size_t i = 0; i < compare->comparison.count; i++) {
         struct jt_candidate *candidate = &compare->comparison.candidates[i];

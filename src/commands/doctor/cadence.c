@@ -82,7 +82,7 @@ void jt_plateau_add(struct jt_plateau *plateau, const struct jt_look *look)
  * From update to update, a counter is not stale. That gives the power of a sensor with a period of
  * a second from two seconds of readings, which a span's bound would not.
  */
-static struct jt_level slope(const struct jt_look *first, const struct jt_look *last)
+static struct jt_mean_power slope(const struct jt_look *first, const struct jt_look *last)
 {
     double joules = last->value - first->value;
     double shortest = jt_seconds(last->before_ns - first->after_ns);
@@ -90,15 +90,15 @@ static struct jt_level slope(const struct jt_look *first, const struct jt_look *
     double watts = joules / ((shortest + longest) / 2);
 
     if (shortest <= 0)
-        return (struct jt_level){NAN, NAN};
-    return (struct jt_level){watts, joules / shortest - watts};
+        return (struct jt_mean_power){NAN, NAN};
+    return (struct jt_mean_power){watts, joules / shortest - watts};
 }
 
-struct jt_level jt_plateau_level(const struct jt_plateau *plateau)
+struct jt_mean_power jt_plateau_level(const struct jt_plateau *plateau)
 {
     if (plateau->counter && plateau->changes >= 2)
         return slope(&plateau->first, &plateau->last);
     if (!plateau->counter && plateau->looks > 0)
-        return (struct jt_level){plateau->sum / (double)plateau->looks, 0};
-    return (struct jt_level){NAN, NAN};
+        return (struct jt_mean_power){plateau->sum / (double)plateau->looks, 0};
+    return (struct jt_mean_power){NAN, NAN};
 }

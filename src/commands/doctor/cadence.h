@@ -46,12 +46,12 @@ struct jt_plateau {
     struct jt_look first, last;
 };
 
-struct jt_level {
+struct jt_mean_power {
     double watts; /* NaN if the readings do not tell */
     double plus_minus;
 };
 
 void jt_plateau_add(struct jt_plateau *plateau, const struct jt_look *look);
-struct jt_level jt_plateau_level(const struct jt_plateau *plateau);
+struct jt_mean_power jt_plateau_level(const struct jt_plateau *plateau);
 
 #endif

@@ -41,7 +41,7 @@ struct jt_domain_check {
     const struct jtap_channel_info *channel;
     enum jt_response response;
     struct jt_period period;
-    struct jt_level idle, loaded;
+    struct jt_mean_power idle, loaded;
     struct jtap_energy energy; /* over the whole cycle */
     struct jt_second_opinion *others;
     size_t other_count;

@@ -27,7 +27,7 @@ static const char *period_words(struct jt_arena *arena, double seconds)
     return jt_text(arena, "%s ms", jt_number_within(arena, seconds * 1e3, 0, 2));
 }
 
-static void add_level(struct jt_table *table, struct jt_level level)
+static void add_level(struct jt_table *table, struct jt_mean_power level)
 {
     if (isnan(level.watts))
         jt_table_cell(table, JT_FAINT, "-");

@@ -1,5 +1,5 @@
 /* jouletap doctor: tells why each source is off, and what would turn it on. */
-#include "commands/common/survey.h"
+#include "commands/common/listing.h"
 #include "commands/common/targets.h"
 #include "commands/common/total_advice.h"
 #include "commands/doctor/check_report.h"
@@ -34,26 +34,26 @@ static void papi_json(struct jt_json *json, const struct jt_papi_check *papi)
     jt_json_end_object(json);
 }
 
-static int describe(const struct jt_survey *survey, struct jt_call *call)
+static int describe(const struct jt_listing *listing, struct jt_call *call)
 {
     struct jt_check check;
     bool checks = jt_call_option(call, &check_option);
-    int status = checks ? jt_live_check(&check, survey->meter, &call->arena) : 0;
+    int status = checks ? jt_live_check(&check, listing->meter, &call->arena) : 0;
 
     if (status < 0)
         return status;
 
     struct jt_papi_check papi = jt_papi_check(&call->arena);
 
-    jt_diagnosis_text(&survey->page, &survey->inventory);
-    jt_advise_total_of_meter(&survey->page, call, survey->meter);
-    papi_text(&survey->page, &papi);
+    jt_diagnosis_text(&listing->page, &listing->inventory);
+    jt_advise_total_of_meter(&listing->page, call, listing->meter);
+    papi_text(&listing->page, &papi);
     if (checks)
-        jt_check_text(&survey->page, &check);
-    if (survey->json.stream) {
-        struct jt_json json = jt_json_document(survey->json.stream);
+        jt_check_text(&listing->page, &check);
+    if (listing->json.stream) {
+        struct jt_json json = jt_json_document(listing->json.stream);
 
-        jt_inventory_json(&json, &survey->inventory);
+        jt_inventory_json(&json, &listing->inventory);
         papi_json(&json, &papi);
         if (checks)
             jt_check_json(&json, &check);
@@ -64,10 +64,10 @@ static int describe(const struct jt_survey *survey, struct jt_call *call)
 
 static int doctor_main(struct jt_call *call)
 {
-    struct jt_survey survey;
-    int status = jt_survey_begin(&survey, call);
+    struct jt_listing listing;
+    int status = jt_listing_begin(&listing, call);
 
-    return jt_survey_end(&survey, status < 0 ? status : describe(&survey, call));
+    return jt_listing_end(&listing, status < 0 ? status : describe(&listing, call));
 }
 
 static const struct jt_option *const options[] = {&check_option, &jt_json_option, &jt_force_option,

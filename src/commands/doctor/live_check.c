@@ -13,7 +13,7 @@ enum {
 };
 
 struct live {
-    struct jt_load load;
+    struct jt_test_load load;
     const char *phase; /* that is shown; NULL before the first */
     int filled;
     int line_width;

@@ -33,7 +33,7 @@ static int parse_step(const char *text, int64_t *step_ns)
 }
 
 /* NULL on failure. */
-static const struct jt_format *parse(const struct jt_call *call, struct jt_export *export)
+static const struct jt_export_format *parse(const struct jt_call *call, struct jt_export *export)
 {
     const char *out = jt_call_option(call, &output_option);
 
@@ -42,7 +42,8 @@ static const struct jt_format *parse(const struct jt_call *call, struct jt_expor
         return NULL;
     }
 
-    const struct jt_format *format = jt_format_find(jt_call_option(call, &format_option), out);
+    const struct jt_export_format *format =
+        jt_format_find(jt_call_option(call, &format_option), out);
 
     export->table = jt_call_option(call, &table_option);
     if (!format || parse_step(jt_call_option(call, &step_option), &export->window.step_ns) < 0)
@@ -55,7 +56,7 @@ static const struct jt_format *parse(const struct jt_call *call, struct jt_expor
 }
 
 /* What the user might otherwise take for a fault of the export, or overlook. */
-static void remark(const struct jt_export *export, const struct jt_format *format)
+static void remark(const struct jt_export *export, const struct jt_export_format *format)
 {
     const struct jt_summary *summary = export->summary;
     bool shows_calls = format->draws_calls || (export->table && jt_equal(export->table, "calls"));
@@ -87,7 +88,7 @@ static int export_main(struct jt_call *call)
     if (status < 0)
         return status;
 
-    const struct jt_format *format = parse(call, &export);
+    const struct jt_export_format *format = parse(call, &export);
 
     if (!format)
         return jt_call_misused(call, -EINVAL);

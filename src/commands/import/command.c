@@ -126,7 +126,7 @@ static int parse_format(struct jt_call *call, struct jt_log_hints *hints)
     hints->format = name;
     if (!name || jt_equal(jt_format_for((char[]){""}, name)->name, name))
         return 0;
-    for (const struct jt_format *format = jt_formats; format->name; format++)
+    for (const struct jt_log_format *format = jt_formats; format->name; format++)
         if (!strstr(names, format->name))
             names = jt_text_join(&call->arena, names, ", ", format->name);
     return jt_fail(-EINVAL, "--format '%.50s' is none of these: %s", name, names);

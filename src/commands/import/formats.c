@@ -51,12 +51,12 @@ static const struct jt_rule perf_rules[] = {
     RULE("power/energy-psys/", "platform", "J"),     {0},
 };
 
-const struct jt_format jt_any_table = {.name = "table",
-                                       .devices = {"outlet|plug|gpu", "channel|sensor|entity_id",
-                                                   "device|device_id|meter", "host|hostname|node",
-                                                   "name"}};
+const struct jt_log_format jt_any_table = {
+    .name = "table",
+    .devices = {"outlet|plug|gpu", "channel|sensor|entity_id", "device|device_id|meter",
+                "host|hostname|node", "name"}};
 
-const struct jt_format jt_formats[] = {
+const struct jt_log_format jt_formats[] = {
     {.name = "nvidia-smi",
      .signature = "*power.draw*",
      .rules = RULES(RULE("power.draw", "gpu/#", "W"), RULE("power.draw.instant", "gpu/#", "W"),
@@ -178,11 +178,11 @@ const struct jt_format jt_formats[] = {
     {0},
 };
 
-const struct jt_format *jt_format_for(char *text, const char *name)
+const struct jt_log_format *jt_format_for(char *text, const char *name)
 {
-    const struct jt_format *named = &jt_any_table;
+    const struct jt_log_format *named = &jt_any_table;
 
-    for (const struct jt_format *format = jt_formats; format->name; format++) {
+    for (const struct jt_log_format *format = jt_formats; format->name; format++) {
         char *line = text;
         bool found = false;
 

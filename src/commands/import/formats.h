@@ -29,7 +29,7 @@ enum {
     JT_ROWS_IN_SECTIONS = 1 << 4,    /* each with a header of its own */
 };
 
-struct jt_format {
+struct jt_log_format {
     const char *name;      /* NULL after the last */
     const char *signature; /* for jt_title_matches(), of a line near the start */
     const struct jt_rule *rules;
@@ -44,9 +44,9 @@ struct jt_format {
     const char *caveat;
 };
 
-extern const struct jt_format jt_formats[], jt_any_table;
+extern const struct jt_log_format jt_formats[], jt_any_table;
 
 /* By the beginning of the text. With a `name` that is not NULL, only among those of that name. */
-const struct jt_format *jt_format_for(char *text, const char *name);
+const struct jt_log_format *jt_format_for(char *text, const char *name);
 
 #endif

@@ -48,7 +48,7 @@ static void note_assumptions(const struct jt_log *log)
                            (long long)log->omitted[i], (long long)log->first_omitted[i]);
 }
 
-static int find_table(struct jt_log *log, const struct jt_format *format, char separator)
+static int find_table(struct jt_log *log, const struct jt_log_format *format, char separator)
 {
     struct jt_sheet *sheet = &log->sheet;
 
@@ -93,7 +93,7 @@ int jt_import_log(struct jt_import *import)
     struct jt_description *description = jt_arena_alloc(arena, sizeof *description);
     int status = description ? read_log(&log) : jt_fail_memory();
 
-    if (status == 0 && (status = jt_log_survey(&log)) == 0 &&
+    if (status == 0 && (status = jt_log_scan(&log)) == 0 &&
         (status = jt_log_describe(&log, description)) == 0) {
         note_assumptions(&log);
         import->description = description;

@@ -7,10 +7,10 @@
 
 enum {
     JT_BLOCK_POINTS = 1024,
-    JT_SURVEYED_INTERVALS = 512,
+    JT_SCANNED_INTERVALS = 512,
 };
 
-struct jt_point {
+struct jt_log_point {
     int64_t at_ns;
     double value; /* watts or joules; NaN if there is none */
 };
@@ -18,7 +18,7 @@ struct jt_point {
 struct jt_block {
     int64_t previous, own, next; /* places in the spool, from 1; 0 is none */
     size_t count;
-    struct jt_point points[JT_BLOCK_POINTS];
+    struct jt_log_point points[JT_BLOCK_POINTS];
 };
 
 struct jt_factor {
@@ -46,21 +46,21 @@ struct jt_log_channel {
     bool increments, holds, used;
     int64_t spacing_ns, turns; /* between its rows, if that is given; and how many have been */
 
-    /* What the survey finds. Until it ends, "first" and "last" go by the file's order. */
-    struct jt_point first, last;
+    /* What the scan finds. Until it ends, "first" and "last" go by the file's order. */
+    struct jt_log_point first, last;
     double step; /* the finest place that a reading was written to */
     double highest, highest_watts;
     double joules, sum; /* roughly what it tells; and its values added up */
     double dip_from;    /* a count that it has lost most of, until it next rises */
     int64_t count, changes, falls, repeats, dropout_line, interval_ns;
-    int64_t intervals[JT_SURVEYED_INTERVALS]; /* the first few that are not 0 */
+    int64_t intervals[JT_SCANNED_INTERVALS]; /* the first few that are not 0 */
     size_t interval_count;
     bool newest_first;
 
     struct jt_block block; /* that is being filled or played */
     int64_t first_place;
     size_t played;
-    struct jt_point next;
+    struct jt_log_point next;
     struct jt_sensor sensor;
     struct jt_accumulator accumulator;
 };
@@ -78,7 +78,7 @@ struct jt_log {
     struct jt_import *import;
     const struct jt_log_hints *hints;
     struct jt_arena *arena;
-    const struct jt_format *format;
+    const struct jt_log_format *format;
     struct jt_sheet sheet;
     bool recognised; /* some title has met a rule */
 
@@ -98,16 +98,17 @@ int jt_log_interpret(void *context);
 /* Without a header: finds the measures in the latest row, and returns whether it has any. */
 int jt_log_find_readings(struct jt_log *log);
 
-/* rows.c: surveys and spools the readings, from the latest row on. */
+/* rows.c: scans and spools the readings, from the latest row on. */
 int jt_log_read_rows(struct jt_log *log);
 
-/* survey.c: looks at one reading; and after the last, sets the channels' `used` and `sensor`. */
-int jt_log_observe(const struct jt_log *log, struct jt_log_channel *channel, struct jt_point point);
-int jt_log_survey(struct jt_log *log);
+/* scan.c: looks at one reading; and after the last, sets the channels' `used` and `sensor`. */
+int jt_log_observe(const struct jt_log *log, struct jt_log_channel *channel,
+                   struct jt_log_point point);
+int jt_log_scan(struct jt_log *log);
 
 /* spool.c: keeps readings in constant memory. Then it gives them oldest first: 1 with `next`, or 0.
  */
-int jt_spool_add(struct jt_log *log, struct jt_log_channel *channel, struct jt_point point);
+int jt_spool_add(struct jt_log *log, struct jt_log_channel *channel, struct jt_log_point point);
 int jt_spool_rewind(struct jt_log *log, struct jt_log_channel *channel);
 int jt_spool_next(const struct jt_log *log, struct jt_log_channel *channel);
 

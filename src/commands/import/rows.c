@@ -17,12 +17,12 @@ enum {
     ROWS_A_LOOK = 1 << 16
 };
 
-struct reading {
+struct cell_reading {
     double value, step;
     bool full; /* it is what a register of 16 or 32 bits holds at most */
 };
 
-struct row {
+struct log_row {
     int64_t at_ns, first_ns, count;
     size_t device;
 };
@@ -37,7 +37,8 @@ static int omit(struct jt_log *log, enum jt_omission omission)
 /* ---- Readings ------------------------------------------------------------------------------- */
 
 /* Multiplies the reading by the factor's cell. */
-static inline int read_factor(struct jt_log *log, struct jt_factor *factor, struct reading *reading)
+static inline int read_factor(struct jt_log *log, struct jt_factor *factor,
+                              struct cell_reading *reading)
 {
     const struct jt_csv *csv = &log->sheet.csv;
     const char *cell = jt_csv_cell(csv, factor->number.column);
@@ -76,9 +77,9 @@ static inline int read_factor(struct jt_log *log, struct jt_factor *factor, stru
     return 0;
 }
 
-static int take_reading(struct jt_log *log, struct jt_measure *measure, const struct row *row)
+static int take_reading(struct jt_log *log, struct jt_measure *measure, const struct log_row *row)
 {
-    struct reading reading = {.value = 1};
+    struct cell_reading reading = {.value = 1};
     int status = measure->channels[row->device] ? 0 : jt_log_add_channel(log, measure, row->device);
 
     for (size_t i = 0; status == 0 && i < measure->factor_count; i++)
@@ -87,7 +88,7 @@ static int take_reading(struct jt_log *log, struct jt_measure *measure, const st
         return status;
 
     struct jt_log_channel *channel = measure->channels[row->device];
-    struct jt_point point = {row->at_ns, reading.value};
+    struct jt_log_point point = {row->at_ns, reading.value};
 
     /* An empty reading still takes its turn. */
     if (channel->spacing_ns && channel->turns > JT_TIME_LIMIT / channel->spacing_ns)
@@ -121,7 +122,7 @@ static int take_reading(struct jt_log *log, struct jt_measure *measure, const st
 /* ---- Device and time ------------------------------------------------------------------------ */
 
 /* Returns 1 unless the user has left the device out. */
-static int find_device(struct jt_log *log, struct row *row)
+static int find_device(struct jt_log *log, struct log_row *row)
 {
     const struct jt_log_hints *hints = log->hints;
     const char *name = jt_csv_cell(&log->sheet.csv, log->device_column);
@@ -235,7 +236,7 @@ static int pick_row(struct jt_log *log)
     return 1;
 }
 
-static int take_row(struct jt_log *log, struct row *row)
+static int take_row(struct jt_log *log, struct log_row *row)
 {
     const struct jt_csv *csv = &log->sheet.csv;
     size_t width = log->sheet.width, turns = log->hints->device_count;
@@ -266,7 +267,7 @@ int jt_log_read_rows(struct jt_log *log)
 {
     const struct jt_import *import = log->import;
     struct jt_csv *csv = &log->sheet.csv;
-    struct row row = {0};
+    struct log_row row = {0};
     int status = 1;
 
     for (int64_t i = 1; status > 0; i++) {

@@ -29,7 +29,7 @@ static int transfer(const struct jt_log *log, struct jt_block *block, int64_t pl
                    jt_status_text(status));
 }
 
-int jt_spool_add(struct jt_log *log, struct jt_log_channel *channel, struct jt_point point)
+int jt_spool_add(struct jt_log *log, struct jt_log_channel *channel, struct jt_log_point point)
 {
     struct jt_block *block = &channel->block;
     int status = 0;

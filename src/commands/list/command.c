@@ -1,30 +1,31 @@
 /* jouletap list: shows what can be read. */
 #include "commands/common/collect.h"
-#include "commands/common/survey.h"
+#include "commands/common/listing.h"
 #include "commands/common/targets.h"
 #include "output/formats.h"
 
 #include <errno.h>
 
-static int describe(struct jt_survey *survey, struct jt_call *call)
+static int describe(struct jt_listing *listing, struct jt_call *call)
 {
-    struct jt_inventory *inventory = &survey->inventory;
+    struct jt_inventory *inventory = &listing->inventory;
     bool all = jt_call_option(call, &jt_all_option);
-    int status = jt_collect_channels(inventory, survey->meter, (const char *const *)call->operands,
+    int status = jt_collect_channels(inventory, listing->meter, (const char *const *)call->operands,
                                      call->operand_count, &call->arena);
 
     if (status < 0)
         return status == -ENOENT ? jt_call_misused(call, status) : status;
-    status = jt_collect_values(inventory, survey->meter,
-                               all || call->operand_count > 0 || survey->json.stream, &call->arena);
+    status =
+        jt_collect_values(inventory, listing->meter,
+                          all || call->operand_count > 0 || listing->json.stream, &call->arena);
     if (status < 0)
         return status;
     if (call->operand_count > 0)
-        jt_inventory_text_channels(&survey->page, inventory);
+        jt_inventory_text_channels(&listing->page, inventory);
     else
-        jt_inventory_text(&survey->page, inventory, all);
-    if (survey->json.stream) {
-        struct jt_json json = jt_json_document(survey->json.stream);
+        jt_inventory_text(&listing->page, inventory, all);
+    if (listing->json.stream) {
+        struct jt_json json = jt_json_document(listing->json.stream);
 
         jt_inventory_json(&json, inventory);
         jt_inventory_json_channels(&json, inventory);
@@ -35,10 +36,10 @@ static int describe(struct jt_survey *survey, struct jt_call *call)
 
 static int list_main(struct jt_call *call)
 {
-    struct jt_survey survey;
-    int status = jt_survey_begin(&survey, call);
+    struct jt_listing listing;
+    int status = jt_listing_begin(&listing, call);
 
-    return jt_survey_end(&survey, status < 0 ? status : describe(&survey, call));
+    return jt_listing_end(&listing, status < 0 ? status : describe(&listing, call));
 }
 
 static const struct jt_option *const options[] = {&jt_json_option, &jt_force_option, &jt_all_option,

@@ -179,8 +179,8 @@ static const struct jt_bill *cost_of(struct report *report)
 {
     /* With a log, the total need not be the one whose power was recorded. */
     bool has_power = needs_history(report) && !report->overlay.log;
-    struct jt_usage usage = {report->job.begin_unix_ns, report->job.time,
-                             has_power ? &report->history.stack : NULL};
+    struct jt_consumption usage = {report->job.begin_unix_ns, report->job.time,
+                                   has_power ? &report->history.stack : NULL};
 
     if (report->walk) {
         usage.zero_unix_ns = jt_walk_description(report->walk)->begin_unix_ns;

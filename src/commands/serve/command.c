@@ -27,11 +27,11 @@ static const struct jt_option token_option = {"--token-file", NULL, "FILE",
 static int add_exporter(struct jt_call *call, struct jt_guest *guest)
 {
     static struct jt_exporter exporter;
-    const struct jt_listening listening = {.address = jt_call_option(call, &listen_option),
-                                           .certificate_file =
-                                               jt_call_option(call, &certificate_option),
-                                           .key_file = jt_call_option(call, &key_option),
-                                           .token_file = jt_call_option(call, &token_option)};
+    const struct jt_listen_options listening = {.address = jt_call_option(call, &listen_option),
+                                                .certificate_file =
+                                                    jt_call_option(call, &certificate_option),
+                                                .key_file = jt_call_option(call, &key_option),
+                                                .token_file = jt_call_option(call, &token_option)};
     int status = 0;
 
     if (listening.address) {

@@ -12,7 +12,7 @@
 #define SET_TEXT(field, text) snprintf(field, sizeof(field), "%s", (text) ? (text) : "")
 
 /* A track's tally through changes of channel and of meter, before it is rounded. */
-struct jt_counter {
+struct jt_published_track {
     struct jt_tally tally;
     struct jt_splice splice;
     const struct jt_accumulator *followed;
@@ -40,7 +40,7 @@ static struct jt_tally normalised(const struct jt_input *input, int64_t now_ns)
     return tally;
 }
 
-static void follow(struct jt_counter *counter, const struct jt_input *input, int64_t now_ns)
+static void follow(struct jt_published_track *counter, const struct jt_input *input, int64_t now_ns)
 {
     struct jt_tally next = normalised(input, now_ns);
 
@@ -60,7 +60,8 @@ static void follow(struct jt_counter *counter, const struct jt_input *input, int
 }
 
 /* Readers see one channel, so it must tell them what spoke against the best. */
-static void follow_relay(struct jt_counter *counter, const struct jt_relay *relay, int64_t now_ns)
+static void follow_relay(struct jt_published_track *counter, const struct jt_relay *relay,
+                         int64_t now_ns)
 {
     const struct jt_input *input = jt_relay_input(relay);
     const struct jt_accumulator *best = relay->best.accumulator;
@@ -81,7 +82,7 @@ static void follow_relay(struct jt_counter *counter, const struct jt_relay *rela
 }
 
 /* Whatever depends on the load is worked out from rounded figures, or it would give them away. */
-static void round_off(struct jt_tally *shown, struct jt_counter *counter, uint64_t grain)
+static void round_off(struct jt_tally *shown, struct jt_published_track *counter, uint64_t grain)
 {
     struct jt_tally tally = counter->tally;
     double grain_joules = (double)grain / JT_LIVE_COUNTS_PER_JOULE;
@@ -215,7 +216,7 @@ static void inherit(struct jt_publisher *publisher, struct jt_live_description *
         index++;
     publisher->snapshot->tallies[index] = *tally;
     if (index < publisher->counter_count) {
-        publisher->counters[index] = (struct jt_counter){
+        publisher->counters[index] = (struct jt_published_track){
             .tally = *tally, .has_history = true, .moved_at_ns = tally->until_ns - tally->lost_ns};
         return;
     }

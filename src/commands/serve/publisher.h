@@ -19,7 +19,7 @@ struct jt_publication {
 struct jt_publisher {
     struct jt_live table;
     struct jt_live_snapshot *snapshot;
-    struct jt_counter *counters; /* by track */
+    struct jt_published_track *counters; /* by track */
     size_t counter_count;
     uint64_t grain;
     int64_t due_ns;

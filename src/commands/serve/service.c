@@ -1,7 +1,7 @@
 #include "commands/serve/service.h"
 
-#include "commands/serve/ground.h"
-#include "commands/serve/station.h"
+#include "commands/serve/folder.h"
+#include "commands/serve/served_meter.h"
 #include "library/base/error.h"
 #include "library/meter/observer.h"
 
@@ -32,8 +32,8 @@ struct child {
 
 struct parent {
     const struct jt_service *service;
-    struct jt_station_plan plan;
-    struct jt_ground ground;
+    struct jt_serving_plan plan;
+    struct jt_service_folder home;
     struct jt_user user;
     sigset_t signals;
     pid_t pid;
@@ -70,7 +70,7 @@ _Noreturn static void collect(struct parent *parent)
 {
     struct jt_meter_config config = parent->service->meter;
     uint64_t hardware = jt_hardware_digest(parent->plan.sysroot);
-    struct jt_station station;
+    struct jt_served_meter served;
 
     config.options.flags |= JTAP_OPEN_ALL_GPUS;
     config.segment_path = "";
@@ -82,7 +82,7 @@ _Noreturn static void collect(struct parent *parent)
 
     struct jtap_meter *meter = jt_meter_open(&config);
 
-    if (!meter || jt_station_open(&station, &parent->plan, meter, hardware))
+    if (!meter || jt_served_meter_open(&served, &parent->plan, meter, hardware))
         give_up(parent);
     if (jt_meter_tree(meter)->track_count == 0 && !parent->has_served) {
         jt_fail(-ENODEV, "there is no sensor to serve yet; 'jouletap doctor' tells why");
@@ -96,23 +96,23 @@ _Noreturn static void collect(struct parent *parent)
         jt_fail(-ENOENT, "readers have no total until its sensor appears: %s", cause);
         parent->service->report_failure();
     }
-    close(parent->ground.folder);
+    close(parent->home.folder);
     kill(parent->pid, SIGNAL_READY);
     if (jt_user_become(&parent->user, parent->pid))
         give_up(parent);
     await_dismissal(parent);
-    jt_station_close(&station);
+    jt_served_meter_close(&served);
     /* A BMC has few sessions, and a serial meter would go on sending. */
     if (jt_meter_has_urls(meter))
         jtap_meter_close(meter);
-    _exit(START_ANOTHER + (station.ended ? (int)station.plan.retries : 0));
+    _exit(START_ANOTHER + (served.ended ? (int)served.plan.retries : 0));
 }
 
 _Noreturn static void host(struct parent *parent)
 {
     const struct jt_guest *guest = &parent->service->guest;
 
-    close(parent->ground.folder);
+    close(parent->home.folder);
     munmap(parent->rejections, JT_REJECTION_FLAGS);
     (void)signal(SIGTERM, SIG_DFL);
     sigemptyset(&parent->signals);
@@ -131,7 +131,7 @@ static void start_if_due(struct parent *parent, struct child *child, void (*run)
         return;
     child->pid = fork();
     if (child->pid == 0) {
-        close(parent->ground.lock);
+        close(parent->home.lock);
         prctl(PR_SET_PDEATHSIG, SIGKILL);
         prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0);
         run(parent);
@@ -220,7 +220,7 @@ static int prepare(struct parent *parent)
     /* Its options would then be an ordinary user's. */
     if (getauxval(AT_SECURE))
         return jt_fail(-EPERM, "serve does not run setuid or with file capabilities");
-    parent->plan = (struct jt_station_plan){
+    parent->plan = (struct jt_serving_plan){
         .sysroot = sysroot && !jt_equal(sysroot, "/") ? sysroot : "",
         .total = options->total,
         .epoch = (uint64_t)jt_now_with_suspend(NULL),
@@ -237,8 +237,8 @@ static int prepare(struct parent *parent)
     if (status == 0 && service->fast_group)
         status = jt_group_find(&parent->plan.fast_group, service->fast_group);
     if (status == 0)
-        status = jt_ground_claim(&parent->ground, parent->plan.sysroot);
-    parent->plan.folder = parent->ground.folder;
+        status = jt_service_folder_claim(&parent->home, parent->plan.sysroot);
+    parent->plan.folder = parent->home.folder;
     return status;
 }
 
@@ -261,6 +261,6 @@ int jt_serve(const struct jt_service *service)
     status = supervise(&parent);
     stop(&parent.guest);
     stop(&parent.collector);
-    jt_ground_leave(&parent.ground);
+    jt_service_folder_leave(&parent.home);
     return status;
 }

@@ -9,7 +9,7 @@
 #include <math.h>
 #include <stdio.h>
 
-struct search {
+struct channel_search {
     const char *pattern;
     bool glob;
     jt_channel_visitor *visit;
@@ -27,7 +27,7 @@ static size_t channel_count(struct jt_source *source)
 
 static void try_name(struct jt_channel *channel, const char *name, void *context)
 {
-    struct search *search = context;
+    struct channel_search *search = context;
 
     if (channel == search->latest ||
         !(jt_equal(search->pattern, name) || (search->glob && !fnmatch(search->pattern, name, 0))))
@@ -37,24 +37,24 @@ static void try_name(struct jt_channel *channel, const char *name, void *context
 }
 
 /* How much of the source's or component's name the pattern spells out. */
-static size_t literal_length(const struct search *search)
+static size_t literal_length(const struct channel_search *search)
 {
     return strcspn(search->pattern, search->glob ? ":*?[\\" : ":");
 }
 
 /* Spares the other sources the work of listing their channels. */
-static bool could_have(const struct jt_source *source, const struct search *search)
+static bool could_have(const struct jt_source *source, const struct channel_search *search)
 {
     return strncmp(source->definition.name, search->pattern, literal_length(search)) == 0;
 }
 
-static int fail_as_off(const struct search *search, const struct jt_source *source)
+static int fail_as_off(const struct channel_search *search, const struct jt_source *source)
 {
     return jt_fail(-ENOENT, "no channel named '%.200s': the source %s is not on: %s",
                    search->pattern, source->definition.name, source->info.reason);
 }
 
-static int fail_to_match(struct jtap_meter *meter, struct search *search)
+static int fail_to_match(struct jtap_meter *meter, struct channel_search *search)
 {
     for (size_t i = 0; i < meter->source_count; i++) {
         struct jt_source *source = meter->sources[i];
@@ -71,7 +71,7 @@ static int fail_to_match(struct jtap_meter *meter, struct search *search)
 
 static void suggest_papi_name(struct jt_channel *channel, const char *name, void *context)
 {
-    struct search *search = context;
+    struct channel_search *search = context;
 
     (void)channel;
     jt_suggestion_offer(&search->suggestion, name);
@@ -81,7 +81,7 @@ static void suggest_papi_name(struct jt_channel *channel, const char *name, void
     }
 }
 
-static int match_papi_name(struct jtap_meter *meter, struct search *search)
+static int match_papi_name(struct jtap_meter *meter, struct channel_search *search)
 {
     jt_papi_names(meter, search->pattern, literal_length(search), try_name, search);
     if (search->latest)
@@ -101,7 +101,8 @@ static int match_papi_name(struct jtap_meter *meter, struct search *search)
 int jt_channels_match(struct jtap_meter *meter, const char *pattern, bool glob,
                       jt_channel_visitor *visit, void *context)
 {
-    struct search search = {pattern, glob, visit, context, .suggestion = {.typed = pattern}};
+    struct channel_search search = {pattern, glob, visit, context,
+                                    .suggestion = {.typed = pattern}};
 
     if (strstr(pattern, JT_PAPI_SEPARATOR))
         return match_papi_name(meter, &search);

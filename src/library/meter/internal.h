@@ -232,7 +232,7 @@ enum jt_occasion {
 };
 
 /* The times around a batch of reads. */
-struct jt_moment {
+struct jt_batch_times {
     int64_t before_ns, after_ns;
 };
 
@@ -294,7 +294,7 @@ void jt_sharing_leave(struct jtap_meter *meter);
 /* ---- observer.c, span.c, channels.c, meter.c ------------------------------------------------ */
 
 /* Locked. */
-void jt_observers_tell(struct jtap_meter *meter, struct jt_moment moment);
+void jt_observers_tell(struct jtap_meter *meter, struct jt_batch_times moment);
 
 /* Offers each domain's recent power to the open spans as a peak. Locked. */
 void jt_spans_note_peaks(struct jtap_meter *meter);

@@ -24,7 +24,7 @@ void jt_meter_unobserve(struct jtap_meter *meter, struct jt_observer *observer)
     pthread_mutex_unlock(&meter->lock);
 }
 
-void jt_observers_tell(struct jtap_meter *meter, struct jt_moment moment)
+void jt_observers_tell(struct jtap_meter *meter, struct jt_batch_times moment)
 {
     const struct jt_batch batch = {moment.before_ns, moment.after_ns, meter->asleep_ns,
                                    &meter->tree, meter->relays};

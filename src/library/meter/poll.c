@@ -154,7 +154,7 @@ static inline int64_t time_after(struct jtap_meter *meter, int64_t before_ns)
 }
 
 static inline void accumulate(struct jt_channel *channel, const struct jtap_reading *reading,
-                              struct jt_moment moment)
+                              struct jt_batch_times moment)
 {
     struct jt_energy_state *energy = channel->energy;
     int64_t window_from_ns = energy->accumulator.recent_from_ns;
@@ -193,7 +193,7 @@ static void note_level(struct jt_levels *levels, double value)
     levels->count++;
 }
 
-static inline void digest(struct jt_source *source, struct jt_moment moment)
+static inline void digest(struct jt_source *source, struct jt_batch_times moment)
 {
     for (size_t i = 0; i < source->batch_size; i++) {
         struct jt_channel *channel = source->batch[i];
@@ -212,7 +212,7 @@ static inline void digest(struct jt_source *source, struct jt_moment moment)
 
 int64_t jt_poll_quick(struct jtap_meter *meter, enum jt_occasion occasion)
 {
-    struct jt_moment moment = {.before_ns = jt_now(meter->clock)};
+    struct jt_batch_times moment = {.before_ns = jt_now(meter->clock)};
     size_t count = meter->quick_count; /* a fallback may add a source meanwhile */
 
     for (size_t i = 0; i < count; i++) {
@@ -233,7 +233,7 @@ int64_t jt_poll_quick(struct jtap_meter *meter, enum jt_occasion occasion)
 void jt_poll_source(struct jt_source *source, enum jt_occasion occasion)
 {
     struct jtap_meter *meter = source->meter;
-    struct jt_moment moment = {.before_ns = jt_now(meter->clock)};
+    struct jt_batch_times moment = {.before_ns = jt_now(meter->clock)};
 
     gather(source, occasion, moment.before_ns);
     if (source->batch_size == 0)
@@ -259,7 +259,7 @@ void jt_poll_source(struct jt_source *source, enum jt_occasion occasion)
 void jt_poll_first(struct jt_source *source)
 {
     const struct jt_virtual_clock *clock = source->meter->clock;
-    struct jt_moment moment = {.before_ns = jt_now(clock)};
+    struct jt_batch_times moment = {.before_ns = jt_now(clock)};
 
     source->batch_size = 0;
     for (size_t i = 0; i < source->channel_count; i++)

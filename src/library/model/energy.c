@@ -69,18 +69,18 @@ double jt_skew_of(const struct jt_sensor *sensor, const struct jtap_energy *ener
 }
 
 /* How the time from the end of a tally to its mark is accounted for. */
-struct edge {
+struct tally_edge {
     double unmeasured_seconds; /* the sensor is failing */
     double lag_seconds;        /* it works, and was read a little before or after the mark */
 };
 
-static struct edge edge_at(const struct jt_sensor *sensor, struct jt_mark mark)
+static struct tally_edge edge_at(const struct jt_sensor *sensor, struct jt_mark mark)
 {
     int64_t lag_ns = mark.at_ns - mark.tally->until_ns;
 
     if (lag_ns > 0 && (!jt_tally_works(mark.tally) || lag_ns > sensor->patience_ns))
-        return (struct edge){.unmeasured_seconds = jt_seconds(lag_ns)};
-    return (struct edge){.lag_seconds = jt_seconds(lag_ns)};
+        return (struct tally_edge){.unmeasured_seconds = jt_seconds(lag_ns)};
+    return (struct tally_edge){.lag_seconds = jt_seconds(lag_ns)};
 }
 
 static unsigned flags_between(const struct jt_sensor *sensor, const struct jt_tally *from,
@@ -201,7 +201,7 @@ struct jtap_energy jt_energy_between(const struct jt_sensor *sensor, struct jt_m
     if (energy.flags & NOT_BELIEVED)
         return energy;
 
-    struct edge first = edge_at(sensor, begin), last = edge_at(sensor, end);
+    struct tally_edge first = edge_at(sensor, begin), last = edge_at(sensor, end);
     double lost = jt_seconds(to->lost_ns - from->lost_ns);
     double measured = jt_seconds(to->until_ns - from->until_ns - (to->lost_ns - from->lost_ns));
     double joules = jt_tally_joules(sensor, from, to);

@@ -3,7 +3,7 @@
 #include "library/base/util.h"
 
 /* In listing order. Limits are for one numbered part, and several times today's largest. */
-static const struct family {
+static const struct kind_of_part {
     const char *name;
     double max_watts;
 } families[] = {

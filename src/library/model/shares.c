@@ -20,7 +20,7 @@ static int64_t count_thread(const struct jt_marked_step *step, const struct jt_t
 
     memset(open_ns, 0, JT_MAX(thread->region_limit, 1) * sizeof *open_ns);
     for (uint32_t region = thread->region_limit; region-- > 1;) {
-        const struct jt_use *use = &thread->uses[region];
+        const struct jt_region_use *use = &thread->uses[region];
         struct jt_portion *portion = &portions[region];
 
         open_ns[region] += use->self_ns;

@@ -12,7 +12,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
-struct jt_use {
+struct jt_region_use {
     int64_t self_ns;
     uint64_t calls;
     double work;
@@ -24,7 +24,7 @@ struct jt_thread_step {
     bool throughout; /* it was there from the beginning of the step to its end */
     bool backdrop;   /* a script's: it takes only what the processes leave */
     uint64_t absent; /* a bit for each audience that its process is not in */
-    const struct jt_use *uses;
+    const struct jt_region_use *uses;
     uint32_t region_limit;
 };
 
@@ -41,7 +41,7 @@ struct jt_marked_step {
 
 struct jt_portion {
     uint32_t region;
-    struct jt_use use; /* summed over threads */
+    struct jt_region_use use; /* summed over threads */
     int64_t open_ns;
     double own, whole; /* from 0 to 1: without its descendants, and with them */
 };

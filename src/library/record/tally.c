@@ -21,7 +21,7 @@ enum type {
     }
 
 /* In the order of their bits: the seven that change most share a byte. */
-static const struct field {
+static const struct tally_field {
     size_t offset, size;
     enum type type;
 } fields_by_bit[] = {
@@ -52,7 +52,7 @@ unsigned jt_differing_fields(const struct jt_accumulator *a, const struct jt_acc
     unsigned fields = 0;
 
     for (size_t bit = 0; bit < JT_COUNT(fields_by_bit); bit++) {
-        const struct field *field = &fields_by_bit[bit];
+        const struct tally_field *field = &fields_by_bit[bit];
 
         if (memcmp((const char *)a + field->offset, (const char *)b + field->offset, field->size) !=
             0)
@@ -92,7 +92,7 @@ void jt_wire_fields(struct jt_wire *wire, struct jt_accumulator *accumulator, un
                     int64_t near_ns)
 {
     JT_WIRE_FIELD(wire, fields, (1U << JT_COUNT(fields_by_bit)) - 1);
-    for (const struct field *field = fields_by_bit; fields; field++, fields >>= 1)
+    for (const struct tally_field *field = fields_by_bit; fields; field++, fields >>= 1)
         if (fields & 1)
             wire_field(wire, field->type, (char *)accumulator + field->offset, near_ns);
 }

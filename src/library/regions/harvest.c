@@ -23,7 +23,7 @@ struct follower {
     uint64_t absent;       /* the audiences that this process is not in */
     uint32_t region_limit; /* the length of both arrays */
     struct seen *seen;
-    struct jt_use *uses;
+    struct jt_region_use *uses;
     struct jt_trace_reader trace;
 };
 
@@ -186,7 +186,7 @@ static bool widen(struct follower *follower, uint32_t limit)
     if (limit <= follower->region_limit)
         return true;
 
-    struct jt_use *uses = realloc(follower->uses, limit * sizeof *uses);
+    struct jt_region_use *uses = realloc(follower->uses, limit * sizeof *uses);
     struct seen *seen = uses ? realloc(follower->seen, limit * sizeof *seen) : NULL;
 
     if (uses)
@@ -200,16 +200,16 @@ static bool widen(struct follower *follower, uint32_t limit)
 }
 
 /* A marker that races with the harvest shifts a little time between steps, and none is lost. */
-static struct jt_use take_use(struct jt_harvester *harvester, const struct jt_count *count,
-                              struct seen *seen)
+static struct jt_region_use take_use(struct jt_harvester *harvester, const struct jt_count *count,
+                                     struct seen *seen)
 {
     int64_t length_ns = harvester->step.to_ns - harvester->step.from_ns;
     struct seen now = {jt_stopwatch_stopped(JT_PEEK(count->time), harvester->step.to_ns),
                        JT_PEEK(count->calls), JT_PEEK(count->work)};
     int64_t ran_ns = (int64_t)(now.time - seen->time) / 2;
-    struct jt_use use = {.self_ns = JT_MAX(0, JT_MIN(ran_ns, length_ns)),
-                         .calls = now.calls - seen->calls,
-                         .work = now.work - seen->work};
+    struct jt_region_use use = {.self_ns = JT_MAX(0, JT_MIN(ran_ns, length_ns)),
+                                .calls = now.calls - seen->calls,
+                                .work = now.work - seen->work};
     bool sound = ran_ns > -SLACK_NS && ran_ns < length_ns + SLACK_NS &&
                  use.calls < (uint64_t)(length_ns + SLACK_NS) && use.work >= 0 &&
                  isfinite(use.work);
@@ -221,7 +221,7 @@ static struct jt_use take_use(struct jt_harvester *harvester, const struct jt_co
     }
     find_trouble(harvester, JT_TROUBLE_OVERWRITTEN, 0);
     *seen = now;
-    return (struct jt_use){0};
+    return (struct jt_region_use){0};
 }
 
 static int64_t changed_within_step(const struct jt_marked_step *step, const struct jt_slot *slot)

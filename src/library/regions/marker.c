@@ -85,7 +85,7 @@ __attribute__((noinline)) static void trace_begin(struct jt_marker *marker, int6
 /* A name that was cut short matches only as a literal, and otherwise takes the slow paths. */
 static inline bool is_named(const struct jt_marker *marker, uint32_t region, const char *name)
 {
-    return name == JT_PEEK(marker->team->literals[region]) ||
+    return name == JT_PEEK(marker->process->literals[region]) ||
            jt_equal(name, marker->tables->regions[region].name.text);
 }
 
@@ -102,23 +102,23 @@ static inline void show_workers(struct jt_marker *marker, uint32_t depth, uint32
 {
     marker->anchor_depth = depth;
     /* Pairs with the load in context_of(): who sees the region sees its name. */
-    atomic_store_explicit(&marker->team->anchor, region, memory_order_release);
+    atomic_store_explicit(&marker->process->anchor, region, memory_order_release);
 }
 
 ALWAYS_INLINE void push(struct jt_marker *marker, uint32_t region, int64_t now_ns)
 {
-    struct jt_team *team = marker->team;
+    struct jt_marking_process *process = marker->process;
     uint32_t depth = ++marker->stack.depth;
     struct jt_frame *frame = &marker->stack.frames[depth];
 
     *frame = (struct jt_frame){.began_ns = now_ns, .region = region, .counted = region};
     hand_over(marker, frame[-1].counted, region, now_ns);
-    if (marker->leads && marker->anchor_depth == depth - 1 && !JT_PEEK(team->teamwork[region]))
+    if (marker->leads && marker->anchor_depth == depth - 1 && !JT_PEEK(process->teamwork[region]))
         show_workers(marker, depth, region);
     if (JT_UNLIKELY(marker->events))
         trace_begin(marker, now_ns);
-    if (JT_UNLIKELY(!JT_PEEK(team->brief[region]))) {
-        JT_POKE(team->brief[region], true);
+    if (JT_UNLIKELY(!JT_PEEK(process->brief[region]))) {
+        JT_POKE(process->brief[region], true);
         ring(marker->tables, now_ns);
     }
 }
@@ -135,7 +135,7 @@ ALWAYS_INLINE void pop(struct jt_marker *marker, int64_t now_ns)
     if (marker->anchor_depth == depth)
         show_workers(marker, depth - 1, frame[-1].region);
     if (JT_UNLIKELY(now_ns - frame->began_ns >= JT_PEEK(marker->tables->long_call_ns))) {
-        JT_POKE(marker->team->brief[frame->region], false);
+        JT_POKE(marker->process->brief[frame->region], false);
         ring(marker->tables, now_ns);
     }
 }
@@ -163,7 +163,7 @@ static inline bool is_workers_outermost(const struct jt_marker *marker)
 static inline uint32_t context_of(const struct jt_marker *marker)
 {
     if (is_workers_outermost(marker))
-        return 2 * atomic_load_explicit(&marker->team->anchor, memory_order_acquire) + 1;
+        return 2 * atomic_load_explicit(&marker->process->anchor, memory_order_acquire) + 1;
     return 2 * marker->stack.frames[marker->stack.depth].region;
 }
 
@@ -178,13 +178,13 @@ static inline struct jt_recent *recent_for(struct jt_marker *marker, uint32_t co
 static uint32_t find(struct jt_marker *marker, const char *name)
 {
     uint32_t context = context_of(marker);
-    uint32_t region = context % 2 ? jt_region_find_for_worker(marker->team, context / 2, name)
-                                  : jt_region_find(marker->team, context / 2, name);
+    uint32_t region = context % 2 ? jt_region_find_for_worker(marker->process, context / 2, name)
+                                  : jt_region_find(marker->process, context / 2, name);
 
     /* Pairs with the collector's load: who sees the limit sees the names below it. */
     if (region >= JT_PEEK(marker->slot->region_limit))
         atomic_store_explicit(&marker->slot->region_limit, region + 1, memory_order_release);
-    jt_region_note_literal(marker->team, region, name);
+    jt_region_note_literal(marker->process, region, name);
     *recent_for(marker, context, name) = (struct jt_recent){(uint16_t)context, (uint16_t)region};
     return region;
 }

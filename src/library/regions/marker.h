@@ -1,6 +1,6 @@
 /*
- * Markers, with time as an argument. A team is the threads of one process, and a marker is one
- * thread's. session/markers.c keeps one of each for the public calls.
+ * Markers, with time as an argument. Each thread has a marker, and each process a list of them.
+ * session/markers.c keeps one of each for the public calls.
  */
 #ifndef JT_REGIONS_MARKER_H
 #define JT_REGIONS_MARKER_H
@@ -10,11 +10,11 @@
 #include <pthread.h>
 
 enum {
-    JT_TEAM_INDEX_LENGTH = 4096,
+    JT_PROCESS_INDEX_LENGTH = 4096,
     JT_MARKER_CACHE_BITS = 8,
 };
 
-struct jt_team {
+struct jt_marking_process {
     /* The main thread's open region, under which workers nest. It changes often. */
     alignas(JT_CACHE_LINE) _Atomic uint32_t anchor;
     char rest_of_line[JT_CACHE_LINE - sizeof(uint32_t)];
@@ -22,7 +22,7 @@ struct jt_team {
     struct jt_mapping mapping;
     pthread_mutex_t naming;
     uint32_t ticket;
-    _Atomic uint16_t index[JT_TEAM_INDEX_LENGTH]; /* regions, by their key */
+    _Atomic uint16_t index[JT_PROCESS_INDEX_LENGTH]; /* regions, by their key */
     /* By region: its last call was too short for readings at its edges. */
     _Atomic bool brief[JT_REGION_COUNT];
     /* By region: it is some worker's outermost, so the main thread is just one more worker in it.
@@ -36,7 +36,7 @@ struct jt_team {
 };
 
 struct jt_marker {
-    alignas(JT_CACHE_LINE) struct jt_team *team;
+    alignas(JT_CACHE_LINE) struct jt_marking_process *process;
     struct jt_tables *tables;
     struct jt_slot *slot;
     struct jt_count *counts;
@@ -50,15 +50,16 @@ struct jt_marker {
     } recent[1 << JT_MARKER_CACHE_BITS];
 };
 
-/* ---- team.c --------------------------------------------------------------------------------- */
+/* ---- process.c ---------------------------------------------------------------------------------
+ */
 
 /* NULL if the segment cannot be used. */
-struct jt_team *jt_team_open(const char *segment_path);
+struct jt_marking_process *jt_marking_process_open(const char *segment_path);
 /* To a collector this is the death of the process. */
-void jt_team_close(struct jt_team *team);
+void jt_marking_process_close(struct jt_marking_process *process);
 
 /* NULL if there is no free slot. */
-struct jt_marker *jt_marker_new(struct jt_team *team, bool leads);
+struct jt_marker *jt_marker_new(struct jt_marking_process *process, bool leads);
 /* Has a new main thread's regions nest under those that were open at a fork(). */
 void jt_marker_inherit(struct jt_marker *marker, const struct jt_stack *stack);
 /* Ends its open regions, and frees its slot. */
@@ -84,13 +85,14 @@ void jt_marker_introduce(struct jt_marker *marker);
 
 bool jt_region_has_name(const struct jt_tables *tables, uint32_t region, const char *name);
 /* Finds or makes the region for `name` within `parent`. 0, having said why, if it cannot. */
-uint32_t jt_region_find(struct jt_team *team, uint32_t parent, const char *name);
+uint32_t jt_region_find(struct jt_marking_process *process, uint32_t parent, const char *name);
 /* The same for a worker's outermost region. */
-uint32_t jt_region_find_for_worker(struct jt_team *team, uint32_t anchor, const char *name);
+uint32_t jt_region_find_for_worker(struct jt_marking_process *process, uint32_t anchor,
+                                   const char *name);
 /* The read-only part of the executable. A library's will not do, since it may be unloaded. */
 struct jt_addresses jt_program_constants(void);
-/* Keeps the address of the region's name, if that is among the team's `constants`. */
-void jt_region_note_literal(struct jt_team *team, uint32_t region, const char *name);
+/* Keeps the address of the region's name, if that is among the process's `constants`. */
+void jt_region_note_literal(struct jt_marking_process *process, uint32_t region, const char *name);
 /* Whether the region counts its work in this unit: the first that it was given. */
 bool jt_region_takes_unit(struct jt_tables *tables, uint32_t region, const char *unit);
 

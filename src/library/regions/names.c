@@ -36,9 +36,10 @@ static uint32_t claim(struct jt_tables *tables, uint64_t key)
     return 0;
 }
 
-static uint32_t add(struct jt_team *team, uint64_t key, uint32_t parent, const char *name)
+static uint32_t add(struct jt_marking_process *process, uint64_t key, uint32_t parent,
+                    const char *name)
 {
-    struct jt_tables *tables = team->mapping.tables;
+    struct jt_tables *tables = process->mapping.tables;
     uint32_t region = claim(tables, key);
     struct jt_marked_region *marked = &tables->regions[region];
 
@@ -47,32 +48,33 @@ static uint32_t add(struct jt_team *team, uint64_t key, uint32_t parent, const c
         return 0;
     }
     /* The process that claimed it may have died, so whoever needs the name writes it. */
-    pthread_mutex_lock(&team->naming);
+    pthread_mutex_lock(&process->naming);
     if (!atomic_load(&marked->name.written)) {
         if (strnlen(name, JT_NAME_MAX + 1) > JT_NAME_MAX)
             jt_note_trouble(tables, JT_TROUBLE_LONG_NAME, name);
         JT_POKE(marked->parent, parent);
         jt_label_write(&marked->name, name);
     }
-    pthread_mutex_unlock(&team->naming);
+    pthread_mutex_unlock(&process->naming);
     return region;
 }
 
-static uint32_t find_child(struct jt_team *team, uint32_t parent, const char *name)
+static uint32_t find_child(struct jt_marking_process *process, uint32_t parent, const char *name)
 {
     uint64_t key = key_of(parent, name);
 
-    for (size_t tries = 0; tries < JT_TEAM_INDEX_LENGTH; tries++) {
-        _Atomic uint16_t *entry = &team->index[((key ^ key >> 32) + tries) % JT_TEAM_INDEX_LENGTH];
+    for (size_t tries = 0; tries < JT_PROCESS_INDEX_LENGTH; tries++) {
+        _Atomic uint16_t *entry =
+            &process->index[((key ^ key >> 32) + tries) % JT_PROCESS_INDEX_LENGTH];
         uint32_t region = atomic_load(entry);
 
         if (!region) {
-            region = add(team, key, parent, name);
+            region = add(process, key, parent, name);
             /* If another thread has just taken the entry, the next call tries again. */
             atomic_compare_exchange_strong(entry, &(uint16_t){0}, (uint16_t)region);
             return region;
         }
-        if (JT_PEEK(team->mapping.tables->keys[region]) == key)
+        if (JT_PEEK(process->mapping.tables->keys[region]) == key)
             return region;
     }
     return 0;
@@ -83,9 +85,9 @@ bool jt_region_has_name(const struct jt_tables *tables, uint32_t region, const c
     return strncmp(name, tables->regions[region].name.text, JT_NAME_MAX) == 0;
 }
 
-uint32_t jt_region_find(struct jt_team *team, uint32_t parent, const char *name)
+uint32_t jt_region_find(struct jt_marking_process *process, uint32_t parent, const char *name)
 {
-    struct jt_tables *tables = team->mapping.tables;
+    struct jt_tables *tables = process->mapping.tables;
     uint32_t depth = 0;
 
     /* Recursion comes back to the same region, and does not grow the tree. */
@@ -93,24 +95,25 @@ uint32_t jt_region_find(struct jt_team *team, uint32_t parent, const char *name)
         if (jt_region_has_name(tables, region, name))
             return region;
     if (depth < JT_DEPTH_MAX)
-        return find_child(team, parent, name);
+        return find_child(process, parent, name);
     jt_note_trouble(tables, JT_TROUBLE_TOO_DEEP, name);
     return 0;
 }
 
-uint32_t jt_region_find_for_worker(struct jt_team *team, uint32_t anchor, const char *name)
+uint32_t jt_region_find_for_worker(struct jt_marking_process *process, uint32_t anchor,
+                                   const char *name)
 {
-    const struct jt_tables *tables = team->mapping.tables;
+    const struct jt_tables *tables = process->mapping.tables;
     uint32_t parent = anchor;
 
     for (uint32_t region = anchor; region; region = jt_parent_of(tables, region))
-        if (JT_PEEK(team->teamwork[region]))
+        if (JT_PEEK(process->teamwork[region]))
             parent = jt_parent_of(tables, region);
 
-    uint32_t region = jt_region_find(team, parent, name);
+    uint32_t region = jt_region_find(process, parent, name);
 
-    if (region && !JT_PEEK(team->teamwork[region]))
-        JT_POKE(team->teamwork[region], true);
+    if (region && !JT_PEEK(process->teamwork[region]))
+        JT_POKE(process->teamwork[region], true);
     return region;
 }
 
@@ -134,11 +137,11 @@ struct jt_addresses jt_program_constants(void)
     return constants;
 }
 
-void jt_region_note_literal(struct jt_team *team, uint32_t region, const char *name)
+void jt_region_note_literal(struct jt_marking_process *process, uint32_t region, const char *name)
 {
-    if ((uintptr_t)name >= team->constants.from && (uintptr_t)name < team->constants.to && region &&
-        !JT_PEEK(team->literals[region]))
-        JT_POKE(team->literals[region], name);
+    if ((uintptr_t)name >= process->constants.from && (uintptr_t)name < process->constants.to &&
+        region && !JT_PEEK(process->literals[region]))
+        JT_POKE(process->literals[region], name);
 }
 
 bool jt_region_takes_unit(struct jt_tables *tables, uint32_t region, const char *unit)

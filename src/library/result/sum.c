@@ -59,10 +59,10 @@ void jt_total_close(struct jt_domain_result *total, double seconds, unsigned fla
 /* ---- Domains and bases ---------------------------------------------------------------------- */
 
 /* NULL if there is no room. Terms are mostly alike, so the search begins after `previous`. */
-static struct column *column_named(struct jt_sum *sum, const char *name, size_t previous)
+static struct domain_sum *column_named(struct jt_sum *sum, const char *name, size_t previous)
 {
     for (size_t i = 0, domains = sum->column_count - 1; i < domains; i++) {
-        struct column *column = &sum->columns[1 + (previous + i) % domains];
+        struct domain_sum *column = &sum->columns[1 + (previous + i) % domains];
 
         if (jt_equal(column->result.info.name, name))
             return column;
@@ -75,7 +75,7 @@ static struct column *column_named(struct jt_sum *sum, const char *name, size_t 
     return &sum->columns[sum->column_count++];
 }
 
-static void add_to_column(struct jt_sum *sum, struct column *column,
+static void add_to_column(struct jt_sum *sum, struct domain_sum *column,
                           const struct jt_domain_result *term)
 {
     jt_total_add(&column->result, term, &sum->arena);
@@ -209,7 +209,7 @@ void jt_sum_add(struct jt_sum *sum, const struct jt_summary *term)
     add_to_column(sum, &sum->columns[TOTAL], &term->total);
     count_basis(sum, &term->total.info, &scratch);
     for (size_t i = 0; columns && i < term->domain_count; i++) {
-        struct column *column =
+        struct domain_sum *column =
             column_named(sum, term->domains[i].info.name, i ? columns[i - 1] : 0);
 
         if (column) {
@@ -233,12 +233,12 @@ void jt_sum_next_step(struct jt_sum *sum)
 
 static int compare_columns(const void *a, const void *b)
 {
-    return jt_part_compare(((const struct column *)a)->result.info.name,
-                           ((const struct column *)b)->result.info.name);
+    return jt_part_compare(((const struct domain_sum *)a)->result.info.name,
+                           ((const struct domain_sum *)b)->result.info.name);
 }
 
 /* A node may well have no GPU or second socket. It has these, even where it cannot read them. */
-unsigned jt_sum_flags_of(const struct jt_sum *sum, const struct column *column, unsigned flags)
+unsigned jt_sum_flags_of(const struct jt_sum *sum, const struct domain_sum *column, unsigned flags)
 {
     static const char *const everywhere[] = {"node", "cpu", "mem", "other"};
 

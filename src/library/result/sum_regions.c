@@ -8,19 +8,19 @@
 
 static int compare_rows(const void *left, const void *right)
 {
-    const struct row *a = left, *b = right;
+    const struct region_sum *a = left, *b = right;
 
     if (a->parent != b->parent)
         return (uintptr_t)a->parent < (uintptr_t)b->parent ? -1 : 1;
     return strcmp(a->result.name, b->result.name);
 }
 
-static struct row *row_of(struct jt_sum *sum, struct row *parent,
-                          const struct jt_region_result *region)
+static struct region_sum *row_of(struct jt_sum *sum, struct region_sum *parent,
+                                 const struct jt_region_result *region)
 {
-    struct row key = {.result.name = region->name, .parent = parent};
-    struct row **found = tfind(&key, &sum->row_index, compare_rows);
-    struct row *row = found ? *found : jt_arena_alloc(&sum->arena, sizeof *row);
+    struct region_sum key = {.result.name = region->name, .parent = parent};
+    struct region_sum **found = tfind(&key, &sum->row_index, compare_rows);
+    struct region_sum *row = found ? *found : jt_arena_alloc(&sum->arena, sizeof *row);
 
     if (found || !row)
         return row;
@@ -36,7 +36,7 @@ static struct row *row_of(struct jt_sum *sum, struct row *parent,
     return row;
 }
 
-static bool widen(struct jt_sum *sum, struct row *row)
+static bool widen(struct jt_sum *sum, struct region_sum *row)
 {
     if (row->part_count >= sum->column_count)
         return true;
@@ -73,8 +73,9 @@ static struct jt_region_energy all_of(const struct jt_domain_result *domain)
                                      domain->energy.plus_minus, domain->energy.skew};
 }
 
-static void add_to_row(struct jt_sum *sum, struct row *row, const struct jt_region_result *region,
-                       const struct jt_summary *term, const size_t *columns)
+static void add_to_row(struct jt_sum *sum, struct region_sum *row,
+                       const struct jt_region_result *region, const struct jt_summary *term,
+                       const size_t *columns)
 {
     struct jt_region_result *result = &row->result;
 
@@ -107,7 +108,7 @@ void jt_sum_add_regions(struct jt_sum *sum, const struct jt_summary *term, const
     const struct jt_regions *regions = &term->regions;
     struct jt_region_result unmarked = {
         .seconds = term->seconds, .thread_seconds = term->seconds, .total = all_of(&term->total)};
-    struct row *row = &sum->outside;
+    struct region_sum *row = &sum->outside;
 
     add_to_row(sum, row, regions->count ? &regions->outside : &unmarked, term, columns);
     for (size_t i = 0; i < regions->count; i++) {
@@ -120,8 +121,8 @@ void jt_sum_add_regions(struct jt_sum *sum, const struct jt_summary *term, const
     }
 }
 
-static struct jt_region_result close_row(struct jt_sum *sum, struct row *row, uint32_t number,
-                                         unsigned flags)
+static struct jt_region_result close_row(struct jt_sum *sum, struct region_sum *row,
+                                         uint32_t number, unsigned flags)
 {
     struct jt_region_result result = row->result;
 
@@ -138,7 +139,7 @@ static struct jt_region_result close_row(struct jt_sum *sum, struct row *row, ui
 }
 
 /* Each row comes before its descendants. */
-static struct row *following(struct row *row)
+static struct region_sum *following(struct region_sum *row)
 {
     if (row->first_child)
         return row->first_child;
@@ -154,7 +155,7 @@ void jt_sum_close_regions(struct jt_sum *sum, unsigned flags)
 
     regions->warnings = sum->warnings;
     regions->list = jt_arena_alloc(&sum->arena, regions->count * sizeof *regions->list);
-    for (struct row *row = &sum->outside; regions->list && (row = following(row)); number++)
+    for (struct region_sum *row = &sum->outside; regions->list && (row = following(row)); number++)
         regions->list[number] = close_row(sum, row, number, flags);
     regions->outside = close_row(sum, &sum->outside, JT_NO_REGION, flags);
 }

@@ -11,15 +11,15 @@ enum {
     TOTAL = 0, /* the first column */
 };
 
-struct column {
+struct domain_sum {
     struct jt_domain_result result;
     size_t number; /* in order of first sight */
     size_t terms;
 };
 
-struct row {
+struct region_sum {
     struct jt_region_result result;
-    struct row *parent, *first_child, *last_child, *next_sibling;
+    struct region_sum *parent, *first_child, *last_child, *next_sibling;
     struct jt_region_energy *parts; /* by column */
     size_t part_count;
     size_t step;
@@ -35,12 +35,12 @@ struct jt_sum {
     struct jt_arena arena;
     struct jt_summary summary;
     size_t step;
-    struct column columns[1 + MOST_DOMAINS];
+    struct domain_sum columns[1 + MOST_DOMAINS];
     size_t column_count;
     bool crowded;
     struct basis bases[MOST_BASES];
     size_t basis_count;
-    struct row outside; /* and the parent of the outermost regions */
+    struct region_sum outside; /* and the parent of the outermost regions */
     void *row_index;
     const char *warnings[MOST_WARNINGS];
 };
@@ -65,7 +65,7 @@ static inline void close_energy(struct jtap_energy *energy, double seconds, unsi
 }
 
 /* `flags`, and what the column gets from the terms that lack it. */
-unsigned jt_sum_flags_of(const struct jt_sum *sum, const struct column *column, unsigned flags);
+unsigned jt_sum_flags_of(const struct jt_sum *sum, const struct domain_sum *column, unsigned flags);
 
 /* `columns` is by domain of the term, and TOTAL where there is none. */
 void jt_sum_add_regions(struct jt_sum *sum, const struct jt_summary *term, const size_t *columns);

@@ -23,7 +23,7 @@ static bool can_mark;
 
 static pthread_mutex_t joining = PTHREAD_MUTEX_INITIALIZER;
 static char *segment_path;
-static struct jt_team *team;
+static struct jt_marking_process *process;
 
 static _Thread_local struct {
     struct jt_marker *marker;
@@ -73,9 +73,9 @@ static void allow_joining(void)
 /* The inherited mapping would keep the parent's ticket alive, so a child makes its own. */
 static void start_afresh(void)
 {
-    if (team)
-        jt_team_close(team);
-    team = NULL;
+    if (process)
+        jt_marking_process_close(process);
+    process = NULL;
     if (self.marker)
         self.before_fork = self.marker;
     self.marker = NULL;
@@ -110,16 +110,16 @@ const char *jt_markers_adopt(const char *path)
     return in_use;
 }
 
-static struct jt_team *open_team(void)
+static struct jt_marking_process *open_process(void)
 {
     pthread_once(&prepared, prepare);
     hold_joining();
-    if (!team && segment_path)
-        team = jt_team_open(segment_path);
-    if (!team && !shared.begin)
+    if (!process && segment_path)
+        process = jt_marking_process_open(segment_path);
+    if (!process && !shared.begin)
         atomic_store(&unmeasured, true);
 
-    struct jt_team *opened = team;
+    struct jt_marking_process *opened = process;
 
     allow_joining();
     return opened;
@@ -134,7 +134,7 @@ __attribute__((cold, noinline)) static struct jt_marker *join(void)
     self.left_out = true;
     pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &callers_cancel_state);
 
-    struct jt_team *opened = open_team();
+    struct jt_marking_process *opened = open_process();
 
     if (opened)
         self.marker = jt_marker_new(opened, syscall(SYS_gettid) == getpid());

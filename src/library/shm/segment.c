@@ -26,15 +26,15 @@ struct slot {
     _Atomic uint32_t words[SLOT_WORDS];
 };
 
-struct layout {
+struct segment_layout {
     uint64_t magic;
     struct slot slots[SLOT_COUNT];
 };
 
-_Static_assert(sizeof(struct layout) <= JT_TABLES_OFFSET, "the slots must fit");
+_Static_assert(sizeof(struct segment_layout) <= JT_TABLES_OFFSET, "the slots must fit");
 
 struct jt_segment {
-    struct layout *shared;
+    struct segment_layout *shared;
     int fd;
 };
 
@@ -52,10 +52,11 @@ int jt_segment_create(char path[JT_SEGMENT_PATH_MAX])
 
     /* `ulimit -f` applies to memory files too, and going past it is fatal. */
     getrlimit(RLIMIT_FSIZE, &limit);
-    if (limit.rlim_cur < sizeof(struct layout))
+    if (limit.rlim_cur < sizeof(struct segment_layout))
         return -EFBIG;
 
-    off_t size = limit.rlim_cur < JT_SEGMENT_BYTES ? sizeof(struct layout) : JT_SEGMENT_BYTES;
+    off_t size =
+        limit.rlim_cur < JT_SEGMENT_BYTES ? sizeof(struct segment_layout) : JT_SEGMENT_BYTES;
     int fd = memfd_create("jouletap-run", MFD_CLOEXEC | MFD_ALLOW_SEALING);
 
     if (fd < 0)
@@ -122,12 +123,13 @@ struct jt_segment *jt_segment_attach(const char *path)
     if (atomic_exchange(&attached_by, getpid()) == getpid())
         return NULL;
 
-    int fd = jt_segment_open(path, sizeof(struct layout));
+    int fd = jt_segment_open(path, sizeof(struct segment_layout));
 
     if (fd < 0)
         goto release;
 
-    struct layout *shared = mmap(NULL, sizeof *shared, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
+    struct segment_layout *shared =
+        mmap(NULL, sizeof *shared, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
 
     if (shared != MAP_FAILED) {
         attached = (struct jt_segment){.shared = shared, .fd = fd};

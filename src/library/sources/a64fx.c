@@ -31,7 +31,7 @@ enum {
     MOST_CORES = 13,
 };
 
-struct channel {
+struct weighted_events {
     int fds[MOST_CORES + 1];
     unsigned weights[MOST_CORES + 1];
     size_t count;
@@ -41,7 +41,7 @@ struct a64fx {
     struct group {
         unsigned cpus[MOST_CORES];
         size_t cpu_count;
-        struct channel processor, memory;
+        struct weighted_events processor, memory;
     } groups[GROUPS];
 };
 
@@ -49,7 +49,7 @@ static void a64fx_read(struct jtap_probe *probe, struct jtap_reading *readings, 
 {
     (void)probe;
     for (struct jtap_reading *reading = readings; reading < readings + count; reading++) {
-        const struct channel *channel = reading->handle;
+        const struct weighted_events *channel = reading->handle;
 
         for (size_t i = 0; i < channel->count && reading->status == 0; i++) {
             uint64_t counts = 0;
@@ -113,7 +113,7 @@ static unsigned find_groups(const char *root, struct a64fx *a64fx)
     return small == GROUPS ? 9 : 0;
 }
 
-static int open_event(struct jtap_probe *probe, struct channel *channel, unsigned event,
+static int open_event(struct jtap_probe *probe, struct weighted_events *channel, unsigned event,
                       unsigned cpu, unsigned weight)
 {
     /* Taking turns with the program's own events would leave energy uncounted. */
@@ -141,8 +141,8 @@ static int open_group(struct jtap_probe *probe, struct group *group)
     return status;
 }
 
-static int add_channel(struct jtap_probe *probe, struct channel *channel, const char *family,
-                       unsigned group, unsigned nanojoules)
+static int add_channel(struct jtap_probe *probe, struct weighted_events *channel,
+                       const char *family, unsigned group, unsigned nanojoules)
 {
     char name[16], domain[24];
 
@@ -192,7 +192,7 @@ static int a64fx_open(struct jtap_probe *probe)
     return status;
 }
 
-static void close_events(struct channel *channel)
+static void close_events(struct weighted_events *channel)
 {
     while (channel->count > 0)
         close(channel->fds[--channel->count]);

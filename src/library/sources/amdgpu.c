@@ -15,14 +15,14 @@ enum {
     FIRST_MI300_REVISION = 4,
 };
 
-struct sensor {
+struct amdgpu_sensor {
     const struct jt_gpu *gpu; /* whose file it is */
     struct jtap_file *file;
     bool energy;
     uint64_t last;
 };
 
-static int read_metrics(struct jtap_probe *probe, const struct sensor *sensor,
+static int read_metrics(struct jtap_probe *probe, const struct amdgpu_sensor *sensor,
                         struct jt_gpu_metrics *metrics)
 {
     unsigned char bytes[JT_GPU_METRICS_LARGEST];
@@ -32,7 +32,7 @@ static int read_metrics(struct jtap_probe *probe, const struct sensor *sensor,
     return length < 0 ? (int)length : jt_gpu_metrics_parse(metrics, bytes, (size_t)length);
 }
 
-static int read_sensor(struct jtap_probe *probe, struct sensor *sensor, uint64_t *value)
+static int read_sensor(struct jtap_probe *probe, struct amdgpu_sensor *sensor, uint64_t *value)
 {
     struct jt_gpu_metrics metrics;
 
@@ -65,9 +65,9 @@ static bool trusts_counter(const struct jt_gpu *gpu, const struct jt_gpu_metrics
 }
 
 static int add_channel(struct jtap_probe *probe, struct jtap_channel_spec spec, unsigned index,
-                       struct sensor model, const struct jt_gpu_metrics *metrics)
+                       struct amdgpu_sensor model, const struct jt_gpu_metrics *metrics)
 {
-    struct sensor *sensor = probe->alloc(probe, sizeof *sensor);
+    struct amdgpu_sensor *sensor = probe->alloc(probe, sizeof *sensor);
     char name[32];
 
     if (!sensor)
@@ -106,7 +106,7 @@ static double rating_of(const char *root, const struct jt_gpu *gpu)
 }
 
 static int name_unreadable(struct jtap_probe *probe, const struct jt_gpu *gpu,
-                           const struct sensor *sensor, int status,
+                           const struct amdgpu_sensor *sensor, int status,
                            const struct jt_gpu_metrics *metrics)
 {
     char cause[64], why[256];
@@ -126,7 +126,8 @@ static int name_unreadable(struct jtap_probe *probe, const struct jt_gpu *gpu,
 static int add_gpu(struct jtap_probe *probe, const struct jt_gpu *gpu, unsigned index, bool shared)
 {
     const struct jt_gpu *owner = gpu->form == JT_GPU_SECOND_DIE ? gpu - 1 : gpu;
-    struct sensor sensor = {owner, probe->file(probe, "%s/gpu_metrics", owner->folder), false, 0};
+    struct amdgpu_sensor sensor = {owner, probe->file(probe, "%s/gpu_metrics", owner->folder),
+                                   false, 0};
     struct jt_gpu_metrics metrics = {.has_power = true}; /* all that is known of one asleep */
     struct jtap_channel_spec spec = {
         .size = sizeof spec,
@@ -153,8 +154,9 @@ static int add_gpu(struct jtap_probe *probe, const struct jt_gpu *gpu, unsigned 
         return name_unreadable(probe, gpu, &sensor, status, &metrics);
 
     if (metrics.has_energy)
-        status = add_channel(probe, spec, index,
-                             (struct sensor){owner, sensor.file, true, metrics.energy}, &metrics);
+        status =
+            add_channel(probe, spec, index,
+                        (struct amdgpu_sensor){owner, sensor.file, true, metrics.energy}, &metrics);
     else if (metrics.format && trusts_counter(owner, &metrics))
         probe->explain(probe, -ENODATA, NULL, "%s%s/gpu_metrics: the firmware gives no energy",
                        probe->sysroot, owner->folder);

@@ -48,7 +48,7 @@ static const struct {
     {"charge_full", "C", SECONDS_PER_HOUR, MICRO},
 };
 
-struct channel {
+struct battery_channel {
     enum jtap_kind kind;
     struct jtap_file *file;
     struct jtap_file *status;  /* NULL for a gauge */
@@ -80,7 +80,7 @@ static int read_magnitude(struct jtap_probe *probe, struct jtap_file *file, uint
     return *value > INT32_MAX || jt_is_error_value(*value, previous) ? -ERANGE : 0;
 }
 
-static int check_discharging(struct jtap_probe *probe, const struct channel *channel)
+static int check_discharging(struct jtap_probe *probe, const struct battery_channel *channel)
 {
     char text[TEXT_SIZE] = "";
     long length = probe->read_bytes(channel->status, text, sizeof text - 1, 0);
@@ -90,7 +90,7 @@ static int check_discharging(struct jtap_probe *probe, const struct channel *cha
     return jt_after(text, "Discharging") ? 0 : -ENODATA;
 }
 
-static int read_discharge(struct jtap_probe *probe, struct channel *channel,
+static int read_discharge(struct jtap_probe *probe, struct battery_channel *channel,
                           struct jtap_reading *reading)
 {
     uint64_t value, microvolts = MICRO;
@@ -128,7 +128,7 @@ static int read_discharge(struct jtap_probe *probe, struct channel *channel,
 static void battery_read(struct jtap_probe *probe, struct jtap_reading *readings, size_t count)
 {
     for (struct jtap_reading *reading = readings; reading < readings + count; reading++) {
-        struct channel *channel = reading->handle;
+        struct battery_channel *channel = reading->handle;
 
         reading->status = channel->kind == JTAP_KIND_GAUGE
                               ? probe->read_number(channel->file, &reading->value)
@@ -189,11 +189,12 @@ static const struct route *best_route(struct jtap_probe *probe, const char *supp
 }
 
 /* Completes the spec with a name, and a new channel on `file` as its handle. */
-static struct channel *new_channel(struct jtap_probe *probe, const char *supply, const char *file,
-                                   const char *name, struct jtap_channel_spec *spec)
+static struct battery_channel *new_channel(struct jtap_probe *probe, const char *supply,
+                                           const char *file, const char *name,
+                                           struct jtap_channel_spec *spec)
 {
     struct batteries *batteries = probe->state;
-    struct channel *channel = probe->alloc(probe, sizeof *channel);
+    struct battery_channel *channel = probe->alloc(probe, sizeof *channel);
     const char *safe = jt_safe_name(&batteries->arena, supply);
 
     if (!channel || !safe)
@@ -206,9 +207,9 @@ static struct channel *new_channel(struct jtap_probe *probe, const char *supply,
     return channel->file && spec->name ? channel : NULL;
 }
 
-static void explain_silence(struct jtap_probe *probe, const struct channel *channel)
+static void explain_silence(struct jtap_probe *probe, const struct battery_channel *channel)
 {
-    struct channel trial = *channel;
+    struct battery_channel trial = *channel;
     struct jtap_reading reading = {0};
     int status = check_discharging(probe, channel);
 
@@ -248,7 +249,7 @@ static int add_battery(struct jtap_probe *probe, const char *supply, const char 
         .point = JTAP_POINT_DC,
         .traits = JTAP_TRAIT_INTERMITTENT | (power ? 0U : JTAP_TRAIT_OWN_ZERO),
     };
-    struct channel *channel =
+    struct battery_channel *channel =
         new_channel(probe, supply, route->file, power ? "power" : "energy", &spec);
 
     if (!channel || !domain || !(channel->status = probe->file(probe, CLASS "/%s/status", supply)))

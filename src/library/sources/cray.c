@@ -38,7 +38,7 @@ struct part {
     int number; /* negative if its files have none */
 };
 
-struct survey {
+struct cray_survey {
     struct jtap_probe *probe;
     struct jt_arena arena;
     char **names;
@@ -68,7 +68,7 @@ static bool is_part_file(const char *name, struct part *part)
     return false;
 }
 
-static bool has_file(const struct survey *survey, const char *name)
+static bool has_file(const struct cray_survey *survey, const char *name)
 {
     for (int i = 0; i < survey->name_count; i++)
         if (jt_equal(survey->names[i], name))
@@ -76,7 +76,7 @@ static bool has_file(const struct survey *survey, const char *name)
     return false;
 }
 
-static int list_files(struct survey *survey)
+static int list_files(struct cray_survey *survey)
 {
     struct jtap_probe *probe = survey->probe;
     int count = survey->name_count =
@@ -103,8 +103,8 @@ static struct jt_pm_counter *new_counter(struct jtap_probe *probe, const char *n
 }
 
 /* Adds the part's energy and its power, as far as they exist, under names that end in `suffix`. */
-static int add_pair(struct survey *survey, const struct part *part, struct jtap_channel_spec spec,
-                    const char *suffix)
+static int add_pair(struct cray_survey *survey, const struct part *part,
+                    struct jtap_channel_spec spec, const char *suffix)
 {
     struct jtap_probe *probe = survey->probe;
     const struct jt_pm_node *node = probe->state;
@@ -131,7 +131,7 @@ static int add_pair(struct survey *survey, const struct part *part, struct jtap_
 }
 
 /* Nodes offer files, stuck at zero, for accelerators that they lack. */
-static bool is_fitted(const struct survey *survey, const struct part *part)
+static bool is_fitted(const struct cray_survey *survey, const struct part *part)
 {
     const char *root = survey->probe->sysroot;
     uint64_t joules = 1, watts = 1;
@@ -144,7 +144,7 @@ static bool is_fitted(const struct survey *survey, const struct part *part)
     return joules || watts;
 }
 
-static int add_plain(struct survey *survey, const struct part *part)
+static int add_plain(struct cray_survey *survey, const struct part *part)
 {
     char domain[TEXT_SIZE];
     struct jtap_channel_spec spec = {
@@ -162,7 +162,7 @@ static int add_plain(struct survey *survey, const struct part *part)
 /* ---- Accelerators --------------------------------------------------------------------------- */
 
 /* One counter for `count` GPUs: the first stands for the card, and the others share it. */
-static int add_card(struct survey *survey, const struct part *part, const struct jt_gpu *gpus,
+static int add_card(struct cray_survey *survey, const struct part *part, const struct jt_gpu *gpus,
                     unsigned count)
 {
     const char *covers = count == 1 ? gpus[0].covers : gpus[0].part;
@@ -189,7 +189,7 @@ static int add_card(struct survey *survey, const struct part *part, const struct
 }
 
 /* Where sysfs shows no GPU, each counter is one. */
-static int add_unseen_card(struct survey *survey, const struct part *part, unsigned index)
+static int add_unseen_card(struct cray_survey *survey, const struct part *part, unsigned index)
 {
     struct jt_gpu gpu = {0};
     /* MI300A blades alone have the first file, and no counter for the CPUs inside their GPUs. */
@@ -203,7 +203,7 @@ static int add_unseen_card(struct survey *survey, const struct part *part, unsig
     return add_card(survey, part, &gpu, 1);
 }
 
-static int add_unmatched_card(struct survey *survey, const struct part *part, unsigned index)
+static int add_unmatched_card(struct cray_survey *survey, const struct part *part, unsigned index)
 {
     char domain[TEXT_SIZE];
 
@@ -213,7 +213,7 @@ static int add_unmatched_card(struct survey *survey, const struct part *part, un
 }
 
 /* Nothing says which GPU a counter measures: both are taken in order. */
-static int add_accelerators(struct survey *survey, const struct part *parts, unsigned count)
+static int add_accelerators(struct cray_survey *survey, const struct part *parts, unsigned count)
 {
     struct jtap_probe *probe = survey->probe;
     struct jt_gpu *gpus = NULL;
@@ -243,7 +243,7 @@ static int add_accelerators(struct survey *survey, const struct part *parts, uns
 
 /* ---- The source ----------------------------------------------------------------------------- */
 
-static int add_parts(struct survey *survey)
+static int add_parts(struct cray_survey *survey)
 {
     struct part part, accelerators[MOST_PARTS];
     unsigned count = 0;
@@ -270,7 +270,7 @@ static int add_parts(struct survey *survey)
     return status < 0 ? status : add_accelerators(survey, accelerators, count);
 }
 
-static int describe_node(struct survey *survey)
+static int describe_node(struct cray_survey *survey)
 {
     struct jtap_probe *probe = survey->probe;
     struct jt_pm_node *node = probe->state = probe->alloc(probe, sizeof *node);
@@ -290,7 +290,7 @@ static int describe_node(struct survey *survey)
 
 static int cray_open(struct jtap_probe *probe)
 {
-    struct survey survey = {.probe = probe};
+    struct cray_survey survey = {.probe = probe};
     int status = list_files(&survey);
 
     if (status == 0)
@@ -342,7 +342,7 @@ static int add_other(struct jtap_probe *probe, const char *name)
 
 static int cray_list(struct jtap_probe *probe)
 {
-    struct survey survey = {.probe = probe};
+    struct cray_survey survey = {.probe = probe};
     struct part part;
     int status = list_files(&survey);
 

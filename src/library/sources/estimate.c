@@ -122,7 +122,7 @@ static int estimate_open(struct jtap_probe *probe)
     if (!estimate || !(estimate->stat = probe->file(probe, "/proc/stat")))
         return -ENOMEM;
 
-    int status = jt_cpu_times_survey(&estimate->latest.ticks, estimate->stat);
+    int status = jt_cpu_times_first_read(&estimate->latest.ticks, estimate->stat);
 
     if (status == -EBADMSG || status == -ENODATA)
         return probe->explain(probe, status, NULL, "%s gives no CPU times", estimate->stat->path);

@@ -43,7 +43,7 @@ static const struct jt_vendor_function functions[] = {
 static const struct jt_vendor_library library = {"libze_loader.so.1", "libze_tracing_layer.so.1",
                                                  functions, JT_COUNT(functions)};
 
-struct sensor {
+struct zes_sensor {
     const struct jt_gpu *gpu;
     void *meter;
     uint64_t modulus, last;
@@ -51,12 +51,12 @@ struct sensor {
 
 struct card {
     const struct jt_gpu *gpu;
-    struct sensor whole, tiles[MOST_TILES];
+    struct zes_sensor whole, tiles[MOST_TILES];
     unsigned tile_count;
     unsigned our_tiles; /* a bit for each */
 };
 
-struct state {
+struct zes_source {
     struct jt_zes zes;
     struct card *cards;
     size_t count;
@@ -70,9 +70,9 @@ static int errno_of(unsigned status)
     return status == 0 ? 0 : status == JT_ZES_ERROR_INSUFFICIENT_PERMISSIONS ? -EACCES : -EIO;
 }
 
-static int read_sensor(struct jtap_probe *probe, struct sensor *sensor, uint64_t *value)
+static int read_sensor(struct jtap_probe *probe, struct zes_sensor *sensor, uint64_t *value)
 {
-    struct state *state = probe->state;
+    struct zes_source *state = probe->state;
     struct jt_zes_energy energy = {.microjoules = sensor->last};
     int status =
         jt_gpu_asleep(probe, sensor->gpu) ? 0 : errno_of(state->zes.energy(sensor->meter, &energy));
@@ -108,7 +108,7 @@ static unsigned count_tiles(const char *root, const struct jt_gpu *gpu)
 
 static struct card *add_unlisted(struct jtap_probe *probe, const char *address)
 {
-    struct state *state = probe->state;
+    struct zes_source *state = probe->state;
     struct jt_gpu *gpu = probe->alloc(probe, sizeof *gpu);
 
     if (!gpu || state->count == MOST_HANDLES)
@@ -121,7 +121,7 @@ static struct card *add_unlisted(struct jtap_probe *probe, const char *address)
 
 static struct card *card_of(struct jtap_probe *probe, void *device)
 {
-    struct state *state = probe->state;
+    struct zes_source *state = probe->state;
     struct jt_zes_pci pci = {.type = JT_ZES_TYPE_PCI_PROPERTIES};
     char address[48];
 
@@ -152,7 +152,7 @@ static void find_meters(const struct jt_zes *zes, struct card *card, void *devic
         if (zes->describe(meters[i], &power) || (power.on_tile && power.tile >= MOST_TILES))
             continue;
 
-        struct sensor *sensor = power.on_tile ? &card->tiles[power.tile] : &card->whole;
+        struct zes_sensor *sensor = power.on_tile ? &card->tiles[power.tile] : &card->whole;
 
         if (!sensor->meter)
             sensor->meter = meters[i];
@@ -161,7 +161,7 @@ static void find_meters(const struct jt_zes *zes, struct card *card, void *devic
     }
 }
 
-static int start(struct jtap_probe *probe, struct state *state)
+static int start(struct jtap_probe *probe, struct zes_source *state)
 {
     void *drivers[MOST_HANDLES], *devices[MOST_HANDLES];
     uint32_t driver_count = MOST_HANDLES;
@@ -209,7 +209,7 @@ static unsigned all_tiles(const struct card *card)
 }
 
 /* "1.0" is a card's tile. A plain number counts tiles too, unless the hierarchy is COMPOSITE. */
-static void take_entry(struct state *state, const char *entry, bool composite)
+static void take_entry(struct zes_source *state, const char *entry, bool composite)
 {
     uint64_t number, tile;
     const char *rest = jt_parse_u64(entry, &number);
@@ -232,7 +232,7 @@ static void take_entry(struct state *state, const char *entry, bool composite)
     }
 }
 
-static void apply_affinity_mask(struct jtap_probe *probe, struct state *state)
+static void apply_affinity_mask(struct jtap_probe *probe, struct zes_source *state)
 {
     const char *list = jt_device_list(probe, "ZE_AFFINITY_MASK");
     const char *hierarchy = secure_getenv("ZE_FLAT_DEVICE_HIERARCHY");
@@ -257,8 +257,8 @@ static double rating_of(const struct jt_zes *zes, void *meter)
 /* `tile` is negative for the whole card. */
 static int add_channel(struct jtap_probe *probe, struct card *card, int tile)
 {
-    struct state *state = probe->state;
-    struct sensor *sensor = tile < 0 ? &card->whole : &card->tiles[tile];
+    struct zes_source *state = probe->state;
+    struct zes_sensor *sensor = tile < 0 ? &card->whole : &card->tiles[tile];
     char name[48], domain[48];
     struct jtap_channel_spec spec = {
         .size = sizeof spec,
@@ -298,7 +298,7 @@ static int add_channel(struct jtap_probe *probe, struct card *card, int tile)
 
 static int add_card(struct jtap_probe *probe, struct card *card, int failure)
 {
-    struct state *state = probe->state;
+    struct zes_source *state = probe->state;
 
     if (!failure) {
         failure = add_channel(probe, card, -1);
@@ -323,7 +323,7 @@ static int levelzero_detect(struct jtap_probe *probe)
 
 static int levelzero_open(struct jtap_probe *probe)
 {
-    struct state *state = probe->state = probe->alloc(probe, sizeof *state);
+    struct zes_source *state = probe->state = probe->alloc(probe, sizeof *state);
     struct jt_gpu *gpus;
     int count = jt_gpus_list(probe, &gpus);
 

@@ -25,7 +25,7 @@ struct link {
     bool current;   /* the tally is from the latest snapshot */
 };
 
-struct reader {
+struct live_reader {
     const char *name;
     struct jt_live table;
     struct jt_live_snapshot *snapshot;
@@ -53,7 +53,7 @@ static void follow(struct link *link, const struct jt_tally *published, uint64_t
 }
 
 /* If no whole snapshot can be had, the last one stands until it is stale. */
-static void refresh(struct reader *reader, struct jtap_probe *probe, bool replaced)
+static void refresh(struct live_reader *reader, struct jtap_probe *probe, bool replaced)
 {
     uint32_t sequence = jt_live_sequence(&reader->table);
 
@@ -87,7 +87,7 @@ static long find(const struct jt_live_description *description, const struct jt_
 }
 
 /* Takes `table` in place of the present one, or closes it. */
-static int adopt(struct reader *reader, struct jt_live *table)
+static int adopt(struct live_reader *reader, struct jt_live *table)
 {
     void *snapshot =
         realloc(reader->snapshot, jt_live_snapshot_size(table->description.entry_count));
@@ -104,7 +104,7 @@ static int adopt(struct reader *reader, struct jt_live *table)
     return 0;
 }
 
-static void look_again(struct reader *reader, struct jtap_probe *probe)
+static void look_again(struct live_reader *reader, struct jtap_probe *probe)
 {
     int folder = jt_live_open_folder(probe->sysroot);
     struct jt_live table;
@@ -119,7 +119,7 @@ static void look_again(struct reader *reader, struct jtap_probe *probe)
 
 static void live_read(struct jtap_probe *probe, struct jtap_reading *readings, size_t count)
 {
-    struct reader *reader = probe->state;
+    struct live_reader *reader = probe->state;
 
     refresh(reader, probe, false);
 
@@ -167,7 +167,8 @@ static int explain_table(struct jtap_probe *probe, int status, const char *name)
                           *name ? "/" : "", name, lead, why);
 }
 
-static int attach(struct reader *reader, struct jtap_probe *probe, int folder, const char *name)
+static int attach(struct live_reader *reader, struct jtap_probe *probe, int folder,
+                  const char *name)
 {
     struct jt_live table;
     int status = jt_live_open(&table, probe->sysroot, folder, name);
@@ -187,7 +188,7 @@ static int attach(struct reader *reader, struct jtap_probe *probe, int folder, c
                                                                                         : 0;
 }
 
-static int add_link(struct reader *reader, struct jtap_probe *probe, size_t index)
+static int add_link(struct live_reader *reader, struct jtap_probe *probe, size_t index)
 {
     const struct jt_live_entry *entry = &reader->table.description.entries[index];
     struct link *link = &reader->links[reader->link_count++];
@@ -227,7 +228,7 @@ static int add_link(struct reader *reader, struct jtap_probe *probe, size_t inde
     return probe->add_channel(probe, &spec);
 }
 
-static int describe(struct reader *reader, struct jtap_probe *probe)
+static int describe(struct live_reader *reader, struct jtap_probe *probe)
 {
     const struct jt_live_description *description = &reader->table.description;
     int status = 0;
@@ -259,7 +260,7 @@ static int open_table(struct jtap_probe *probe, bool fast_if_allowed)
     if (folder < 0)
         return explain_table(probe, folder, "");
 
-    struct reader *reader = probe->state = probe->alloc(probe, sizeof *reader);
+    struct live_reader *reader = probe->state = probe->alloc(probe, sizeof *reader);
     int status = reader && fast_if_allowed ? attach(reader, probe, folder, JT_LIVE_FAST) : -ENOMEM;
 
     if (reader && status)
@@ -280,7 +281,7 @@ static int public_open(struct jtap_probe *probe)
 
 static void live_close(struct jtap_probe *probe)
 {
-    struct reader *reader = probe->state;
+    struct live_reader *reader = probe->state;
 
     if (!reader)
         return;
@@ -290,7 +291,7 @@ static void live_close(struct jtap_probe *probe)
 
 const char *jt_live_source_total(const struct jtap_probe *probe)
 {
-    return ((const struct reader *)probe->state)->table.description.total;
+    return ((const struct live_reader *)probe->state)->table.description.total;
 }
 
 JTAP_SOURCE(live, .summary = "the sensors that jouletap serve reads for every user",

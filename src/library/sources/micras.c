@@ -18,7 +18,7 @@ enum {
 };
 
 /* In the file's order. Every number is in millionths of its unit. */
-static const struct field {
+static const struct micras_field {
     const char *name, *label;
     const char *gauge_unit; /* NULL for a power sample */
     const char *domain;
@@ -64,7 +64,7 @@ static int read_fields(struct jtap_probe *probe, struct micras *micras)
     return rest && !rest[strspn(rest, " \t\n")] ? 0 : -EBADMSG;
 }
 
-static int add_field(struct jtap_probe *probe, const struct field *field, uint64_t *value)
+static int add_field(struct jtap_probe *probe, const struct micras_field *field, uint64_t *value)
 {
     struct jtap_channel_spec spec = {
         .size = sizeof spec,

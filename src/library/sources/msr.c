@@ -47,7 +47,7 @@ enum {
 };
 
 /* Some bits of a register. */
-struct field {
+struct register_bits {
     struct jtap_file *device;
     uint32_t address;
     unsigned shift;
@@ -73,7 +73,7 @@ struct machine {
 
 static int read_field(struct jtap_probe *probe, void *handle, uint64_t *value)
 {
-    const struct field *field = handle;
+    const struct register_bits *field = handle;
     uint64_t bits;
     long length = probe->read_bytes(field->device, &bits, sizeof bits, field->address);
 
@@ -89,9 +89,9 @@ static void msr_read(struct jtap_probe *probe, struct jtap_reading *readings, si
         readings[i].status = read_field(probe, readings[i].handle, &readings[i].value);
 }
 
-static struct field *keep_field(struct jtap_probe *probe, struct field field)
+static struct register_bits *keep_field(struct jtap_probe *probe, struct register_bits field)
 {
-    struct field *kept = probe->alloc(probe, sizeof *kept);
+    struct register_bits *kept = probe->alloc(probe, sizeof *kept);
 
     if (kept)
         *kept = field;
@@ -104,7 +104,8 @@ static bool is_denial(int status)
 }
 
 /* The device says EIO for a register that the CPU lacks. */
-static const char *explain_failure(struct jtap_probe *probe, int status, const struct field *field)
+static const char *explain_failure(struct jtap_probe *probe, int status,
+                                   const struct register_bits *field)
 {
     const char *path = field->device->path, *hint = "";
 
@@ -150,8 +151,10 @@ static double rating_of(struct jtap_probe *probe, enum jt_rapl_model model,
     struct jtap_channel_spec unit;
     uint64_t info = 0, turbo = 0;
 
-    read_field(probe, &(struct field){package->device, INTEL_PACKAGE_INFO, 0, UINT64_MAX}, &info);
-    read_field(probe, &(struct field){package->device, INTEL_PACKAGE_LIMITS, 32, UINT16_MAX},
+    read_field(probe, &(struct register_bits){package->device, INTEL_PACKAGE_INFO, 0, UINT64_MAX},
+               &info);
+    read_field(probe,
+               &(struct register_bits){package->device, INTEL_PACKAGE_LIMITS, 32, UINT16_MAX},
                &turbo);
     set_scale(&unit, model, package->units & 0xF, 1000);
 
@@ -201,7 +204,8 @@ static int find_counter(struct jtap_probe *probe, struct machine *machine,
                         const struct package *package, enum jt_rapl_zone zone, uint32_t address,
                         const char *suffix)
 {
-    struct field field = {.device = package->device, .address = address, .mask = UINT32_MAX};
+    struct register_bits field = {
+        .device = package->device, .address = address, .mask = UINT32_MAX};
     uint64_t value = 0;
     int status = read_field(probe, &field, &value);
     bool unknown = machine->model == JT_RAPL_UNKNOWN_MODEL;
@@ -236,11 +240,11 @@ static int find_counter(struct jtap_probe *probe, struct machine *machine,
 static int open_package(struct jtap_probe *probe, struct machine *machine, struct package *package)
 {
     static const char *const devices[] = {"msr_safe", "msr"};
-    struct field blamed = {0};
+    struct register_bits blamed = {0};
     int failure = -ENOENT;
 
     for (size_t i = 0; i < JT_COUNT(devices); i++) {
-        struct field field = {
+        struct register_bits field = {
             .device = probe->file(probe, "/dev/cpu/%u/%s", package->place.cpu, devices[i]),
             .address = machine->model == JT_RAPL_AMD ? AMD_UNITS : INTEL_UNITS,
             .mask = UINT32_MAX,
@@ -367,8 +371,8 @@ static int add_limits(struct jtap_probe *probe, enum jt_rapl_model model,
     int status = 0;
 
     for (size_t i = 0; i < JT_COUNT(intel_limits) && status == 0; i++) {
-        struct field field = {package->device, intel_limits[i].address, intel_limits[i].shift,
-                              WATTS_MASK};
+        struct register_bits field = {package->device, intel_limits[i].address,
+                                      intel_limits[i].shift, WATTS_MASK};
         uint64_t value = 0;
 
         if (read_field(probe, &field, &value) < 0 || value == 0)

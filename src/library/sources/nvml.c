@@ -51,7 +51,7 @@ static const struct generation {
 /* Measured on an H200, whose counter also takes in the time between the windows. */
 #define ENERGY_PERIOD (100 * JT_MILLISECOND)
 
-struct sensor {
+struct nvml_sensor {
     struct jt_nvidia_gpu *gpu;
     enum quantity quantity;
     uint64_t last;
@@ -105,7 +105,7 @@ static bool is_asleep(struct jtap_probe *probe, const struct jt_nvidia_gpu *gpu)
     return gpu->device && jt_gpu_asleep(probe, gpu->device);
 }
 
-static int read_sensor(struct jtap_probe *probe, struct sensor *sensor, uint64_t *value)
+static int read_sensor(struct jtap_probe *probe, struct nvml_sensor *sensor, uint64_t *value)
 {
     enum jtap_kind kind = quantities[sensor->quantity].kind;
 
@@ -133,7 +133,7 @@ static void nvml_read(struct jtap_probe *probe, struct jtap_reading *readings, s
         readings[i].status = read_sensor(probe, readings[i].handle, &readings[i].value);
 }
 
-static void set_timing(struct jtap_channel_spec *spec, const struct sensor *sensor)
+static void set_timing(struct jtap_channel_spec *spec, const struct nvml_sensor *sensor)
 {
     const struct generation *generation = generations;
     bool instant = sensor->quantity == INSTANT_POWER;
@@ -147,10 +147,10 @@ static void set_timing(struct jtap_channel_spec *spec, const struct sensor *sens
                           (instant ? generation->instant_window_ms : generation->plain_window_ms);
 }
 
-static int add_channel(struct jtap_probe *probe, const struct sensor *model, unsigned traits)
+static int add_channel(struct jtap_probe *probe, const struct nvml_sensor *model, unsigned traits)
 {
     const struct jt_nvidia_gpu *gpu = model->gpu;
-    struct sensor *sensor = probe->alloc(probe, sizeof *sensor);
+    struct nvml_sensor *sensor = probe->alloc(probe, sizeof *sensor);
     struct jt_nvidia_module module;
     char name[32], domain[32];
     struct jtap_channel_spec spec = {
@@ -192,7 +192,7 @@ static int add_channel(struct jtap_probe *probe, const struct sensor *model, uns
 /* Adds the channel, or returns the status with which it fails for good. */
 static unsigned offer(struct jtap_probe *probe, struct jt_nvidia_gpu *gpu, enum quantity quantity)
 {
-    struct sensor sensor = {.gpu = gpu, .quantity = quantity};
+    struct nvml_sensor sensor = {.gpu = gpu, .quantity = quantity};
     unsigned status = ask(probe->state, gpu, quantity, &sensor.last);
 
     for (int retry = 0; retry < 2 && status == JT_NVML_ERROR_NOT_READY; retry++)
@@ -210,7 +210,8 @@ static unsigned offer_energy_and_power(struct jtap_probe *probe, struct jt_nvidi
 {
     /* Where its counter will stand when it wakes is not known, but its power is: none. */
     if (gpu->deferred) {
-        add_channel(probe, &(struct sensor){.gpu = gpu, .quantity = ANY_POWER, .unrated = true}, 0);
+        add_channel(probe,
+                    &(struct nvml_sensor){.gpu = gpu, .quantity = ANY_POWER, .unrated = true}, 0);
         return JT_NVML_SUCCESS;
     }
 

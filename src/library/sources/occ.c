@@ -21,14 +21,14 @@ struct occ {
     bool has_memory_sensor;
 };
 
-struct channel {
+struct occ_channel {
     const struct jt_occ_chip *chip;
     uint32_t offset;
     unsigned id;
     bool accumulated;
 };
 
-struct search {
+struct occ_search {
     struct jtap_probe *probe;
     unsigned socket;
     unsigned type;
@@ -55,14 +55,15 @@ static bool set_scale(struct jtap_channel_spec *spec, struct jt_occ_number a,
 }
 
 /* A fault in one sensor's entry costs that sensor alone. */
-static int skip(const struct search *search, const struct jt_occ_sensor *sensor, const char *why)
+static int skip(const struct occ_search *search, const struct jt_occ_sensor *sensor,
+                const char *why)
 {
     search->probe->explain(search->probe, -EBADMSG, NULL, "%s: chip %u, sensor %u: %s", EXPORT,
                            search->socket, sensor->id, why);
     return 0;
 }
 
-static int add(const struct search *search, const struct jt_occ_sensor *sensor,
+static int add(const struct occ_search *search, const struct jt_occ_sensor *sensor,
                struct jtap_channel_spec spec, const char *quantity)
 {
     struct jtap_probe *probe = search->probe;
@@ -75,19 +76,19 @@ static int add(const struct search *search, const struct jt_occ_sensor *sensor,
                    accumulated ? sensor->hertz : (struct jt_occ_number){1, 0}))
         return skip(search, sensor, "its scale or rate is not usable");
 
-    struct channel *channel = probe->alloc(probe, sizeof *channel);
+    struct occ_channel *channel = probe->alloc(probe, sizeof *channel);
 
     if (!channel)
         return -ENOMEM;
     *channel =
-        (struct channel){&occ->chips[search->socket], sensor->offset, sensor->id, accumulated};
+        (struct occ_channel){&occ->chips[search->socket], sensor->offset, sensor->id, accumulated};
     snprintf(name, sizeof name, "%u.%s.%s", search->socket, sensor->name, quantity);
     spec.name = name;
     spec.handle = channel;
     return probe->add_channel(probe, &spec);
 }
 
-static int add_channels(const struct search *search, const struct jt_occ_sensor *sensor)
+static int add_channels(const struct occ_search *search, const struct jt_occ_sensor *sensor)
 {
     struct occ *occ = search->probe->state;
     struct jt_power9_sensor place = {jt_power9_parse_name(sensor->name), search->socket,
@@ -110,7 +111,7 @@ static int add_channels(const struct search *search, const struct jt_occ_sensor 
     return status < 0 ? status : add(search, sensor, spec, "power");
 }
 
-static int peek(struct search *search, uint32_t offset, struct jt_occ_record *record)
+static int peek(struct occ_search *search, uint32_t offset, struct jt_occ_record *record)
 {
     const struct occ *occ = search->probe->state;
     const struct jt_occ_chip *chip = &occ->chips[search->socket];
@@ -133,7 +134,7 @@ static int peek(struct search *search, uint32_t offset, struct jt_occ_record *re
 
 static int consider(void *context, const struct jt_occ_sensor *sensor)
 {
-    struct search *search = context;
+    struct occ_search *search = context;
     size_t length = strspn(sensor->name, "ABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_");
     struct jt_occ_record record;
 
@@ -163,7 +164,7 @@ static int add_sensors(struct jtap_probe *probe, unsigned type)
         if (occ->faults[i])
             continue;
 
-        struct search search = {.probe = probe, .socket = i, .type = type};
+        struct occ_search search = {.probe = probe, .socket = i, .type = type};
         int status = jt_occ_each_sensor(&occ->chips[i], consider, &search);
 
         if (status == -ENOMEM)
@@ -241,7 +242,7 @@ static int occ_list(struct jtap_probe *probe)
     return add_sensors(probe, JT_OCC_TYPE_TEMPERATURE);
 }
 
-static int take_value(const struct channel *channel, const uint8_t *bytes, uint64_t *value)
+static int take_value(const struct occ_channel *channel, const uint8_t *bytes, uint64_t *value)
 {
     struct jt_occ_record record = jt_occ_decode_record(bytes);
 
@@ -258,12 +259,12 @@ static int take_value(const struct channel *channel, const uint8_t *bytes, uint6
 /* Serves the first reading, and with the same read every other one whose record is near. */
 static void read_window(struct jtap_reading *readings, size_t count)
 {
-    const struct channel *first = readings[0].handle;
+    const struct occ_channel *first = readings[0].handle;
     uint32_t start = first->offset, end = start + JT_OCC_RECORD_SIZE;
     uint8_t bytes[JT_OCC_WINDOW_SIZE];
 
     for (size_t i = 1; i < count; i++) {
-        const struct channel *channel = readings[i].handle;
+        const struct occ_channel *channel = readings[i].handle;
         uint32_t low = JT_MIN(start, channel->offset);
         uint32_t high = JT_MAX(end, channel->offset + JT_OCC_RECORD_SIZE);
 
@@ -277,7 +278,7 @@ static void read_window(struct jtap_reading *readings, size_t count)
     int status = jt_occ_read_records(first->chip, start, bytes, end - start);
 
     for (size_t i = 0; i < count; i++) {
-        const struct channel *channel = readings[i].handle;
+        const struct occ_channel *channel = readings[i].handle;
 
         if (channel->chip == first->chip && channel->offset >= start &&
             channel->offset + JT_OCC_RECORD_SIZE <= end)

@@ -31,14 +31,14 @@ struct pmu {
     struct jt_cpu_set cpus;
 };
 
-struct event {
+struct power_event {
     uint64_t type, config;
     double joules_per_count;
 };
 
 /* One event on one CPU. The probe's state is the list of them. */
 struct counter {
-    struct event event;
+    struct power_event event;
     unsigned cpu;
     int fd; /* negative until first read */
     struct counter *next;
@@ -96,7 +96,7 @@ static int read_pmu(struct jtap_probe *probe, struct pmu *pmu)
 
 /* The same for an event. */
 static int read_event(struct jtap_probe *probe, const struct pmu *pmu, const char *name,
-                      struct event *event)
+                      struct power_event *event)
 {
     char text[64];
 
@@ -117,7 +117,7 @@ static int read_event(struct jtap_probe *probe, const struct pmu *pmu, const cha
 }
 
 /* `step_joules` is the hardware's unit, which the kernel's finer one hides. */
-static int describe(struct jtap_probe *probe, const struct event *event, unsigned cpu,
+static int describe(struct jtap_probe *probe, const struct power_event *event, unsigned cpu,
                     double step_joules, struct jtap_channel_spec *spec)
 {
     struct counter *counter = probe->alloc(probe, sizeof *counter);
@@ -156,7 +156,7 @@ struct discovery {
 static int open_event(struct jtap_probe *probe, struct discovery *found, const char *name,
                       enum jt_rapl_zone zone)
 {
-    struct event event;
+    struct power_event event;
     int event_status = read_event(probe, &found->pmu, name, &event);
     bool several_dies = jt_several_dies(found->places, found->place_count);
     bool psys = zone == JT_RAPL_PSYS;
@@ -239,7 +239,7 @@ static int perf_open(struct jtap_probe *probe)
 static int perf_list(struct jtap_probe *probe)
 {
     struct pmu pmu = {.name = "power_core"};
-    struct event event;
+    struct power_event event;
     int status = 0;
 
     if (read_pmu(probe, &pmu) < 0 || read_event(probe, &pmu, "energy-core", &event) < 0)

@@ -35,7 +35,7 @@ static bool precedes(const struct lane *lane, const struct jt_trace_event *event
     return lane->pid != event->pid ? lane->pid < event->pid : lane->tid < event->tid;
 }
 
-/* NULL for a thread that the survey did not see, or if memory runs out. */
+/* NULL for a thread that the scan did not see, or if memory runs out. */
 static struct lane *lane_of(const struct jt_calls *calls, const struct jt_trace_event *event)
 {
     struct jt_arena *arena = calls->pass.export->arena;
@@ -247,7 +247,7 @@ int jt_calls_write(const struct jt_export *export, struct jt_call_sink sink)
     return export->thread_count ? walk_all(export, "writing calls", sink) : 0;
 }
 
-int jt_calls_survey(struct jt_export *export)
+int jt_calls_scan(struct jt_export *export)
 {
     struct jt_lanes *lanes = export->lanes = jt_arena_alloc(export->arena, sizeof *lanes);
     int status =

@@ -25,12 +25,12 @@ struct jt_call_sink {
 
 struct jt_calls {
     struct jt_pass pass;
-    struct jt_call_sink sink; /* zeroed in the survey */
+    struct jt_call_sink sink; /* zeroed in the scan */
     int64_t at_ns;            /* of the latest event */
 };
 
 /* Fills in the export's threads. */
-int jt_calls_survey(struct jt_export *export);
+int jt_calls_scan(struct jt_export *export);
 
 /* Needs jt_calls_close() even if it fails. */
 int jt_calls_open(struct jt_calls *calls, const struct jt_export *export, const char *task,
@@ -41,7 +41,7 @@ int jt_calls_advance(struct jt_calls *calls);
 
 void jt_calls_close(struct jt_calls *calls);
 
-/* All of that. No thread gets more edges than the survey counted. */
+/* All of that. No thread gets more edges than the scan counted. */
 int jt_calls_write(const struct jt_export *export, struct jt_call_sink sink);
 
 #endif

@@ -182,7 +182,7 @@ static int write_csv(struct jt_export *export, struct jt_stage *stage)
     return status;
 }
 
-const struct jt_format jt_csv_format = {
+const struct jt_export_format jt_csv_format = {
     .name = "csv",
     .extensions = {".csv"},
     .prepare = prepare_csv,

@@ -63,7 +63,7 @@ static bool is_region(const struct jt_export *export, uint32_t region)
     return region < export->region_limit && export->regions[region].name;
 }
 
-static bool was_surveyed(const struct jt_export *export, const struct jt_item *item)
+static bool was_scanned(const struct jt_export *export, const struct jt_item *item)
 {
     switch (item->kind) {
     case JT_STEP:
@@ -84,7 +84,7 @@ int jt_pass_next(struct jt_pass *pass, struct jt_item *item)
 
     do
         status = next_reporting(pass, item);
-    while (status > 0 && !was_surveyed(pass->export, item));
+    while (status > 0 && !was_scanned(pass->export, item));
     return status;
 }
 
@@ -103,7 +103,7 @@ static int summarise(struct jt_export *export)
     int status = jt_pass_open(&pass, export, "reading", JT_STEP);
 
     export->from_ns = export->to_ns = export->window.begin_ns;
-    export->survey = pass.walk;
+    export->scan = pass.walk;
     if (status < 0)
         return status;
     while ((status = next_reporting(&pass, &item)) > 0) {
@@ -209,11 +209,11 @@ static void list_regions(struct jt_export *export)
 {
     const struct jt_regions *regions = &export->summary->regions;
 
-    export->region_limit = jt_walk_region_limit(export->survey);
+    export->region_limit = jt_walk_region_limit(export->scan);
     export->regions = jt_arena_alloc(export->arena, export->region_limit * sizeof *export->regions);
     for (size_t i = 0; export->regions && i < regions->count; i++) {
         const struct jt_region_result *region = &regions->list[i];
-        const struct jt_region_name *name = jt_walk_region(export->survey, region->number);
+        const struct jt_region_name *name = jt_walk_region(export->scan, region->number);
 
         if (name)
             export->regions[region->number] = (struct jt_export_region){
@@ -370,14 +370,14 @@ int jt_export_each(struct jt_export *export, jt_export_action *action, void *con
 
 /* ---- Either --------------------------------------------------------------------------------- */
 
-static int survey_recording(struct jt_export *export)
+static int skim_recording(struct jt_export *export)
 {
     list_domains(export);
     list_series(export);
     list_regions(export);
 
     int status =
-        !export->arena->exhausted && export->summary->regions.count ? jt_calls_survey(export) : 0;
+        !export->arena->exhausted && export->summary->regions.count ? jt_calls_scan(export) : 0;
 
     export->has_calls = export->thread_count > 0;
     return status;
@@ -397,11 +397,11 @@ int jt_export_open(struct jt_export *export)
                                                       : export->description->host);
     list_notes(export);
     if (!export->job)
-        status = survey_recording(export);
+        status = skim_recording(export);
     return arena->exhausted ? jt_fail_memory() : status;
 }
 
 void jt_export_close(struct jt_export *export)
 {
-    jt_walk_close(export->survey);
+    jt_walk_close(export->scan);
 }

@@ -70,7 +70,7 @@ struct jt_export {
     bool has_calls;     /* for a job, known once it has been written */
 
     /* The same, but only for one recording. */
-    struct jt_walk *survey;
+    struct jt_walk *scan;
     const struct jt_description *description;
     struct jt_export_domain *domains; /* in order of role */
     size_t domain_count;

@@ -6,11 +6,11 @@
 
 #include <errno.h>
 
-static const struct jt_format *const formats[] = {
+static const struct jt_export_format *const formats[] = {
     &jt_csv_format, &jt_sqlite_format, &jt_perfetto_format, &jt_otf2_format, &jt_paraver_format,
 };
 
-static bool has_extension(const struct jt_format *format, const char *out)
+static bool has_extension(const struct jt_export_format *format, const char *out)
 {
     const char *const *extension = format->extensions;
 
@@ -19,7 +19,7 @@ static bool has_extension(const struct jt_format *format, const char *out)
     return *extension;
 }
 
-const struct jt_format *jt_format_find(const char *name, const char *out)
+const struct jt_export_format *jt_format_find(const char *name, const char *out)
 {
     struct jt_suggestion suggestion = {.typed = name};
 

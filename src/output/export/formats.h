@@ -1,11 +1,11 @@
-/* The formats. Each is a file that defines a struct jt_format, and a line in formats.c. */
+/* The formats. Each is a file that defines a struct jt_export_format, and a line in formats.c. */
 #ifndef JT_EXPORT_FORMATS_H
 #define JT_EXPORT_FORMATS_H
 
 #include "output/export/export.h"
 #include "output/export/stage.h"
 
-struct jt_format {
+struct jt_export_format {
     const char *name;
     const char *extensions[4]; /* ends with NULL */
     bool draws_calls;
@@ -14,11 +14,11 @@ struct jt_format {
     int (*write)(struct jt_export *export, struct jt_stage *stage);
 };
 
-extern const struct jt_format jt_csv_format, jt_sqlite_format, jt_perfetto_format, jt_otf2_format,
-    jt_paraver_format;
+extern const struct jt_export_format jt_csv_format, jt_sqlite_format, jt_perfetto_format,
+    jt_otf2_format, jt_paraver_format;
 
 /* By its name or, if that is NULL, by the extension of `out`. NULL on failure. */
-const struct jt_format *jt_format_find(const char *name, const char *out);
+const struct jt_export_format *jt_format_find(const char *name, const char *out);
 
 enum {
     JT_DECIMAL_MAX = 32

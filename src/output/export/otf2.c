@@ -81,7 +81,7 @@ static int write_otf2(struct jt_export *export, struct jt_stage *stage)
     return *why ? jt_stage_fail(stage, status, why) : status;
 }
 
-const struct jt_format jt_otf2_format = {
+const struct jt_export_format jt_otf2_format = {
     .name = "otf2",
     .extensions = {".otf2"},
     .draws_calls = true,

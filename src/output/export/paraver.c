@@ -30,7 +30,7 @@ enum application {
     THREADS,
 };
 
-struct row {
+struct paraver_row {
     enum application application;
     unsigned task, thread, node; /* each from 1 */
     unsigned type;
@@ -44,7 +44,7 @@ struct paraver {
     struct jt_stage *stage;
     struct jt_sorter sorter; /* Paraver's cutter and filter need the records in order */
     uint64_t written;
-    struct row *rows;
+    struct paraver_row *rows;
     size_t row_count;
     unsigned task_counts[THREADS + 1];
     const char **channels; /* their labels, by type */
@@ -66,28 +66,29 @@ static const char *titled(const struct paraver *out, const char *name)
 static void add_row(struct paraver *out, enum application application, unsigned type,
                     const char *name, const char *task_name)
 {
-    struct row *rows = jt_arena_grow(out->whole->arena, out->rows, out->row_count, sizeof *rows);
+    struct paraver_row *rows =
+        jt_arena_grow(out->whole->arena, out->rows, out->row_count, sizeof *rows);
 
     if (!rows)
         return;
     out->rows = rows;
 
-    struct row *row = &rows[out->row_count++];
+    struct paraver_row *row = &rows[out->row_count++];
 
     out->task_counts[application] += task_name != NULL;
-    *row = (struct row){.application = application,
-                        .task = out->task_counts[application],
-                        .thread = task_name ? 1 : row[-1].thread + 1,
-                        .node = (unsigned)out->tracks->export->node + 1,
-                        .type = type,
-                        .name = titled(out, name),
-                        .task_name = task_name ? titled(out, task_name) : NULL,
-                        .ends_task = true};
+    *row = (struct paraver_row){.application = application,
+                                .task = out->task_counts[application],
+                                .thread = task_name ? 1 : row[-1].thread + 1,
+                                .node = (unsigned)out->tracks->export->node + 1,
+                                .type = type,
+                                .name = titled(out, name),
+                                .task_name = task_name ? titled(out, task_name) : NULL,
+                                .ends_task = true};
     if (!task_name)
         row[-1].ends_task = false;
 }
 
-static unsigned type_of(struct paraver *out, const struct jt_counter *counter)
+static unsigned type_of(struct paraver *out, const struct jt_counter_track *counter)
 {
     struct jt_arena *arena = out->whole->arena;
     size_t i = 0;
@@ -123,7 +124,7 @@ static int lay_out(struct paraver *out)
                        "fewer with --from and --to, or export fewer nodes",
                        ROWS_MOST);
     for (size_t i = 0; !arena->exhausted && i < tracks->count; i++) {
-        const struct jt_counter *counter = &tracks->counters[i];
+        const struct jt_counter_track *counter = &tracks->counters[i];
         bool first = i == 0 || counter[-1].group != counter->group;
 
         add_row(out, COUNTERS, type_of(out, counter), counter->name,
@@ -205,7 +206,7 @@ static void put_application(const struct paraver *out, enum application applicat
 
     if (tasks > 0)
         fprintf(out->stage->stream, ":%u(", tasks);
-    for (const struct row *row = out->rows; row < out->rows + out->row_count; row++)
+    for (const struct paraver_row *row = out->rows; row < out->rows + out->row_count; row++)
         if (row->application == application && row->ends_task)
             fprintf(out->stage->stream, "%u:%u%c", row->thread, row->node,
                     row->task == tasks ? ')' : ',');
@@ -233,7 +234,7 @@ static void put_header(const struct paraver *out)
 static int put_record(void *context, const struct jt_sorted_event *event)
 {
     struct paraver *out = context;
-    const struct row *row = &out->rows[event->row];
+    const struct paraver_row *row = &out->rows[event->row];
     const int64_t fields[] = {row->application, row->task, row->thread,
                               event->at_ns,     row->type, event->value};
     char line[(JT_COUNT(fields) + 1) * JT_DECIMAL_MAX];
@@ -298,7 +299,7 @@ static int write_labels(struct paraver *out)
 static void put_names(const struct paraver *out, bool of_tasks)
 {
     for (enum application application = COUNTERS; application <= THREADS; application++)
-        for (const struct row *row = out->rows; row < out->rows + out->row_count; row++)
+        for (const struct paraver_row *row = out->rows; row < out->rows + out->row_count; row++)
             if (row->application == application && (!of_tasks || row->task_name))
                 fprintf(out->stage->stream, "%s\n", of_tasks ? row->task_name : row->name);
 }
@@ -357,7 +358,7 @@ static int write_paraver(struct jt_export *export, struct jt_stage *stage)
     return status;
 }
 
-const struct jt_format jt_paraver_format = {
+const struct jt_export_format jt_paraver_format = {
     .name = "paraver",
     .extensions = {".prv"},
     .draws_calls = true,

@@ -229,7 +229,7 @@ static void describe_group(struct perfetto *out, uint64_t track, const char *nam
 
 static void describe_counter(struct perfetto *out, size_t index)
 {
-    const struct jt_counter *counter = &out->tracks->counters[index];
+    const struct jt_counter_track *counter = &out->tracks->counters[index];
     uint64_t group = uuid(out, GROUP_TRACK, counter->group);
 
     if (index == 0 || counter[-1].group != counter->group)
@@ -312,7 +312,7 @@ static int describe_run(struct perfetto *out, const struct jt_export *export)
  */
 static int mark_gap(struct perfetto *out, size_t index, int64_t at_ns, bool in_gap)
 {
-    const struct jt_counter *counter = &out->tracks->counters[index];
+    const struct jt_counter_track *counter = &out->tracks->counters[index];
     struct counter_state *state = &out->states[index];
     uint64_t track = uuid(out, GAP_TRACK, index);
 
@@ -409,7 +409,7 @@ static int write_perfetto(struct jt_export *export, struct jt_stage *stage)
     return status < 0 ? status : jt_export_each(export, write_recording, &out);
 }
 
-const struct jt_format jt_perfetto_format = {
+const struct jt_export_format jt_perfetto_format = {
     .name = "perfetto",
     .extensions = {".pftrace", ".perfetto-trace", ".perfetto"},
     .draws_calls = true,

@@ -11,7 +11,7 @@ enum {
 };
 
 /* A sorted stretch of the scratch file, and its part of the buffer. */
-struct run {
+struct sorted_run {
     uint64_t next, end; /* what is still in the file */
     struct jt_sorted_event *buffer, *head, *tail;
 };
@@ -61,7 +61,7 @@ int jt_sorter_add(struct jt_sorter *sorter, struct jt_sorted_event event)
 
 /* ---- Merging -------------------------------------------------------------------------------- */
 
-static int refill(const struct jt_sorter *sorter, struct run *run, size_t room)
+static int refill(const struct jt_sorter *sorter, struct sorted_run *run, size_t room)
 {
     size_t count = (size_t)JT_MIN(room, run->end - run->next), size = count * sizeof *run->buffer;
 
@@ -74,19 +74,19 @@ static int refill(const struct jt_sorter *sorter, struct run *run, size_t room)
     return 0;
 }
 
-static bool precedes(const struct run *a, const struct run *b)
+static bool precedes(const struct sorted_run *a, const struct sorted_run *b)
 {
     return a->head->at_ns != b->head->at_ns ? a->head->at_ns < b->head->at_ns : a->end < b->end;
 }
 
-static void sift_down(struct run *heap, size_t count, size_t at)
+static void sift_down(struct sorted_run *heap, size_t count, size_t at)
 {
     for (size_t child; (child = 2 * at + 1) < count; at = child) {
         child += child + 1 < count && precedes(&heap[child + 1], &heap[child]);
         if (!precedes(&heap[child], &heap[at]))
             return;
 
-        struct run parent = heap[at];
+        struct sorted_run parent = heap[at];
 
         heap[at] = heap[child];
         heap[child] = parent;
@@ -97,13 +97,15 @@ static int merge(const struct jt_sorter *sorter, jt_event_sink *sink, void *cont
 {
     size_t count = (size_t)((sorter->spilled_count - 1) / RUN_EVENTS + 1);
     size_t room = RUN_EVENTS / count;
-    struct run *heap = room ? jt_arena_alloc(sorter->stage->arena, count * sizeof *heap) : NULL;
+    struct sorted_run *heap =
+        room ? jt_arena_alloc(sorter->stage->arena, count * sizeof *heap) : NULL;
     int status = 0;
 
     if (!heap)
         return jt_fail_memory();
     for (size_t i = count; status == 0 && i-- > 0;) {
-        heap[i] = (struct run){.next = (uint64_t)i * RUN_EVENTS, .buffer = sorter->held + i * room};
+        heap[i] = (struct sorted_run){.next = (uint64_t)i * RUN_EVENTS,
+                                      .buffer = sorter->held + i * room};
         heap[i].end = JT_MIN(heap[i].next + RUN_EVENTS, sorter->spilled_count);
         status = refill(sorter, &heap[i], room);
         if (status == 0)

@@ -1,4 +1,4 @@
-/* The survey counted each thread's edges, so each has its own stretch of the file. */
+/* The scan counted each thread's edges, so each has its own stretch of the file. */
 #include "output/export/spool.h"
 
 #include "library/base/error.h"
@@ -11,7 +11,7 @@ enum {
     ONE_BUFFER_EDGES = 1 << 12,
 };
 
-struct edge {
+struct call_edge {
     int64_t at_ns;
     uint32_t region;
     uint32_t begins;
@@ -19,7 +19,7 @@ struct edge {
 
 struct stretch {
     uint64_t first, end; /* of what is in the file, counted in edges */
-    struct edge *buffer;
+    struct call_edge *buffer;
     size_t buffered;
 };
 
@@ -33,11 +33,11 @@ struct spool {
 
 static int flush(const struct spool *spool, struct stretch *stretch)
 {
-    size_t size = stretch->buffered * sizeof(struct edge);
+    size_t size = stretch->buffered * sizeof(struct call_edge);
 
     for (size_t done = 0; done < size;) {
         ssize_t written = pwrite(spool->fd, (char *)stretch->buffer + done, size - done,
-                                 (off_t)(stretch->end * sizeof(struct edge) + done));
+                                 (off_t)(stretch->end * sizeof(struct call_edge) + done));
 
         if (written < 0)
             return jt_stage_fail(spool->stage, -errno, NULL);
@@ -53,7 +53,8 @@ static int store(void *context, const struct jt_call_edge *edge)
     const struct spool *spool = context;
     struct stretch *stretch = &spool->stretches[edge->thread];
 
-    stretch->buffer[stretch->buffered++] = (struct edge){edge->at_ns, edge->region, edge->begins};
+    stretch->buffer[stretch->buffered++] =
+        (struct call_edge){edge->at_ns, edge->region, edge->begins};
     return stretch->buffered == spool->room ? flush(spool, stretch) : 0;
 }
 
@@ -66,14 +67,14 @@ static int replay(const struct spool *spool, size_t thread, struct jt_call_sink 
 
     for (uint64_t next = stretch->first; status == 0 && next < stretch->end; next += spool->room) {
         size_t count = (size_t)JT_MIN(spool->room, stretch->end - next);
-        size_t size = count * sizeof(struct edge);
+        size_t size = count * sizeof(struct call_edge);
 
-        if (pread(spool->fd, stretch->buffer, size, (off_t)(next * sizeof(struct edge))) !=
+        if (pread(spool->fd, stretch->buffer, size, (off_t)(next * sizeof(struct call_edge))) !=
             (ssize_t)size)
             return jt_stage_fail(spool->stage, -EIO, NULL);
         status = export->progress(export->context, "sorting calls", (double)next / total);
         for (size_t i = 0; status == 0 && i < count; i++) {
-            const struct edge *edge = &stretch->buffer[i];
+            const struct call_edge *edge = &stretch->buffer[i];
 
             status = sink.edge(sink.context, &(struct jt_call_edge){.at_ns = edge->at_ns,
                                                                     .thread = thread,
@@ -98,7 +99,7 @@ int jt_calls_write_by_thread(const struct jt_export *export, struct jt_stage *st
         .stretches = jt_arena_alloc(export->arena, count * sizeof *spool.stretches),
         .room = JT_MIN(ONE_BUFFER_EDGES, ALL_BUFFERS_EDGES / count + 1),
     };
-    struct edge *buffers = jt_arena_alloc(export->arena, count * spool.room * sizeof *buffers);
+    struct call_edge *buffers = jt_arena_alloc(export->arena, count * spool.room * sizeof *buffers);
     uint64_t first = 0;
 
     if (!spool.stretches || !buffers)

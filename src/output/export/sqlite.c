@@ -63,7 +63,7 @@ static int write_sqlite(struct jt_export *export, struct jt_stage *stage)
     return *why ? jt_stage_fail(stage, status, why) : status;
 }
 
-const struct jt_format jt_sqlite_format = {
+const struct jt_export_format jt_sqlite_format = {
     .name = "sqlite",
     .extensions = {".sqlite", ".sqlite3", ".db"},
     .prepare = prepare_sqlite,

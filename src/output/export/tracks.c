@@ -51,7 +51,7 @@ static void add_domains(struct jt_tracks *tracks)
         const struct jtap_energy *energy = &domain->result->energy;
         unsigned shown = LABELLED_FLAGS | (domain->role == JT_ROLE_TOTAL ? export->flags : 0);
 
-        tracks->counters[tracks->count++] = (struct jt_counter){
+        tracks->counters[tracks->count++] = (struct jt_counter_track){
             .name = flagged(export->arena, domain->name, domain->flags & shown),
             .unit = "W",
             .about =
@@ -71,7 +71,7 @@ static void add_regions(struct jt_tracks *tracks)
         const struct jt_region_energy *share = &region->total;
 
         tracks->region_counters[region->number] = tracks->count;
-        tracks->counters[tracks->count++] = (struct jt_counter){
+        tracks->counters[tracks->count++] = (struct jt_counter_track){
             .name = flagged(export->arena, export->regions[region->number].path,
                             flags & LABELLED_FLAGS),
             .unit = "W",
@@ -88,7 +88,7 @@ static void add_channels(struct jt_tracks *tracks)
     for (size_t i = 0; i < export->description->series_count; i++) {
         const struct jt_export_series *series = &export->series[i];
 
-        tracks->counters[tracks->count++] = (struct jt_counter){
+        tracks->counters[tracks->count++] = (struct jt_counter_track){
             .name = flagged(export->arena, series->name, series->flags & LABELLED_FLAGS),
             .unit = series->unit,
             .about = jt_or_empty(jt_export_text(export, export->description->series[i].info.label)),
@@ -121,7 +121,7 @@ int jt_tracks_init(struct jt_tracks *tracks, const struct jt_export *export)
 
 /* ---- Their values --------------------------------------------------------------------------- */
 
-struct state {
+struct track_state {
     double value; /* the latest */
     bool has_value;
     /* Regions only. */
@@ -141,7 +141,7 @@ struct counter_set {
 struct flow {
     const struct jt_tracks *tracks;
     const struct jt_track_sink *sink;
-    struct state *states;
+    struct track_state *states;
     struct counter_set batch, previous;
     int64_t batch_from_ns, batch_to_ns, previous_to_ns;
     int status;
@@ -168,7 +168,7 @@ static void end_batch(struct flow *flow)
         if (!flow->states[spent.counters[i]].in_batch || flow->previous_to_ns < from_ns)
             emit(flow, spent.counters[i], flow->previous_to_ns, flow->previous_to_ns, 0);
     for (size_t i = 0; i < flow->batch.count; i++) {
-        struct state *state = &flow->states[flow->batch.counters[i]];
+        struct track_state *state = &flow->states[flow->batch.counters[i]];
 
         emit(flow, flow->batch.counters[i], from_ns, to_ns,
              state->batch_joules / jt_seconds(to_ns - from_ns));
@@ -183,7 +183,7 @@ static void end_batch(struct flow *flow)
 static void take_share(struct flow *flow, const struct jt_share *share)
 {
     size_t counter = flow->tracks->region_counters[share->region];
-    struct state *state = &flow->states[counter];
+    struct track_state *state = &flow->states[counter];
 
     /* Shares that overlap the batch join it, so that no joule is lost and time runs forwards. */
     if (share->from_ns >= flow->batch_to_ns && flow->batch_to_ns > flow->batch_from_ns)

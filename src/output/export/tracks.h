@@ -14,7 +14,7 @@ enum jt_counter_group {
     JT_GROUPS
 };
 
-struct jt_counter {
+struct jt_counter_track {
     const char *name; /* with "(estimated)" and the like */
     const char *unit;
     const char *about; /* its joules in words, or a channel's label */
@@ -25,7 +25,7 @@ struct jt_counter {
 struct jt_tracks {
     const struct jt_export *export;
     const char *group_names[JT_GROUPS];
-    struct jt_counter *counters; /* in order of group */
+    struct jt_counter_track *counters; /* in order of group */
     size_t count;
     size_t *region_counters; /* by region number */
 };

@@ -76,14 +76,14 @@ static void write_runs(FILE *stream, const struct jt_timeline *timeline, size_t 
     fputc(']', stream);
 }
 
-struct series {
+struct chart_series {
     const char *name, *role, *colour, *unit;
     bool estimated;
     const struct jt_timeline *timeline;
     size_t strand;
 };
 
-static void write_series(const struct jt_html *html, const struct series *series, bool *begun)
+static void write_series(const struct jt_html *html, const struct chart_series *series, bool *begun)
 {
     FILE *stream = html->page.stream;
 
@@ -110,7 +110,7 @@ static void write_domains(const struct jt_html *html, const struct jt_timeline *
         size_t index = timeline->strands[i].index;
         bool total = index == (summary->overlay ? summary->overlay->domain : summary->domain_count);
         const struct jt_domain_result *domain = total ? &summary->total : &summary->domains[index];
-        struct series series = {
+        struct chart_series series = {
             .name = total ? "total" : domain->info.name,
             .role = total ? "total" : role,
             .colour = total ? "total" : jt_html_stack_colour(html, domain->info.name),
@@ -128,10 +128,10 @@ static void write_domains(const struct jt_html *html, const struct jt_timeline *
 static void write_log(const struct jt_html *html, bool *begun)
 {
     const struct jt_overlay *overlay = html->summary->overlay;
-    struct series series = {.name = html->summary->domains[overlay->domain].info.name,
-                            .role = "line",
-                            .unit = "W",
-                            .timeline = &overlay->curve};
+    struct chart_series series = {.name = html->summary->domains[overlay->domain].info.name,
+                                  .role = "line",
+                                  .unit = "W",
+                                  .timeline = &overlay->curve};
 
     write_series(html, &series, begun);
 }
@@ -140,10 +140,10 @@ static void write_level(const struct jt_html *html, size_t index, bool *begun)
 {
     const struct jtap_channel_info *channel = &html->history->description->series[index].info;
     const struct jt_timeline *timeline = &html->history->levels[index];
-    struct series series = {.name = channel->name,
-                            .role = "level",
-                            .unit = jt_or_empty(channel->unit),
-                            .timeline = timeline};
+    struct chart_series series = {.name = channel->name,
+                                  .role = "level",
+                                  .unit = jt_or_empty(channel->unit),
+                                  .timeline = timeline};
 
     if (jt_equal(channel->name, JT_SERIES_CPU_BUSY))
         series.name = "CPUs busy";
@@ -190,7 +190,7 @@ static void write_names(const struct jt_html *html)
 
 static void write_shares(const struct jt_html *html)
 {
-    const struct jt_shares *shares = &html->history->shares;
+    const struct jt_region_bins *shares = &html->history->shares;
     FILE *stream = html->page.stream;
 
     write_axis(stream, &shares->axis);

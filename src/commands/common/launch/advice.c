@@ -129,14 +129,14 @@ char *const *jt_launcher_in(char *const *words)
 
 /* ---- A command that is yet to run ----------------------------------------------------------- */
 
-struct search {
+struct launcher_search {
     struct jt_arena *arena;
     char **environment; /* ours, and all that the command has assigned so far */
     size_t variable_count;
     int depth;
 };
 
-static const char *search_line(struct search *search, const char *line);
+static const char *search_line(struct launcher_search *search, const char *line);
 
 /* The line in "bash -ec LINE", or NULL. */
 static const char *line_for_shell(char *const *words)
@@ -154,7 +154,7 @@ static bool is_assignment(const char *word)
     return *word != '-' && word[strcspn(word, "=/")] == '=';
 }
 
-static void assign(struct search *search, char *assignment)
+static void assign(struct launcher_search *search, char *assignment)
 {
     size_t length = strcspn(assignment, "=") + 1;
 
@@ -168,7 +168,7 @@ static void assign(struct search *search, char *assignment)
 }
 
 // NOLINTNEXTLINE(misc-no-recursion): no deeper than DEEPEST_SHELL
-static const char *search_command(struct search *search, char *const *words)
+static const char *search_command(struct launcher_search *search, char *const *words)
 {
     for (bool prefixed = false; *words; words++) {
         char *word = *words;
@@ -190,7 +190,7 @@ static const char *search_command(struct search *search, char *const *words)
 }
 
 // NOLINTNEXTLINE(misc-no-recursion)
-static const char *search_line(struct search *search, const char *line)
+static const char *search_line(struct launcher_search *search, const char *line)
 {
     const char *instead = NULL;
 
@@ -205,7 +205,7 @@ static const char *search_line(struct search *search, const char *line)
 
 const char *jt_command_for_all_nodes(struct jt_arena *arena, char *const *words)
 {
-    struct search search = {.arena = arena};
+    struct launcher_search search = {.arena = arena};
 
     jt_words_add(&search.environment, &search.variable_count, arena, (char *)""); /* never none */
     for (char **entry = environ; *entry; entry++)

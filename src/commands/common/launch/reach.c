@@ -58,7 +58,7 @@ static bool file_may_list_another_host(const char *path)
 
 /* ---- Settings ------------------------------------------------------------------------------- */
 
-struct reading {
+struct launcher_options {
     const struct jt_invocation *invocation;
     struct jt_arena *arena;
 };
@@ -69,8 +69,9 @@ static bool is_named(const char *name, const char *list)
     return jt_is_listed(name, strcspn(name, "="), list);
 }
 
-static bool setting_may_leave(const struct reading *reading, const struct jt_host_settings *hosts,
-                              const char *name, const char *value)
+static bool setting_may_leave(const struct launcher_options *reading,
+                              const struct jt_host_settings *hosts, const char *name,
+                              const char *value)
 {
     if (!*value || jt_equal(value, "none"))
         return false;
@@ -86,7 +87,7 @@ static bool setting_may_leave(const struct reading *reading, const struct jt_hos
     return is_named(name, hosts->others);
 }
 
-static bool environment_may_leave(const struct reading *reading,
+static bool environment_may_leave(const struct launcher_options *reading,
                                   const struct jt_host_settings *hosts)
 {
     for (char *const *entry = reading->invocation->environment; *entry; entry++) {
@@ -100,19 +101,19 @@ static bool environment_may_leave(const struct reading *reading,
     return false;
 }
 
-static const char *variable(const struct reading *reading, const char *name)
+static const char *variable(const struct launcher_options *reading, const char *name)
 {
     return jt_or_empty(jt_invocation_variable(reading->invocation, name));
 }
 
-static bool is_in_slurm_job_of_this_node(const struct reading *reading)
+static bool is_in_slurm_job_of_this_node(const struct launcher_options *reading)
 {
     return jt_equal(variable(reading, "SLURM_JOB_NUM_NODES"), "1") &&
            (*variable(reading, "SLURMD_NODENAME") ||
             is_this_host(variable(reading, "SLURM_JOB_NODELIST")));
 }
 
-static bool allocation_may_leave(const struct reading *reading)
+static bool allocation_may_leave(const struct launcher_options *reading)
 {
     for (const struct jt_batch_system *system = jt_batch_systems; system->id; system++)
         if (environment_may_leave(reading, &system->hosts))
@@ -120,7 +121,8 @@ static bool allocation_may_leave(const struct reading *reading)
     return *variable(reading, "SLURM_JOB_ID") && !is_in_slurm_job_of_this_node(reading);
 }
 
-static bool may_leave_unasked(const struct reading *reading, const struct jt_launcher *launcher)
+static bool may_leave_unasked(const struct launcher_options *reading,
+                              const struct jt_launcher *launcher)
 {
     return launcher->reach == JT_REACH_ANY_NODE ||
            (launcher->reach == JT_REACH_SLURM && !is_in_slurm_job_of_this_node(reading)) ||
@@ -131,15 +133,16 @@ static bool may_leave_unasked(const struct reading *reading, const struct jt_lau
 /* ---- Options -------------------------------------------------------------------------------- */
 
 /* For a word that follows an option, of which it is not known whether it takes a value. */
-static bool is_a_program(const struct reading *reading, const char *word)
+static bool is_a_program(const struct launcher_options *reading, const char *word)
 {
     return jt_text_ends_with(word, ".py") ||
            jt_invocation_can_run(reading->invocation, reading->arena, word);
 }
 
 /* Reads up to the program, and returns that. */
-static char *const *read_options(const struct reading *reading, const struct jt_launcher *launcher,
-                                 char *const *word, bool *may_leave)
+static char *const *read_options(const struct launcher_options *reading,
+                                 const struct jt_launcher *launcher, char *const *word,
+                                 bool *may_leave)
 {
     while (*word && **word == '-') {
         const char *name = *word + (jt_after(*word, "--") && (*word)[2]);
@@ -164,7 +167,7 @@ struct jt_launch_line jt_read_launch_line(const struct jt_launcher *launcher,
                                           const struct jt_invocation *invocation,
                                           struct jt_arena *arena)
 {
-    const struct reading reading = {invocation, arena};
+    const struct launcher_options reading = {invocation, arena};
     char *const *words = invocation->words;
     struct jt_launch_line line = {.may_leave = may_leave_unasked(&reading, launcher)};
 

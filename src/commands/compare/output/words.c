@@ -8,7 +8,7 @@ enum {
     MOST_DIGITS = 4
 };
 
-static const struct column {
+static const struct measure_column {
     const char *heading, *unit;
     size_t offset;
 } columns[JT_COMPARISON_FIGURES] = {
@@ -20,13 +20,13 @@ static const struct column {
 };
 
 static struct jt_interval figure_of(const struct jt_candidate *candidate,
-                                    const struct column *column)
+                                    const struct measure_column *column)
 {
     return *(const struct jt_interval *)((const char *)candidate + column->offset);
 }
 
 static struct jt_prefix prefix_of(const struct jt_comparison *comparison,
-                                  const struct column *column)
+                                  const struct measure_column *column)
 {
     bool time = jt_equal(column->unit, "s");
     double largest = 0;
@@ -65,7 +65,8 @@ static void add_candidate(struct jt_table *table, const struct jt_comparison *co
 
     jt_table_row(table);
     jt_table_cell(table, JT_BOLD, "%s", candidate->label);
-    for (const struct column *column = columns; column < columns + JT_COUNT(columns); column++) {
+    for (const struct measure_column *column = columns; column < columns + JT_COUNT(columns);
+         column++) {
         struct jt_interval figure = figure_of(candidate, column);
         double unit = prefix_of(comparison, column).factor;
         bool modelled = candidate->flags & JTAP_FLAG_ESTIMATED && !jt_equal(column->unit, "s");
@@ -93,7 +94,8 @@ struct jt_table jt_comparison_table(const struct jt_page *page,
 
     jt_table_row(&table);
     jt_table_skip(&table, 1);
-    for (const struct column *column = columns; column < columns + JT_COUNT(columns); column++) {
+    for (const struct measure_column *column = columns; column < columns + JT_COUNT(columns);
+         column++) {
         jt_table_cell(&table, JT_PLAIN, "%s", column->heading);
         jt_table_cell(&table, JT_FAINT, "(%s%s)", prefix_of(comparison, column).symbol,
                       column->unit);

@@ -16,7 +16,7 @@ enum {
 };
 
 static int read_tls(struct jt_http_access *access, struct jt_arena *arena,
-                    const struct jt_listening *listening)
+                    const struct jt_listen_options *listening)
 {
     char *certificate = jt_arena_alloc(arena, LARGEST_FILE);
     char *key = jt_arena_alloc(arena, LARGEST_FILE);
@@ -60,7 +60,7 @@ static int read_token(struct jt_http_access *access, struct jt_arena *arena, con
 }
 
 int jt_access_read(struct jt_http_access *access, struct jt_arena *arena,
-                   const struct jt_listening *listening)
+                   const struct jt_listen_options *listening)
 {
     int local = jt_listener_is_local(listening->address);
 

@@ -66,7 +66,7 @@ static int end_lap(struct metrics *metrics, int64_t now_ns)
 }
 
 int jt_exporter_open(struct jt_exporter *exporter, struct jt_arena *arena,
-                     const struct jt_listening *listening)
+                     const struct jt_listen_options *listening)
 {
     const char *address = listening->address;
 

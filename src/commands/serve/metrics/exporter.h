@@ -18,7 +18,7 @@ struct jt_exporter {
 /* All that can fail for a reason that the operator should hear of at once. Needs any privilege that
  * the files do. */
 int jt_exporter_open(struct jt_exporter *exporter, struct jt_arena *arena,
-                     const struct jt_listening *listening);
+                     const struct jt_listen_options *listening);
 
 /* The `main` of the service's guest, whose context is the exporter. */
 int jt_exporter_main(void *exporter, const char *sysroot);

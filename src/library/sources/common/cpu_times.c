@@ -44,7 +44,7 @@ int jt_cpu_times_read(struct jt_cpu_times *times, struct jtap_file *stat)
     return parse_times(text, times);
 }
 
-int jt_cpu_times_survey(struct jt_cpu_times *times, struct jtap_file *stat)
+int jt_cpu_times_first_read(struct jt_cpu_times *times, struct jtap_file *stat)
 {
     struct jt_text_buffer buffer = {0};
     int status = jt_file_read_all(stat, &buffer), threads = 0;

@@ -12,6 +12,6 @@ struct jt_cpu_times {
 int jt_cpu_times_read(struct jt_cpu_times *times, struct jtap_file *stat);
 
 /* The same, but slower. Returns the number of CPUs whose time is summed, which is at least 1. */
-int jt_cpu_times_survey(struct jt_cpu_times *times, struct jtap_file *stat);
+int jt_cpu_times_first_read(struct jt_cpu_times *times, struct jtap_file *stat);
 
 #endif

@@ -18,7 +18,7 @@ struct table {
     int status;
 };
 
-struct state {
+struct field_source {
     const char *folder;
     /* Ties /proc/PID to one process, so that a later owner of the id is never read. */
     int folder_fd;
@@ -30,7 +30,7 @@ struct state {
     struct table tables[];
 };
 
-struct channel {
+struct field_channel {
     struct table *table;
     struct jt_field latest;
     size_t place; /* where the field was last time; CPUs and interfaces come and go */
@@ -62,14 +62,14 @@ struct jt_field *jt_fields_add(struct jt_fields *fields, const char *row, const 
     return field;
 }
 
-static int open_folder(struct state *state)
+static int open_folder(struct field_source *state)
 {
     if (state->folder_fd < 0)
         state->folder_fd = open(state->folder, O_PATH | O_DIRECTORY | O_CLOEXEC);
     return state->folder_fd < 0 ? -errno : 0;
 }
 
-static void close_files(struct state *state)
+static void close_files(struct field_source *state)
 {
     for (size_t i = 0; i < state->table_count; i++)
         jt_file_close(&state->tables[i].file);
@@ -79,13 +79,13 @@ static void close_files(struct state *state)
 }
 
 /* The next batch may come from another thread, which has other files. */
-static void end_batch(struct state *state)
+static void end_batch(struct field_source *state)
 {
     if (state->scope == JTAP_SCOPE_THREAD)
         close_files(state);
 }
 
-static int scan(struct state *state, struct table *table)
+static int scan(struct field_source *state, struct table *table)
 {
     int status = open_folder(state);
 
@@ -134,17 +134,17 @@ static struct jtap_channel_spec spec_for(enum jt_field_type type)
     };
 }
 
-static int add_channels(struct jtap_probe *probe, struct state *state, struct table *table)
+static int add_channels(struct jtap_probe *probe, struct field_source *state, struct table *table)
 {
     int status = scan(state, table);
 
     for (size_t i = 0; status >= 0 && i < table->fields.count; i++) {
-        struct channel *channel = probe->alloc(probe, sizeof *channel);
+        struct field_channel *channel = probe->alloc(probe, sizeof *channel);
         struct jtap_channel_spec spec = spec_for(table->fields.items[i].type);
 
         if (!channel)
             return -ENOMEM;
-        *channel = (struct channel){table, table->fields.items[i], i};
+        *channel = (struct field_channel){table, table->fields.items[i], i};
         spec.name = channel->latest.name;
         spec.handle = channel;
         spec.scope = state->scope;
@@ -156,7 +156,7 @@ static int add_channels(struct jtap_probe *probe, struct state *state, struct ta
 int jt_fields_list(struct jtap_probe *probe, enum jtap_scope scope, const char *root,
                    const char *folder, const struct jt_field_file *files, size_t count)
 {
-    struct state *state = probe->alloc(probe, sizeof *state + count * sizeof *state->tables);
+    struct field_source *state = probe->alloc(probe, sizeof *state + count * sizeof *state->tables);
     bool any_listed = false;
     int failure = 0;
 
@@ -182,7 +182,7 @@ int jt_fields_list(struct jtap_probe *probe, enum jtap_scope scope, const char *
     return any_listed ? 0 : failure;
 }
 
-static const struct jt_field *find(struct channel *channel)
+static const struct jt_field *find(struct field_channel *channel)
 {
     const struct jt_fields *fields = &channel->table->fields;
 
@@ -197,7 +197,7 @@ static const struct jt_field *find(struct channel *channel)
     return NULL;
 }
 
-static int read_channel(struct state *state, struct channel *channel, uint64_t *value)
+static int read_channel(struct field_source *state, struct field_channel *channel, uint64_t *value)
 {
     struct table *table = channel->table;
 
@@ -220,7 +220,7 @@ static int read_channel(struct state *state, struct channel *channel, uint64_t *
 
 void jt_fields_read(struct jtap_probe *probe, struct jtap_reading *readings, size_t count)
 {
-    struct state *state = probe->state;
+    struct field_source *state = probe->state;
 
     state->batch++;
     for (size_t i = 0; i < count; i++)
@@ -230,7 +230,7 @@ void jt_fields_read(struct jtap_probe *probe, struct jtap_reading *readings, siz
 
 void jt_fields_close(struct jtap_probe *probe)
 {
-    struct state *state = probe->state;
+    struct field_source *state = probe->state;
 
     if (!state)
         return;

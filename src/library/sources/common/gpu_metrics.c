@@ -12,23 +12,23 @@ enum {
     ATTRIBUTE_ENERGY = 7,
 };
 
-struct field {
+struct metrics_field {
     size_t offset, size; /* no size: absent */
 };
 
-struct layout {
-    struct field energy, power;
+struct metrics_layout {
+    struct metrics_field energy, power;
 };
 
 /* Format 1, by revision. */
-static const struct layout layouts[] = {
+static const struct metrics_layout layouts[] = {
     {{36, 4}, {34, 2}}, {{24, 8}, {22, 2}}, {{24, 8}, {22, 2}},
     {{24, 8}, {22, 2}}, {{24, 8}, {10, 2}}, {{88, 8}, {10, 2}},
     {{16, 8}, {10, 2}}, {{24, 8}, {10, 2}}, {{24, 8}, {10, 2}},
 };
 
 /* The kernel writes in the machine's own byte order. */
-static uint64_t number_at(const unsigned char *bytes, struct field field)
+static uint64_t number_at(const unsigned char *bytes, struct metrics_field field)
 {
     union {
         uint8_t u8;
@@ -44,19 +44,19 @@ static uint64_t number_at(const unsigned char *bytes, struct field field)
                              : number.u64;
 }
 
-static bool fits(struct field field, size_t size)
+static bool fits(struct metrics_field field, size_t size)
 {
     return field.offset + field.size <= size;
 }
 
-static bool find_listed(struct layout *layout, const unsigned char *bytes, size_t size)
+static bool find_listed(struct metrics_layout *layout, const unsigned char *bytes, size_t size)
 {
-    struct field next = {HEADER_SIZE, 4};
+    struct metrics_field next = {HEADER_SIZE, 4};
 
     if (!fits(next, size))
         return false;
     for (uint64_t left = number_at(bytes, next); left > 0; left--) {
-        next = (struct field){next.offset + next.size, 8};
+        next = (struct metrics_field){next.offset + next.size, 8};
         if (!fits(next, size))
             return false;
 
@@ -65,7 +65,7 @@ static bool find_listed(struct layout *layout, const unsigned char *bytes, size_
         size_t instances = description & 0x3ff;
 
         /* The types are unsigned and signed in turn, from 8 bits to 64. */
-        next = (struct field){next.offset + next.size, instances << type / 2};
+        next = (struct metrics_field){next.offset + next.size, instances << type / 2};
         if (type > 7 || !fits(next, size))
             return false;
         if (id == ATTRIBUTE_ENERGY && instances == 1)
@@ -77,7 +77,7 @@ static bool find_listed(struct layout *layout, const unsigned char *bytes, size_
 }
 
 /* The driver leaves all bits set in a field that the firmware does not fill. */
-static bool read_field(const unsigned char *bytes, struct field field, uint64_t *value)
+static bool read_field(const unsigned char *bytes, struct metrics_field field, uint64_t *value)
 {
     if (field.size == 0)
         return false;
@@ -95,8 +95,8 @@ int jt_gpu_metrics_parse(struct jt_gpu_metrics *metrics, const unsigned char *by
     if (metrics->format != 1 || metrics->revision > LISTED_REVISION)
         return -EPROTONOSUPPORT;
 
-    size_t size = (size_t)number_at(bytes, (struct field){0, 2});
-    struct layout layout = {0};
+    size_t size = (size_t)number_at(bytes, (struct metrics_field){0, 2});
+    struct metrics_layout layout = {0};
 
     if (size > length)
         return -EBADMSG;

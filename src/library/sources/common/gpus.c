@@ -19,7 +19,7 @@ static const struct {
     const char *vendor;
 } drivers[] = {{"nvidia", "0x10de"}, {"amdgpu", "0x1002"}, {"i915", "0x8086"}, {"xe", "0x8086"}};
 
-struct search {
+struct gpu_search {
     const char *root;
     struct jt_arena *arena;
     struct jt_gpu *gpus;
@@ -54,7 +54,8 @@ static bool is_pci_address(const char *name)
     return rest && *rest == ':';
 }
 
-static void add(struct search *search, const char *driver, const char *address, const char *folder)
+static void add(struct gpu_search *search, const char *driver, const char *address,
+                const char *folder)
 {
     bool integrated =
         (jt_equal(driver, "i915") || jt_equal(driver, "xe")) && jt_is_intel_integrated(address);
@@ -75,7 +76,7 @@ static void add(struct search *search, const char *driver, const char *address, 
     snprintf(gpu->folder, sizeof gpu->folder, "%s", folder);
 }
 
-static void search_drivers(struct search *search)
+static void search_drivers(struct gpu_search *search)
 {
     for (size_t d = 0; d < JT_COUNT(drivers); d++) {
         const char *driver = drivers[d].name;
@@ -104,7 +105,7 @@ static const char *driver_of(const char *root, const char *folder)
     return NULL;
 }
 
-static void search_cards(struct search *search)
+static void search_cards(struct gpu_search *search)
 {
     char **names;
     int count = jt_path_list(&names, search->arena, search->root, "/sys/class/drm");
@@ -137,7 +138,7 @@ static int compare_addresses(const void *first, const void *second)
 }
 
 /* The driver shows a northbridge voltage for APUs alone. */
-static bool is_apu(struct search *search, const struct jt_gpu *gpu)
+static bool is_apu(struct gpu_search *search, const struct jt_gpu *gpu)
 {
     char **names;
     char label[16];
@@ -148,7 +149,7 @@ static bool is_apu(struct search *search, const struct jt_gpu *gpu)
            jt_equal(label, "vddnb");
 }
 
-static enum jt_gpu_form amd_form_of(struct search *search, size_t index)
+static enum jt_gpu_form amd_form_of(struct gpu_search *search, size_t index)
 {
     const struct jt_gpu *gpu = &search->gpus[index];
 
@@ -194,7 +195,7 @@ static struct jtap_file *runtime_status_of(struct jtap_probe *probe, const struc
     return probe->file(probe, "%s/power/runtime_status", gpu->folder);
 }
 
-static void describe(struct search *search)
+static void describe(struct gpu_search *search)
 {
     unsigned modules = 0;
 
@@ -222,7 +223,7 @@ static bool may_be_partial(const char *root)
 
 int jt_gpus_find(struct jt_gpu **gpus, struct jt_arena *arena, const char *root)
 {
-    struct search search = {.root = root, .arena = arena};
+    struct gpu_search search = {.root = root, .arena = arena};
 
     search_drivers(&search);
     if (search.count == 0 && may_be_partial(root))

@@ -10,14 +10,14 @@ enum {
     MOST_AMPERES_OR_VOLTS = 100
 };
 
-struct line {
+struct pmic_line {
     char name[sizeof((struct jt_pmic_rail *)0)->name];
     char unit;
     double value;
 };
 
 /* "  VDD_CORE_A current(7)=0.75012000A". Returns the start of the next line, or NULL. */
-static const char *parse_line(const char *text, struct line *line)
+static const char *parse_line(const char *text, struct pmic_line *line)
 {
     text += strspn(text, " ");
 
@@ -26,7 +26,7 @@ static const char *parse_line(const char *text, struct line *line)
 
     if (length < 3 || length - 2 >= sizeof line->name || *equals != '=')
         return NULL;
-    *line = (struct line){.unit = text[length - 1]};
+    *line = (struct pmic_line){.unit = text[length - 1]};
     memcpy(line->name, text, length - 2);
 
     const char *end = jt_parse_double(equals + 1, &line->value);
@@ -38,15 +38,15 @@ static const char *parse_line(const char *text, struct line *line)
 
 int jt_pmic_parse(const char *answer, struct jt_pmic_rail rails[JT_PMIC_MOST_RAILS])
 {
-    struct line lines[3 * JT_PMIC_MOST_RAILS];
+    struct pmic_line lines[3 * JT_PMIC_MOST_RAILS];
     size_t line_count = 0;
     int count = 0;
 
     while (*answer)
         if (line_count == JT_COUNT(lines) || !(answer = parse_line(answer, &lines[line_count++])))
             return -EBADMSG;
-    for (const struct line *current = lines; current < lines + line_count; current++) {
-        const struct line *voltage = lines;
+    for (const struct pmic_line *current = lines; current < lines + line_count; current++) {
+        const struct pmic_line *voltage = lines;
 
         if (current->unit != 'A')
             continue;

@@ -5,14 +5,14 @@
 
 #include <stdio.h>
 
-struct column {
+struct procfs_column {
     const char *name; /* NULL leaves it out */
     enum jt_field_type type;
 };
 
 /* A row of numbers. Those that a newer kernel appends are called fieldN, counted from 1. */
-struct layout {
-    const struct column *columns;
+struct row_layout {
+    const struct procfs_column *columns;
     size_t count;
     enum jt_field_type appended_type;
 };
@@ -42,14 +42,14 @@ static bool is_number(const char *word, uint64_t *value)
 }
 
 /* `text` starts at the column with index `first`. */
-static void add_row(struct jt_fields *fields, const char *row, const struct layout *layout,
+static void add_row(struct jt_fields *fields, const char *row, const struct row_layout *layout,
                     size_t first, char *text)
 {
     const char *word;
 
     for (size_t i = first; (word = next_word(&text)); i++) {
         char name[32];
-        struct column column = {name, layout->appended_type};
+        struct procfs_column column = {name, layout->appended_type};
         uint64_t value;
 
         if (i < layout->count)
@@ -79,7 +79,7 @@ static const char *next_keyed_line(char **text, char **values)
 void jt_scan_stat(struct jt_fields *fields, char *text)
 {
     /* The kernel decides late whether a sleep was idle or iowait, and moves time between them. */
-    static const struct column columns[] = {
+    static const struct procfs_column columns[] = {
         {"user", JT_FIELD_TICKS},
         {"nice", JT_FIELD_TICKS},
         {"system", JT_FIELD_TICKS},
@@ -91,7 +91,7 @@ void jt_scan_stat(struct jt_fields *fields, char *text)
         {"guest", JT_FIELD_TICKS},
         {"guest_nice", JT_FIELD_TICKS},
     };
-    static const struct layout cpu = {columns, JT_COUNT(columns), JT_FIELD_TICKS};
+    static const struct row_layout cpu = {columns, JT_COUNT(columns), JT_FIELD_TICKS};
     static const char *const counters[] = {"intr", "ctxt", "processes", "softirq"};
 
     for (char *line; (line = strsep(&text, "\n"));) {
@@ -132,8 +132,8 @@ void jt_scan_net_dev(struct jt_fields *fields, char *text)
     };
     static const char *const directions[] = {"rx", "tx"};
     char names[MOST_COLUMNS][32];
-    struct column columns[MOST_COLUMNS];
-    struct layout layout = {columns, 0, JT_FIELD_COUNT};
+    struct procfs_column columns[MOST_COLUMNS];
+    struct row_layout layout = {columns, 0, JT_FIELD_COUNT};
 
     /* The second line names the columns: " face |bytes packets ...|bytes packets ...". */
     strsep(&text, "\n");
@@ -148,8 +148,8 @@ void jt_scan_net_dev(struct jt_fields *fields, char *text)
             char *name = names[layout.count];
 
             snprintf(name, sizeof *names, "%s_%s", directions[i], word);
-            columns[layout.count++] =
-                (struct column){name, jt_equal(word, "bytes") ? JT_FIELD_BYTES : JT_FIELD_COUNT};
+            columns[layout.count++] = (struct procfs_column){
+                name, jt_equal(word, "bytes") ? JT_FIELD_BYTES : JT_FIELD_COUNT};
         }
     }
 
@@ -165,7 +165,7 @@ void jt_scan_net_dev(struct jt_fields *fields, char *text)
 void jt_scan_task_stat(struct jt_fields *fields, char *text)
 {
     /* The rest of the 52 are ids, addresses and signal masks. */
-    static const struct column columns[52] = {
+    static const struct procfs_column columns[52] = {
         [FIELD(10)] = {"minflt", JT_FIELD_COUNT},
         [FIELD(11)] = {"cminflt", JT_FIELD_COUNT},
         [FIELD(12)] = {"majflt", JT_FIELD_COUNT},
@@ -185,7 +185,7 @@ void jt_scan_task_stat(struct jt_fields *fields, char *text)
         [FIELD(43)] = {"guest_time", JT_FIELD_TICKS},
         [FIELD(44)] = {"cguest_time", JT_FIELD_TICKS},
     };
-    static const struct layout layout = {columns, JT_COUNT(columns), JT_FIELD_LEVEL};
+    static const struct row_layout layout = {columns, JT_COUNT(columns), JT_FIELD_LEVEL};
     /* The name comes unescaped, and may hold parentheses, blanks and newlines. */
     char *name_end = strrchr(text, ')');
 
@@ -230,7 +230,7 @@ void jt_scan_process_status(struct jt_fields *fields, char *text)
  * The file's own run time lags by up to a scheduler tick, and covers one thread. A CPU clock is
  * the same count, current, and for a process summed over all threads that it ever had.
  */
-static void scan_schedstat(struct jt_fields *fields, char *text, const struct layout *layout,
+static void scan_schedstat(struct jt_fields *fields, char *text, const struct row_layout *layout,
                            const clockid_t *clock)
 {
     bool accounting_off = jt_after(text, "0 0 0") != NULL;
@@ -246,12 +246,12 @@ static void scan_schedstat(struct jt_fields *fields, char *text, const struct la
 
 void jt_scan_process_schedstat(struct jt_fields *fields, char *text)
 {
-    static const struct column columns[] = {
+    static const struct procfs_column columns[] = {
         {"main_run", JT_FIELD_NANOSECONDS},
         {"main_wait", JT_FIELD_NANOSECONDS},
         {"main_timeslices", JT_FIELD_COUNT},
     };
-    static const struct layout layout = {columns, JT_COUNT(columns), JT_FIELD_COUNT};
+    static const struct row_layout layout = {columns, JT_COUNT(columns), JT_FIELD_COUNT};
     clockid_t clock;
 
     scan_schedstat(fields, text, &layout,
@@ -260,12 +260,12 @@ void jt_scan_process_schedstat(struct jt_fields *fields, char *text)
 
 void jt_scan_thread_schedstat(struct jt_fields *fields, char *text)
 {
-    static const struct column columns[] = {
+    static const struct procfs_column columns[] = {
         {NULL, JT_FIELD_NANOSECONDS},
         {"wait", JT_FIELD_NANOSECONDS},
         {"timeslices", JT_FIELD_COUNT},
     };
-    static const struct layout layout = {columns, JT_COUNT(columns), JT_FIELD_COUNT};
+    static const struct row_layout layout = {columns, JT_COUNT(columns), JT_FIELD_COUNT};
 
     scan_schedstat(fields, text, &layout, &(clockid_t){CLOCK_THREAD_CPUTIME_ID});
 }

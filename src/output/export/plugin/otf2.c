@@ -268,7 +268,7 @@ static void define_regions(struct archive *archive, const struct jt_export *expo
 
 static void define_metric(struct archive *archive, size_t index)
 {
-    const struct jt_counter *counter = &archive->now.tracks->counters[index];
+    const struct jt_counter_track *counter = &archive->now.tracks->counters[index];
     size_t location = metric_location(counter->group);
     OTF2_MetricMemberRef member = (OTF2_MetricMemberRef)(archive->first_counter + index);
     OTF2_MetricRef instance = metric_instance(archive, index);

@@ -1,4 +1,4 @@
-#include "commands/serve/station.h"
+#include "commands/serve/served_meter.h"
 
 #include "library/base/clock.h"
 #include "library/base/error.h"
@@ -71,59 +71,59 @@ static size_t count_timed_out(const struct jt_live_description *description)
 }
 
 /* A new meter costs every domain a short gap, so a sensor that stays dead is tried ever less. */
-static bool retry_is_due(struct jt_station *station, int64_t now_ns)
+static bool retry_is_due(struct jt_served_meter *served, int64_t now_ns)
 {
-    size_t count = count_ailing(&station->public) + station->timed_out_count;
-    unsigned *retries = &station->plan.retries;
+    size_t count = count_ailing(&served->public) + served->timed_out_count;
+    unsigned *retries = &served->plan.retries;
 
-    if (count > station->ailing_count) {
-        if (station->worsened_ns && now_ns - station->worsened_ns >= CALM_NS)
+    if (count > served->ailing_count) {
+        if (served->worsened_ns && now_ns - served->worsened_ns >= CALM_NS)
             *retries = 0;
-        station->worsened_ns = now_ns;
+        served->worsened_ns = now_ns;
     }
-    if (!station->worsened_ns)
-        station->worsened_ns = now_ns;
-    station->ailing_count = count;
+    if (!served->worsened_ns)
+        served->worsened_ns = now_ns;
+    served->ailing_count = count;
     if (count == 0 || *retries >= JT_MOST_RETRIES ||
-        now_ns - station->worsened_ns < JT_SECOND << *retries)
+        now_ns - served->worsened_ns < JT_SECOND << *retries)
         return false;
     ++*retries;
     return true;
 }
 
-static bool hardware_has_changed(struct jt_station *station, int64_t now_ns)
+static bool hardware_has_changed(struct jt_served_meter *served, int64_t now_ns)
 {
-    if (now_ns < station->next_survey_ns)
+    if (now_ns < served->next_survey_ns)
         return false;
-    station->next_survey_ns = now_ns + SURVEY_INTERVAL_NS;
+    served->next_survey_ns = now_ns + SURVEY_INTERVAL_NS;
 
-    uint64_t seen = station->event_count;
+    uint64_t seen = served->event_count;
 
-    if (jt_file_read_number(&station->events, &station->event_count) == 0 &&
-        station->event_count == seen)
+    if (jt_file_read_number(&served->events, &served->event_count) == 0 &&
+        served->event_count == seen)
         return false;
-    if (jt_hardware_digest(station->plan.sysroot) == station->hardware)
+    if (jt_hardware_digest(served->plan.sysroot) == served->hardware)
         return false;
-    station->plan.retries = 0;
+    served->plan.retries = 0;
     return true;
 }
 
 static void tick(void *context, const struct jt_relay *relays, int64_t now_ns)
 {
-    struct jt_station *station = context;
+    struct jt_served_meter *served = context;
 
-    jt_publisher_tick(&station->public, relays, now_ns);
-    if (station->plan.fast)
-        jt_publisher_tick(&station->fast, relays, now_ns);
-    if (station->ended || !(hardware_has_changed(station, now_ns) || retry_is_due(station, now_ns)))
+    jt_publisher_tick(&served->public, relays, now_ns);
+    if (served->plan.fast)
+        jt_publisher_tick(&served->fast, relays, now_ns);
+    if (served->ended || !(hardware_has_changed(served, now_ns) || retry_is_due(served, now_ns)))
         return;
-    station->ended = true;
-    if (station->plan.end)
-        station->plan.end();
+    served->ended = true;
+    if (served->plan.end)
+        served->plan.end();
 }
 
-int jt_station_open(struct jt_station *station, const struct jt_station_plan *plan,
-                    struct jtap_meter *meter, uint64_t hardware)
+int jt_served_meter_open(struct jt_served_meter *served, const struct jt_serving_plan *plan,
+                         struct jtap_meter *meter, uint64_t hardware)
 {
     struct jt_publication publication = {
         .place = {.folder = plan->folder, .name = JT_LIVE_PUBLIC},
@@ -134,32 +134,32 @@ int jt_station_open(struct jt_station *station, const struct jt_station_plan *pl
         .grain = PUBLIC_GRAIN,
     };
 
-    *station =
-        (struct jt_station){.plan = *plan, .meter = meter, .hardware = hardware, .events.fd = -1};
+    *served = (struct jt_served_meter){
+        .plan = *plan, .meter = meter, .hardware = hardware, .events.fd = -1};
 
-    int status = jt_publisher_open(&station->public, &publication, meter);
+    int status = jt_publisher_open(&served->public, &publication, meter);
 
     publication.place = (struct jt_live_place){plan->folder, JT_LIVE_FAST, true, plan->fast_group};
     publication.interval_ns = plan->interval_ns;
     publication.grain = 1;
     if (status == 0 && plan->fast)
-        status = jt_publisher_open(&station->fast, &publication, meter);
-    station->timed_out_count = count_timed_out(&station->public.table.description);
-    station->events.path =
-        jt_arena_print(&station->public.arena, "%s/sys/kernel/uevent_seqnum", plan->sysroot);
-    if (status == 0 && !station->events.path)
+        status = jt_publisher_open(&served->fast, &publication, meter);
+    served->timed_out_count = count_timed_out(&served->public.table.description);
+    served->events.path =
+        jt_arena_print(&served->public.arena, "%s/sys/kernel/uevent_seqnum", plan->sysroot);
+    if (status == 0 && !served->events.path)
         status = jt_fail_memory();
     if (status == 0)
-        status = jt_meter_on_tick(meter, tick, station);
+        status = jt_meter_on_tick(meter, tick, served);
     if (status)
-        jt_station_close(station);
+        jt_served_meter_close(served);
     return status;
 }
 
-void jt_station_close(struct jt_station *station)
+void jt_served_meter_close(struct jt_served_meter *served)
 {
-    jt_meter_on_tick(station->meter, NULL, NULL);
-    jt_file_close(&station->events);
-    jt_publisher_close(&station->public);
-    jt_publisher_close(&station->fast);
+    jt_meter_on_tick(served->meter, NULL, NULL);
+    jt_file_close(&served->events);
+    jt_publisher_close(&served->public);
+    jt_publisher_close(&served->fast);
 }

@@ -14,38 +14,38 @@ static void *allocate(size_t size)
     return memory ? memset(memory, 0, size) : NULL;
 }
 
-static struct jt_team *new_team(const char *segment_path)
+static struct jt_marking_process *new_process(const char *segment_path)
 {
-    struct jt_team *team = allocate(sizeof *team);
+    struct jt_marking_process *process = allocate(sizeof *process);
 
-    if (!team || !jt_mapping_open(&team->mapping, segment_path)) {
-        free(team);
+    if (!process || !jt_mapping_open(&process->mapping, segment_path)) {
+        free(process);
         jt_tables_note_unfollowed(segment_path);
         return NULL;
     }
-    pthread_mutex_init(&team->naming, NULL);
-    team->constants = jt_program_constants();
-    if (JT_PEEK(team->mapping.tables->tracing))
-        jt_mapping_add_traces(&team->mapping);
-    return team;
+    pthread_mutex_init(&process->naming, NULL);
+    process->constants = jt_program_constants();
+    if (JT_PEEK(process->mapping.tables->tracing))
+        jt_mapping_add_traces(&process->mapping);
+    return process;
 }
 
-struct jt_team *jt_team_open(const char *segment_path)
+struct jt_marking_process *jt_marking_process_open(const char *segment_path)
 {
-    struct jt_team *team = new_team(segment_path);
+    struct jt_marking_process *process = new_process(segment_path);
 
-    if (!team)
+    if (!process)
         return NULL;
-    team->ticket = jt_ticket_take(&team->mapping);
-    team->anchor = atomic_load(&team->mapping.tables->script_region) % JT_REGION_COUNT;
-    jt_mapping_let_go(&team->mapping);
-    return team;
+    process->ticket = jt_ticket_take(&process->mapping);
+    process->anchor = atomic_load(&process->mapping.tables->script_region) % JT_REGION_COUNT;
+    jt_mapping_let_go(&process->mapping);
+    return process;
 }
 
-void jt_team_close(struct jt_team *team)
+void jt_marking_process_close(struct jt_marking_process *process)
 {
-    jt_mapping_close(&team->mapping);
-    free(team);
+    jt_mapping_close(&process->mapping);
+    free(process);
 }
 
 static void raise_to(_Atomic uint32_t *limit, uint32_t value)
@@ -56,14 +56,14 @@ static void raise_to(_Atomic uint32_t *limit, uint32_t value)
         continue;
 }
 
-static void occupy(struct jt_marker *marker, struct jt_team *team, uint32_t slot, pid_t pid,
-                   pid_t tid)
+static void occupy(struct jt_marker *marker, struct jt_marking_process *process, uint32_t slot,
+                   pid_t pid, pid_t tid)
 {
-    marker->team = team;
-    marker->tables = team->mapping.tables;
+    marker->process = process;
+    marker->tables = process->mapping.tables;
     marker->slot = &marker->tables->slots[slot];
     marker->counts = marker->tables->counts[slot].of;
-    marker->events = team->mapping.traces ? team->mapping.traces->events[slot] : NULL;
+    marker->events = process->mapping.traces ? process->mapping.traces->events[slot] : NULL;
     JT_POKE(marker->slot->pid, pid);
     JT_POKE(marker->slot->tid, tid);
     raise_to(&marker->tables->slot_limit, slot + 1);
@@ -81,20 +81,20 @@ static uint32_t claim_slot(struct jt_tables *tables, uint32_t ticket)
     return 0;
 }
 
-struct jt_marker *jt_marker_new(struct jt_team *team, bool leads)
+struct jt_marker *jt_marker_new(struct jt_marking_process *process, bool leads)
 {
     struct jt_marker *marker = allocate(sizeof *marker);
-    uint32_t slot = marker ? claim_slot(team->mapping.tables, team->ticket) : 0;
+    uint32_t slot = marker ? claim_slot(process->mapping.tables, process->ticket) : 0;
 
     if (!marker)
-        jt_note_trouble(team->mapping.tables, JT_TROUBLE_UNFOLLOWED, NULL);
+        jt_note_trouble(process->mapping.tables, JT_TROUBLE_UNFOLLOWED, NULL);
     if (!slot) {
         free(marker);
         return NULL;
     }
-    occupy(marker, team, slot, getpid(), (pid_t)syscall(SYS_gettid));
+    occupy(marker, process, slot, getpid(), (pid_t)syscall(SYS_gettid));
     marker->leads = leads;
-    marker->stack.frames[0].region = leads ? atomic_load(&team->anchor) : 0;
+    marker->stack.frames[0].region = leads ? atomic_load(&process->anchor) : 0;
     return marker;
 }
 
@@ -108,7 +108,7 @@ void jt_marker_inherit(struct jt_marker *marker, const struct jt_stack *stack)
         /* The child may add work to them. */
         raise_to(&marker->slot->region_limit, stack->frames[depth].region + 1);
     }
-    atomic_store(&marker->team->anchor, stack->frames[stack->depth].region);
+    atomic_store(&marker->process->anchor, stack->frames[stack->depth].region);
 }
 
 void jt_marker_retire(struct jt_marker *marker, int64_t now_ns)
@@ -137,19 +137,19 @@ static void make_sound(struct jt_marker *marker)
 struct jt_marker *jt_script_borrow(const char *segment_path)
 {
     struct jt_marker *marker = allocate(sizeof *marker);
-    struct jt_team *team = marker ? new_team(segment_path) : NULL;
+    struct jt_marking_process *process = marker ? new_process(segment_path) : NULL;
 
-    if (!team) {
+    if (!process) {
         free(marker);
         return NULL;
     }
-    jt_script_lock(&team->mapping);
+    jt_script_lock(&process->mapping);
 
-    struct jt_slot *slot = &team->mapping.tables->slots[JT_SCRIPT_SLOT];
+    struct jt_slot *slot = &process->mapping.tables->slots[JT_SCRIPT_SLOT];
     /* In a trace, all scripts are the first one that marked. */
     pid_t shell = atomic_exchange(&slot->owner, JT_SCRIPT_TICKET) ? JT_PEEK(slot->pid) : getppid();
 
-    occupy(marker, team, JT_SCRIPT_SLOT, shell, shell);
+    occupy(marker, process, JT_SCRIPT_SLOT, shell, shell);
     marker->leads = true;
     marker->stack = marker->tables->script;
     make_sound(marker);
@@ -160,6 +160,6 @@ void jt_script_put_back(struct jt_marker *marker)
 {
     marker->tables->script = marker->stack;
     atomic_store(&marker->tables->script_region, marker->stack.frames[marker->stack.depth].region);
-    jt_team_close(marker->team);
+    jt_marking_process_close(marker->process);
     free(marker);
 }

@@ -148,7 +148,7 @@ static int add_file(struct jt_merge *job, const char *name)
     return path ? jt_merge_pass_over(job, add_piece(job, path)) : jt_fail_memory();
 }
 
-int jt_merge_survey(struct jt_merge *job)
+int jt_merge_skim(struct jt_merge *job)
 {
     char **names;
     int count = jt_path_list(&names, &job->arena, "", "%s", job->folder), status = 0;

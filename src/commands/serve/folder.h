@@ -1,19 +1,19 @@
 /* What the service stands on: its folder, the lock that keeps it single, and its user. */
-#ifndef JT_SERVE_GROUND_H
-#define JT_SERVE_GROUND_H
+#ifndef JT_SERVE_FOLDER_H
+#define JT_SERVE_FOLDER_H
 
 #include <stdbool.h>
 #include <sys/types.h>
 
-struct jt_ground {
+struct jt_service_folder {
     int folder, lock;
 };
 
 /* Makes the folder if need be, takes the lock, and removes the tables of an earlier service. */
-int jt_ground_claim(struct jt_ground *ground, const char *sysroot);
+int jt_service_folder_claim(struct jt_service_folder *home, const char *sysroot);
 
 /* Removes the tables and frees the lock. */
-void jt_ground_leave(struct jt_ground *ground);
+void jt_service_folder_leave(struct jt_service_folder *home);
 
 struct jt_user {
     bool changes; /* false if the service is not root, and has nothing to give up */

@@ -2,8 +2,8 @@
  * Takes each node's usage to srun, which adds them up. SPANK has no way back, so this is one short
  * TCP connection a node, like those that carry the step's output.
  */
-#ifndef JT_SLURM_COURIER_H
-#define JT_SLURM_COURIER_H
+#ifndef JT_SLURM_INBOX_H
+#define JT_SLURM_INBOX_H
 
 #include "usage.h"
 
@@ -34,7 +34,7 @@ void jt_inbox_close(struct jt_inbox *inbox);
  * Returns whether the inbox took it, after a few seconds at most. `address` is numeric. The
  * connection is `user`'s, so that a firewall allows it no more than it allows the job.
  */
-bool jt_courier_send(const char *address, const char *ticket, uid_t user,
-                     const struct jt_usage *usage);
+bool jt_inbox_send(const char *address, const char *ticket, uid_t user,
+                   const struct jt_usage *usage);
 
 #endif

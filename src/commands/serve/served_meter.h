@@ -1,6 +1,6 @@
 /* One meter's turn at serving the node: its tables, and when to make way for a new meter. */
-#ifndef JT_SERVE_STATION_H
-#define JT_SERVE_STATION_H
+#ifndef JT_SERVE_SERVED_METER_H
+#define JT_SERVE_SERVED_METER_H
 
 #include "commands/serve/publisher.h"
 #include "library/base/file.h"
@@ -9,7 +9,7 @@ enum {
     JT_MOST_RETRIES = 12 /* the wait doubles each time, from a second to half an hour */
 };
 
-struct jt_station_plan {
+struct jt_serving_plan {
     const char *sysroot;
     const char *total; /* the domain that readers are to use as their total, or NULL */
     int folder;
@@ -22,8 +22,8 @@ struct jt_station_plan {
     void (*end)(void);
 };
 
-struct jt_station {
-    struct jt_station_plan plan; /* `retries` is kept up, for the next meter */
+struct jt_served_meter {
+    struct jt_serving_plan plan; /* `retries` is kept up, for the next meter */
     struct jtap_meter *meter;
     struct jt_publisher public, fast;
     uint64_t hardware;
@@ -40,10 +40,10 @@ struct jt_station {
 uint64_t jt_hardware_digest(const char *sysroot);
 
 /* Publishes the meter's tallies on each of its ticks, until it is closed. */
-int jt_station_open(struct jt_station *station, const struct jt_station_plan *plan,
-                    struct jtap_meter *meter, uint64_t hardware);
+int jt_served_meter_open(struct jt_served_meter *served, const struct jt_serving_plan *plan,
+                         struct jtap_meter *meter, uint64_t hardware);
 
 /* Before the meter is. */
-void jt_station_close(struct jt_station *station);
+void jt_served_meter_close(struct jt_served_meter *served);
 
 #endif

@@ -1,4 +1,4 @@
-#include "commands/serve/ground.h"
+#include "commands/serve/folder.h"
 
 #include "library/base/error.h"
 #include "library/base/parse.h"
@@ -65,25 +65,25 @@ static void remove_tables(int folder)
     unlinkat(folder, JT_LIVE_FAST, 0);
 }
 
-int jt_ground_claim(struct jt_ground *ground, const char *sysroot)
+int jt_service_folder_claim(struct jt_service_folder *home, const char *sysroot)
 {
-    ground->folder = open_folder(sysroot);
-    if (ground->folder < 0)
-        return ground->folder;
-    ground->lock = take_lock(ground->folder, sysroot);
-    if (ground->lock < 0) {
-        close(ground->folder);
-        return ground->lock;
+    home->folder = open_folder(sysroot);
+    if (home->folder < 0)
+        return home->folder;
+    home->lock = take_lock(home->folder, sysroot);
+    if (home->lock < 0) {
+        close(home->folder);
+        return home->lock;
     }
-    remove_tables(ground->folder);
+    remove_tables(home->folder);
     return 0;
 }
 
-void jt_ground_leave(struct jt_ground *ground)
+void jt_service_folder_leave(struct jt_service_folder *home)
 {
-    remove_tables(ground->folder);
-    close(ground->lock);
-    close(ground->folder);
+    remove_tables(home->folder);
+    close(home->lock);
+    close(home->folder);
 }
 
 int jt_user_find(struct jt_user *user, const char *name)

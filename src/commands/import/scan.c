@@ -27,7 +27,8 @@ static void look_for_dropout(struct jt_log_channel *channel, double value, int64
     channel->dip_from = 0;
 }
 
-int jt_log_observe(const struct jt_log *log, struct jt_log_channel *channel, struct jt_point point)
+int jt_log_observe(const struct jt_log *log, struct jt_log_channel *channel,
+                   struct jt_log_point point)
 {
     if (channel->count++ == 0)
         channel->first = channel->last = point;
@@ -66,7 +67,7 @@ int jt_log_observe(const struct jt_log *log, struct jt_log_channel *channel, str
         else if (rise > 0)
             channel->dip_from = 0;
     }
-    if (step_ns && channel->interval_count < JT_SURVEYED_INTERVALS)
+    if (step_ns && channel->interval_count < JT_SCANNED_INTERVALS)
         channel->intervals[channel->interval_count++] = step_ns;
     channel->changes += rise != 0;
     channel->falls += rise < 0;
@@ -175,7 +176,7 @@ static int judge_counter(struct jt_log *log, struct jt_log_channel *counter)
         counter->info.label, flaw, falls ? "" : "empty the cells in between, or ");
 }
 
-int jt_log_survey(struct jt_log *log)
+int jt_log_scan(struct jt_log *log)
 {
     bool any = false;
 

@@ -1,22 +1,22 @@
-#include "analysis/replay/rota.h"
+#include "analysis/replay/fraction.h"
 
 #include "library/base/util.h"
 
 #include <math.h>
 
-static const struct jt_turn *turn_at(const struct jt_rota *rota, int64_t at_ns)
+static const struct jt_turn *turn_at(const struct jt_fraction *fraction, int64_t at_ns)
 {
     size_t low = 0;
 
-    for (size_t high = rota->count; high - low > 1;) {
+    for (size_t high = fraction->count; high - low > 1;) {
         size_t middle = (low + high) / 2;
 
-        if (rota->turns[middle].from_ns <= at_ns)
+        if (fraction->turns[middle].from_ns <= at_ns)
             low = middle;
         else
             high = middle;
     }
-    return &rota->turns[low];
+    return &fraction->turns[low];
 }
 
 static double earned_by(const struct jt_turn *turn, int64_t at_ns)
@@ -24,10 +24,11 @@ static double earned_by(const struct jt_turn *turn, int64_t at_ns)
     return turn->earned_ns + turn->part * (double)(at_ns - turn->from_ns);
 }
 
-double jt_rota_part(const struct jt_rota *rota, int64_t from_ns, int64_t to_ns, double *swing)
+double jt_fraction_mean(const struct jt_fraction *fraction, int64_t from_ns, int64_t to_ns,
+                        double *swing)
 {
-    const struct jt_turn *first = turn_at(rota, from_ns);
-    const struct jt_turn *last = turn_at(rota, JT_MAX(to_ns - 1, from_ns));
+    const struct jt_turn *first = turn_at(fraction, from_ns);
+    const struct jt_turn *last = turn_at(fraction, JT_MAX(to_ns - 1, from_ns));
     double part = first->part;
 
     if (first != last)
@@ -37,10 +38,10 @@ double jt_rota_part(const struct jt_rota *rota, int64_t from_ns, int64_t to_ns, 
     return part;
 }
 
-double jt_portion_add(struct jt_portion *portion, const struct jt_rota *rota, int64_t from_ns,
-                      int64_t to_ns, double joules)
+double jt_portion_add(struct jt_given_energy *portion, const struct jt_fraction *fraction,
+                      int64_t from_ns, int64_t to_ns, double joules)
 {
-    double swing, part = jt_rota_part(rota, from_ns, to_ns, &swing);
+    double swing, part = jt_fraction_mean(fraction, from_ns, to_ns, &swing);
 
     portion->largest_part = JT_MAX(portion->largest_part, JT_MIN(part + swing, 1));
     if (isfinite(joules)) {
@@ -51,7 +52,7 @@ double jt_portion_add(struct jt_portion *portion, const struct jt_rota *rota, in
     return part * joules;
 }
 
-void jt_portion_apply(const struct jt_portion *portion, struct jtap_energy *energy)
+void jt_portion_apply(const struct jt_given_energy *portion, struct jtap_energy *energy)
 {
     double part =
         portion->whole_joules > 0 ? portion->joules / portion->whole_joules : portion->largest_part;

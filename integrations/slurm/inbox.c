@@ -1,4 +1,4 @@
-#include "courier.h"
+#include "inbox.h"
 
 #include "library/base/parse.h"
 #include "library/base/thread.h"
@@ -187,8 +187,8 @@ static int socket_of(uid_t user, int family)
     return connection;
 }
 
-bool jt_courier_send(const char *address, const char *ticket, uid_t user,
-                     const struct jt_usage *usage)
+bool jt_inbox_send(const char *address, const char *ticket, uid_t user,
+                   const struct jt_usage *usage)
 {
     struct letter letter = {.version = VERSION, .usage = *usage};
     uint64_t port;

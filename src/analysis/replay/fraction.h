@@ -1,6 +1,6 @@
 /* One recording's part of a sensor that others read too: at each moment, they get equal parts. */
-#ifndef JT_REPLAY_ROTA_H
-#define JT_REPLAY_ROTA_H
+#ifndef JT_REPLAY_FRACTION_H
+#define JT_REPLAY_FRACTION_H
 
 #include <jouletap/jouletap.h>
 
@@ -12,26 +12,27 @@ struct jt_turn {
     double earned_ns; /* the integral of `part` up to `from_ns` */
 };
 
-struct jt_rota {
+struct jt_fraction {
     struct jt_turn *turns;
     size_t count; /* at least 1 */
 };
 
 /* The mean part over a stretch. `swing`, if not NULL, gets how far its ends are from that. */
-double jt_rota_part(const struct jt_rota *rota, int64_t from_ns, int64_t to_ns, double *swing);
+double jt_fraction_mean(const struct jt_fraction *fraction, int64_t from_ns, int64_t to_ns,
+                        double *swing);
 
-/* What a rota has given of a track so far. Starts zeroed. */
-struct jt_portion {
+/* What a fraction has given of a track so far. Starts zeroed. */
+struct jt_given_energy {
     double whole_joules, joules;
     double doubt_joules; /* from steps within which the part changed */
     double largest_part;
 };
 
 /* Takes a step's joules, which may be NaN, and returns the recording's part of them. */
-double jt_portion_add(struct jt_portion *portion, const struct jt_rota *rota, int64_t from_ns,
-                      int64_t to_ns, double joules);
+double jt_portion_add(struct jt_given_energy *portion, const struct jt_fraction *fraction,
+                      int64_t from_ns, int64_t to_ns, double joules);
 
 /* Cuts the track's energy over those steps down to the portion. */
-void jt_portion_apply(const struct jt_portion *portion, struct jtap_energy *energy);
+void jt_portion_apply(const struct jt_given_energy *portion, struct jtap_energy *energy);
 
 #endif
