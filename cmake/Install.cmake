@@ -36,7 +36,7 @@ install(FILES ${PROJECT_BINARY_DIR}/jouletap-config.cmake
 file(RELATIVE_PATH pc_to_prefix ${CMAKE_INSTALL_FULL_LIBDIR}/pkgconfig ${CMAKE_INSTALL_PREFIX}/)
 string(REGEX REPLACE "/$" "" pc_to_prefix ${pc_to_prefix})
 file(RELATIVE_PATH prefix_to_include ${CMAKE_INSTALL_PREFIX}/ ${CMAKE_INSTALL_FULL_INCLUDEDIR})
-set(private_libraries -pthread)
+set(private_libraries "-pthread -lm")
 if(JOULETAP_DLOPEN)
   string(APPEND private_libraries " -l${CMAKE_DL_LIBS}")
 endif()

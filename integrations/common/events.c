@@ -283,7 +283,7 @@ static int read_event(size_t index, long long *value)
         return fail_for_silence(event);
 
     /* Limits, such as a process's rsslim, can be "unlimited". */
-    *value = figure < 0x1p63 ? (long long)(figure + (figure < 0 ? -0.5 : 0.5)) : INT64_MAX;
+    *value = figure < 0x1p63 ? llround(figure) : INT64_MAX;
     slot->latest = *value;
     return 0;
 }

@@ -1,6 +1,6 @@
 add_library(jouletap_powerapi SHARED attributes.c context.c groups.c statistics.c unimplemented.c)
 target_include_directories(jouletap_powerapi PUBLIC include)
-target_link_libraries(jouletap_powerapi PRIVATE jouletap_tools m)
+target_link_libraries(jouletap_powerapi PRIVATE jouletap_tools)
 set_target_properties(jouletap_powerapi PROPERTIES OUTPUT_NAME jouletap-powerapi SOVERSION 1
   LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 

@@ -52,13 +52,13 @@ static void log_change(const char *trouble)
 
 static uint32_t whole_watts(double watts)
 {
-    return watts >= 0 && watts < NO_VAL - 1 ? (uint32_t)(watts + 0.5) : NO_VAL;
+    return watts >= 0 && watts < NO_VAL - 1 ? (uint32_t)round(watts) : NO_VAL;
 }
 
 /* Slurm takes 0 for a task that was never asked, and would add an earlier task's figure to it. */
 static uint64_t whole_joules(double joules)
 {
-    return isnan(joules) ? NO_VAL64 : (uint64_t)JT_MAX(joules + 0.5, 1);
+    return isnan(joules) ? NO_VAL64 : (uint64_t)JT_MAX(round(joules), 1);
 }
 
 static void fill(acct_gather_energy_t *energy)

@@ -103,7 +103,7 @@ static int start_scans(struct daq_card *card)
     unsigned count = (unsigned)card->channel_count;
 
     if (comedi_get_cmd_generic_timed(card->device, card->subdevice, &command, count,
-                                     (unsigned)(1e9 / card->rate + 0.5)) < 0)
+                                     (unsigned)round(1e9 / card->rate)) < 0)
         return fail_to("set up timed scans");
     command.chanlist = card->channels;
     command.chanlist_len = command.scan_end_arg = count;

@@ -159,7 +159,7 @@ void jt_remote_report(struct jt_device_input *input, double value)
     if (known && kind == JT_INPUT_FRAMES)
         input->raw += whole_counts(input);
     else if (known)
-        input->raw = counts < 0 ? (uint64_t)(int64_t)counts : (uint64_t)(counts + 0.5);
+        input->raw = counts < 0 ? (uint64_t)(int64_t)counts : (uint64_t)round(counts);
     pthread_mutex_unlock(&input->device->lock);
 }
 
@@ -270,8 +270,8 @@ static int add_channel(struct jt_device *device, struct jtap_probe *probe,
                   : *slash         ? domain
                                    : "node",
         .scale_den = counts_per_unit(spec->kind),
-        .step = step >= 1 && step < 1e18 ? (uint64_t)(step + 0.5) : 0,
-        .modulus = modulus < 1e18 ? (uint64_t)(modulus + 0.5) : 0,
+        .step = step >= 1 && step < 1e18 ? (uint64_t)round(step) : 0,
+        .modulus = modulus < 1e18 ? (uint64_t)round(modulus) : 0,
         .period_ns = period_ns,
         /* A meter that does not tell may be a whole update behind. */
         .window_ns = JT_MAX(period_ns, spec->window_ns),

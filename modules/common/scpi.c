@@ -35,7 +35,7 @@ int jt_scpi_learn_period(struct jt_remote *remote, const char *query)
 
     if (!rest || *rest || seconds < 0.001 || seconds > 3600)
         return jt_link_garbled(reply);
-    remote->period_ns = (int64_t)(seconds * 1e9 + 0.5);
+    remote->period_ns = llround(seconds * 1e9);
     return 0;
 }
 

@@ -5,6 +5,7 @@
 #include "library/base/parse.h"
 
 #include <errno.h>
+#include <math.h>
 #include <stdio.h>
 
 int jt_url_decode(char *text)
@@ -179,7 +180,7 @@ int jt_url_time(const struct jt_url *url, const char *key, int64_t least_ns, int
     if (!jt_parse_time(text, false, &seconds))
         return jt_fail(-EINVAL, "%s=%.60s is not a time, such as '500ms' or '2s'", key, text);
 
-    double ns = seconds * 1e9 + 0.5;
+    double ns = round(seconds * 1e9);
 
     if (ns < (double)least_ns || ns > (double)most_ns + 1)
         return jt_fail(-EINVAL, "%s must be from %lldms to %llds", key,

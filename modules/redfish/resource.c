@@ -166,7 +166,7 @@ double jt_redfish_step(double reading)
     int64_t parts = 1;
 
     for (; parts < 1000000000 && reading * (double)parts < 1e15; parts *= 10)
-        if ((double)(int64_t)(reading * (double)parts + 0.5) / (double)parts == reading)
+        if (round(reading * (double)parts) / (double)parts == reading)
             break;
     return 1 / (double)parts;
 }

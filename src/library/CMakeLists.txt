@@ -15,6 +15,7 @@ configure_file(config.h.in config.h @ONLY)
 add_library(jouletap_internal INTERFACE)
 target_include_directories(jouletap_internal INTERFACE
   ${PROJECT_SOURCE_DIR}/include ${PROJECT_SOURCE_DIR}/src ${CMAKE_CURRENT_BINARY_DIR})
+target_link_libraries(jouletap_internal INTERFACE m)
 
 add_library(jouletap_objects OBJECT ${files})
 target_link_libraries(jouletap_objects PRIVATE jouletap_internal)
@@ -26,7 +27,7 @@ foreach(library jouletap jouletap_static)
   target_include_directories(${library} INTERFACE
     $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>
     $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
-  target_link_libraries(${library} PRIVATE Threads::Threads)
+  target_link_libraries(${library} PRIVATE Threads::Threads m)
   if(JOULETAP_DLOPEN)
     target_link_libraries(${library} PRIVATE ${CMAKE_DL_LIBS})
   endif()

@@ -19,15 +19,6 @@ struct jt_prefix jt_prefix_for(double largest)
     return (struct jt_prefix){"", 1};
 }
 
-static double power_of_ten(int exponent)
-{
-    double power = 1;
-
-    for (int i = abs(exponent); i > 0; i--)
-        power *= 10;
-    return exponent < 0 ? 1 / power : power;
-}
-
 /* The power of ten of the first digit, once `value` is rounded to `digits`. */
 static int first_place(double value, int digits)
 {
@@ -50,14 +41,14 @@ static int last_place(double value, double bound, int most_digits)
     int place = first_place(bound, 12);
 
     /* Rounded up to one digit, 1.1 would almost double. */
-    if (bound <= 1.9 * power_of_ten(place))
+    if (bound <= 1.9 * exp10(place))
         place--;
     return value == 0 ? place : JT_MAX(place, finest);
 }
 
 static const char *at_place(struct jt_arena *arena, double value, int place)
 {
-    const char *text = place > 0 ? jt_text(arena, "%.0f", value / power_of_ten(place))
+    const char *text = place > 0 ? jt_text(arena, "%.0f", value / exp10(place))
                                  : jt_text(arena, "%.*f", -place, value);
 
     if (!text[strspn(text, "-0.")])
@@ -84,7 +75,7 @@ const char *jt_number_bound(struct jt_arena *arena, double value, double bound, 
         return "?";
 
     int place = last_place(value, bound, most_digits);
-    double step = power_of_ten(place);
+    double step = exp10(place);
 
     /* Just under half a step turns rounding to nearest into rounding up. */
     return at_place(arena, bound > 0 ? JT_MAX(bound + 0.499999 * step, step) : 0, place);
@@ -108,7 +99,7 @@ static const char *end_of_range(struct jt_arena *arena, double end, double value
 {
     place = JT_MAX(place, last_place(end, fabs(end - value), 12) - 1);
 
-    const char *text = at_place(arena, end + outwards * 0.499999 * power_of_ten(place), place);
+    const char *text = at_place(arena, end + outwards * 0.499999 * exp10(place), place);
 
     return text[strspn(text, "0.")] ? text : "0";
 }
@@ -145,7 +136,7 @@ const char *jt_number_plain(struct jt_arena *arena, double value)
 const char *jt_number_seconds(struct jt_arena *arena, double seconds, int digits)
 {
     if (seconds >= 600) {
-        long long whole = (long long)(seconds + 0.5);
+        long long whole = llround(seconds);
 
         if (whole < 3600)
             return jt_text(arena, "%lld min %02lld s", whole / 60, whole % 60);

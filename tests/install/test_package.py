@@ -8,7 +8,7 @@ import unittest
 from installed import CC, EXAMPLES, HERE, InstalledTest, dynamic_entries, dynamic_symbols, run
 
 # Before glibc 2.34, threads and dlopen() were in files of their own.
-LIBC = re.compile(r"lib(c|pthread|dl|rt)\.so|ld(-linux|64)")
+LIBC = re.compile(r"lib(c|m|pthread|dl|rt)\.so|ld(-linux|64)")
 
 
 class Package(InstalledTest):

@@ -218,7 +218,7 @@ class Mpich(Cases, Job):
         self.assertEqual(by_name(recorded["regions"])["MPI_Init"]["calls"], 2)
 
     def test_static_markers_join_ours(self):
-        program = build("mpicc.mpich", "program.c", str(BUILD / "libjouletap.a"))
+        program = build("mpicc.mpich", "program.c", str(BUILD / "libjouletap.a"), "-lm")
         command = [*self.preload, program, "", "0.1", *PARTS]
         self.assert_job(self.launch(Hosts(self, "two_sockets"), 2, *command), nodes=1, count=2)
 

@@ -120,7 +120,7 @@ check_rpm() {
     quietly cpack --config "$build/CPackConfig.cmake" -G RPM -B "$away/rpm-files"
     needs=$(rpm_needs rpm-files/jouletap-[0-9]*.rpm)
     echo "$needs" | grep -q '^libc\.so\.6' || fail "core needs $needs"
-    ! echo "$needs" | grep -vE '^(lib(c|dl|pthread|rt)\.so|ld[-6]|rtld|rpmlib|/usr/bin/pkg-config)' ||
+    ! echo "$needs" | grep -vE '^(lib(c|m|dl|pthread|rt)\.so|ld[-6]|rtld|rpmlib|/usr/bin/pkg-config)' ||
         fail "core needs more"
 
     rpm_install rpm-files/jouletap-[0-9]*.rpm

@@ -1,6 +1,6 @@
 add_library(sim_interface INTERFACE)
 target_include_directories(sim_interface INTERFACE ${PROJECT_SOURCE_DIR}/tests)
-target_link_libraries(sim_interface INTERFACE jouletap_internal jouletap_static Threads::Threads m)
+target_link_libraries(sim_interface INTERFACE jouletap_internal jouletap_static Threads::Threads)
 
 # Objects, not an archive: nothing refers to a named machine but its own constructor.
 file(GLOB machines CONFIGURE_DEPENDS machines/*.c)

@@ -2,11 +2,13 @@
 #include "analysis/cost/cost.h"
 
 #include "analysis/table/sheet.h"
-#include "library/base/arithmetic.h"
 #include "library/base/error.h"
+#include "library/base/order.h"
 #include "library/base/text.h"
+#include "library/base/util.h"
 
 #include <errno.h>
+#include <math.h>
 
 /* Rows that are further apart than this many usual steps have a gap between them. */
 #define LONGEST_STEP 1.5

@@ -3,7 +3,8 @@
 #define JT_JOB_MERGE_STAGES_H
 
 #include "analysis/job/merge.h"
-#include "library/base/arithmetic.h"
+#include "library/base/order.h"
+#include "library/base/util.h"
 
 /* What tells whether two recordings read the same thing. */
 struct jt_sensor_use {

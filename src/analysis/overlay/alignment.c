@@ -1,9 +1,11 @@
 #include "analysis/overlay/alignment.h"
 
 #include "analysis/replay/walk.h"
-#include "library/base/arithmetic.h"
 #include "library/base/clock.h"
 #include "library/base/error.h"
+#include "library/base/util.h"
+
+#include <math.h>
 
 enum {
     /* Their product is the work. */
@@ -113,7 +115,7 @@ static int choose(struct jt_alignment *alignment, const double *fits, size_t cou
 
     for (size_t i = 0; i < count; i++)
         best = fits[i] > fits[best] ? i : best;
-    alignment->correlation = jt_square_root(fits[best]);
+    alignment->correlation = sqrt(fits[best]);
     if (!(fits[best] >= LEAST_FIT))
         return jt_fail(-ENODATA,
                        NO_OFFSET "the two curves of power are flat or unlike, with a correlation "

@@ -1,7 +1,8 @@
 /* The curve that never falls and is nearest to the measured steps, and how far it misses others. */
 #include "commands/calibrate/calibration.h"
 
-#include "library/base/arithmetic.h"
+#include "library/base/order.h"
+#include "library/base/util.h"
 
 #include <math.h>
 #include <stdlib.h>

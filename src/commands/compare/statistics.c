@@ -1,8 +1,9 @@
 #include "commands/compare/statistics.h"
 
-#include "library/base/arithmetic.h"
+#include "library/base/order.h"
 #include "library/base/util.h"
 
+#include <math.h>
 #include <stdlib.h>
 
 enum {
@@ -13,18 +14,6 @@ enum {
 
 /* In median absolute deviations: five standard ones, if the scatter is normal. */
 #define OUTLIER_DISTANCE (5 * 1.4826)
-
-static double power(double base, size_t exponent)
-{
-    double product = 1;
-
-    for (; exponent > 0; exponent /= 2) {
-        if (exponent % 2)
-            product *= base;
-        base *= base;
-    }
-    return product;
-}
 
 /* With t = sqrt(degrees) 2w / (1 - w²), the density is a rational function of w, from 0 to 1. */
 double jt_student_t(size_t degrees, double risk)
@@ -38,7 +27,7 @@ double jt_student_t(size_t degrees, double risk)
     for (size_t i = 0; i < STEPS; i++) {
         double w = ((double)i + 0.5) / STEPS;
 
-        density[i] = power((1 - w * w) / (1 + w * w), degrees - 1) / (1 + w * w);
+        density[i] = pow((1 - w * w) / (1 + w * w), (double)degrees - 1) / (1 + w * w);
         tail += risk * density[i];
     }
     for (; step > 0 && tail > density[step]; step--)
@@ -46,7 +35,7 @@ double jt_student_t(size_t degrees, double risk)
 
     double w = ((double)step + 1 - tail / density[step]) / STEPS;
 
-    return jt_square_root((double)degrees) * 2 * w / (1 - w * w);
+    return sqrt((double)degrees) * 2 * w / (1 - w * w);
 }
 
 static double average(const double *values, size_t count)
@@ -64,13 +53,13 @@ static double mean_variance(struct jt_samples samples)
     double mean = average(samples.values, samples.count), sum = 0;
 
     for (size_t i = 0; i < samples.count; i++)
-        sum += power(samples.values[i] - mean, 2);
+        sum += pow(samples.values[i] - mean, 2);
     return sum / (double)(samples.count - 1) / (double)samples.count;
 }
 
 static double scatter(double variance, size_t degrees, double risk)
 {
-    return jt_student_t(degrees, risk) * jt_square_root(variance);
+    return jt_student_t(degrees, risk) * sqrt(variance);
 }
 
 struct jt_interval jt_mean(struct jt_samples samples)
@@ -91,7 +80,7 @@ static double paired_variance(struct jt_samples these, struct jt_samples those, 
     double sum = 0;
 
     for (size_t i = 0; i < these.count; i++)
-        sum += power(these.values[i] - ratio * those.values[i] - mean, 2);
+        sum += pow(these.values[i] - ratio * those.values[i] - mean, 2);
     return sum / (double)(these.count - 1) / (double)these.count;
 }
 
@@ -111,8 +100,8 @@ static struct jt_interval change(struct jt_samples these, struct jt_samples thos
         return JT_UNKNOWN_INTERVAL;
 
     double t = jt_student_t(JT_MIN(these.count, those.count) - 1, risk);
-    double as_found = t * jt_square_root(variance(these, those, ratio)) / base;
-    double if_equal = t * jt_square_root(variance(these, those, 1)) / base;
+    double as_found = t * sqrt(variance(these, those, ratio)) / base;
+    double if_equal = t * sqrt(variance(these, those, 1)) / base;
 
     /* A ratio that is low by luck also scatters less. Only the plain test may rule out equality. */
     if (fabs(ratio - 1) <= if_equal)
@@ -141,12 +130,12 @@ struct jt_interval jt_trend(struct jt_samples samples, double risk)
     double spread = 0, slope = 0, residue = 0;
 
     for (size_t i = 0; i < samples.count; i++) {
-        spread += power((double)i - length / 2, 2);
+        spread += pow((double)i - length / 2, 2);
         slope += ((double)i - length / 2) * (samples.values[i] - mean);
     }
     slope /= spread;
     for (size_t i = 0; i < samples.count; i++)
-        residue += power(samples.values[i] - mean - slope * ((double)i - length / 2), 2);
+        residue += pow(samples.values[i] - mean - slope * ((double)i - length / 2), 2);
     return (struct jt_interval){slope * length / mean,
                                 scatter(residue / (length - 1) / spread, samples.count - 2, risk) *
                                     length / mean,

@@ -1,7 +1,7 @@
 #include "commands/doctor/cadence.h"
 
-#include "library/base/arithmetic.h"
 #include "library/base/clock.h"
+#include "library/base/order.h"
 #include "library/base/util.h"
 
 #include <math.h>

@@ -8,6 +8,7 @@
 #include "output/export/tables.h"
 
 #include <errno.h>
+#include <math.h>
 #include <unistd.h>
 
 #define LONGEST_STEP_SECONDS 1e9
@@ -28,7 +29,7 @@ static int parse_step(const char *text, int64_t *step_ns)
 
     if (status == 0 && seconds < 0)
         return jt_fail(-ERANGE, "--interval '%.50s' is negative", text);
-    *step_ns = (int64_t)(JT_MIN(seconds, LONGEST_STEP_SECONDS) * 1e9 + 0.5);
+    *step_ns = llround(JT_MIN(seconds, LONGEST_STEP_SECONDS) * 1e9);
     return status;
 }
 

@@ -1,11 +1,13 @@
 /* A recording describes its sensors before their readings, so those are looked at first. */
 #include "commands/import/log.h"
 
-#include "library/base/arithmetic.h"
 #include "library/base/error.h"
+#include "library/base/order.h"
+#include "library/base/util.h"
 #include "library/record/wire.h"
 
 #include <errno.h>
+#include <math.h>
 
 #define GAP_MARGIN 2 /* what a gap may hide, as a multiple of the log's highest power */
 #define RAW_UNIT 1e-6

@@ -14,6 +14,7 @@
 #include "output/html/html.h"
 
 #include <errno.h>
+#include <math.h>
 #include <unistd.h>
 
 static const struct jt_option html_option = {"--html", NULL, "FILE",
@@ -63,7 +64,7 @@ static int parse_overlay(const struct jt_call *call, struct jt_overlay *overlay)
         return -EINVAL;
     if (fabs(seconds) > LONGEST_OFFSET_SECONDS)
         return jt_fail(-ERANGE, "--offset '%.50s' is decades long", offset);
-    overlay->offset_ns = (int64_t)(seconds * 1e9 + (seconds < 0 ? -0.5 : 0.5));
+    overlay->offset_ns = llround(seconds * 1e9);
     return 0;
 }
 

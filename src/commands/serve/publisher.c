@@ -90,8 +90,7 @@ static void round_off(struct jt_tally *shown, struct jt_published_track *counter
     double seconds = jt_seconds(measured_ns - counter->moved_at_ns);
 
     tally.counts -= tally.counts % grain;
-    tally.doubt_joules =
-        (double)(uint64_t)(JT_MAX(tally.doubt_joules, 0) / grain_joules + 0.5) * grain_joules;
+    tally.doubt_joules = round(JT_MAX(tally.doubt_joules, 0) / grain_joules) * grain_joules;
     tally.recent_watts = -1;
     /* Until its second sample, a slow meter has no count to tell its power by. */
     if (grain > 1 && counter->tally.counts > 0)

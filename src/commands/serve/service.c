@@ -6,6 +6,7 @@
 #include "library/meter/observer.h"
 
 #include <errno.h>
+#include <math.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -224,7 +225,7 @@ static int prepare(struct parent *parent)
         .sysroot = sysroot && !jt_equal(sysroot, "/") ? sysroot : "",
         .total = options->total,
         .epoch = (uint64_t)jt_now_with_suspend(NULL),
-        .interval_ns = (int64_t)(options->interval_seconds * 1e9 + 0.5),
+        .interval_ns = llround(options->interval_seconds * 1e9),
         .fast = service->fast_group != NULL,
     };
     parent->rejections =

@@ -12,7 +12,6 @@
 #define JT_PRINTF(string, first) __attribute__((format(printf, string, first)))
 #define JT_UNLIKELY(condition) __builtin_expect(!!(condition), 0)
 
-/* Macros rather than fmin() and fmax(), which would make every user link libm. */
 #define JT_MIN(a, b) ((a) < (b) ? (a) : (b))
 #define JT_MAX(a, b) ((a) > (b) ? (a) : (b))
 

@@ -3,6 +3,7 @@
 #include "library/meter/internal.h"
 
 #include <errno.h>
+#include <math.h>
 #include <stdlib.h>
 
 enum {
@@ -165,7 +166,7 @@ static void read_node(struct jtap_probe *probe, struct jtap_reading *readings, s
         total += sum->of_counters ? jt_tally_joules(&term->sensor, &(struct jt_tally){0}, tally)
                                   : tally->latest_watts;
     }
-    readings->value = (uint64_t)(total * MICRO + 0.5);
+    readings->value = (uint64_t)round(total * MICRO);
     readings->interrupted = faults != sum->faults;
     sum->faults = faults;
 }

@@ -5,6 +5,7 @@
 #include "library/shm/segment.h"
 
 #include <errno.h>
+#include <math.h>
 #include <stdlib.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -126,7 +127,7 @@ int jt_settings_resolve(struct jt_settings *settings, struct jt_arena *arena,
         .module_folder = jt_arena_copy(arena, config->module_folder),
         .segment_path =
             jt_arena_copy(arena, option_or_variable(config->segment_path, JT_SEGMENT_VARIABLE)),
-        .interval_ns = (int64_t)(seconds * 1e9 + 0.5),
+        .interval_ns = llround(seconds * 1e9),
         .flags = options->flags,
         .pid = config->pid ? config->pid : (int)getpid(),
         .serving = config->serving,

@@ -1,13 +1,15 @@
 /* Says which channels were not believed, and why. */
 #include "library/result/summary.h"
 
+#include <math.h>
+
 /* In whole numbers, which no locale changes. */
 static const char *watts_words(struct jt_arena *arena, double watts)
 {
     if (!(watts >= 0 && watts < 1e12))
         return "no reading";
 
-    long long milliwatts = (long long)(watts * 1000 + 0.5), tenths = (milliwatts + 50) / 100;
+    long long milliwatts = llround(watts * 1000), tenths = (milliwatts + 50) / 100;
 
     if (milliwatts > 0 && milliwatts < 1000)
         return jt_arena_print(arena, "%lld mW", milliwatts);

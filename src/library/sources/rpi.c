@@ -7,6 +7,7 @@
 #include "library/sources/common/pmic.h"
 
 #include <jouletap/source.h>
+#include <math.h>
 
 #include <sys/ioctl.h>
 
@@ -67,7 +68,7 @@ static int read_rails(struct rpi *rpi)
     for (int i = 0; i < count; i++) {
         if (!jt_equal(rails[i].name, rpi->rails[i].name))
             return -EBADMSG;
-        *sum += rpi->microwatts[i] = (uint64_t)(rails[i].watts * 1e6 + 0.5);
+        *sum += rpi->microwatts[i] = (uint64_t)round(rails[i].watts * 1e6);
     }
     return *sum > 0 ? 0 : -ERANGE;
 }

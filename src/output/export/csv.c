@@ -48,14 +48,14 @@ static void put_text(FILE *stream, const char *text)
 /* To ten significant digits, or in full from there on. Returns the end. */
 static char *put_number(char *text, double value)
 {
-    double size = value < 0 ? -value : value, scale = 1;
+    double size = fabs(value), scale = 1;
     int decimals = 0;
 
     if (size >= 1e18 || (size < 1e-6 && size > 0))
         return text + snprintf(text, JT_DECIMAL_MAX, "%.10g", value);
     for (; size > 0 && size * scale < 1e9; decimals++)
         scale *= 10;
-    return jt_put_decimal(text, (int64_t)(value * scale + (value < 0 ? -0.5 : 0.5)), decimals);
+    return jt_put_decimal(text, llround(value * scale), decimals);
 }
 
 /* Copies the usual text, a short name that needs no care, and returns the end. Otherwise NULL. */

@@ -14,6 +14,7 @@
 
 #include <errno.h>
 #include <inttypes.h>
+#include <math.h>
 
 enum {
     TYPE_REGION = 91000000,
@@ -154,7 +155,7 @@ static int64_t thousandths(double value)
     if (!(value > -9e15 && value < 9e15))
         return NOT_MEASURED;
 
-    int64_t rounded = (int64_t)(value * 1000 + (value < 0 ? -0.5 : 0.5));
+    int64_t rounded = llround(value * 1000);
 
     return rounded == NOT_MEASURED ? 0 : rounded;
 }

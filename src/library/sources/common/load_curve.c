@@ -2,32 +2,8 @@
 
 #include "library/base/parse.h"
 
+#include <math.h>
 #include <stdio.h>
-
-/* These two stand in for libm. Over the model's range they are right to six digits. */
-static double logarithm(double x)
-{
-    double ratio = (x - 1) / (x + 1), power = ratio, sum = 0;
-
-    for (int n = 1; n < 600; n += 2) {
-        sum += power / n;
-        power *= ratio * ratio;
-        if (power * power < 1e-18)
-            break;
-    }
-    return 2 * sum;
-}
-
-static double exponential(double x)
-{
-    double term = 1, sum = 1;
-
-    for (int n = 1; n < 32; n++) {
-        term *= x / n;
-        sum += term;
-    }
-    return sum;
-}
 
 static bool is_of_kind(const struct jt_cpuinfo *cpu, const struct jt_cpu_kind *kind)
 {
@@ -105,14 +81,14 @@ void jt_load_curve_choose(struct jt_load_curve *curve, const struct jt_cpuinfo *
     double logs[JT_CURVE_FEATURES], highest = 0;
 
     for (size_t f = 0; f < JT_CURVE_FEATURES; f++)
-        logs[f] = logarithm(JT_MIN(JT_MAX(features[f], fit->terms[f].least), fit->terms[f].most));
+        logs[f] = log(JT_MIN(JT_MAX(features[f], fit->terms[f].least), fit->terms[f].most));
     for (size_t i = 0; i < JT_CURVE_POINTS; i++) {
         double sum = kind->base[view][i];
 
         for (size_t f = 0; f < JT_CURVE_FEATURES; f++)
             sum += fit->terms[f].exponents[i] * logs[f];
 
-        double watts = units * exponential(sum);
+        double watts = units * exp(sum);
 
         curve->watts[i] = highest = JT_MAX(highest, watts);
     }

@@ -11,6 +11,7 @@
 
 #include <errno.h>
 #include <inttypes.h>
+#include <math.h>
 
 enum {
     MICRO = 1000000,
@@ -59,7 +60,7 @@ static int read_scaled(struct jtap_probe *probe, const struct jt_chip_sensor *se
     if (number > 0 && number < 1e18 &&
         jt_is_error_value((uint64_t)number, (uint64_t)JT_MAX(previous, 0)))
         return -ERANGE;
-    *value = (uint64_t)(scaled + 0.5);
+    *value = (uint64_t)round(scaled);
     return 0;
 }
 
