@@ -16,6 +16,11 @@ FUZZ_TARGET(recording)
     read_as_recording(input->bytes, input->size);
 }
 
+FUZZ_TARGET(result)
+{
+    read_as_result(input->bytes, input->size);
+}
+
 static void carry_out(const struct fuzz_input *input, const char *lines)
 {
     const struct fuzz_input words = {

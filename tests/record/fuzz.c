@@ -4,6 +4,8 @@
 #include "library/base/clock.h"
 #include "library/base/file.h"
 #include "library/record/chunk.h"
+#include "library/result/serial.h"
+#include "library/result/sum.h"
 #include "output/formats.h"
 
 #include <stdlib.h>
@@ -91,4 +93,26 @@ bool read_as_recording(const uint8_t *bytes, size_t size)
     walk_through(path, 300 * JT_MILLISECOND, 900 * JT_MILLISECOND);
     close(fd);
     return readable;
+}
+
+bool read_as_result(const uint8_t *bytes, size_t size)
+{
+    struct jt_arena arena = {0};
+    struct jt_wire wire = {.bytes = (unsigned char *)bytes, .size = size, .arena = &arena};
+    struct jt_summary result, twice;
+    struct jt_sum *sum = jt_sum_new();
+
+    jt_wire_summary(&wire, &result);
+    if (!wire.failed) {
+        print(&result);
+        jt_sum_add(sum, &result);
+        jt_sum_add(sum, &result);
+        require(jt_sum_close(sum, result.seconds, 0, &twice) == 0);
+        twice.command = result.command;
+        twice.host = result.host;
+        print(&twice);
+    }
+    jt_sum_free(sum);
+    jt_arena_free(&arena);
+    return !wire.failed;
 }

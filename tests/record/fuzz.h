@@ -11,4 +11,7 @@
  */
 bool read_as_recording(const uint8_t *bytes, size_t size);
 
+/* Reads them as a serialised result, and prints that, and its sum with itself. Likewise. */
+bool read_as_result(const uint8_t *bytes, size_t size);
+
 #endif

@@ -1,6 +1,7 @@
 #include "library/record/layout.h"
 
 #include "library/model/energy.h"
+#include "library/record/plain.h"
 
 #include <limits.h>
 
@@ -10,31 +11,9 @@ enum {
     MOST_DOMAINS = 8192,
     MOST_CHANNELS = 32768,
     MOST_SOURCES = 4096,
-    MOST_WORDS = 1 << 20,
-    MOST_SIGNAL = 127,
-    ALL_FLAGS = 2 * JTAP_FLAG_CONTRADICTED - 1,
 };
 
-#define WIRE_ARRAY(wire, items, count, most) \
-    jt_wire_array((wire), (void *)&(items), &(count), sizeof *(items), (most))
-
 /* ---- The description ------------------------------------------------------------------------ */
-
-static void wire_channel(struct jt_wire *wire, struct jtap_channel_info *channel)
-{
-    jt_wire_text(wire, &channel->name);
-    jt_wire_text(wire, &channel->unit);
-    jt_wire_optional_text(wire, &channel->label);
-    jt_wire_optional_text(wire, &channel->domain);
-    jt_wire_optional_text(wire, &channel->covers);
-    jt_wire_optional_text(wire, &channel->identity);
-    jt_wire_double(wire, &channel->period_seconds);
-    jt_wire_double(wire, &channel->wraps_at);
-    JT_WIRE_FIELD(wire, channel->kind, JTAP_KIND_GAUGE);
-    JT_WIRE_FIELD(wire, channel->scope, JTAP_SCOPE_OFF_NODE);
-    JT_WIRE_FIELD(wire, channel->point, JTAP_POINT_AC);
-    JT_WIRE_FIELD(wire, channel->flags, ALL_FLAGS);
-}
 
 static void wire_sensor(struct jt_wire *wire, struct jt_sensor *sensor)
 {
@@ -64,7 +43,7 @@ static void wire_input(struct jt_wire *wire, struct jt_input *input)
         jt_wire_require(wire, false);
         return;
     }
-    wire_channel(wire, (struct jtap_channel_info *)input->channel);
+    jt_wire_channel_info(wire, (struct jtap_channel_info *)input->channel);
     wire_sensor(wire, (struct jt_sensor *)input->sensor);
 }
 
@@ -75,7 +54,7 @@ static void wire_track(struct jt_wire *wire, struct jt_track *track, const struc
     jt_wire_array(wire, (void *)&track->channels, &track->channel_count, sizeof(void *),
                   inputs_left);
     jt_wire_require(wire, track->channel_count > 0);
-    JT_WIRE_FIELD(wire, track->flags, ALL_FLAGS);
+    JT_WIRE_FIELD(wire, track->flags, JT_ALL_FLAGS);
     JT_WIRE_FIELD(wire, track->hidden, 1);
     JT_WIRE_FIELD(wire, track->needed, 1);
     for (size_t i = 0; jt_wire_reads(wire) && i < track->channel_count; i++)
@@ -84,15 +63,10 @@ static void wire_track(struct jt_wire *wire, struct jt_track *track, const struc
 
 static void wire_domain(struct jt_wire *wire, struct jt_domain *domain, const struct jt_tree *tree)
 {
-    jt_wire_text(wire, &domain->info.name);
-    jt_wire_optional_text(wire, &domain->info.channel);
-    jt_wire_optional_text(wire, &domain->info.covers);
-    jt_wire_optional_text(wire, &domain->info.reason);
-    JT_WIRE_FIELD(wire, domain->info.method, JTAP_METHOD_MODEL);
-    JT_WIRE_FIELD(wire, domain->info.point, JTAP_POINT_AC);
-    JT_WIRE_FIELD(wire, domain->flags, ALL_FLAGS);
+    jt_wire_domain_info(wire, &domain->info);
+    JT_WIRE_FIELD(wire, domain->flags, JT_ALL_FLAGS);
     JT_WIRE_FIELD(wire, domain->remainder, 1);
-    WIRE_ARRAY(wire, domain->terms, domain->term_count, tree->track_count);
+    JT_WIRE_ARRAY(wire, domain->terms, domain->term_count, tree->track_count);
     jt_wire_require(wire, domain->term_count > 0 || !(domain->info.channel || domain->remainder));
     for (size_t i = 0; i < domain->term_count; i++) {
         JT_WIRE_FIELD(wire, domain->terms[i], tree->track_count - 1);
@@ -106,38 +80,17 @@ static size_t wire_tree(struct jt_wire *wire, struct jt_description *description
     struct jt_tree *tree = &description->tree;
     size_t used = 0;
 
-    WIRE_ARRAY(wire, tree->tracks, tree->track_count, MOST_TRACKS);
+    JT_WIRE_ARRAY(wire, tree->tracks, tree->track_count, MOST_TRACKS);
     for (size_t i = 0; i < tree->track_count && !wire->failed; i++) {
         wire_track(wire, &tree->tracks[i], description->inputs + used,
                    description->input_count - used);
         used += tree->tracks[i].channel_count;
     }
-    WIRE_ARRAY(wire, tree->domains, tree->domain_count, MOST_DOMAINS);
+    JT_WIRE_ARRAY(wire, tree->domains, tree->domain_count, MOST_DOMAINS);
     for (size_t i = 0; i < tree->domain_count; i++)
         wire_domain(wire, &tree->domains[i], tree);
     wire_domain(wire, &tree->total, tree);
     return used;
-}
-
-static void wire_source(struct jt_wire *wire, struct jtap_source_info *source)
-{
-    jt_wire_text(wire, &source->name);
-    jt_wire_optional_text(wire, &source->summary);
-    jt_wire_optional_text(wire, &source->reason);
-    jt_wire_optional_text(wire, &source->remedy);
-    JT_WIRE_FIELD(wire, source->state, JTAP_SOURCE_ON);
-    JT_WIRE_FIELD(wire, source->error, INT_MAX);
-}
-
-static void wire_command(struct jt_wire *wire, char *const **command)
-{
-    size_t count = 0;
-
-    while (*command && (*command)[count])
-        count++;
-    jt_wire_array(wire, (void *)command, &count, sizeof(void *), MOST_WORDS);
-    for (size_t i = 0; *command && i < count; i++)
-        jt_wire_text(wire, (const char **)&(*command)[i]);
 }
 
 void jt_wire_description(struct jt_wire *wire, struct jt_description *description)
@@ -145,7 +98,7 @@ void jt_wire_description(struct jt_wire *wire, struct jt_description *descriptio
     jt_wire_text(wire, &description->writer);
     jt_wire_text(wire, &description->host);
     jt_wire_text(wire, &description->boot_id);
-    wire_command(wire, &description->command);
+    jt_wire_command(wire, &description->command);
     jt_wire_time(wire, &description->begin_ns);
     JT_WIRE_FIELD(wire, description->begin_unix_ns, INT64_MAX);
     jt_wire_time(wire, &description->interval_ns);
@@ -153,20 +106,20 @@ void jt_wire_description(struct jt_wire *wire, struct jt_description *descriptio
     JT_WIRE_FIELD(wire, description->cpus, INT_MAX);
     jt_wire_optional_text(wire, &description->model);
 
-    WIRE_ARRAY(wire, description->sources, description->source_count, MOST_SOURCES);
+    JT_WIRE_ARRAY(wire, description->sources, description->source_count, MOST_SOURCES);
     for (size_t i = 0; i < description->source_count; i++)
-        wire_source(wire, (struct jtap_source_info *)&description->sources[i]);
-    WIRE_ARRAY(wire, description->inputs, description->input_count, MOST_CHANNELS);
+        jt_wire_source_info(wire, (struct jtap_source_info *)&description->sources[i]);
+    JT_WIRE_ARRAY(wire, description->inputs, description->input_count, MOST_CHANNELS);
     for (size_t i = 0; i < description->input_count; i++)
         wire_input(wire, (struct jt_input *)&description->inputs[i]);
 
     size_t inputs_used = wire_tree(wire, description);
 
-    WIRE_ARRAY(wire, description->series, description->series_count, MOST_CHANNELS);
+    JT_WIRE_ARRAY(wire, description->series, description->series_count, MOST_CHANNELS);
     for (size_t i = 0; i < description->series_count; i++) {
         struct jt_series *series = (struct jt_series *)&description->series[i];
 
-        wire_channel(wire, &series->info);
+        jt_wire_channel_info(wire, &series->info);
         JT_WIRE_FIELD(wire, series->activity, 1);
         inputs_used += jt_series_has_input(series);
     }
@@ -274,44 +227,6 @@ void jt_wire_handover(struct jt_wire *wire, const struct jt_description *descrip
         relay->fallback = description->inputs[jt_first_input(&description->tree, track) + choice];
 }
 
-static void wire_channel_result(struct jt_wire *wire, struct jt_channel_result *result)
-{
-    struct jtap_energy *energy = &result->energy;
-    double *numbers[] = {&result->value,
-                         &result->min,
-                         &result->mean,
-                         &result->max,
-                         &energy->joules,
-                         &energy->plus_minus,
-                         &energy->watts,
-                         &energy->peak_watts,
-                         &energy->seconds,
-                         &energy->coverage,
-                         &energy->estimated_joules};
-
-    jt_wire_doubles(wire, numbers, JT_COUNT(numbers));
-    JT_WIRE_FIELD(wire, energy->method, JTAP_METHOD_MODEL);
-    JT_WIRE_FIELD(wire, energy->flags, ALL_FLAGS);
-}
-
-static void wire_attribution(struct jt_wire *wire, struct jt_attribution *share)
-{
-    double *numbers[] = {&share->joules,
-                         &share->gpu_joules,
-                         &share->idle_joules,
-                         &share->others_joules,
-                         &share->undivided_joules,
-                         &share->cpu_seconds,
-                         &share->others_cpu_seconds};
-
-    JT_WIRE_FIELD(wire, share->known, true);
-    jt_wire_optional_text(wire, &share->subject);
-    jt_wire_doubles(wire, numbers, JT_COUNT(numbers));
-    JT_WIRE_FIELD(wire, share->idle_origin, JT_IDLE_GIVEN);
-    JT_WIRE_FIELD(wire, share->includes_idle, true);
-    JT_WIRE_FIELD(wire, share->crowded, true);
-}
-
 /* Skews are not stored, since the channels' sensors tell them. */
 static void restore_skews(const struct jt_description *description, struct jt_closing *closing)
 {
@@ -334,16 +249,11 @@ void jt_wire_closing(struct jt_wire *wire, const struct jt_description *descript
                      struct jt_relay *relays)
 {
     const struct jt_tree *tree = &description->tree;
-    struct jt_activity *activity = &closing->activity;
-    double *numbers[] = {
-        &activity->user_seconds,       &activity->system_seconds,       &activity->cpus,
-        &activity->peak_memory_bytes,  &activity->read_bytes,           &activity->written_bytes,
-        &activity->storage_read_bytes, &activity->storage_written_bytes};
     size_t named = 0;
 
     JT_WIRE_FIELD(wire, closing->exit_status, UCHAR_MAX);
-    JT_WIRE_FIELD(wire, closing->signal, MOST_SIGNAL);
-    jt_wire_doubles(wire, numbers, JT_COUNT(numbers));
+    JT_WIRE_FIELD(wire, closing->signal, JT_MOST_SIGNAL);
+    jt_wire_activity(wire, &closing->activity);
     jt_wire_edge(wire, &stretch->end, tree);
     for (size_t i = 0; i < tree->track_count; i++)
         jt_wire_handover(wire, description, i, &relays[i]);
@@ -352,10 +262,10 @@ void jt_wire_closing(struct jt_wire *wire, const struct jt_description *descript
 
     for (size_t i = 0; i < description->series_count; i++)
         named += !description->series[i].activity;
-    WIRE_ARRAY(wire, closing->channels, closing->channel_count, named);
+    JT_WIRE_ARRAY(wire, closing->channels, closing->channel_count, named);
     jt_wire_require(wire, closing->channel_count == named);
     for (size_t i = 0; i < closing->channel_count; i++)
-        wire_channel_result(wire, &closing->channels[i]);
+        jt_wire_channel_figures(wire, &closing->channels[i]);
     if (jt_wire_reads(wire) && !wire->failed)
         restore_skews(description, closing);
 
@@ -363,7 +273,7 @@ void jt_wire_closing(struct jt_wire *wire, const struct jt_description *descript
         closing->instead || closing->excess.most_ns || closing->missed_gpus || closing->note_count;
 
     if (goes_on(wire, closing->attribution.known || closing->ranks || has_remarks))
-        wire_attribution(wire, &closing->attribution);
+        jt_wire_attribution(wire, &closing->attribution);
     if (goes_on(wire, closing->ranks || has_remarks)) {
         JT_WIRE_FIELD(wire, closing->ranks, INT_MAX);
         JT_WIRE_FIELD(wire, closing->lost_ranks, (uint64_t)closing->ranks);
@@ -377,7 +287,7 @@ void jt_wire_closing(struct jt_wire *wire, const struct jt_description *descript
     if (goes_on(wire, closing->missed_gpus || closing->note_count))
         jt_wire_optional_text(wire, &closing->missed_gpus);
     if (goes_on(wire, closing->note_count))
-        WIRE_ARRAY(wire, closing->notes, closing->note_count, MOST_CHANNELS);
+        JT_WIRE_ARRAY(wire, closing->notes, closing->note_count, MOST_CHANNELS);
     for (size_t i = 0; i < closing->note_count; i++)
         jt_wire_text(wire, &closing->notes[i]);
 }
@@ -452,7 +362,7 @@ void jt_wire_charge(struct jt_wire *wire, struct jt_charge *charge, int64_t *pre
     jt_wire_time_near(wire, &charge->from_ns, charge->to_ns);
     jt_wire_require(wire, charge->from_ns <= charge->to_ns);
     *previous_ns = charge->to_ns;
-    JT_WIRE_FIELD(wire, charge->flags, ALL_FLAGS);
+    JT_WIRE_FIELD(wire, charge->flags, JT_ALL_FLAGS);
     JT_WIRE_FIELD(wire, charge->calls, INT64_MAX);
     jt_wire_time(wire, &charge->self_ns);
     jt_wire_time(wire, &charge->open_ns);

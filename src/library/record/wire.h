@@ -140,4 +140,7 @@ void jt_wire_optional_text(struct jt_wire *wire, const char **text);
  */
 void jt_wire_array(struct jt_wire *wire, void *items, size_t *count, size_t item_size, size_t most);
 
+#define JT_WIRE_ARRAY(wire, items, count, most) \
+    jt_wire_array((wire), (void *)&(items), &(count), sizeof *(items), (most))
+
 #endif
