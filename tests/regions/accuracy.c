@@ -1,6 +1,6 @@
 /* Regions' joules against the simulator's truth. `test_regions_accuracy N` tries N seeds of each.
  */
-#include "library/model/curve.h"
+#include "library/model/series.h"
 #include "library/model/shares.h"
 #include "rig.h"
 
@@ -354,13 +354,14 @@ static void a_reading_that_was_held_up_does_not_move_an_edge(void **state)
         {.counts = 303, .until_ns = 309200000, .blur_ns = 11000000, .health = JT_LIVE},
         {.counts = 309, .until_ns = 309400000, .blur_ns = 1100000, .health = JT_LIVE},
     };
-    struct jt_curve curve = {0};
+    struct jt_energy_series series = {0};
 
     (void)state;
     for (size_t i = 0; i < JT_COUNT(readings); i++)
-        jt_curve_add(&curve, &sensor, &readings[i]);
-    assert_true(fabs(jt_curve_cut(&curve, 299 * JT_MILLISECOND, true).joules - (29.9 - 21.2)) <
+        jt_series_add(&series, &sensor, &readings[i]);
+    assert_true(fabs(jt_series_cut(&series, 299 * JT_MILLISECOND, true).joules - (29.9 - 21.2)) <
                 0.2);
+    jt_series_free(&series);
 }
 
 int main(int argc, char **argv)

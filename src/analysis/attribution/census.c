@@ -75,7 +75,7 @@ struct bill {
 
 static struct bill start_bill(const struct jt_census *census, const struct jt_use *claimed)
 {
-    struct bill bill = {jt_divide(&census->sampler.pools, &census->sampler.load, claimed), 1};
+    struct bill bill = {jt_division_of(&census->sampler.pools, &census->sampler.load, claimed), 1};
     double gpu_joules, joules = jt_division_joules(&bill.division, claimed, &gpu_joules);
 
     /* For a step, a node's sensor can lag behind those of its parts. */
@@ -178,7 +178,7 @@ static void take_out_idle(struct jt_census *census)
     const struct jt_sampler *sampler = &census->sampler;
     struct jt_census_result *result = &census->result;
     const struct jt_division division =
-        jt_divide(&sampler->pools, &sampler->load, &(struct jt_use){0});
+        jt_division_of(&sampler->pools, &sampler->load, &(struct jt_use){0});
     const struct jt_attribution rest = jt_division_rest(&division);
     double total = result->divided ? sampler->total_joules : 0;
     double idle = JT_MIN(rest.idle_joules, total);

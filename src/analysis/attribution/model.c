@@ -21,8 +21,8 @@ static double clamp(double value, double most)
 
 /* ---- One step ------------------------------------------------------------------------------- */
 
-struct jt_division jt_divide(const struct jt_pools *pools, const struct jt_load *load,
-                             const struct jt_use *claimed)
+struct jt_division jt_division_of(const struct jt_pools *pools, const struct jt_load *load,
+                                  const struct jt_use *claimed)
 {
     struct jt_division division = {.pools = pools, .load = load};
     double placed[JT_MOST_SOCKETS], unplaced = jt_use_cpu(claimed), room = 0;
@@ -148,7 +148,7 @@ static void add_part(struct jt_timed_energy *sum, double fraction, double joules
 void jt_account_add(struct jt_account *account, const struct jt_pools *pools,
                     const struct jt_load *load, const struct jt_use *use)
 {
-    const struct jt_division division = jt_divide(pools, load, use);
+    const struct jt_division division = jt_division_of(pools, load, use);
 
     account->seconds += load->seconds;
     account->cpu_seconds += jt_use_cpu(use);

@@ -14,8 +14,8 @@ struct jt_division {
 };
 
 /* `claimed` is the use of all the consumers together. */
-struct jt_division jt_divide(const struct jt_pools *pools, const struct jt_load *load,
-                             const struct jt_use *claimed);
+struct jt_division jt_division_of(const struct jt_pools *pools, const struct jt_load *load,
+                                  const struct jt_use *claimed);
 
 /* A consumer's joules in that step, and through `gpu_joules` the GPUs' part of them. */
 double jt_division_joules(const struct jt_division *division, const struct jt_use *use,

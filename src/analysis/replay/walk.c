@@ -91,7 +91,7 @@ static void take_tick(struct jt_walk *walk)
         note_peaks(walk);
     for (size_t i = 0; walk->has_powers && i < walk->reader.description.series_count; i++)
         if (walk->series[i].input)
-            jt_series_add_tally(&walk->series[i], at_ns, ticks->latest.asleep_ns);
+            jt_levels_add_tally(&walk->series[i], at_ns, ticks->latest.asleep_ns);
     if (walk->has_powers && wants(walk, JT_LEVEL))
         walk->next_power = 0;
     if (at_ns >= walk->to_ns && at_ns > walk->from_ns) {
@@ -214,9 +214,9 @@ static bool give_level(const struct jt_walk *walk, size_t series, struct jt_item
 static bool give_power(struct jt_walk *walk, struct jt_item *item)
 {
     while (walk->next_power < walk->reader.description.series_count) {
-        struct jt_series_state *state = &walk->series[walk->next_power++];
+        struct jt_level_state *state = &walk->series[walk->next_power++];
 
-        if (state->input && jt_series_take_power(state, walk->options.step_ns, &item->level))
+        if (state->input && jt_levels_take_power(state, walk->options.step_ns, &item->level))
             return give_level(walk, walk->next_power - 1, item);
     }
     return false;
@@ -276,7 +276,7 @@ static bool take(struct jt_walk *walk, enum jt_record_kind kind, const union jt_
         take_tick(walk);
         return false;
     case JT_RECORD_LEVEL:
-        return jt_series_add_value(&walk->series[record->level.series], record->level.at_ns,
+        return jt_levels_add_value(&walk->series[record->level.series], record->level.at_ns,
                                    record->level.value, window_from(walk), window_to(walk),
                                    &item->level) &&
                give_level(walk, record->level.series, item);

@@ -2,7 +2,7 @@
 #ifndef JT_REPLAY_WALK_STATE_H
 #define JT_REPLAY_WALK_STATE_H
 
-#include "analysis/replay/series.h"
+#include "analysis/replay/levels.h"
 #include "analysis/replay/steps.h"
 #include "analysis/replay/walk.h"
 #include "library/record/reader.h"
@@ -38,7 +38,7 @@ struct jt_walk {
     struct jt_stretch stretch;
 
     struct jt_steps steps;
-    struct jt_series_state *series;
+    struct jt_level_state *series;
     bool has_powers;
     size_t next_power;                    /* the series to ask for a level before reading on */
     double *track_joules, *domain_joules; /* for the item at hand */

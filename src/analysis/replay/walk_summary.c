@@ -21,7 +21,7 @@ static int sum_up_channels(struct jt_walk *walk, bool whole, unsigned flags)
         struct jt_channel_result *result = &summary->channels[summary->channel_count];
 
         *result = whole ? walk->reader.closing.channels[summary->channel_count]
-                        : jt_series_result(&walk->series[i]);
+                        : jt_levels_result(&walk->series[i]);
         result->info = description->series[i].info;
         result->info.flags |= flags;
         result->energy.channel = result->info.name;

@@ -2,9 +2,8 @@
 
 #include "library/base/arena.h"
 #include "library/base/clock.h"
-#include "library/model/curve.h"
+#include "library/model/divide.h"
 
-#include <math.h>
 #include <stdlib.h>
 
 enum {
@@ -33,7 +32,7 @@ struct view {
 
 struct track {
     size_t view;
-    struct jt_curve curve;
+    struct jt_energy_series series;
     uint64_t steps_cut;
     struct jt_cut begin; /* of the oldest waiting step */
 };
@@ -99,26 +98,7 @@ static void cut_next(struct jt_apportioner *apportioner, size_t index)
     struct track *track = &apportioner->tracks[index];
     struct waiting *step = step_at(apportioner, track->steps_cut++);
 
-    step->cuts[index] = jt_curve_cut(&track->curve, step->to_ns, step->at_edge);
-}
-
-/*
- * A cut's error takes from one step what it gives to the next, so it counts only as far as the
- * region's share changes there. In a step that it shares, the region may have drawn anything from
- * nothing to the most that the part can, and so may the others.
- */
-static double bound_of(const struct track *track, const struct jt_cut *end, double share,
-                       double last_share)
-{
-    const struct jt_cut *begin = &track->begin;
-    double joules = end->joules - begin->joules, doubt = end->doubt - begin->doubt;
-    double limit = track->curve.sensor->max_watts * jt_seconds(end->at_ns - begin->at_ns);
-    double most = JT_MIN(joules + doubt + begin->error + end->error, JT_MAX(limit, joules));
-    double headroom = JT_MAX(limit - joules, 0);
-    double above = JT_MIN((1 - share) * most, share * headroom);
-    double below = JT_MIN(share * most, (1 - share) * headroom);
-
-    return fabs(share - last_share) * begin->error + share * doubt + JT_MAX(above, below);
+    step->cuts[index] = jt_series_cut(&track->series, step->to_ns, step->at_edge);
 }
 
 static void charge(struct jt_apportioner *apportioner, const struct waiting *step, size_t index,
@@ -140,14 +120,17 @@ static void charge(struct jt_apportioner *apportioner, const struct waiting *ste
         const struct jt_cut *end = &step->cuts[i];
         struct fraction part = step->fractions[track->view * step->portion_count + index];
         double last_whole = apportioner->views[track->view].last_wholes[portion->region];
+        struct jt_divided divided = {0};
 
-        if (!track->curve.sensor)
+        if (!track->series.sensor)
             continue;
-        apportioner->joules[i] = (float)(part.own * (end->joules - track->begin.joules));
-        apportioner->plus_minus[i] = (float)(bound_of(track, end, part.whole, last_whole) +
-                                             (last ? part.whole * end->error : 0));
-        if (part.whole > 0)
-            made.flags |= end->flags;
+        jt_divide(&divided, &track->begin, end,
+                  (struct jt_weight){part.own, part.whole, last_whole});
+        if (last)
+            jt_divide(&divided, end, end, (struct jt_weight){.before = part.whole});
+        apportioner->joules[i] = (float)divided.joules;
+        apportioner->plus_minus[i] = (float)divided.plus_minus;
+        made.flags |= divided.flags;
     }
     for (size_t view = 0; view < apportioner->view_count; view++)
         apportioner->views[view].last_wholes[portion->region] =
@@ -239,9 +222,9 @@ void jt_apportioner_add_reading(struct jt_apportioner *apportioner, size_t track
 {
     struct track *read = &apportioner->tracks[track];
 
-    jt_curve_add(&read->curve, sensor, tally);
+    jt_series_add(&read->series, sensor, tally);
     while (read->steps_cut < apportioner->steps_added &&
-           jt_curve_is_ready(&read->curve, step_at(apportioner, read->steps_cut)->to_ns, now_ns))
+           jt_series_is_ready(&read->series, step_at(apportioner, read->steps_cut)->to_ns, now_ns))
         cut_next(apportioner, track);
 }
 
@@ -250,7 +233,7 @@ void jt_apportioner_settle(struct jt_apportioner *apportioner, bool all)
     uint64_t ready = apportioner->steps_added;
 
     for (size_t i = 0; !all && i < apportioner->track_count; i++)
-        if (apportioner->tracks[i].curve.sensor)
+        if (apportioner->tracks[i].series.sensor)
             ready = JT_MIN(ready, apportioner->tracks[i].steps_cut);
     while (apportioner->steps_charged < ready)
         charge_oldest(apportioner, all && apportioner->steps_charged + 1 == ready);
@@ -262,6 +245,8 @@ void jt_apportioner_free(struct jt_apportioner *apportioner)
         return;
     while (apportioner->steps_charged < apportioner->steps_added)
         free(step_at(apportioner, apportioner->steps_charged++));
+    for (size_t i = 0; apportioner->tracks && i < apportioner->track_count; i++)
+        jt_series_free(&apportioner->tracks[i].series);
     jt_arena_free(&apportioner->arena);
     free(apportioner);
 }

@@ -1,11 +1,11 @@
-#include "analysis/replay/series.h"
+#include "analysis/replay/levels.h"
 
 #include "library/base/clock.h"
 #include "library/model/energy.h"
 
 #include <math.h>
 
-bool jt_series_add_value(struct jt_series_state *state, int64_t at_ns, double value,
+bool jt_levels_add_value(struct jt_level_state *state, int64_t at_ns, double value,
                          int64_t window_from_ns, int64_t window_to_ns, struct jt_level *level)
 {
     bool counter = state->series->info.kind == JTAP_KIND_COUNTER;
@@ -35,7 +35,7 @@ bool jt_series_add_value(struct jt_series_state *state, int64_t at_ns, double va
     return true;
 }
 
-void jt_series_add_tally(struct jt_series_state *state, int64_t at_ns, int64_t asleep_ns)
+void jt_levels_add_tally(struct jt_level_state *state, int64_t at_ns, int64_t asleep_ns)
 {
     state->last_tally = state->input->accumulator->tally;
     state->last_ns = at_ns;
@@ -47,14 +47,14 @@ void jt_series_add_tally(struct jt_series_state *state, int64_t at_ns, int64_t a
     state->first_asleep_ns = asleep_ns;
 }
 
-static struct jtap_energy energy_since(const struct jt_series_state *state,
+static struct jtap_energy energy_since(const struct jt_level_state *state,
                                        const struct jt_tally *tally, int64_t at_ns)
 {
     return jt_energy_between(state->input->sensor, (struct jt_mark){tally, at_ns},
                              (struct jt_mark){&state->last_tally, state->last_ns});
 }
 
-bool jt_series_take_power(struct jt_series_state *state, int64_t least_ns, struct jt_level *level)
+bool jt_levels_take_power(struct jt_level_state *state, int64_t least_ns, struct jt_level *level)
 {
     const struct jt_sensor *sensor = state->input->sensor;
     int64_t meaningful_ns = (sensor->power ? 1 : 10) * sensor->period_ns;
@@ -71,7 +71,7 @@ bool jt_series_take_power(struct jt_series_state *state, int64_t least_ns, struc
     return true;
 }
 
-struct jt_channel_result jt_series_result(const struct jt_series_state *state)
+struct jt_channel_result jt_levels_result(const struct jt_level_state *state)
 {
     const struct jtap_channel_info *info = &state->series->info;
     struct jt_channel_result result = {*info, jt_energy_unknown(0, JTAP_METHOD_NONE), NAN, NAN, NAN,

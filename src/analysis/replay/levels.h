@@ -1,10 +1,10 @@
-/* Follows one series of a recording through a window. */
-#ifndef JT_REPLAY_SERIES_H
-#define JT_REPLAY_SERIES_H
+/* Follows one recorded channel through a window. */
+#ifndef JT_REPLAY_LEVELS_H
+#define JT_REPLAY_LEVELS_H
 
 #include "analysis/replay/walk.h"
 
-struct jt_series_state {
+struct jt_level_state {
     const struct jt_series *series;
     const struct jt_input *input; /* for energy and power */
 
@@ -21,15 +21,15 @@ struct jt_series_state {
 };
 
 /* Takes a gauge's or counter's value. True with a level if that touches the window. */
-bool jt_series_add_value(struct jt_series_state *state, int64_t at_ns, double value,
+bool jt_levels_add_value(struct jt_level_state *state, int64_t at_ns, double value,
                          int64_t window_from_ns, int64_t window_to_ns, struct jt_level *level);
 
 /* Takes the input's tally at a tick within the window. */
-void jt_series_add_tally(struct jt_series_state *state, int64_t at_ns, int64_t asleep_ns);
+void jt_levels_add_tally(struct jt_level_state *state, int64_t at_ns, int64_t asleep_ns);
 
 /* True with the input's mean power since its last level, once that is `least_ns` ago. */
-bool jt_series_take_power(struct jt_series_state *state, int64_t least_ns, struct jt_level *level);
+bool jt_levels_take_power(struct jt_level_state *state, int64_t least_ns, struct jt_level *level);
 
-struct jt_channel_result jt_series_result(const struct jt_series_state *state);
+struct jt_channel_result jt_levels_result(const struct jt_level_state *state);
 
 #endif
