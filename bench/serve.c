@@ -229,10 +229,13 @@ static double time_step(void *context)
 
     if (!jt_inbox_open(&inbox, "127.0.0.1", 0, 0) || jt_gauge_start(&gauge, node, &tasks, 1) != 0)
         die("the step's start", jtap_last_error());
-    if (jt_gauge_finish(&gauge, &usage) ||
+    if (jt_gauge_finish(&gauge, "n1", &usage) ||
         !jt_inbox_send("127.0.0.1", inbox.ticket, getuid(), &usage))
         die("the step's end", "srun got no figure");
     jt_inbox_close(&inbox);
+    jt_usage_close(inbox.steps);
+    jt_usage_free(inbox.steps);
+    jt_usage_free(&usage);
     return microseconds_since(start_ns) / 1000;
 }
 

@@ -2,6 +2,8 @@
 
 #include "settings.h"
 
+#include "library/model/energy.h"
+
 #include <math.h>
 #include <stdlib.h>
 
@@ -68,7 +70,7 @@ void jt_allocation_start(struct jt_allocation *allocation, const char *list)
     if (allocation->count <= 1)
         return;
     if (allocation->arena.exhausted)
-        allocation->trouble = "out of memory";
+        allocation->trouble = JT_NO_MEMORY;
     else if (!jt_slurm_accounts_by_jouletap())
         allocation->trouble = "that needs AcctGatherEnergyType=acct_gather_energy/jouletap";
     for (size_t i = 0; i < allocation->count && !allocation->trouble; i++)
@@ -76,22 +78,22 @@ void jt_allocation_start(struct jt_allocation *allocation, const char *list)
             allocation->trouble = NO_ANSWER;
 }
 
-static void add_node(struct jt_usage *usage, struct jt_mileage_at first, struct jt_mileage_at last)
+/* Returns false if memory runs out. */
+static bool add_node(struct jt_usage *usage, struct jt_mileage_at first, struct jt_mileage_at last)
 {
     struct jt_mileage measured = {last.measured.joules - first.measured.joules,
                                   last.measured.seconds - first.measured.seconds};
-    double seconds = jt_seconds(last.at_ns - first.at_ns);
-    double joules = jt_mileage_joules(measured, seconds);
+    struct jt_summary node = {.host = "", .seconds = jt_seconds(last.at_ns - first.at_ns)};
+    struct jtap_energy *energy = &node.total.energy;
 
-    if (isnan(joules))
-        return;
-    usage->nodes++;
-    usage->joules += joules;
-    usage->seconds = JT_MAX(usage->seconds, seconds);
-    usage->watts = usage->joules / usage->seconds;
+    /* Slurm passes on neither the basis nor a bound. */
+    node.total.info = (struct jtap_domain_info){.name = "", .method = JTAP_METHOD_COUNTER};
+    *energy = jt_energy_unknown(node.seconds, JTAP_METHOD_COUNTER);
+    energy->joules = jt_mileage_joules(measured, node.seconds);
     /* Less than the table's period may be no more than the time that an answer took. */
-    if (seconds - measured.seconds > 0.1)
-        usage->flags |= JTAP_FLAG_GAP;
+    if (node.seconds - measured.seconds > 0.1)
+        energy->flags |= JTAP_FLAG_GAP;
+    return isnan(energy->joules) || jt_usage_add(usage, &node);
 }
 
 const char *jt_allocation_finish(struct jt_allocation *allocation, struct jt_usage *usage)
@@ -99,19 +101,18 @@ const char *jt_allocation_finish(struct jt_allocation *allocation, struct jt_usa
     int64_t deadline_ns = jt_now(NULL) + PATIENCE_NS;
     const char *trouble = allocation->trouble;
 
-    *usage = (struct jt_usage){.plus_minus = NAN,
-                               .peak_watts = NAN,
-                               .share_joules = NAN,
-                               .nodes_expected = (uint32_t)allocation->count};
+    *usage = (struct jt_usage){.nodes_expected = (uint32_t)allocation->count};
     for (size_t i = 0; allocation->count > 1 && i < allocation->count && !trouble; i++) {
         struct jt_mileage_at last;
 
-        if (ask(allocation->nodes[i].name, deadline_ns, &last))
-            add_node(usage, allocation->nodes[i].first, last);
-        else
+        if (!ask(allocation->nodes[i].name, deadline_ns, &last))
             trouble = NO_ANSWER;
+        else if (!add_node(usage, allocation->nodes[i].first, last))
+            trouble = JT_NO_MEMORY;
     }
     jt_arena_free(&allocation->arena);
     *allocation = (struct jt_allocation){0};
-    return trouble || usage->nodes ? trouble : "no node was measured";
+    if (trouble || usage->nodes == 0)
+        return trouble ? trouble : "no node was measured";
+    return jt_usage_close(usage) ? NULL : JT_NO_MEMORY;
 }

@@ -20,7 +20,7 @@ struct jt_allocation {
 /* `list` is as "n[1-4]". A single node is only counted. */
 void jt_allocation_start(struct jt_allocation *allocation, const char *list);
 
-/* Fills in the figures, and releases the allocation. Returns why there are none, or NULL. */
+/* Makes a closed usage, and releases the allocation. Returns why it has no figures, or NULL. */
 const char *jt_allocation_finish(struct jt_allocation *allocation, struct jt_usage *usage);
 
 #pragma GCC visibility pop

@@ -2,6 +2,7 @@
 
 #include "library/base/parse.h"
 #include "library/base/thread.h"
+#include "library/result/serial.h"
 
 #include <errno.h>
 #include <inttypes.h>
@@ -10,6 +11,7 @@
 #include <netinet/in.h>
 #include <poll.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <sys/fsuid.h>
 #include <sys/random.h>
 #include <sys/socket.h>
@@ -17,14 +19,21 @@
 
 /* Long enough for a lost SYN, which is sent again after a second. */
 #define PATIENCE_SECONDS 2
-#define VERSION 1
 #define MOST_CALLERS 64
 
-/* From a machine of the other byte order, the key is wrong. */
-struct letter {
-    uint64_t key, version;
-    struct jt_usage usage;
-};
+/* Letters are padded to one size, so that the kernel can tell when one is whole. */
+#define LETTER_BYTES 2048
+
+/* Nothing is read that comes without the key. */
+static void wire_letter(struct jt_wire *wire, uint64_t key, struct jt_usage *usage)
+{
+    if (!jt_wire_require(wire, jt_wire_number(wire, key, UINT64_MAX) == key))
+        return;
+    JT_WIRE_FIELD(wire, usage->job, UINT32_MAX);
+    JT_WIRE_FIELD(wire, usage->step, UINT32_MAX);
+    JT_WIRE_FIELD(wire, usage->nodes_expected, UINT32_MAX);
+    jt_wire_summary(wire, &usage->result);
+}
 
 static struct addrinfo *resolve(const char *address, unsigned port)
 {
@@ -39,31 +48,34 @@ static struct addrinfo *resolve(const char *address, unsigned port)
 
 /* ---- In srun -------------------------------------------------------------------------------- */
 
-static bool file(struct jt_inbox *inbox, struct jt_usage *usage)
+static bool file(struct jt_inbox *inbox, const struct jt_usage *node)
 {
-    usage->node[sizeof usage->node - 1] = usage->basis[sizeof usage->basis - 1] = '\0';
-    if (!isfinite(usage->joules))
+    struct jt_usage *step = inbox->steps, *end = step + inbox->step_count;
+
+    while (step < end && (step->job != node->job || step->step != node->step))
+        step++;
+    if (step == inbox->steps + JT_MOST_STEPS)
         return false;
-    for (struct jt_usage *sum = inbox->steps; sum < inbox->steps + inbox->step_count; sum++) {
-        if (sum->job == usage->job && sum->step == usage->step) {
-            jt_usage_add(sum, usage);
-            return true;
-        }
-    }
-    if (inbox->step_count == JT_MOST_STEPS)
+    if (step == end)
+        *step = (struct jt_usage){node->job, node->step, .nodes_expected = node->nodes_expected};
+    if (!jt_usage_add(step, &node->result))
         return false;
-    inbox->steps[inbox->step_count++] = *usage;
+    inbox->step_count += step == end;
     return true;
 }
 
 /* Ends the call, whatever it has brought. */
 static void take_letter(struct jt_inbox *inbox, struct pollfd *caller)
 {
-    struct letter letter;
+    unsigned char letter[LETTER_BYTES];
+    struct jt_usage node = {0};
+    struct jt_wire wire = {.bytes = letter, .size = sizeof letter, .arena = &node.arena};
 
-    if (recv(caller->fd, &letter, sizeof letter, MSG_DONTWAIT) == sizeof letter &&
-        letter.key == inbox->key && letter.version == VERSION && file(inbox, &letter.usage))
+    jt_wire_require(&wire, recv(caller->fd, letter, sizeof letter, MSG_DONTWAIT) == sizeof letter);
+    wire_letter(&wire, inbox->key, &node);
+    if (!wire.failed && !isnan(node.result.total.energy.joules) && file(inbox, &node))
         send(caller->fd, "", 1, MSG_NOSIGNAL | MSG_DONTWAIT);
+    jt_usage_free(&node);
     close(caller->fd);
     caller->fd = -1;
 }
@@ -74,7 +86,7 @@ static bool admit(int listener, struct pollfd *caller)
     caller->fd = accept4(listener, NULL, NULL, SOCK_CLOEXEC);
     if (caller->fd < 0)
         return errno == ECONNABORTED || errno == EAGAIN;
-    setsockopt(caller->fd, SOL_SOCKET, SO_RCVLOWAT, &(int){sizeof(struct letter)}, sizeof(int));
+    setsockopt(caller->fd, SOL_SOCKET, SO_RCVLOWAT, &(int){LETTER_BYTES}, sizeof(int));
     return true;
 }
 
@@ -187,14 +199,29 @@ static int socket_of(uid_t user, int family)
     return connection;
 }
 
+static bool write_letter(unsigned char *letter, uint64_t key, const struct jt_usage *usage)
+{
+    struct jt_wire wire = {0};
+
+    wire_letter(&wire, key, (struct jt_usage *)usage);
+
+    bool fits = !wire.failed && wire.at <= LETTER_BYTES;
+
+    if (fits)
+        memcpy(letter, wire.bytes, wire.at);
+    free(wire.bytes);
+    return fits;
+}
+
 bool jt_inbox_send(const char *address, const char *ticket, uid_t user,
                    const struct jt_usage *usage)
 {
-    struct letter letter = {.version = VERSION, .usage = *usage};
-    uint64_t port;
+    unsigned char letter[LETTER_BYTES] = {0};
+    uint64_t port, key;
     char receipt;
 
-    if (!jt_parse_hex(jt_parse_u64(ticket, &port), &letter.key) || port > UINT16_MAX)
+    if (!jt_parse_hex(jt_parse_u64(ticket, &port), &key) || port > UINT16_MAX ||
+        !write_letter(letter, key, usage))
         return false;
 
     struct addrinfo *place = resolve(address, (unsigned)port);
@@ -208,7 +235,7 @@ bool jt_inbox_send(const char *address, const char *ticket, uid_t user,
     if (connection >= 0) {
         limit_waiting(connection);
         taken = connect(connection, place->ai_addr, place->ai_addrlen) == 0 &&
-                send(connection, &letter, sizeof letter, MSG_NOSIGNAL) == sizeof letter &&
+                send(connection, letter, sizeof letter, MSG_NOSIGNAL) == sizeof letter &&
                 recv(connection, &receipt, 1, 0) == 1;
         close(connection);
     }

@@ -1,5 +1,5 @@
 /*
- * Takes each node's usage to srun, which adds them up. SPANK has no way back, so this is one short
+ * Takes each node's result to srun, which adds them up. SPANK has no way back, so this is one short
  * TCP connection a node, like those that carry the step's output.
  */
 #ifndef JT_SLURM_INBOX_H
@@ -27,7 +27,7 @@ struct jt_inbox {
 bool jt_inbox_open(struct jt_inbox *inbox, const char *address, unsigned first_port,
                    unsigned last_port);
 
-/* Its `steps` may be read from then on. */
+/* From then on its `steps` are the caller's, to close and to free. */
 void jt_inbox_close(struct jt_inbox *inbox);
 
 /*

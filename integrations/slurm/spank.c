@@ -57,13 +57,16 @@ static void print_usage(struct jt_arena *arena, const char *subject, const char 
         slurm_spank_log("jouletap: %s: %s", subject, jt_usage_figures(arena, usage));
     if (share)
         slurm_spank_log("jouletap:   the %s's share: %s", owner, share);
+    for (size_t i = 0; !trouble && i < usage->result.caveat_count; i++)
+        slurm_spank_log("jouletap:   %s",
+                        jt_text_printable(arena, usage->result.caveats[i].text, false));
 }
 
-static void print_step(const struct jt_usage *usage, const char *trouble)
+static void print_step(const struct jt_usage *usage, const char *place, const char *trouble)
 {
     struct jt_arena arena = {0};
-    const char *subject =
-        jt_text(&arena, "step %u.%u on %s", usage->job, usage->step, jt_usage_place(&arena, usage));
+    const char *subject = jt_text(&arena, "step %u.%u on %s", usage->job, usage->step,
+                                  place ? place : jt_usage_place(&arena, usage));
 
     print_usage(&arena, subject, "step", usage, trouble);
     jt_arena_free(&arena);
@@ -98,8 +101,10 @@ int slurm_spank_exit(spank_t spank, int argc, char **argv)
         return ESPANK_SUCCESS;
     inbox_owner = 0;
     jt_inbox_close(&inbox);
-    for (size_t i = 0; i < inbox.step_count; i++)
-        print_step(&inbox.steps[i], NULL);
+    for (size_t i = 0; i < inbox.step_count; i++) {
+        print_step(&inbox.steps[i], NULL, jt_usage_close(&inbox.steps[i]) ? NULL : JT_NO_MEMORY);
+        jt_usage_free(&inbox.steps[i]);
+    }
     return ESPANK_SUCCESS;
 }
 
@@ -108,6 +113,7 @@ int slurm_spank_exit(spank_t spank, int argc, char **argv)
 static struct {
     bool started;
     uint32_t tasks_left;
+    const char *host;
     struct jt_usage usage;
     struct jt_usage_meter gauge;
     char ticket[sizeof inbox.ticket];
@@ -147,9 +153,7 @@ static void start(spank_t spank)
     uint16_t cpus = 0;
 
     snprintf(job, sizeof job, "%u", here.usage.job);
-    snprintf(here.usage.node, sizeof here.usage.node, "%s", jt_or_empty(getenv("SLURMD_NODENAME")));
-    spank_get_item(spank, S_JOB_NCPUS, &cpus);
-    here.usage.shared = cpus < sysconf(_SC_NPROCESSORS_ONLN);
+    here.host = jt_text(&here.usage.arena, "%s", jt_or_empty(getenv("SLURMD_NODENAME")));
     here.started = true;
     if (here.usage.step == SLURM_BATCH_SCRIPT) {
         jt_allocation_start(&here.allocation, node_list(spank));
@@ -158,6 +162,8 @@ static void start(spank_t spank)
     } else {
         jt_gauge_start(&here.gauge, (struct jt_slurm_node){0}, &targets[1], 1);
     }
+    spank_get_item(spank, S_JOB_NCPUS, &cpus);
+    here.gauge.crowded = cpus < sysconf(_SC_NPROCESSORS_ONLN);
 }
 
 /* The tasks wait until this has been called for each of them. */
@@ -191,19 +197,19 @@ static void print_job(const char *trouble)
     struct jt_usage all;
     const char *trouble_of_all = jt_allocation_finish(&here.allocation, &all);
     bool several = all.nodes_expected > 1;
-    const char *node = jt_usage_place(&arena, &here.usage);
 
     if (trouble_of_all)
         all.nodes = all.nodes_expected;
 
     const char *subject = jt_text(&arena, "job %u on %s, steps included", here.usage.job,
-                                  several ? jt_usage_place(&arena, &all) : node);
+                                  several ? jt_usage_place(&arena, &all) : here.host);
 
     if (several) {
         print_usage(&arena, subject, "job", &all, trouble_of_all);
-        subject = jt_text(&arena, "  on %s alone", node);
+        subject = jt_text(&arena, "  on %s alone", here.host);
     }
     print_usage(&arena, subject, here.share_is_jobs ? "job" : "script", &here.usage, trouble);
+    jt_usage_free(&all);
     jt_arena_free(&arena);
 }
 
@@ -215,11 +221,13 @@ int slurm_spank_task_exit(spank_t spank, int argc, char **argv)
     if (!here.started || --here.tasks_left > 0)
         return ESPANK_SUCCESS;
 
-    const char *trouble = jt_gauge_finish(&here.gauge, &here.usage);
+    const char *trouble = jt_gauge_finish(&here.gauge, here.host, &here.usage);
 
     if (here.usage.step == SLURM_BATCH_SCRIPT)
         print_job(trouble);
     else if (trouble || !send_to_srun(spank))
-        print_step(&here.usage, trouble);
+        print_step(&here.usage, here.host, trouble);
+    jt_usage_free(&here.usage);
+    here.started = false;
     return ESPANK_SUCCESS;
 }

@@ -5,7 +5,6 @@
 #include "output/number.h"
 
 #include <math.h>
-#include <stdio.h>
 
 #define DIGITS 4
 
@@ -25,42 +24,27 @@ size_t jt_gauge_start(struct jt_usage_meter *gauge, struct jt_slurm_node node,
     return chosen;
 }
 
-static void fill_in(struct jt_usage *usage, struct jt_usage_meter *gauge,
-                    const struct jtap_energy *total)
-{
-    struct jt_attribution share = {0};
-    struct jt_arena arena = {0};
-
-    if (gauge->tracker)
-        share = jt_tracker_settle(gauge->tracker, total->joules);
-    usage->joules = total->joules;
-    usage->plus_minus = total->plus_minus;
-    usage->skew = total->skew;
-    usage->seconds = total->seconds;
-    usage->watts = total->watts;
-    usage->peak_watts = total->peak_watts;
-    usage->share_joules = share.known ? share.joules : NAN;
-    usage->nodes = 1;
-    usage->flags = total->flags;
-    usage->shared |= share.crowded;
-    usage->includes_idle = share.includes_idle;
-    snprintf(usage->basis, sizeof usage->basis, "%s",
-             jt_basis_words(&arena, jtap_meter_basis(gauge->meter)));
-    jt_arena_free(&arena);
-}
-
-const char *jt_gauge_finish(struct jt_usage_meter *gauge, struct jt_usage *usage)
+const char *jt_gauge_finish(struct jt_usage_meter *gauge, const char *host, struct jt_usage *usage)
 {
     const struct jtap_energy *total =
         jtap_span_update(gauge->span) == 0 ? jtap_span_total(gauge->span) : NULL;
     const char *trouble = NULL;
 
-    if (!total)
+    if (!total) {
         trouble = "jouletap serve was not running, or had no sensor";
-    else if (isnan(total->joules) || !jt_is_covered(total->coverage))
+    } else if (isnan(total->joules) || !jt_is_covered(total->coverage)) {
         trouble = "jouletap serve or a sensor failed for much of the time";
-    else
-        fill_in(usage, gauge, total);
+    } else {
+        struct jt_summary node = {.host = host,
+                                  .seconds = total->seconds,
+                                  .total = {*jtap_meter_basis(gauge->meter), *total}};
+
+        if (gauge->tracker)
+            node.attribution = jt_tracker_settle(gauge->tracker, total->joules);
+        node.attribution.crowded |= gauge->crowded;
+        if (!jt_usage_add(usage, &node) || !jt_usage_close(usage))
+            trouble = JT_NO_MEMORY;
+    }
     jt_tracker_free(gauge->tracker);
     jtap_span_free(gauge->span);
     jtap_meter_close(gauge->meter);
@@ -68,24 +52,47 @@ const char *jt_gauge_finish(struct jt_usage_meter *gauge, struct jt_usage *usage
     return trouble;
 }
 
-void jt_usage_add(struct jt_usage *sum, const struct jt_usage *usage)
+/* Until the close, `result` holds what a sum leaves out: the time, the peak and the share. */
+bool jt_usage_add(struct jt_usage *usage, const struct jt_summary *node)
 {
-    sum->joules += usage->joules;
-    sum->plus_minus += usage->plus_minus;
-    sum->skew += usage->skew;
-    sum->seconds = JT_MAX(sum->seconds, usage->seconds);
-    sum->watts = sum->joules / sum->seconds;
-    sum->share_joules += usage->share_joules;
-    sum->nodes += usage->nodes;
-    sum->flags |= usage->flags;
-    sum->shared |= usage->shared;
-    sum->includes_idle |= usage->includes_idle;
-    if (isnan(sum->peak_watts) || usage->peak_watts > sum->peak_watts) {
-        sum->peak_watts = usage->peak_watts;
-        memcpy(sum->node, usage->node, sizeof sum->node);
+    struct jt_summary *result = &usage->result;
+    struct jt_attribution *share = &result->attribution;
+    double *peak_watts = &result->total.energy.peak_watts;
+    bool first = usage->nodes == 0;
+
+    if (first && !(usage->sum = jt_sum_new()))
+        return false;
+    jt_sum_add(usage->sum, node);
+    usage->nodes++;
+    result->seconds = JT_MAX(result->seconds, node->seconds);
+    if (first || isnan(*peak_watts) || node->total.energy.peak_watts > *peak_watts) {
+        *peak_watts = node->total.energy.peak_watts;
+        result->host = jt_text(&usage->arena, "%s", node->host);
     }
-    if (!jt_equal(sum->basis, usage->basis))
-        snprintf(sum->basis, sizeof sum->basis, "mixed bases");
+    share->known = node->attribution.known && (first || share->known);
+    share->joules += node->attribution.joules;
+    share->crowded |= node->attribution.crowded;
+    share->includes_idle |= node->attribution.includes_idle;
+    return true;
+}
+
+bool jt_usage_close(struct jt_usage *usage)
+{
+    struct jt_summary *result = &usage->result, kept = *result;
+    unsigned flags = usage->nodes < usage->nodes_expected ? JTAP_FLAG_PARTIAL : 0;
+    bool whole = usage->sum && jt_sum_close(usage->sum, kept.seconds, flags, result) == 0;
+
+    result->host = kept.host;
+    result->total.energy.peak_watts = kept.total.energy.peak_watts;
+    result->attribution = kept.attribution;
+    return whole;
+}
+
+void jt_usage_free(struct jt_usage *usage)
+{
+    jt_sum_free(usage->sum);
+    jt_arena_free(&usage->arena);
+    *usage = (struct jt_usage){0};
 }
 
 /* ---- Words, in ASCII: nothing tells what the reader's terminal can show ---------------------- */
@@ -96,7 +103,7 @@ const char *jt_usage_place(struct jt_arena *arena, const struct jt_usage *usage)
         return jt_text(arena, "%u of %u nodes", usage->nodes, usage->nodes_expected);
     if (usage->nodes > 1)
         return jt_text(arena, "%u nodes", usage->nodes);
-    return jt_text_printable(arena, usage->node, false);
+    return jt_text_printable(arena, usage->result.host, false);
 }
 
 /* The bound sets the last digit. */
@@ -109,55 +116,57 @@ static const char *quantity(struct jt_arena *arena, double value, double bound, 
                    prefix.symbol, unit);
 }
 
-static const char *energy_words(struct jt_arena *arena, const struct jt_usage *usage)
+static const char *energy_words(struct jt_arena *arena, const struct jtap_energy *total)
 {
-    struct jt_amount joules = {usage->joules, usage->plus_minus, usage->skew};
-    struct jt_prefix prefix = jt_prefix_for(usage->joules);
+    struct jt_prefix prefix = jt_prefix_for(total->joules);
+    struct jt_amount joules = jt_amount_times(jt_amount_of(total), 1 / prefix.factor);
 
-    if (isnan(usage->plus_minus))
-        return quantity(arena, usage->joules, NAN, "J");
-    return jt_text(
-        arena, "%s %sJ",
-        jt_number_amount(arena, jt_amount_times(joules, 1 / prefix.factor), DIGITS, "+/-"),
-        prefix.symbol);
+    if (isnan(total->plus_minus))
+        return quantity(arena, total->joules, NAN, "J");
+    return jt_text(arena, "%s %sJ", jt_number_amount(arena, joules, DIGITS, "+/-"), prefix.symbol);
 }
 
 static const char *peak_words(struct jt_arena *arena, const struct jt_usage *usage)
 {
-    if (isnan(usage->peak_watts))
+    double peak_watts = usage->result.total.energy.peak_watts;
+
+    if (isnan(peak_watts))
         return "";
 
-    const char *watts = quantity(arena, usage->peak_watts, usage->peak_watts / 100, "W");
+    const char *watts = quantity(arena, peak_watts, peak_watts / 100, "W");
 
     if (usage->nodes_expected <= 1)
         return jt_text(arena, ", peak %s", watts);
-    return jt_text(arena, ", peak %s on %s", watts, jt_text_printable(arena, usage->node, false));
+    return jt_text(arena, ", peak %s on %s", watts,
+                   jt_text_printable(arena, usage->result.host, false));
 }
 
 const char *jt_usage_figures(struct jt_arena *arena, const struct jt_usage *usage)
 {
-    unsigned flags = usage->flags | (usage->nodes < usage->nodes_expected ? JTAP_FLAG_PARTIAL : 0U);
-    const char *remarks = jt_text_join(arena, jt_text_printable(arena, usage->basis, false), "; ",
-                                       jt_flag_names(arena, flags));
+    const struct jtap_energy *total = &usage->result.total.energy;
+    const char *basis = jt_basis_words(arena, &usage->result.total.info);
+    const char *remarks = jt_text_join(arena, jt_text_printable(arena, basis, false), "; ",
+                                       jt_flag_names(arena, total->flags));
 
-    return jt_text(arena, "%s in %s, mean %s%s%s", energy_words(arena, usage),
-                   jt_number_seconds(arena, usage->seconds, 3),
-                   quantity(arena, usage->watts, usage->watts / 100, "W"), peak_words(arena, usage),
+    return jt_text(arena, "%s in %s, mean %s%s%s", energy_words(arena, total),
+                   jt_number_seconds(arena, total->seconds, 3),
+                   quantity(arena, total->watts, total->watts / 100, "W"), peak_words(arena, usage),
                    *remarks ? jt_text(arena, " (%s)", remarks) : "");
 }
 
 const char *jt_usage_share(struct jt_arena *arena, const struct jt_usage *usage)
 {
-    if (!usage->shared)
+    const struct jt_attribution *share = &usage->result.attribution;
+    double joules = usage->result.total.energy.joules;
+    struct jt_prefix prefix = jt_prefix_for(joules);
+
+    if (!share->crowded)
         return NULL;
-    if (isnan(usage->share_joules))
+    if (!share->known)
         return "unknown";
-
-    struct jt_prefix prefix = jt_prefix_for(usage->joules);
-
     return jt_text(arena, "~%s %sJ (%.0f %%), modelled from CPU and GPU time%s",
-                   jt_number_within(arena, usage->share_joules / prefix.factor,
-                                    usage->joules / prefix.factor / 100, DIGITS),
-                   prefix.symbol, usage->joules > 0 ? 100 * usage->share_joules / usage->joules : 0,
-                   usage->includes_idle ? ", with idle power" : "");
+                   jt_number_within(arena, share->joules / prefix.factor,
+                                    joules / prefix.factor / 100, DIGITS),
+                   prefix.symbol, joules > 0 ? 100 * share->joules / joules : 0,
+                   share->includes_idle ? ", with idle power" : "");
 }

@@ -160,7 +160,7 @@ static void an_estimate_is_never_given(void **state)
     jt_odometer_start(&odometer, place_of(node));
     jt_gauge_start(&gauge, place_of(node), NULL, 0);
     assert_no_value(after(node, &odometer, 10), "no sensor");
-    assert_contains(jt_gauge_finish(&gauge, &(struct jt_usage){0}), "no sensor");
+    assert_contains(jt_gauge_finish(&gauge, "n1", &(struct jt_usage){0}), "no sensor");
     jt_odometer_stop(&odometer);
 }
 
@@ -180,21 +180,19 @@ static void the_environment_names_no_source_or_path(void **state)
         unsetenv(variables[i]);
 }
 
+/* As one of a step's three nodes sends it. */
 static struct jt_usage usage_of(const char *node, double joules, double peak_watts)
 {
-    struct jt_usage usage = {.joules = joules,
-                             .plus_minus = 40,
-                             .seconds = 100,
-                             .watts = joules / 100,
-                             .peak_watts = peak_watts,
-                             .share_joules = joules / 4,
-                             .job = 7,
-                             .nodes = 1,
-                             .nodes_expected = 3,
-                             .basis = "cpu + mem"};
+    const struct jt_domain_result total = {
+        {.name = "components", .covers = "cpu,mem", .method = JTAP_METHOD_SUM},
+        {.joules = joules, .plus_minus = 40, .seconds = 100, .peak_watts = peak_watts}};
 
-    snprintf(usage.node, sizeof usage.node, "%s", node);
-    return usage;
+    return (struct jt_usage){.job = 7,
+                             .nodes_expected = 3,
+                             .result = {.host = node,
+                                        .seconds = 100,
+                                        .total = total,
+                                        .attribution = {.known = true, .joules = joules / 4}}};
 }
 
 static void srun_adds_up_each_step_and_names_what_is_missing(void **state)
@@ -205,7 +203,7 @@ static void srun_adds_up_each_step_and_names_what_is_missing(void **state)
     struct jt_arena arena = {0};
 
     (void)state;
-    second.shared = true;
+    second.result.attribution.crowded = true;
     other_step.step = 1;
     assert_true(jt_inbox_open(&inbox, LOOPBACK, 0, 0));
     assert_true(jt_inbox_send(LOOPBACK, inbox.ticket, getuid(), &first));
@@ -214,13 +212,32 @@ static void srun_adds_up_each_step_and_names_what_is_missing(void **state)
     jt_inbox_close(&inbox);
 
     assert_int_equal(inbox.step_count, 2);
+    assert_true(jt_usage_close(&inbox.steps[0]) && jt_usage_close(&inbox.steps[1]));
+    assert_int_equal(inbox.steps[0].result.caveat_count, 0);
     assert_string_equal(jt_usage_place(&arena, &inbox.steps[0]), "2 of 3 nodes");
     assert_string_equal(
         jt_usage_figures(&arena, &inbox.steps[0]),
         "50.00 +/- 0.08 kJ in 100 s, mean 500 W, peak 420 W on n\\x1b (cpu + mem; partial)");
     assert_contains(jt_usage_share(&arena, &inbox.steps[0]), "~12.5 kJ (25 %)");
     assert_null(jt_usage_share(&arena, &inbox.steps[1]));
+    jt_usage_free(&inbox.steps[0]);
+    jt_usage_free(&inbox.steps[1]);
     jt_arena_free(&arena);
+}
+
+static void unlike_nodes_are_added_with_a_warning(void **state)
+{
+    struct jt_usage plain = usage_of("n1", 20000, 250), with_gpu = usage_of("n2", 30000, 420);
+    struct jt_usage step = {.nodes_expected = 2};
+
+    (void)state;
+    with_gpu.result.total.info.covers = "cpu,mem,gpu";
+    assert_true(jt_usage_add(&step, &plain.result) && jt_usage_add(&step, &with_gpu.result));
+    assert_true(jt_usage_close(&step));
+    assert_near(step.result.total.energy.joules, 50000, 0);
+    assert_int_equal(step.result.caveat_count, 1);
+    assert_contains(step.result.caveats->text, "1 of components (cpu,mem); 1 of");
+    jt_usage_free(&step);
 }
 
 static void a_report_without_the_key_is_not_taken(void **state)
@@ -260,6 +277,7 @@ static void callers_that_say_nothing_hold_up_no_node(void **state)
     assert_true(jt_inbox_send(LOOPBACK, inbox.ticket, getuid(), &usage));
     jt_inbox_close(&inbox);
     assert_int_equal(inbox.step_count, 1);
+    jt_usage_free(inbox.steps);
     for (size_t i = 0; i < JT_COUNT(idlers); i++)
         close(idlers[i]);
 }
@@ -276,6 +294,7 @@ int main(void)
         node_test(an_estimate_is_never_given),
         node_test(the_environment_names_no_source_or_path),
         cmocka_unit_test(srun_adds_up_each_step_and_names_what_is_missing),
+        cmocka_unit_test(unlike_nodes_are_added_with_a_warning),
         cmocka_unit_test(a_report_without_the_key_is_not_taken),
         cmocka_unit_test(callers_that_say_nothing_hold_up_no_node),
     };
