@@ -206,7 +206,9 @@ def batch_job(site: Site) -> None:
     subjects = sorted(re.findall(r"^jouletap: +(step \S+|job 2|on n1 alone)", text, re.MULTILINE))
     check("sbatch", subjects == ["job 2", "on n1 alone", "step 2.0", "step 2.1"], f"\n{text}")
     check_joules("the job", figure(text, "2 nodes, steps included: ", "J"), inner, outer)
-    check_joules("its first node", figure(text, "alone: ", "J"), inner / 2, outer / 2)
+    # Its joules end at the digit where their bound does, which may be the hundreds.
+    alone = figure(text, "alone: .* in ", "s") * figure(text, "alone: .* mean ", "W")
+    check_joules("its first node", alone, inner / 2, outer / 2)
     check("its share is its cgroup's", "job's share: ~" in text, "on one CPU of four")
 
 
