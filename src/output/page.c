@@ -2,38 +2,69 @@
 
 #include "library/base/text.h"
 
+#include <langinfo.h>
+#include <locale.h>
+#include <pthread.h>
 #include <stdlib.h>
 #include <unistd.h>
+#include <wchar.h>
 
-/* NULL if the variable is unset or empty. */
-static const char *setting(const char *name)
-{
-    const char *value = getenv(name);
-
-    return value && *value ? value : NULL;
-}
-
-/* Judged by name. The command never calls setlocale(), so numbers are the same everywhere. */
+/* The process's own locale is left alone, so that numbers are the same everywhere. */
 static bool locale_is_utf8(void)
 {
-    static const char *const by_precedence[] = {"LC_ALL", "LC_CTYPE", "LANG"};
+    locale_t users = newlocale(LC_CTYPE_MASK, "", (locale_t)0);
+    bool utf8 = users && jt_equal(nl_langinfo_l(CODESET, users), "UTF-8");
 
-    for (size_t i = 0; i < JT_COUNT(by_precedence); i++) {
-        const char *locale = setting(by_precedence[i]);
+    if (users)
+        freelocale(users);
+    return utf8;
+}
 
-        if (locale)
-            return strcasestr(locale, "utf-8") || strcasestr(locale, "utf8");
-    }
-    return false;
+bool jt_is_screen(int fd)
+{
+    return isatty(fd) && !jt_equal(jt_or_empty(getenv("TERM")), "dumb");
 }
 
 struct jt_page jt_page_for(int fd, FILE *stream, struct jt_arena *arena)
 {
-    const char *terminal = setting("TERM");
-    bool colour = !setting("NO_COLOR") && terminal && !jt_equal(terminal, "dumb") && isatty(fd);
+    bool colour =
+        !*jt_or_empty(getenv("NO_COLOR")) && *jt_or_empty(getenv("TERM")) && jt_is_screen(fd);
 
     return (struct jt_page){
         .stream = stream, .arena = arena, .colour = colour, .unicode = locale_is_utf8()};
+}
+
+/* Text is UTF-8 whatever the user's locale. Where this one is missing, characters are narrow. */
+static locale_t utf8_locale;
+
+static void load_utf8_locale(void)
+{
+    utf8_locale = newlocale(LC_CTYPE_MASK, "C.UTF-8", (locale_t)0);
+}
+
+static size_t character_width(uint32_t character)
+{
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+
+    pthread_once(&once, load_utf8_locale);
+
+    locale_t callers = uselocale(utf8_locale);
+    int width = wcwidth((wchar_t)character);
+
+    uselocale(callers);
+    return width < 0 ? 1 : (size_t)width;
+}
+
+size_t jt_text_width(const char *text, size_t length)
+{
+    size_t width = 0;
+
+    for (const char *end = text + length; text < end;) {
+        uint32_t character = jt_text_next(&text);
+
+        width += character < 0x300 ? 1 : character_width(character); /* Latin needs no locale */
+    }
+    return width;
 }
 
 void jt_print(const struct jt_page *page, enum jt_style style, const char *format, ...)

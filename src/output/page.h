@@ -23,6 +23,12 @@ enum jt_style {
     JT_LITERAL, /* something to type */
 };
 
+/* The columns that the first `length` bytes of printable text take on a terminal. */
+size_t jt_text_width(const char *text, size_t length);
+
+/* Whether it is a terminal that takes escape sequences. */
+bool jt_is_screen(int fd);
+
 /* A page on `stream`, in the manner that suits the descriptor on which it will be seen. */
 struct jt_page jt_page_for(int fd, FILE *stream, struct jt_arena *arena);
 

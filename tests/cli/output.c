@@ -124,6 +124,7 @@ static void only_well_formed_harmless_text_is_drawn(void **state)
         assert_string_equal(jt_text_printable(&arena, cases[i][0], true), cases[i][1]);
     assert_string_equal(jt_text_printable(&arena, "é", false), "\\xc3\\xa9");
     assert_int_equal(jt_text_width("aé日", strlen("aé日")), 4);
+    assert_int_equal(jt_text_width("ก\u0e34⌚", strlen("ก\u0e34⌚")), 3);
 }
 
 static void a_command_is_quoted_and_cut_between_characters(void **state)

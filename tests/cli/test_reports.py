@@ -147,6 +147,14 @@ class Text(MachineTest):
             if command == "run":
                 self.assertIn("+/-", text)
 
+    def test_the_charset_is_the_locales_own_and_not_its_names(self):
+        self.add_zone()
+        self.add_chip(rails=1)
+        self.environment["LC_ALL"] = "nowhere.UTF-8"
+        self.assertIn("+/-", self.jouletap("run", "true").stderr)
+        self.environment["LC_ALL"] = "C.UTF-8"
+        self.assertIn("±", self.jouletap("run", "true").stderr)
+
     def test_a_decimal_comma_changes_nothing(self):
         source = self.folder / "comma.def"
         source.write_text(

@@ -13,7 +13,7 @@ enum {
 struct jt_terminal {
     const char *version;
     /* Takes over standard input and output. False if TERM names nothing that can show a screen. */
-    bool (*open)(bool colour, bool *unicode);
+    bool (*open)(bool colour);
     /* Begins an empty screen, and gives its size. */
     void (*begin)(int *rows, int *columns);
     /* The text is printable, and fits. */

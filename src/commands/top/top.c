@@ -104,7 +104,7 @@ int jt_top_run_screen(struct jt_top *top, struct jt_arena *arena)
     const struct jt_terminal *terminal =
         jt_plugin_load(arena, "top-ncurses", "top without --batch", "ncursesw");
     const char *type = getenv("TERM");
-    bool unicode;
+    struct jt_page page = jt_page_for(STDOUT_FILENO, stdout, arena);
 
     if (!terminal)
         return -ENOENT;
@@ -112,11 +112,11 @@ int jt_top_run_screen(struct jt_top *top, struct jt_arena *arena)
     if (!top->history)
         return jt_fail_memory();
     catch_signals();
-    if (!terminal->open(jt_page_for(STDOUT_FILENO, stdout, arena).colour, &unicode))
+    if (!terminal->open(page.colour))
         return jt_fail(-ENOTTY, "cannot draw on a terminal of TERM='%.100s'; try --batch",
                        type ? type : "");
 
-    int status = interact(top, terminal, unicode);
+    int status = interact(top, terminal, page.unicode);
 
     terminal->close();
     return status;

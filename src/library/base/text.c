@@ -2,18 +2,7 @@
 
 #include <stdio.h>
 
-struct range {
-    uint32_t first, last;
-};
-
-static bool is_in(const struct range *ranges, size_t count, uint32_t character)
-{
-    for (size_t i = 0; i < count; i++)
-        if (character >= ranges[i].first && character <= ranges[i].last)
-            return true;
-    return false;
-}
-
+/* Not mbrtowc(), which needs a UTF-8 locale: JSON must be valid on a machine that has none. */
 uint32_t jt_text_next(const char **text)
 {
     static const uint32_t least[] = {0, 0x80, 0x800, 0x10000};
@@ -41,13 +30,11 @@ uint32_t jt_text_next(const char **text)
     return character;
 }
 
-bool jt_text_is_control(uint32_t character)
+/* C0, C1, and Unicode's line separators and changes of direction, which iswprint() lets through. */
+bool jt_text_is_control(uint32_t c)
 {
-    /* C0, C1, and Unicode's line separators and changes of direction. */
-    static const struct range controls[] = {{0, 0x1f},        {0x7f, 0x9f},     {0x61c, 0x61c},
-                                            {0x200e, 0x200f}, {0x2028, 0x202e}, {0x2066, 0x2069}};
-
-    return is_in(controls, JT_COUNT(controls), character);
+    return c < 0x20 || (c >= 0x7f && c <= 0x9f) || c == 0x61c || c == 0x200e || c == 0x200f ||
+           (c >= 0x2028 && c <= 0x202e) || (c >= 0x2066 && c <= 0x2069);
 }
 
 const char *jt_text_printable(struct jt_arena *arena, const char *text, bool unicode)
@@ -69,24 +56,6 @@ const char *jt_text_printable(struct jt_arena *arena, const char *text, bool uni
         }
     }
     return copy;
-}
-
-size_t jt_text_width(const char *text, size_t length)
-{
-    /* The main blocks only: wcwidth() would cost every run the loading of a locale. */
-    static const struct range combining[] = {{0x300, 0x36f}, {0x200b, 0x200d}, {0xfe00, 0xfe0f}};
-    static const struct range wide[] = {{0x1100, 0x115f},  {0x2e80, 0xa4cf}, {0xac00, 0xd7a3},
-                                        {0xf900, 0xfaff},  {0xff01, 0xff60}, {0x1f300, 0x1faff},
-                                        {0x20000, 0x3fffd}};
-    size_t width = 0;
-
-    for (const char *end = text + length; text < end;) {
-        uint32_t character = jt_text_next(&text);
-
-        if (!is_in(combining, JT_COUNT(combining), character))
-            width += is_in(wide, JT_COUNT(wide), character) ? 2 : 1;
-    }
-    return width;
 }
 
 static const char *quoted(struct jt_arena *arena, const char *word, size_t most)

@@ -24,13 +24,10 @@ static inline bool jt_text_ends_with(const char *text, const char *ending)
 uint32_t jt_text_next(const char **text);
 
 /* Whether a terminal might act on the character, or reorder the line, instead of drawing it. */
-bool jt_text_is_control(uint32_t character);
+bool jt_text_is_control(uint32_t c);
 
 /* A copy in which controls, stray bytes and, unless `unicode`, all but ASCII are \xNN. */
 const char *jt_text_printable(struct jt_arena *arena, const char *text, bool unicode);
-
-/* The columns that the first `length` bytes of printable text take on a terminal. */
-size_t jt_text_width(const char *text, size_t length);
 
 /* The words as a shell would need them, cut short with "..." after `most` bytes. */
 const char *jt_text_command(struct jt_arena *arena, char *const *words, size_t most);

@@ -4,7 +4,6 @@
 #include <jouletap/jouletap.h>
 
 #include <curses.h>
-#include <langinfo.h>
 #include <locale.h>
 #include <unistd.h>
 
@@ -19,7 +18,7 @@ static void close_terminal(void)
     delscreen(screen);
 }
 
-static bool open_terminal(bool colour, bool *unicode)
+static bool open_terminal(bool colour)
 {
     static const short colours[] = {[JT_GOOD] = COLOR_GREEN,
                                     [JT_CAUTION] = COLOR_YELLOW,
@@ -27,7 +26,7 @@ static bool open_terminal(bool colour, bool *unicode)
                                     [JT_LITERAL] = COLOR_CYAN};
 
     /* Characters only: numbers stay the same everywhere. */
-    *unicode = setlocale(LC_CTYPE, "") && jt_equal(nl_langinfo(CODESET), "UTF-8");
+    (void)setlocale(LC_CTYPE, "");
     screen = newterm(NULL, stdout, stdin);
     if (!screen)
         return false;
