@@ -25,7 +25,7 @@ class CheckTest(CommandTest):
         self.addCleanup(os.close, master)
         result = self.jouletap("doctor", "--check", stderr=terminal)
         os.close(terminal)
-        self.assertRegex(os.read(master, 4096).decode(), r"\] idle .*\] load .*\r +\r\Z")
+        self.assertRegex(os.read(master, 65536).decode(), r": idle.*: load.*\r\x1b\[K\Z")
         self.assertRegex(result.stdout, r"cpu/0 .* stuck\n")
 
     def test_an_estimate_is_never_checked(self) -> None:

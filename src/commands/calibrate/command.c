@@ -1,5 +1,6 @@
 /* jouletap calibrate: fits the estimate to this machine's sensor or meter. */
 #include "commands/calibrate/report.h"
+#include "commands/common/bar.h"
 #include "commands/common/meter_options.h"
 #include "commands/common/targets.h"
 #include "library/base/error.h"
@@ -42,22 +43,15 @@ static void wait_for(void *context, double seconds)
         continue;
 }
 
-static void clear_progress(void)
-{
-    if (isatty(STDERR_FILENO))
-        fprintf(stderr, "\r%70s\r", "");
-}
-
-/* Once a step: a busy terminal would be a load of its own. */
 static void show_progress(void *context, const struct jt_calibration *calibration, size_t step)
 {
     struct jt_arena *arena = &((struct calibrate *)context)->call->arena;
     struct jt_load_shape load = calibration->steps[step].load;
-    double left = jt_calibration_seconds(calibration) * (1 - (double)step / JT_CALIBRATION_STEPS);
+    double done = (double)step / JT_CALIBRATION_STEPS;
+    double left = jt_calibration_seconds(calibration) * (1 - done);
 
-    clear_progress();
-    fprintf(stderr, "Load %zu of %d: %.0f %%, %s; %s left", step + 1, JT_CALIBRATION_STEPS,
-            100 * load.part, jt_load_words(arena, load), jt_number_seconds(arena, left, 2));
+    jt_bar_draw(done, "Load %zu of %d: %.0f %%, %s; %s left", step + 1, JT_CALIBRATION_STEPS,
+                100 * load.part, jt_load_words(arena, load), jt_number_seconds(arena, left, 2));
 }
 
 static int take_step(struct jt_call *call, double *seconds)
@@ -119,8 +113,7 @@ static int deliver(struct calibrate *calibrate, const struct jt_calibration *cal
 static int perform(struct calibrate *calibrate)
 {
     struct jt_call *call = calibrate->call;
-    const struct jt_calibration_host host = {calibrate, set_load, wait_for,
-                                             isatty(STDERR_FILENO) ? show_progress : NULL};
+    const struct jt_calibration_host host = {calibrate, set_load, wait_for, show_progress};
     struct jt_calibration calibration;
     struct jt_meter_config config;
     double step_seconds = 0;
@@ -141,7 +134,7 @@ static int perform(struct calibrate *calibrate)
                                                  : jt_or_empty(secure_getenv("JOULETAP_SYSROOT"));
 
     status = jt_calibrate(&calibration, calibrate->meter, sysroot, step_seconds, &host);
-    clear_progress();
+    jt_bar_clear();
     return status < 0 ? status : deliver(calibrate, &calibration);
 }
 

@@ -1,12 +1,11 @@
 #include "commands/common/progress.h"
 
+#include "commands/common/bar.h"
 #include "library/base/clock.h"
 #include "library/base/error.h"
 
 #include <errno.h>
 #include <signal.h>
-#include <stdio.h>
-#include <unistd.h>
 
 #define QUIET_NS (500 * JT_MILLISECOND)
 #define REDRAW_NS (100 * JT_MILLISECOND)
@@ -28,30 +27,25 @@ struct jt_progress jt_progress_begin(const char *prefix)
             sigaction(numbers[i], &defer, NULL);
     (void)signal(SIGXFSZ, SIG_IGN);
     return (struct jt_progress){
-        .prefix = prefix, .wanted = isatty(STDERR_FILENO), .next_ns = jt_now(NULL) + QUIET_NS};
+        .prefix = prefix, .wanted = true, .next_ns = jt_now(NULL) + QUIET_NS};
 }
 
 int jt_progress_show(void *context, const char *task, double done)
 {
-    static const char bar[] = "####################";
     struct jt_progress *progress = context;
-    int width = (int)strlen(bar);
 
     if (interruption)
         return jt_fail(-EINTR, "interrupted");
     if (progress->wanted && jt_now(NULL) >= progress->next_ns) {
-        fprintf(stderr, "\r\033[K[%-*.*s] %s%s, %d %%", width, (int)(done * width), bar,
-                progress->prefix, task, (int)(100 * done));
+        jt_bar_draw(done, "%s%s, %d %%", progress->prefix, task, (int)(100 * done));
         progress->next_ns = jt_now(NULL) + REDRAW_NS;
-        progress->shown = true;
     }
     return 0;
 }
 
-void jt_progress_end(const struct jt_progress *progress)
+void jt_progress_end(void)
 {
-    if (progress->shown)
-        fputs("\r\033[K", stderr);
+    jt_bar_clear();
     if (interruption && signal(interruption, SIG_DFL) != SIG_ERR)
         (void)raise(interruption);
 }

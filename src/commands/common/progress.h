@@ -8,7 +8,7 @@
 
 struct jt_progress {
     const char *prefix; /* of each task's name */
-    bool wanted, shown;
+    bool wanted;
     int64_t next_ns;
 };
 
@@ -19,6 +19,6 @@ struct jt_progress jt_progress_begin(const char *prefix);
 int jt_progress_show(void *context, const char *task, double done);
 
 /* Clears the bar, and ends the process if such a signal has come. */
-void jt_progress_end(const struct jt_progress *progress);
+void jt_progress_end(void);
 
 #endif

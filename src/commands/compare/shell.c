@@ -4,25 +4,23 @@
  */
 #include "commands/compare/shell.h"
 
+#include "commands/common/bar.h"
 #include "commands/common/launch/watch.h"
 #include "library/base/clock.h"
 #include "library/base/error.h"
 #include "library/base/secret.h"
-#include "output/page.h"
 
 #include <errno.h>
 #include <fcntl.h>
 #include <poll.h>
 #include <spawn.h>
 #include <stdlib.h>
-#include <sys/ioctl.h>
 #include <sys/resource.h>
 #include <sys/signalfd.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 enum {
-    BAR_WIDTH = 24,
     PIPE_BYTES = 1 << 16
 };
 
@@ -164,32 +162,11 @@ static int sleep_for(void *context, double seconds)
 
 static void show_progress(void *context, const char *activity, size_t round, double done)
 {
-    struct jt_shell *shell = context;
-    struct jt_arena arena = {0};
-    char line[1024] = "";
-    FILE *stream = fmemopen(line, sizeof line - 1, "w"); /* to be drawn in one piece */
-    struct jt_page page = jt_page_for(STDERR_FILENO, stream, &arena);
-    struct winsize size = {0};
-
-    if (!stream)
-        return;
-    ioctl(STDERR_FILENO, TIOCGWINSZ, &size);
-    for (int i = 0; i < BAR_WIDTH; i++) {
-        bool filled = i < (int)(done * BAR_WIDTH);
-
-        jt_print(&page, filled ? JT_LITERAL : JT_FAINT, "%s",
-                 page.unicode ? (filled ? "━" : "─") : (filled ? "#" : "-"));
-    }
+    (void)context;
     if (round)
-        jt_print(&page, JT_PLAIN, "  round %zu: ", round);
+        jt_bar_draw(done, "round %zu: %s", round, activity);
     else
-        jt_print(&page, JT_PLAIN, "  warming up: ");
-    jt_print(&page, JT_BOLD, "%.*s", JT_MAX(JT_MIN(size.ws_col - BAR_WIDTH - 16, 80), 12),
-             activity);
-    fclose(stream);
-    fprintf(stderr, "\r%s\033[K", line);
-    shell->bar_shown = true;
-    jt_arena_free(&arena);
+        jt_bar_draw(done, "warming up: %s", activity);
 }
 
 /* A copy, since a meter may yet need its password. */
@@ -210,12 +187,10 @@ static char **public_environment(struct jt_arena *arena)
 int jt_shell_open(struct jt_shell *shell, struct jt_arena *arena)
 {
     static const int stops[] = {SIGINT, SIGTERM, SIGHUP};
-    const char *terminal = getenv("TERM");
-    bool bar = isatty(STDERR_FILENO) && terminal && !jt_equal(terminal, "dumb");
     struct sigaction action;
     sigset_t watched;
 
-    *shell = (struct jt_shell){.host = {shell, run_line, sleep_for, bar ? show_progress : NULL},
+    *shell = (struct jt_shell){.host = {shell, run_line, sleep_for, show_progress},
                                .arena = arena,
                                .environment = public_environment(arena),
                                .output = {-1, -1}};
@@ -240,6 +215,5 @@ void jt_shell_close(struct jt_shell *shell)
     for (size_t i = 0; i < JT_COUNT(fds); i++)
         if (fds[i] >= 0)
             close(fds[i]);
-    if (shell->bar_shown)
-        fputs("\r\033[K", stderr);
+    jt_bar_clear();
 }

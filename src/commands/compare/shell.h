@@ -28,7 +28,6 @@ struct jt_shell {
     char **environment;
     int signals, output[2];
     sigset_t inherited_mask;
-    bool bar_shown;
 };
 
 /* From now on Ctrl-C, SIGTERM and SIGHUP only interrupt. Close it even if this fails. */

@@ -106,7 +106,7 @@ static int export_main(struct jt_call *call)
     if (status == 0)
         status = format->write(&export, &stage);
     status = jt_stage_end(&stage, status);
-    jt_progress_end(&progress);
+    jt_progress_end();
     if (status == 0)
         remark(&export, format);
     jt_export_close(&export);

@@ -255,7 +255,7 @@ static int import_main(struct jt_call *call)
         return jt_call_misused(call, status);
     progress = jt_progress_begin("");
     status = jt_import_log(&import);
-    jt_progress_end(&progress);
+    jt_progress_end();
     return status < 0 ? jt_call_note_refusal(call, status) : tell(&import);
 }
 
