@@ -1,11 +1,11 @@
 #include "common/readout.h"
 
 #include "library/base/util.h"
+#include "library/model/energy.h"
 #include "library/model/parts.h"
 
 #include <math.h>
 
-#define LEAST_COVERAGE 0.99
 /* One update of a sensor that is this slow is a steady enough measure of power. */
 #define STEADY_PERIOD_NS (50 * JT_MILLISECOND)
 
@@ -95,7 +95,7 @@ const struct jtap_energy *jt_readout_energy(const struct jt_tree *tree,
     for (size_t i = 0; i < domain->term_count; i++) {
         const struct jtap_energy *term = &stretch->tracks[domain->terms[i]];
 
-        if (isnan(term->joules) || term->coverage < LEAST_COVERAGE)
+        if (isnan(term->joules) || !jt_is_covered(term->coverage))
             return NULL;
     }
 

@@ -31,7 +31,7 @@ bool jt_readout_is_current(const struct jt_tree *tree, const struct jt_domain *d
                            const struct jt_stretch *stretch);
 
 /*
- * Over a span that has been updated. Also refused if more than 1 % of it had to be bridged, or if a
+ * Over a span that has been updated. Also refused if too much of it had to be bridged, or if a
  * sum that was whole has come to lack a part.
  */
 const struct jtap_energy *jt_readout_energy(const struct jt_tree *tree,

@@ -13,10 +13,4 @@ struct jt_slurm_node {
 /* Takes no setting from the environment. NULL if the service is down or measures nothing. */
 struct jtap_meter *jt_node_open(struct jt_slurm_node node);
 
-/* Whether enough of a stretch was measured to bridge the rest, as over a restart of the service. */
-static inline bool jt_is_covered(double coverage)
-{
-    return coverage >= 0.9;
-}
-
 #endif

@@ -1,6 +1,7 @@
 #include "odometer.h"
 
 #include "library/base/util.h"
+#include "library/model/energy.h"
 
 #include <math.h>
 

@@ -2,6 +2,7 @@
 
 #include "analysis/words.h"
 #include "library/base/text.h"
+#include "library/model/energy.h"
 #include "output/number.h"
 
 #include <math.h>

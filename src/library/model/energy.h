@@ -27,6 +27,12 @@ struct jtap_energy jt_energy_bridged(const struct jt_sensor *sensor, const struc
 struct jtap_energy jt_energy_joined(const struct jtap_energy *first,
                                     const struct jtap_energy *second);
 
+/* Whether enough was measured to bridge the rest, for a tool that cannot show a bound. */
+static inline bool jt_is_covered(double coverage)
+{
+    return coverage >= 0.9;
+}
+
 /* A sum with no terms yet, whose joules are unknown. */
 struct jtap_energy jt_energy_unknown(double seconds, enum jtap_method method);
 
