@@ -189,11 +189,31 @@ class Formats(LogTest):
             self.assertIn("from 2024-03-04", self.imported(CASES[name].log))
         self.assertIn("from 2024-03-14 10:00:00", self.imported(CASES["Shelly EM"].log))
 
-    def test_summaries_that_are_taken_for_cpus_are_told(self) -> None:
+    def test_summaries_that_do_not_pass_for_cpus(self) -> None:
         log = ("Busy%\tPkgWatt\n" + "50.00\t100.00\n" * 17) * 3
-        self.assertIn("give --format table", self.imported(log, *EVERY_SECOND))
+        self.assert_refused(self.try_import(log, *EVERY_SECOND), 1, "give --format table")
         self.imported(log, *EVERY_SECOND, "--format", "table")
         self.assertEqual(self.report("log.jtap")["total"]["joules"], 5000)
+
+    def test_two_titles_for_a_gpu_are_not_two_gpus_unasked(self) -> None:
+        body = rows(lambda t: f"14.3.2024,10:0:{t},40,150,180")
+        header = "Date,Time,CPU Package Power [W],GPU Power [W],"
+        self.imported(f"{header}GPU Power [W]\n{body}")
+        self.assertEqual(self.report("log.jtap")["total"]["watts"], 370)
+        log = f"{header}Total Board Power (TBP) [W]\n{body}"
+        self.assert_refused(self.try_import(log), 1, "--column 'Total Board Power (TBP) [W]'")
+        self.imported(log, "--column", "CPU Package Power", "--column", "Total Board Power (TBP)")
+        self.assertEqual(self.report("log.jtap")["total"]["watts"], 220)
+
+    def test_rows_that_name_no_gpu_are_told_to_count_as_one(self) -> None:
+        log = "power.draw [W]\n" + "300.00 W\n100.00 W\n" * 11
+        self.assertIn("--device-count", self.imported(log, *EVERY_SECOND))
+        self.assertNotIn("note", self.imported(log, *EVERY_SECOND, "--device-count", "2"))
+        self.assertEqual(self.report("log.jtap")["total"]["joules"], 4000)
+
+    def test_a_counter_that_is_read_twice_a_year(self) -> None:
+        self.imported("time,Energy (kWh)\n2024-01-01 00:00,10\n2024-12-01 00:00,110\n")
+        self.assertAlmostEqual(self.report("log.jtap")["total"]["joules"], 360e6)
 
     def test_a_column_keeps_its_domain(self) -> None:
         self.imported(CASES["HWiNFO"].log, "--column", "GPU Power")

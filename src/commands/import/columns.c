@@ -289,6 +289,20 @@ static bool may_overlap(const struct jt_log *log)
     return doubt && JT_MAX(wholes[0], wholes[1]) != 1;
 }
 
+/* Numbered by their order, columns of one title are devices; those of two may be one device. */
+static bool may_be_one_device(const struct jt_log *log)
+{
+    for (size_t i = 0; i < log->measure_count; i++)
+        for (size_t j = 0; j < i; j++) {
+            const struct jt_measure *a = log->measures[i], *b = log->measures[j];
+
+            if (a->rule == b->rule && a->counts == b->counts && strchr(a->rule->domain, '#') &&
+                !strstr(a->rule->titles, "[0-9]") && !jt_equal(a->title, b->title))
+                return true;
+        }
+    return false;
+}
+
 static int ask_column(const struct jt_log *log)
 {
     const char *list = "";
@@ -328,7 +342,9 @@ static int check_measures(const struct jt_log *log)
                                log->measures[i]->title);
     }
     if (first->rule != &any_outlet)
-        return 0;
+        return !log->hints->column_count && !log->sheet.headless && may_be_one_device(log)
+                   ? ask_column(log)
+                   : 0;
     if (one && (!*power->name || !*energy->name || !log->sheet.titles ||
                 jt_title_matches(energy->name, "total|cumulative|accumulated")))
         power->name = energy->name;

@@ -34,6 +34,9 @@ static void note_assumptions(const struct jt_log *log)
 
     if (log->format->caveat)
         jt_import_note(import, "%s", log->format->caveat);
+    if (log->format->devices[0] && log->format->rules && log->device_column == JT_NO_COLUMN &&
+        channel->spacing_ns && !log->hints->device_count)
+        jt_import_note(import, "all rows count as of one device; if not, give --device-count");
     if (channel->measure->factor_count == 2)
         jt_import_note(import, "volts times amperes is too high for AC, by its power factor");
     if (sheet->time.took_seconds && !channel->spacing_ns && !log->format->rules)

@@ -88,8 +88,9 @@ struct jt_log {
     size_t measure_count, channel_count, device_count, device_column;
     enum jt_stamp_kind time_kind;
     int64_t omitted[JT_OMISSIONS], first_omitted[JT_OMISSIONS]; /* how many, and from which line */
-    int spool;                                                  /* a scratch file, once it has */
-    int64_t places;                                             /* for blocks */
+    double sum_of_parts; /* since the latest row that was read */
+    int spool;           /* a scratch file, once it has */
+    int64_t places;      /* for blocks */
 };
 
 /* columns.c: for jt_sheet_find(), sets the measures and the column of devices. */

@@ -213,6 +213,21 @@ static int read_time(struct jt_log *log, int64_t *at_ns)
 
 /* ---- Rows ----------------------------------------------------------------------------------- */
 
+/* Rows that are only taken to be parts of an earlier one must not add up to more than it. */
+static int omit_part(struct jt_log *log)
+{
+    const struct jt_csv *csv = &log->sheet.csv;
+    const struct jt_log_channel *whole = log->measures[0]->channels[0];
+    struct jt_numeral part;
+
+    if (jt_text_number(jt_csv_cell(csv, log->measures[0]->factors->number.column), &part))
+        log->sum_of_parts += jt_numeral_value(&part);
+    if (whole && log->sum_of_parts > 1.1 * whole->last.value + 1)
+        return jt_csv_fail(csv, "the rows under a header are no parts of the first; if each is a "
+                                "summary, give --format table");
+    return omit(log, JT_PART);
+}
+
 /* Returns 1 if the format takes the row for one of data. */
 static int pick_row(struct jt_log *log)
 {
@@ -221,7 +236,8 @@ static int pick_row(struct jt_log *log)
     int wanted = log->format->wants ? log->format->wants(sheet) : 1;
 
     if (wanted < 0 && jt_is_digit(*csv->cells[0]))
-        return omit(log, JT_PART);
+        return omit_part(log);
+    log->sum_of_parts = 0;
     if (sheet->headless)
         return wanted ? jt_log_find_readings(log) : 0;
     if (!wanted && log->format->traits & JT_ROWS_IN_SECTIONS) {

@@ -136,9 +136,9 @@ static void set_sensor(const struct jt_log *log, struct jt_log_channel *channel,
     sensor->sampling_ns = 0; /* a log has every update, and begins and ends with one */
     if (!counts && log->format->traits & JT_ROWS_ARE_MEANS)
         sensor->window_ns = channel->interval_ns / 2;
-    if (!counts)
-        sensor->patience_ns =
-            channel->holds ? LONGEST_LOG_NS : JT_MIN(sensor->patience_ns, LONGEST_PATIENCE_NS);
+    sensor->patience_ns =
+        channel->holds ? LONGEST_LOG_NS
+                       : JT_MIN(sensor->patience_ns, counts ? LONGEST_LOG_NS : LONGEST_PATIENCE_NS);
     /* A counter is current at each row, unless it takes several rows to move. */
     if (counts && !channel->increments && channel->changes &&
         2 * channel->changes < channel->count - 1)
