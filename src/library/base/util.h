@@ -11,6 +11,7 @@
 #define JT_SIZE_THROUGH(type, member) (offsetof(type, member) + sizeof((type){0}.member))
 #define JT_PRINTF(string, first) __attribute__((format(printf, string, first)))
 #define JT_UNLIKELY(condition) __builtin_expect(!!(condition), 0)
+#define JT_ALWAYS_INLINE inline __attribute__((always_inline))
 
 #define JT_MIN(a, b) ((a) < (b) ? (a) : (b))
 #define JT_MAX(a, b) ((a) > (b) ? (a) : (b))

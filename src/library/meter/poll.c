@@ -20,7 +20,7 @@ static struct jt_lane *lane_of(struct jt_source *source)
     return jt_source_is_slow(source) ? &source->lane : &source->meter->collector;
 }
 
-static bool is_due(struct jt_channel *channel, int64_t now_ns)
+static inline bool is_due(struct jt_channel *channel, int64_t now_ns)
 {
     int64_t interval_ns = lane_of(channel->source)->interval_ns;
 
@@ -47,15 +47,20 @@ static inline void enlist(struct jt_source *source, struct jt_channel *channel)
     source->batch[source->batch_size++] = channel;
 }
 
+static void gather_requests(struct jt_source *source)
+{
+    for (size_t i = 0; i < source->channel_count; i++) {
+        if (source->channels[i]->requested)
+            enlist(source, source->channels[i]);
+        source->channels[i]->requested = false;
+    }
+}
+
 static inline void gather(struct jt_source *source, enum jt_occasion occasion, int64_t now_ns)
 {
     source->batch_size = 0;
-    if (occasion == JT_REQUESTS) {
-        for (size_t i = 0; i < source->channel_count; i++) {
-            if (source->channels[i]->requested)
-                enlist(source, source->channels[i]);
-            source->channels[i]->requested = false;
-        }
+    if (JT_UNLIKELY(occasion == JT_REQUESTS)) {
+        gather_requests(source);
         return;
     }
     for (size_t i = 0; i < source->polled_count; i++)

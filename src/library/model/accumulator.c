@@ -45,8 +45,9 @@ static void lose(struct jt_accumulator *accumulator, int64_t now_ns, uint32_t *o
     accumulator->window_counts = accumulator->tally.counts;
 }
 
-static void close_window_if_full(struct jt_accumulator *accumulator, const struct jt_sensor *sensor,
-                                 int64_t read_took_ns)
+static JT_ALWAYS_INLINE void close_window_if_full(struct jt_accumulator *accumulator,
+                                                  const struct jt_sensor *sensor,
+                                                  int64_t read_took_ns)
 {
     struct jt_tally *tally = &accumulator->tally;
     int64_t length_ns = tally->until_ns - accumulator->window_from_ns;
@@ -62,7 +63,7 @@ static void close_window_if_full(struct jt_accumulator *accumulator, const struc
     accumulator->window_counts = tally->counts;
 }
 
-static void note_peak(struct jt_tally *tally, const struct jt_sensor *sensor, double watts)
+static inline void note_peak(struct jt_tally *tally, const struct jt_sensor *sensor, double watts)
 {
     if (!sensor->power && jt_period_ns(sensor, tally) < JT_SLOW_SENSOR_NS)
         return;
@@ -76,10 +77,12 @@ static void note_peak(struct jt_tally *tally, const struct jt_sensor *sensor, do
 }
 
 /* Ends the tally at a believed sample. */
-static void reach(struct jt_accumulator *accumulator, const struct jt_sensor *sensor,
-                  const struct jt_sample *sample, int64_t now_ns)
+static JT_ALWAYS_INLINE void reach(struct jt_accumulator *accumulator,
+                                   const struct jt_sensor *sensor, const struct jt_sample *sample,
+                                   int64_t now_ns)
 {
     struct jt_tally *tally = &accumulator->tally;
+    int64_t period_ns = jt_period_ns(sensor, tally);
 
     if (JT_UNLIKELY(!(accumulator->state & EVER_READ)))
         accumulator->first_raw = sample->raw;
@@ -87,13 +90,14 @@ static void reach(struct jt_accumulator *accumulator, const struct jt_sensor *se
     accumulator->raw = sample->raw;
     tally->until_ns = now_ns;
     tally->blur_ns = sample->after_ns - sample->before_ns + sensor->window_ns +
-                     (sample->age_ns && !tally->period_us ? 0 : jt_period_ns(sensor, tally));
+                     (sample->age_ns && !tally->period_us ? 0 : period_ns);
     tally->health = JT_LIVE;
     if (JT_UNLIKELY(accumulator->contradicted))
         tally->health = accumulator->state & EVER_MOVED ? JT_CONTRADICTED : JT_STUCK;
     note_peak(tally, sensor, tally->latest_watts);
     /* A freeze that has just begun must not pass for the usual power. */
-    if (sensor->min_watts == 0 || accumulator->still_ns <= 2 * jt_period_ns(sensor, tally))
+    if (now_ns - accumulator->window_from_ns >= SHORTEST_WINDOW_NS &&
+        (sensor->min_watts == 0 || accumulator->still_ns <= 2 * period_ns))
         close_window_if_full(accumulator, sensor, sample->after_ns - sample->before_ns);
 }
 
@@ -233,6 +237,14 @@ static enum verdict judge(struct jt_accumulator *accumulator, const struct jt_se
     return MEASURED;
 }
 
+static inline double watts_of_rise(const struct jt_accumulator *accumulator,
+                                   const struct jt_sensor *sensor, double joules, int64_t now_ns)
+{
+    int64_t period_ns = jt_period_ns(sensor, &accumulator->tally);
+
+    return joules / jt_seconds(JT_MAX(now_ns - accumulator->moved_ns, period_ns) + 1);
+}
+
 static void add_count(struct jt_accumulator *accumulator, const struct jt_sensor *sensor,
                       const struct jt_sample *sample, int64_t now_ns)
 {
@@ -258,13 +270,14 @@ static void add_count(struct jt_accumulator *accumulator, const struct jt_sensor
 
     if (verdict == MEASURED) {
         double joules = (double)rise * sensor->unit;
+        double watts = watts_of_rise(accumulator, sensor, joules, now_ns);
 
-        jt_witness_rise(accumulator, sensor, joules, now_ns);
-
-        int64_t took_ns = JT_MAX(now_ns - accumulator->moved_ns, jt_period_ns(sensor, tally));
-
+        if (JT_UNLIKELY(!jt_rise_is_ordinary(accumulator, sensor, watts))) {
+            jt_witness_rise(accumulator, sensor, joules, now_ns);
+            watts = watts_of_rise(accumulator, sensor, joules, now_ns); /* by its new period */
+        }
         count(tally, rise);
-        tally->latest_watts = (float)(joules / jt_seconds(took_ns + 1));
+        tally->latest_watts = (float)watts;
     } else {
         lose(accumulator, now_ns,
              verdict == GAP     ? &tally->gaps

@@ -24,6 +24,15 @@ enum {
     JT_ENOUGH_EVIDENCE = 8
 };
 
+/* Whether jt_witness_rise() has nothing to learn from it, as from nearly all. */
+static inline bool jt_rise_is_ordinary(const struct jt_accumulator *accumulator,
+                                       const struct jt_sensor *sensor, double watts)
+{
+    return accumulator->evidence >= JT_ENOUGH_EVIDENCE && !accumulator->tally.period_us &&
+           accumulator->still_ns <= 2 * sensor->period_ns && accumulator->leap_joules == 0 &&
+           2 * watts < sensor->max_watts;
+}
+
 void jt_witness_rise(struct jt_accumulator *accumulator, const struct jt_sensor *sensor,
                      double joules, int64_t now_ns);
 void jt_witness_sample(struct jt_accumulator *accumulator, const struct jt_sensor *sensor,
