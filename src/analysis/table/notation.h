@@ -10,6 +10,9 @@
 #include "analysis/table/csv.h"
 #include "library/base/clock.h"
 
+#include <math.h>
+#include <stdlib.h>
+
 #define JT_MINUTE (60 * JT_SECOND)
 #define JT_HOUR (60 * JT_MINUTE)
 #define JT_DAY (24 * JT_HOUR)
@@ -44,17 +47,13 @@ static inline bool jt_is_garbled(const char *text)
     return *text != '#' && (strpbrk(text, JT_DIGITS) || strstr(text, "\xef\xbc"));
 }
 
+/* Every cell needs one, and pow() takes longer than the rest of reading it. */
 static inline double jt_power_of_ten(int exponent)
 {
     static const double small[] = {1e-9, 1e-8, 1e-7, 1e-6, 1e-5, 1e-4, 1e-3, 1e-2, 1e-1, 1,
                                    1e1,  1e2,  1e3,  1e4,  1e5,  1e6,  1e7,  1e8,  1e9};
-    double power = 1;
 
-    for (; exponent > 9; exponent -= 9)
-        power *= 1e9;
-    for (; exponent < -9; exponent += 9)
-        power /= 1e9;
-    return power * small[exponent + 9];
+    return abs(exponent) <= 9 ? small[exponent + 9] : pow(10, exponent);
 }
 
 static inline double jt_numeral_value(const struct jt_numeral *numeral)

@@ -230,7 +230,7 @@ static int choose_unit(const struct jt_csv *csv, struct jt_time_column *column, 
 static int read_days(const struct jt_csv *csv, struct jt_time_column *column, double days,
                      int64_t *ns)
 {
-    int64_t ms = (int64_t)((days - SPREADSHEET_1970) * DAY_SECONDS * 1000 + 0.5);
+    int64_t ms = llround((days - SPREADSHEET_1970) * DAY_SECONDS * 1000);
     struct jt_stamp stamp = {.day = ms / 60000 * 60, .second_ns = ms % 60000 * JT_MILLISECOND};
     int status = place_minute(csv, column, jt_csv_cell(csv, column->number.column), &stamp);
 
@@ -264,7 +264,7 @@ static int read_number(const struct jt_csv *csv, struct jt_time_column *column, 
     if (JT_MAX(fabs(rough_ns), place_ns) >= LATEST_SECONDS * 1e9)
         return JT_STAMP_NONE;
     /* In whole numbers where they fit: a double has no room for nanoseconds since 1970. */
-    *ns = numeral.exponent >= -9 && place_ns > 0.99 ? numeral.digits * (int64_t)(place_ns + 0.5)
+    *ns = numeral.exponent >= -9 && place_ns > 0.99 ? numeral.digits * llrint(place_ns)
                                                     : (int64_t)rough_ns;
     return (double)*ns >= EARLIEST_SECONDS * 1e9 ? JT_STAMP_MOMENT : JT_STAMP_NUMBER;
 }

@@ -106,7 +106,7 @@ static int parse_times(const struct jt_call *call, struct jt_log_hints *hints)
         return status;
     if (interval && (seconds < 1e-9 || seconds > LONGEST_INTERVAL_SECONDS))
         return jt_fail(-ERANGE, "--interval '%.50s' is no time between readings", interval);
-    hints->interval_ns = (int64_t)(seconds * 1e9 + 0.5);
+    hints->interval_ns = llround(seconds * 1e9);
     hints->sheet.time_unit_ns = unit ? jt_time_unit_ns(unit, strlen(unit)) : 0;
     if (unit && !hints->sheet.time_unit_ns)
         return jt_fail(-EINVAL, "--time-unit is ns, us, ms, s, min, h or d, not '%.50s'", unit);

@@ -32,7 +32,7 @@ static struct jt_log_channel *channel_at(const struct player *player, size_t inp
 
 static uint64_t raw_for(const struct jt_log_channel *channel, double value)
 {
-    return (uint64_t)(int64_t)(value / channel->sensor.unit + 0.5);
+    return (uint64_t)llrint(value / channel->sensor.unit);
 }
 
 static void add_sample(struct jt_log_channel *channel, uint64_t raw, int64_t at_ns)
