@@ -11,7 +11,7 @@ endif()
 set(package ${PROJECT_BINARY_DIR}/python/jouletap)
 
 function(add_extension name library)
-  add_library(python_${name} MODULE native/${name}.c)
+  add_library(python_${name} MODULE native/${name}.c ${ARGN})
   target_compile_definitions(python_${name} PRIVATE Py_LIMITED_API=0x030A0000)
   target_include_directories(python_${name} SYSTEM PRIVATE ${Python_INCLUDE_DIRS})
   target_link_libraries(python_${name} PRIVATE jouletap_internal ${library})
@@ -25,7 +25,7 @@ endfunction()
 
 # The shared library, so that Python and the C code under it have one set of markers.
 add_extension(markers jouletap)
-add_extension(session jouletap_output)
+add_extension(session jouletap_output native/table.c)
 
 if(NOT SKBUILD)
   file(MAKE_DIRECTORY ${package}/bin ${package}/lib)

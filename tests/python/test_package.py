@@ -216,6 +216,49 @@ class Measuring(PackageTest):
             self.assertRegex(shown[case] or "", pattern)
 
 
+class Tables(PackageTest):
+    def test_each_table_has_the_types_and_cells_of_the_sqlite_export(self):
+        if not (BUILD / "export-sqlite.so").exists():
+            self.skipTest("needs the export to SQLite")
+        self.add_zone()
+        shown = self.shown_by(
+            """
+            import sqlite3, subprocess
+            os.mkdir("job")
+            for path in "job/a.jtap", "job/b.jtap":
+                with jouletap.measure(output=path, trace=True, interval=0.01):
+                    for name in "1e3", "=1+1", "'=1", "a;-b":
+                        with jouletap.region(name):
+                            time.sleep(0.02)
+            tables = {}
+            for path in "job/a.jtap", "job":
+                command = jouletap._command.PROGRAM, "export", "--force", "-o", "all.sqlite", path
+                subprocess.run(command, check=True, capture_output=True)
+                base = sqlite3.connect("all.sqlite")
+                for (name,) in base.execute("select name from sqlite_master where type = 'table'"):
+                    rows = base.execute(f"select * from {name}").fetchall()
+                    declared = base.execute(f"pragma table_info({name})").fetchall()
+                    theirs = {
+                        column: [row[i] or "" if kind == "TEXT" else row[i] for row in rows]
+                        for i, column, kind, *_ in declared
+                    }
+                    ours = {
+                        column: [list(texts)[int(v)] if texts is not None else v if v == v else None
+                                 for v in memoryview(values).cast("d")]
+                        for column, (values, texts)
+                        in jouletap._session.table(path.encode(), name, 0).items()
+                    }
+                    tables[f"{path} {name}"] = ours, theirs
+                base.close()
+            show(**tables)
+            """
+        )
+        for name, (ours, theirs) in shown.items():
+            self.assertEqual(ours, theirs, name)
+        self.assertEqual(shown["job/a.jtap calls"][0]["region"], ["1e3", "=1+1", "'=1", "a;-b"])
+        self.assertIn("host", shown["job power"][0])
+
+
 class Gpus(PackageTest):
     def test_edges_wait_for_the_gpus_in_use_and_other_regions_are_flagged(self):
         fakes = BUILD / "tests/gpu/fakes"

@@ -1,28 +1,18 @@
-"""Recordings, read by the command so that Python sees exactly what `report` and `export` do."""
+"""Recordings, read by the code of `report` and `export`, so that Python sees what they do."""
 
-import csv
-import io
 import json
-import math
 import os
-import re
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from . import _command, _notebook
+from . import _command, _notebook, _session
 from ._results import Json, Result
 
 if TYPE_CHECKING:
     import numpy.typing
     import pandas
 
-# Chosen by name, so that a region called "1e3" or "NA" stays text.
-NUMERIC = re.compile(
-    r".*_(s|j|w|bytes|id)|value|plus_minus|min|mean|max|coverage|calls|work|pid|tid|depth|cut"
-    r"|low|high|exit_status|signal|cpus|ranks|lost_stretches"
-)
-# What the CSV export puts before text that a spreadsheet would run.
-FORMULA_GUARD = re.compile(r"(?:^|(?<=;))'(?=[ \"]*[=+\-@＝＋－＠])")
+LONGEST_INTERVAL = 1e9
 
 
 class Recording(Result):
@@ -42,18 +32,14 @@ class Recording(Result):
         """A table of `jouletap export`, by column. `interval` joins readings, in seconds."""
         import numpy
 
-        options = ["--table", table, *(["--interval", f"{interval:f}s"] if interval else [])]
-        data = _command.output_of("export", "--format", "csv", *options, "-o", "-", self.path)
-        rows = csv.reader(io.TextIOWrapper(io.BytesIO(data), encoding="utf-8", newline=""))
-        names = next(rows)
-        columns = list(zip(*rows, strict=True)) or [()] * len(names)
+        if interval and not interval > 0:
+            raise ValueError(f"interval is {interval}, and must be positive")
+        step_ns = round(min(interval or 0, LONGEST_INTERVAL) * 1e9)
         arrays = {}
-        for name, cells in zip(names, columns, strict=True):
-            if NUMERIC.fullmatch(name):
-                arrays[name] = numpy.fromiter((cell or math.nan for cell in cells), float)
-            else:
-                texts = {cell: FORMULA_GUARD.sub("", cell) for cell in set(cells)}
-                arrays[name] = numpy.array([texts[cell] for cell in cells], object)
+        for name, (values, texts) in _session.table(bytes(self.path), table, step_ns).items():
+            arrays[name] = numpy.frombuffer(values, float)
+            if texts is not None:
+                arrays[name] = numpy.array(list(texts), object)[arrays[name].astype(int)]
         return arrays
 
     def frame(self, table: str = "power", *, interval: float | None = None) -> "pandas.DataFrame":

@@ -1,13 +1,12 @@
 /* jouletap._session: a run inside this process, whose result is the command's JSON and table. */
-#include <Python.h>
+#include "module.h"
 
 #include "library/base/error.h"
 #include "library/base/memory_stream.h"
+#include "library/base/parse.h"
 #include "library/session/session.h"
 #include "library/shm/segment.h"
 #include "output/formats.h"
-
-#include <locale.h>
 
 #define CAPSULE "jouletap._session.run"
 
@@ -24,11 +23,16 @@ struct text {
     size_t length;
 };
 
-static PyObject *raise_failure(int status)
+PyObject *jt_python_last_error(void)
 {
     const char *message = jtap_last_error();
-    PyObject *details = Py_BuildValue(
-        "iN", -status, PyUnicode_DecodeUTF8(message, (Py_ssize_t)strlen(message), "replace"));
+
+    return PyUnicode_DecodeUTF8(message, (Py_ssize_t)strlen(message), "replace");
+}
+
+static PyObject *raise_failure(int status)
+{
+    PyObject *details = Py_BuildValue("iN", -status, jt_python_last_error());
 
     if (details)
         PyErr_SetObject(PyExc_OSError, details);
@@ -116,10 +120,10 @@ static int render(struct text *json, struct text *table, const struct jt_summary
                   struct jt_arena *arena)
 {
     /* The program may have chosen a decimal comma. */
-    locale_t plain = newlocale(LC_ALL_MASK, "C", NULL), callers = uselocale(plain);
+    locale_t callers = uselocale(jt_c_locale());
     FILE *json_stream = jt_memory_stream(&json->bytes, &json->length);
     FILE *table_stream = jt_memory_stream(&table->bytes, &table->length);
-    bool whole = plain && json_stream && table_stream;
+    bool whole = json_stream && table_stream;
 
     if (whole) {
         jt_summary_json(json_stream, summary);
@@ -129,8 +133,6 @@ static int render(struct text *json, struct text *table, const struct jt_summary
     whole &= json_stream && fclose(json_stream) == 0;
     whole &= table_stream && fclose(table_stream) == 0;
     uselocale(callers);
-    if (plain)
-        freelocale(plain);
     return whole && !arena->exhausted ? 0 : jt_fail_memory();
 }
 
@@ -199,6 +201,7 @@ static PyMethodDef functions[] = {
     {"end", end, METH_O, NULL},
     {"finish", finish, METH_O, NULL},
     {"create_segment", create_segment, METH_NOARGS, NULL},
+    {"table", jt_python_table, METH_VARARGS, NULL},
     {0},
 };
 

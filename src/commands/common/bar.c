@@ -22,7 +22,7 @@ static struct {
 static void draw(void)
 {
     struct jt_arena arena = {0};
-    char line[sizeof shown.words * sizeof "\\xNN" + CELLS * sizeof "━"] = "";
+    char line[2048] = ""; /* holds the words even if each byte becomes \xNN */
     FILE *stream = fmemopen(line, sizeof line - 1, "w"); /* to be drawn in one piece */
     struct jt_page page = jt_page_for(STDERR_FILENO, stream, &arena);
     const char *cells[2] = {"", ""};
