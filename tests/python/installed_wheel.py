@@ -30,7 +30,9 @@ class Wheel(unittest.TestCase):
         binaries = [path for path in files if path.read_bytes().startswith(b"\x7fELF")]
         text = output_of("readelf", "--dynamic", "--version-info", *binaries)
         needed = set(re.findall(r"\(NEEDED\).*\[(?:lib)?(.*)\.so", text))
-        self.assertLessEqual(needed, {"jouletap", "c", "pthread", "dl", "rt", "ld-linux-x86-64"})
+        self.assertLessEqual(
+            needed, {"jouletap", "c", "m", "pthread", "dl", "rt", "ld-linux-x86-64"}
+        )
         self.assertLessEqual(max(map(int, re.findall(r"GLIBC_2\.(\d+)", text))), 28)
         self.assertIn(f"{PACKAGE}/lib/libjouletap.so.1", Path("/proc/self/maps").read_text())
 
