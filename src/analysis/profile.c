@@ -1,7 +1,5 @@
 #include "analysis/profile.h"
 
-#include "library/result/summary.h"
-
 #include <inttypes.h>
 #include <stdlib.h>
 
@@ -32,6 +30,14 @@ void jt_summary_add_profile(struct jt_summary *summary, const struct jt_profile 
         jt_summary_caution(summary, arena, "profile",
                            "time in the kernel is not sampled: that needs "
                            "kernel.perf_event_paranoid=1");
+}
+
+const struct jtap_energy *jt_profiled_energy(const struct jt_summary *summary, const char *domain)
+{
+    for (size_t i = 0; i < summary->domain_count; i++)
+        if (jt_equal(summary->domains[i].info.name, domain))
+            return &summary->domains[i].energy;
+    return &summary->total.energy;
 }
 
 static int dearer_first(const struct jt_cost *a, const struct jt_cost *b)

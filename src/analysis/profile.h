@@ -2,14 +2,21 @@
 #ifndef JT_ANALYSIS_PROFILE_H
 #define JT_ANALYSIS_PROFILE_H
 
-#include "library/base/arena.h"
 #include "library/model/profile.h"
-
-struct jt_summary;
+#include "library/result/summary.h"
 
 /* With caveats on what the profile lacks. Accepts a NULL profile. */
 void jt_summary_add_profile(struct jt_summary *summary, const struct jt_profile *profile,
                             struct jt_arena *arena);
+
+/* The summary's figure for a profile's domain. */
+const struct jtap_energy *jt_profiled_energy(const struct jt_summary *summary, const char *domain);
+
+/* The factor that keeps `joules` within `whole`. It is 1 if either is not known. */
+static inline double jt_part_that_fits(double joules, double whole)
+{
+    return joules > whole && whole >= 0 ? whole / joules : 1;
+}
 
 struct jt_function_cost {
     const struct jt_function *function;

@@ -12,7 +12,7 @@ static void write_cost(struct jt_json *json, const struct jt_profile *profile,
 {
     jt_json_number(json, "joules", known(profile, cost->joules));
     jt_json_number(json, "watts", known(profile, jt_cost_watts(cost)));
-    jt_json_number(json, "cpu_seconds", (double)cost->samples / profile->hertz);
+    jt_json_number(json, "cpu_seconds", cost->cpu_seconds);
     jt_json_number(json, "samples", (double)cost->samples);
 }
 

@@ -2,6 +2,7 @@
 
 #include "library/base/path.h"
 #include "library/base/text.h"
+#include "library/result/sum.h"
 
 #include <jouletap/jouletap.h>
 
@@ -36,8 +37,7 @@ struct jt_cost_words jt_cost_words(struct jt_arena *arena, const struct jt_profi
     return (struct jt_cost_words){
         .energy = amount(arena, profile, cost->joules, profile->joules, "J"),
         .share = isfinite(percent) ? jt_text(arena, "%.1f %%", percent) : "",
-        .time = cost->samples ? jt_number_seconds(arena, (double)cost->samples / profile->hertz, 3)
-                              : "",
+        .time = cost->samples ? jt_number_seconds(arena, cost->cpu_seconds, 3) : "",
         .power = amount(arena, profile, watts, watts, "W"),
     };
 }
@@ -55,8 +55,9 @@ const char *jt_profile_words(struct jt_arena *arena, const struct jt_profile *pr
     bool named = !jt_equal(profile->domain, "total") && !jt_equal(profile->domain, "estimate");
 
     return jt_text(arena, "The %s%s, shared among %" PRIu64 " stack samples at %" PRIu32 " Hz",
-                   named ? "energy of " : "", profile->domain, ranking->sampled.samples,
-                   profile->hertz);
+                   named ? "energy of " : "",
+                   jt_equal(profile->domain, JT_MIXED_BASIS) ? "unlike domains" : profile->domain,
+                   ranking->sampled.samples, profile->hertz);
 }
 
 /* ---- Tables --------------------------------------------------------------------------------- */

@@ -49,6 +49,7 @@ WRITERS = [
     Writer(f"{COMPARE} --markdown OUT ./mark", "out", "markdown"),
     Writer(f"{COMPARE} --save-baseline OUT ./mark", "out", "baseline"),
     Writer("profile --rate 5000 --folded OUT ./spin", "out", "folded", plugin="profile-dwarf"),
+    Writer("report profile.jtap --folded OUT", "out", "folded"),
     Writer("capture -o OUT", "out", "capture"),
     Writer("export in.jtap -o OUT", "out.csv", "csv"),
     Writer("export job --table regions -o OUT", "out.csv", "csv"),
@@ -92,6 +93,7 @@ class WritingTest(CommandTest):
         super().setUp()
         self.add_host()
         shutil.copy(RELEASE / "regions.jtap", self.folder / "in.jtap")
+        shutil.copy(RELEASE / "profile.jtap", self.folder)
         shutil.copytree(RELEASE / "job", self.folder / "job")
         (self.folder / "log.csv").write_text(LOG)
         spin = "i=0; while [ $i -lt 20000 ]; do i=$((i + 1)); done"

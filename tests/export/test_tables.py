@@ -135,7 +135,7 @@ class CsvTest(ExportTest):
         self.record(rounds=1)
         self.export("tables/", "--format", "csv")
         files = list((self.folder / "tables").iterdir())
-        self.assertEqual(len(files), 10)
+        self.assertEqual(len(files), 12)
         for file in files:
             [line] = re.findall(rf"(?m)^\| `{file.stem}` .*", manual)
             for column in file.read_text(encoding="utf-8").splitlines()[0].split(","):
@@ -164,10 +164,11 @@ class SqliteTest(ExportTest):
         self.export("tables/", "--format", "csv")
         database = self.database()
         for (name,) in database.execute("SELECT name FROM sqlite_master").fetchall():
-            expected = parse_csv((self.folder / f"tables/{name}.csv").read_text(encoding="utf-8"))
+            table = (self.folder / f"tables/{name}.csv").read_text(encoding="utf-8")
+            expected, header = parse_csv(table), table.partition("\n")[0].split(",")
             cursor = database.execute(f"SELECT * FROM {name}")
             rows = cursor.fetchall()
-            self.assertEqual([column[0] for column in cursor.description], list(expected[0]))
+            self.assertEqual([column[0] for column in cursor.description], header)
             self.assertEqual(len(rows), len(expected))
             for row, texts in zip(rows, expected):
                 for value, text in zip(row, texts.values()):

@@ -26,6 +26,8 @@ def quieten(host: Host) -> None:
 
 
 class RankTest(CommandTest):
+    verb = "run"
+
     def setUp(self) -> None:
         super().setUp()
         self.add_host()
@@ -52,7 +54,7 @@ class RankTest(CommandTest):
         return {**named, "SLURMD_NODENAME": f"n{node + 1}"}
 
     def launch(self, variables: dict[str, str], *arguments: Word, **options: Any) -> Rank:
-        command = [*self.enter, self.program, "run", *arguments]
+        command = [*self.enter, self.program, self.verb, *arguments]
         environment = {**self.environment, **variables}
         return self.start(command, env=environment, stdin=subprocess.PIPE, **options)
 

@@ -213,12 +213,11 @@ class Ranks(RankTest):
         self.assertIn("  total ", self.end(self.begin(variables)))
 
     def test_a_rank_that_is_measured_alone_says_so(self):
-        for command in ["profile"], ["run", "--pid", "1"]:
-            for tasks, flags in ("2", {"shared"}), ("1,1", {"partial"}), ("1", set()):
-                with self.subTest(command[0], tasks=tasks):
-                    words = [*command, "--json", "result.json", "--", "true"]
-                    result = self.jouletap(*words, env={**self.environment, **self.slurm(0, tasks)})
-                    self.assertEqual(result.returncode, 0, result.stderr)
-                    document = self.load()
-                    self.assertEqual({"shared", "partial"} & set(document["total"]["flags"]), flags)
-                    self.assertEqual("launcher" in kinds(document), bool(flags))
+        for tasks, flags in ("2", {"shared"}), ("1,1", {"partial"}), ("1", set()):
+            with self.subTest(tasks=tasks):
+                words = ["run", "--pid", "1", "--json", "result.json", "--", "true"]
+                result = self.jouletap(*words, env={**self.environment, **self.slurm(0, tasks)})
+                self.assertEqual(result.returncode, 0, result.stderr)
+                document = self.load()
+                self.assertEqual({"shared", "partial"} & set(document["total"]["flags"]), flags)
+                self.assertEqual("launcher" in kinds(document), bool(flags))

@@ -8,6 +8,7 @@ from pathlib import Path
 from hosts import LAUNCHERS, Hosts
 from ranks import HELD, SOCKETS, RankTest, quieten
 from support import BUILD, by_name
+from test_profiles import CPUS, PROGRAM, ProfileTest
 
 HERE = Path(__file__).resolve().parent
 
@@ -53,6 +54,33 @@ class Totals(Jobs):
         for host, truth in zip(hosts, truths):
             self.assert_true_total(nodes[host.name], truth)
             self.assertEqual(nodes[host.name]["ranks"], ranks // len(hosts))
+
+
+class Profiles(ProfileTest):
+    def test_two_ranks_give_one_profile_with_the_node_once(self):
+        hosts = Hosts(self, "two_sockets")
+        (host,) = hosts
+        for library in LAUNCHERS:
+            with self.subTest(library):
+                quieten(host)
+                truth = -host.joules(*CPUS)
+                # The ranks wait for the test to turn the power down again.
+                script = f"{PROGRAM} hot; echo; until [ -e {library}.over ]; do sleep 0.05; done"
+                words = ["profile", "-o", library, "--json", "result.json", "sh", "-c", script]
+                job = self.start([*hosts.mpirun(library, 2), self.program, *words])
+                self.await_command(job)
+                self.await_command(job)
+                quieten(host)
+                (self.folder / f"{library}.over").touch()
+                self.assertEqual(self.finish(job).stderr.count("stack samples at"), 1)
+                truth += host.joules(*CPUS)
+
+                for document in self.load(), self.report(library):
+                    self.assert_adds_up(document, truth)
+                    hot = by_name(document["functions"])["hot"]
+                    self.assertAlmostEqual(hot["cpu_seconds"], 1, delta=0.3)
+                    # Half of 150 W each while both have a CPU, and all of it while one has.
+                    self.assertTrue(65 < hot["joules"] / hot["cpu_seconds"] < 160, hot)
 
 
 class Mishaps(Jobs):

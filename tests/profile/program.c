@@ -160,6 +160,10 @@ int main(int argc, char **argv)
     if (strcmp(mode, "phases") == 0) {
         cool();
         hot();
+    } else if (strcmp(mode, "cool") == 0) {
+        cool();
+    } else if (strcmp(mode, "hot") == 0) {
+        hot();
     } else if (strcmp(mode, "family") == 0) {
         family(argv[0]);
     } else if (strcmp(mode, "method") == 0) {

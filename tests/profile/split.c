@@ -141,7 +141,7 @@ static void a_large_profile_is_read_back_whole_or_not_at_all(void **state)
     profile.stacks = jt_arena_alloc(&arena, profile.stack_count * sizeof *profile.stacks);
     profile.stacks[0].caller = JT_NO_CALLER;
     for (uint32_t i = 1; i < profile.stack_count; i++)
-        profile.stacks[i] = (struct jt_stack_cost){i / 2, 1 + i % 2, {1, 1, 100, 1}};
+        profile.stacks[i] = (struct jt_stack_cost){i / 2, 1 + i % 2, {1, 0.01, 1, 100, 1}};
 
     const struct jt_profile *read = through_pieces(&profile, SIZE_MAX, &arena, &refused);
 

@@ -28,7 +28,8 @@ static struct sent send_full_result(struct sim_machine *machine)
     struct jt_arena arena = {0};
     struct sent sent = {0};
 
-    stacks[1].self = (struct jt_cost){.samples = 5, .joules = 150, .watt_seconds = 5, .seconds = 1};
+    stacks[1].self = (struct jt_cost){
+        .samples = 5, .cpu_seconds = 5.0 / 99, .joules = 150, .watt_seconds = 5, .seconds = 1};
     run_with_regions(&recording, 20);
     recording_end(&recording);
 

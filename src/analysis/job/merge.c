@@ -1,6 +1,8 @@
 #include "analysis/job/merge_stages.h"
 
 #include "analysis/job/heat.h"
+#include "analysis/profile.h"
+#include "analysis/profile_builder.h"
 #include "library/base/clock.h"
 #include "library/base/error.h"
 #include "library/result/sum.h"
@@ -68,7 +70,8 @@ struct adding {
     struct jt_merge *job;
     struct jt_heat *heat;
     size_t done;
-    struct jt_hosts cut_short, unmeasured, damaged, bereft;
+    struct jt_hosts cut_short, unmeasured, damaged, bereft, unprofiled;
+    struct jt_profile_builder profiles;
 };
 
 /* A node that stopped early used more than it says. */
@@ -90,6 +93,16 @@ void jt_balance_add(struct jt_balance *balance, const char *host, const struct j
         balance->most_host = host;
     }
     balance->mean_joules += (energy->joules - balance->mean_joules) / (double)++balance->count;
+}
+
+/* A recording has only its part of a sensor that others read too, and so has its profile. */
+static void add_profile(struct adding *adding, const struct jt_summary *summary)
+{
+    const struct jt_profile *profile = summary->profile;
+    double counted = jt_profiled_energy(summary, profile->domain)->joules;
+
+    jt_profile_builder_add(&adding->profiles, profile, jt_part_that_fits(profile->joules, counted),
+                           NULL, 0);
 }
 
 static void add_summary(struct adding *adding, struct jt_piece *piece,
@@ -114,6 +127,10 @@ static void add_summary(struct adding *adding, struct jt_piece *piece,
         jt_hosts_add(&adding->bereft, &job->arena, node->host);
     if (summary->excerpt.lost_stretches)
         jt_hosts_add(&adding->damaged, &job->arena, node->host);
+    if (summary->profile)
+        add_profile(adding, summary);
+    else
+        jt_hosts_add(&adding->unprofiled, &job->arena, node->host);
 }
 
 static int add_piece(struct adding *adding, struct jt_piece *piece)
@@ -238,6 +255,21 @@ static void name_hosts(struct jt_merge *job, struct jt_hosts *hosts, const char 
                            jt_hosts_words(hosts, &job->arena), text);
 }
 
+static const struct jt_profile *close_profile(struct adding *adding, unsigned flags)
+{
+    struct jt_merge *job = adding->job;
+    struct jt_profile *profile = jt_arena_alloc(&job->arena, sizeof *profile);
+
+    if (!profile || !adding->profiles.profile.domain)
+        return NULL;
+    *profile = adding->profiles.profile;
+    profile->flags |= flags | (adding->unprofiled.count ? JTAP_FLAG_PARTIAL : 0);
+    name_hosts(job, &adding->unprofiled, "profile",
+               "a recording has none for this time, so the functions leave out its energy");
+    jt_summary_add_profile(&job->summary, profile, &job->arena);
+    return profile;
+}
+
 static int refuse_window(const struct jt_merge *job)
 {
     long long ms = job->time.to_ns / JT_MILLISECOND;
@@ -260,15 +292,19 @@ static int close_sum(struct adding *adding)
     if (isnan(seconds))
         return job->arena.exhausted ? jt_fail_memory() : refuse_window(job);
 
-    int status = jt_sum_close(job->sum, seconds, close_steps(job), &sum);
+    unsigned flags = close_steps(job);
+    int status = jt_sum_close(job->sum, seconds, flags, &sum);
 
     name_hosts(job, &adding->cut_short, "cut short", "the recording ends before the run did");
     name_hosts(job, &adding->unmeasured, "no total", "no sensor gave one, so the job's lacks it");
     name_hosts(job, &adding->damaged, "damaged",
                "joules carry across what is lost, but regions there are missing");
     name_hosts(job, &adding->bereft, "killed", "a rank vanished without an exit status");
+    sum.profile = close_profile(adding, flags);
+    /* Those two are about one node only. */
     for (size_t i = 0; i < sum.caveat_count; i++)
-        if (!jt_equal(sum.caveats[i].subject, "ranks")) /* it names only one node */
+        if (!jt_equal(sum.caveats[i].subject, "ranks") &&
+            !jt_equal(sum.caveats[i].subject, "profile"))
             jt_summary_caution(&job->summary, &job->arena, sum.caveats[i].subject, "%s",
                                sum.caveats[i].text);
     sum.caveats = job->summary.caveats;
@@ -287,7 +323,7 @@ static int close_sum(struct adding *adding)
 
 int jt_merge_sum(struct jt_merge *job, struct jt_heat *heat)
 {
-    struct adding adding = {.job = job, .heat = heat};
+    struct adding adding = {.job = job, .heat = heat, .profiles.arena = &job->arena};
     int status = 0;
 
     job->sum = jt_sum_new();
@@ -298,5 +334,6 @@ int jt_merge_sum(struct jt_merge *job, struct jt_heat *heat)
             status = add_piece(&adding, &job->steps[i].pieces[j]);
         jt_sum_next_step(job->sum);
     }
+    jt_profile_builder_close(&adding.profiles);
     return status < 0 ? status : close_sum(&adding);
 }

@@ -4,11 +4,13 @@
 #include "commands/common/meter_options.h"
 #include "commands/common/targets.h"
 #include "commands/profile/profiler.h"
+#include "commands/profile/queue.h"
+#include "commands/profile/sampler.h"
 #include "commands/run/run.h"
 #include "library/base/error.h"
 #include "library/base/parse.h"
 #include "library/base/path.h"
-#include "output/destination.h"
+#include "library/base/text.h"
 #include "output/html/html.h"
 #include "output/profile.h"
 
@@ -25,82 +27,39 @@ static const struct jt_option rate_option = {"--rate", NULL, "HZ",
                                              "Samples a second of each thread; default 99"};
 static const struct jt_option html_option = {"--html", NULL, "FILE",
                                              "Also write a page with an energy flame graph"};
-static const struct jt_option folded_option = {"--folded", NULL, "FILE",
-                                               "Also write folded stacks, in microjoules"};
 
 struct profile {
     struct jt_call *call;
     uint64_t hertz;
-    struct jt_destination html, folded;
+    int queue;
+    struct jt_stack_sampler *sampler;
+    /* Once on each node. */
     char *scratch_folder, *scratch_recording; /* a page is made from a recording */
     struct jt_profiler *profiler;
 };
 
-static int start(void *context, struct jtap_meter *meter, int pid)
+/* ---- Beside each command -------------------------------------------------------------------- */
+
+static int open_sampler(void *context, int pid, int local_ranks)
 {
     struct profile *profile = context;
 
-    profile->profiler = jt_profiler_start(meter, pid, (uint32_t)profile->hertz);
-    return profile->profiler ? 0 : -errno;
+    profile->sampler =
+        jt_stack_sampler_open(pid, (uint32_t)profile->hertz, profile->queue, local_ranks);
+    return profile->sampler ? 0 : -errno;
 }
 
-static void stop(void *context)
+static int start_sampler(void *context)
 {
-    jt_profiler_stop(((struct profile *)context)->profiler);
+    return jt_stack_sampler_start(((struct profile *)context)->sampler);
 }
 
-static int add(void *context, struct jt_summary *summary)
+static int finish_sampler(void *context)
 {
-    struct profile *profile = context;
-    const struct jt_profile *result = jt_profiler_result(profile->profiler);
-
-    jt_summary_add_profile(summary, result, &profile->call->arena);
-    return result ? 0 : -errno;
+    return jt_stack_sampler_finish(((struct profile *)context)->sampler);
 }
 
-static int write_page(struct profile *profile, const char *recording, const struct jt_bill *cost)
-{
-    struct jt_walk *walk =
-        jt_walk_open(recording, &(struct jt_walk_options){.wanted = JT_HISTORY_ITEMS});
-    struct jt_history history;
-    int status = walk ? jt_history_read(&history, &profile->call->arena, walk) : -errno;
-
-    if (walk && status == 0) {
-        const struct jt_summary *summary = jt_walk_summary(walk);
-        struct jt_summary shown = summary ? *summary : (struct jt_summary){0};
-
-        shown.cost = cost;
-        status = summary ? jt_summary_html(profile->html.stream, &shown, &history) : -errno;
-    }
-    jt_walk_close(walk);
-    return status < 0 ? status : jt_destination_commit(&profile->html);
-}
-
-static int finish(void *context, const struct jt_summary *summary, const char *recording)
-{
-    struct profile *profile = context;
-
-    if (profile->folded.stream && !jt_profile_folded(profile->folded.stream, summary->profile))
-        return jt_fail_memory();
-
-    int status = jt_destination_commit(&profile->folded);
-
-    return status == 0 && profile->html.stream ? write_page(profile, recording, summary->cost)
-                                               : status;
-}
-
-static void release(void *context)
-{
-    struct profile *profile = context;
-
-    jt_profiler_free(profile->profiler);
-    jt_destination_discard(&profile->html);
-    jt_destination_discard(&profile->folded);
-    if (profile->scratch_recording) {
-        unlink(profile->scratch_recording);
-        rmdir(profile->scratch_folder);
-    }
-}
+/* ---- Once on each node ---------------------------------------------------------------------- */
 
 static int make_scratch(struct profile *profile)
 {
@@ -122,12 +81,80 @@ static int make_scratch(struct profile *profile)
     return jt_fail_memory();
 }
 
-static int prepare(struct profile *profile)
+static int begin(void *context, struct jtap_meter *meter, struct jt_session_config *session)
+{
+    struct profile *profile = context;
+
+    if (!session->output && jt_call_option(profile->call, &html_option)) {
+        if (make_scratch(profile) < 0)
+            return -errno;
+        session->output = profile->scratch_recording;
+    }
+    profile->profiler = jt_profiler_start(meter, (uint32_t)profile->hertz);
+    return profile->profiler ? 0 : -errno;
+}
+
+static void admit(void *context, int queue)
+{
+    jt_profiler_follow(((struct profile *)context)->profiler, queue);
+}
+
+static int add(void *context, struct jt_summary *summary)
+{
+    struct profile *profile = context;
+    const struct jt_profile *result = jt_profiler_result(profile->profiler, summary);
+
+    jt_summary_add_profile(summary, result, &profile->call->arena);
+    return result ? 0 : -errno;
+}
+
+static void end(void *context)
+{
+    struct profile *profile = context;
+
+    jt_profiler_free(profile->profiler);
+    if (profile->scratch_recording) {
+        unlink(profile->scratch_recording);
+        rmdir(profile->scratch_folder);
+    }
+    profile->profiler = NULL;
+    profile->scratch_recording = NULL;
+}
+
+static int write_folded(FILE *stream, const struct jt_summary *summary, const char *recording)
+{
+    (void)recording;
+    return summary->profile && jt_profile_folded(stream, summary->profile) ? 0 : jt_fail_memory();
+}
+
+static int write_page(FILE *stream, const struct jt_summary *live, const char *recording)
+{
+    struct jt_walk *walk =
+        jt_walk_open(recording, &(struct jt_walk_options){.wanted = JT_HISTORY_ITEMS});
+    struct jt_arena arena = {0};
+    struct jt_history history;
+    int status = walk ? jt_history_read(&history, &arena, walk) : -errno;
+
+    if (walk && status == 0) {
+        const struct jt_summary *summary = jt_walk_summary(walk);
+        struct jt_summary shown = summary ? *summary : (struct jt_summary){0};
+
+        shown.cost = live->cost;
+        status = summary ? jt_summary_html(stream, &shown, &history) : -errno;
+    }
+    jt_walk_close(walk);
+    jt_arena_free(&arena);
+    return status;
+}
+
+/* ---- The command ---------------------------------------------------------------------------- */
+
+static int read_options(struct profile *profile)
 {
     struct jt_call *call = profile->call;
     const char *rate = jt_call_option(call, &rate_option);
     const char *rest = rate ? jt_parse_u64(rate, &profile->hertz) : "";
-    const struct jt_option *const files[] = {&jt_json_option, &html_option, &folded_option,
+    const struct jt_option *const files[] = {&jt_json_option, &html_option, &jt_folded_option,
                                              &jt_output_option, NULL};
 
     if (call->operand_count == 0)
@@ -136,38 +163,42 @@ static int prepare(struct profile *profile)
         profile->hertz > MOST_HERTZ)
         return jt_fail(-EINVAL, "--rate needs a whole number from 1 to %d, not '%.100s'",
                        MOST_HERTZ, rate);
-
-    int status = jt_call_check_distinct(call, files);
-
-    if (status == 0)
-        status = jt_call_open_target(call, &folded_option, &jt_folded_kind, &profile->folded);
-    if (status == 0)
-        status = jt_call_open_target(call, &html_option, &jt_html_kind, &profile->html);
-    if (status == 0 && profile->html.stream && !jt_call_option(call, &jt_output_option))
-        status = make_scratch(profile);
-    return status;
+    return jt_call_check_distinct(call, files);
 }
 
 static int profile_main(struct jt_call *call)
 {
     struct profile profile = {.call = call, .hertz = DEFAULT_HERTZ};
-    int status = prepare(&profile);
+    int status = read_options(&profile);
 
-    if (status == 0)
-        return jt_run_extended(call, &(struct jt_run_extension){&profile, profile.scratch_recording,
-                                                                start, stop, add, finish, release});
-    release(&profile);
+    if (status < 0 || (status = profile.queue = jt_queue_create()) < 0)
+        return status;
+
+    const struct jt_run_extension extension = {
+        .node = {&profile, begin, admit, add, end},
+        .files = {{&jt_folded_option, &jt_folded_kind, write_folded},
+                  {&html_option, &jt_html_kind, write_page}},
+        .purpose = jt_text(&call->arena, "profile at %d Hz", (int)profile.hertz),
+        .attachment = profile.queue,
+        .open = open_sampler,
+        .start = start_sampler,
+        .finish = finish_sampler};
+
+    status = jt_run_extended(call, &extension);
+    jt_stack_sampler_free(profile.sampler);
+    close(profile.queue);
     return status;
 }
 
 static const struct jt_option *const options[] = {
-    &jt_json_option, &html_option,   &folded_option,  &jt_output_option, &jt_force_option,
-    &rate_option,    &jt_all_option, JT_COST_OPTIONS, JT_METER_OPTIONS,  NULL};
+    &jt_json_option, &html_option,   &jt_folded_option, &jt_output_option, &jt_force_option,
+    &rate_option,    &jt_all_option, JT_COST_OPTIONS,   JT_METER_OPTIONS,  NULL};
 
 static const struct jt_example examples[] = {
     {"jouletap profile -- ./solver", "Which functions and lines use the energy?"},
     {"jouletap profile --html solver.html -- ./solver", "With a flame graph, coloured by watts"},
     {"jouletap profile --rate 2000 -- ./short-job", "More samples, for a short run"},
+    {"srun jouletap profile -o job -- ./solver", "A parallel job, for 'jouletap report job'"},
     {0},
 };
 

@@ -24,6 +24,7 @@ enum {
     /* What the kernel lets any user lock for each online CPU, and enough for a few samples. */
     LARGEST_RING_BYTES = 512 << 10,
     SMALLEST_RING_BYTES = 64 << 10,
+    RANKS_WITH_LARGEST_RINGS = 8,
     RECORD_WORDS_MAX = (UINT16_MAX + 1) / sizeof(uint64_t),
 };
 
@@ -126,11 +127,15 @@ static int map_rings(struct jt_perf_events *events, size_t bytes)
 }
 
 /* All shrink alike, so that the first CPUs do not take what the last ones need. */
-static int map_largest_rings(struct jt_perf_events *events)
+static int map_largest_rings(struct jt_perf_events *events, int ranks)
 {
+    size_t bytes = LARGEST_RING_BYTES;
     int status = 0;
 
-    for (size_t bytes = LARGEST_RING_BYTES; bytes >= SMALLEST_RING_BYTES; bytes /= 2) {
+    /* Each rank has a ring on every CPU, which comes to gigabytes on a large node. */
+    for (; ranks > RANKS_WITH_LARGEST_RINGS && bytes > SMALLEST_RING_BYTES; ranks /= 2)
+        bytes /= 2;
+    for (; bytes >= SMALLEST_RING_BYTES; bytes /= 2) {
         status = map_rings(events, bytes);
         if (status == 0)
             return 0;
@@ -158,7 +163,7 @@ static void find_online_cpus(struct jt_cpu_set *online)
             online->has[cpu] |= CPU_ISSET_S(cpu, sizeof allowed, allowed) != 0;
 }
 
-int jt_perf_events_open(struct jt_perf_events *events, int pid, int64_t period_ns)
+int jt_perf_events_open(struct jt_perf_events *events, int pid, int64_t period_ns, int ranks)
 {
     struct jt_cpu_set online = {0};
     struct rlimit files;
@@ -183,7 +188,7 @@ int jt_perf_events_open(struct jt_perf_events *events, int pid, int64_t period_n
         else if (fd != -ENODEV)
             return refuse(fd);
     }
-    return events->ring_count ? map_largest_rings(events) : refuse(-ENODEV);
+    return events->ring_count ? map_largest_rings(events, ranks) : refuse(-ENODEV);
 }
 
 uint64_t jt_perf_events_lost(const struct jt_perf_events *events)

@@ -37,8 +37,11 @@ struct jt_perf_events {
     bool user_only, old_kernel;
 };
 
-/* Sampling starts when the process next calls exec(). Close them whatever the result. */
-int jt_perf_events_open(struct jt_perf_events *events, int pid, int64_t period_ns);
+/*
+ * Sampling starts when the process next calls exec(). `ranks` is how many do so on this node, or 0.
+ * Close them whatever the result.
+ */
+int jt_perf_events_open(struct jt_perf_events *events, int pid, int64_t period_ns, int ranks);
 
 /* Hands over all that happened until then, in order of time. False if memory runs out. */
 bool jt_perf_events_drain(struct jt_perf_events *events, int64_t until_ns,

@@ -56,23 +56,19 @@ static struct jt_named_module intern(struct jt_processes *processes,
 {
     struct jt_key key = {jt_hash(JT_HASH_START + event->kind, event->name, strlen(event->name)),
                          event->inode};
-    uint32_t number = jt_number_find(&processes->numbering, key);
+    uint32_t number;
 
-    if (number != JT_NO_NUMBER)
-        return processes->modules[number];
-    number = processes->numbering.count;
+    if (jt_number_is_new(&processes->numbering, &processes->arena, key, &processes->modules,
+                         sizeof *processes->modules, &number)) {
+        struct jt_named_module *named = &processes->modules[number];
 
-    struct jt_arena *arena = &processes->arena;
-    struct jt_named_module named = {.name = jt_arena_copy(arena, event->name)};
-    struct jt_named_module *all = jt_arena_grow(arena, processes->modules, number, sizeof *all);
-
-    if (!named.name || !all || !jt_number_add(&processes->numbering, arena, key))
-        return (struct jt_named_module){.name = "[unknown]"};
-    if (event->kind == JT_PERF_MAP)
-        named.module =
-            processes->code->module_new(named.name, (uint32_t)event->inode, event->length);
-    processes->modules = all;
-    return all[number] = named;
+        *named = (struct jt_named_module){.name = jt_arena_copy(&processes->arena, event->name)};
+        if (named->name && event->kind == JT_PERF_MAP)
+            named->module =
+                processes->code->module_new(named->name, (uint32_t)event->inode, event->length);
+    }
+    return processes->arena.exhausted ? (struct jt_named_module){.name = "[unknown]"}
+                                      : processes->modules[number];
 }
 
 static void add_mapping(struct jt_processes *processes, struct jt_address_space *space,

@@ -2,8 +2,8 @@
 #ifndef JT_PROFILE_PROCESSES_H
 #define JT_PROFILE_PROCESSES_H
 
+#include "analysis/numbering.h"
 #include "commands/profile/events.h"
-#include "commands/profile/numbering.h"
 
 struct jt_profiled_process {
     struct jt_address_space space;

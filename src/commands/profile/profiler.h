@@ -1,22 +1,20 @@
-/* Samples a command's stacks on a thread of its own, and charges a meter's energy to them. */
+/* Divides a node's energy among the samples of all its queues, on a thread of its own. */
 #ifndef JT_PROFILE_PROFILER_H
 #define JT_PROFILE_PROFILER_H
 
-#include "library/base/arena.h"
-#include "library/model/profile.h"
-
-#include <jouletap/jouletap.h>
+#include "library/result/summary.h"
 
 struct jt_profiler;
 
-/* `pid` must not have called exec() yet. NULL on failure. */
-struct jt_profiler *jt_profiler_start(struct jtap_meter *meter, int pid, uint32_t hertz);
+/* NULL on failure. */
+struct jt_profiler *jt_profiler_start(struct jtap_meter *meter, uint32_t hertz);
 
-/* Quick: call it as soon as the command has ended. */
-void jt_profiler_stop(struct jt_profiler *profiler);
+/* Takes that queue's samples from now on. The descriptor stays the caller's. */
+void jt_profiler_follow(struct jt_profiler *profiler, int queue);
 
-/* After that. It reads the programs' symbols. The result is the profiler's; NULL on failure. */
-const struct jt_profile *jt_profiler_result(struct jt_profiler *profiler);
+/* Ends it, once the summary has its figures. The result is the profiler's; NULL on failure. */
+const struct jt_profile *jt_profiler_result(struct jt_profiler *profiler,
+                                            const struct jt_summary *summary);
 
 /* Before the meter is closed. Accepts NULL. */
 void jt_profiler_free(struct jt_profiler *profiler);

@@ -42,7 +42,7 @@ static void close_tick(struct jt_split *split, int64_t to_ns, double joules)
         double seconds = jt_seconds(time_in_tick(split, i, to_ns));
 
         split->charge(split->context, split->waiting[i].stack,
-                      &(struct jt_cost){0, watts_each * seconds, watts * seconds, seconds});
+                      &(struct jt_cost){0, 0, watts_each * seconds, watts * seconds, seconds});
     }
 }
 

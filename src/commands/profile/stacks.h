@@ -2,10 +2,8 @@
 #ifndef JT_PROFILE_STACKS_H
 #define JT_PROFILE_STACKS_H
 
+#include "analysis/profile_builder.h"
 #include "commands/profile/code.h"
-#include "commands/profile/numbering.h"
-#include "library/base/arena.h"
-#include "library/model/profile.h"
 
 /* Where a frame is. Equal frames have the same `name` pointer. */
 struct jt_site {
@@ -17,7 +15,7 @@ struct jt_site {
 struct jt_sampled_stack {
     uint32_t caller;
     struct jt_site site;
-    struct jt_cost self;
+    bool is_sampled; /* itself, and not only as a caller */
 };
 
 /* A zeroed one is empty. A root stands for a program. */
@@ -30,9 +28,10 @@ struct jt_sampled_stacks {
 /* Finds or adds the stack that is one frame deeper. JT_NO_NUMBER if memory runs out. */
 uint32_t jt_stack_enter(struct jt_sampled_stacks *stacks, uint32_t caller, struct jt_site site);
 
-/* Fills in the profile's functions, stacks and lines. False if memory runs out. */
-bool jt_stacks_name(const struct jt_sampled_stacks *stacks, const struct jt_code_plugin *code,
-                    struct jt_profile *profile, struct jt_arena *arena);
+/* Adds their names to the builder, and returns each one's place there. NULL if memory runs out. */
+struct jt_profile_place *jt_stacks_name(const struct jt_sampled_stacks *stacks,
+                                        const struct jt_code_plugin *code,
+                                        struct jt_profile_builder *builder);
 
 void jt_stacks_free(struct jt_sampled_stacks *stacks);
 

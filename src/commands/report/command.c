@@ -12,6 +12,7 @@
 #include "output/destination.h"
 #include "output/formats.h"
 #include "output/html/html.h"
+#include "output/profile.h"
 
 #include <errno.h>
 #include <math.h>
@@ -29,7 +30,7 @@ static const struct jt_option offset_option = {"--offset", NULL, "TIME",
 struct report {
     struct jt_call *call;
     struct jt_walk_options window;
-    struct jt_destination json, html, text;
+    struct jt_destination json, html, folded, text;
     struct jt_merge job;
     struct jt_heat heat;
     struct jt_walk *walk; /* instead, for one recording */
@@ -77,7 +78,8 @@ static bool needs_history(const struct report *report)
 static int prepare(struct report *report)
 {
     struct jt_call *call = report->call;
-    const struct jt_option *const files[] = {&jt_json_option, &html_option, NULL};
+    const struct jt_option *const files[] = {&jt_json_option, &html_option, &jt_folded_option,
+                                             NULL};
     int status = jt_call_window(call, &report->window);
 
     if (status == 0 && (status = parse_overlay(call, &report->overlay)) < 0)
@@ -90,8 +92,10 @@ static int prepare(struct report *report)
         status = jt_call_open_target(call, &jt_json_option, &jt_json_kind, &report->json);
     if (status == 0)
         status = jt_call_open_target(call, &html_option, &jt_html_kind, &report->html);
+    if (status == 0)
+        status = jt_call_open_target(call, &jt_folded_option, &jt_folded_kind, &report->folded);
     if (status == 0 && !takes_standard_output(&report->json) &&
-        !takes_standard_output(&report->html))
+        !takes_standard_output(&report->folded) && !takes_standard_output(&report->html))
         status = jt_destination_standard(&report->text, STDOUT_FILENO);
     return status;
 }
@@ -195,6 +199,12 @@ static int show(struct report *report)
     struct jt_summary costed = *report->summary;
     const struct jt_summary *summary = &costed;
 
+    if (report->folded.stream && !summary->profile)
+        return jt_fail(-ENOENT,
+                       "--folded needs a whole run of 'jouletap profile', and %.400s has none%s",
+                       report->call->operands[0], summary->excerpt.windowed ? " in that time" : "");
+    if (report->folded.stream && !jt_profile_folded(report->folded.stream, summary->profile))
+        return jt_fail_memory();
     costed.cost = cost_of(report);
     if (report->json.stream)
         jt_summary_json(report->json.stream, summary);
@@ -210,6 +220,8 @@ static int show(struct report *report)
 
     if (status == 0)
         status = jt_destination_commit(&report->html);
+    if (status == 0)
+        status = jt_destination_commit(&report->folded);
     if (status == 0)
         status = jt_destination_commit(&report->json);
     return status < 0 ? status : jt_destination_commit(&report->text);
@@ -228,14 +240,24 @@ static int report_main(struct jt_call *call)
     jt_walk_close(report.walk);
     jt_destination_discard(&report.json);
     jt_destination_discard(&report.html);
+    jt_destination_discard(&report.folded);
     jt_destination_discard(&report.text);
     return status;
 }
 
-static const struct jt_option *const options[] = {
-    &jt_json_option,   &html_option,   &jt_force_option, &jt_from_option,
-    &jt_to_option,     &jt_job_option, &with_option,     &offset_option,
-    &jt_domain_option, &jt_all_option, JT_COST_OPTIONS,  NULL};
+static const struct jt_option *const options[] = {&jt_json_option,
+                                                  &html_option,
+                                                  &jt_folded_option,
+                                                  &jt_force_option,
+                                                  &jt_from_option,
+                                                  &jt_to_option,
+                                                  &jt_job_option,
+                                                  &with_option,
+                                                  &offset_option,
+                                                  &jt_domain_option,
+                                                  &jt_all_option,
+                                                  JT_COST_OPTIONS,
+                                                  NULL};
 
 static const struct jt_example examples[] = {
     {"jouletap report run.jtap", "The same table that 'jouletap run -o run.jtap' printed"},

@@ -35,7 +35,7 @@ struct run {
     const struct jt_run_extension *extension; /* or NULL */
     const struct jt_rates *rates;             /* or NULL */
     struct jt_launch launch;
-    struct jt_destination json;
+    struct jt_destination json, files[JT_RUN_FILES]; /* the extension's */
     struct jt_child child; /* zeroed if a target is followed without a command */
     struct jt_launch_watch watch;
     struct jt_target target;
@@ -74,10 +74,23 @@ static struct jt_session_config session_config(struct run *run)
                                         .trace = jt_call_option(call, &trace_option),
                                         .launch = run->launch};
 
-    if (!session.output && run->extension)
-        session.output = run->extension->output;
     session.patterns = jt_call_options(call, &channel_option, &session.pattern_count);
     return session;
+}
+
+/* This process is the node's only rank. */
+static int begin_extension(struct run *run, struct jt_session_config *session)
+{
+    const struct jt_run_extension *extension = run->extension;
+    void *context = extension->node.context;
+    int status = extension->open(context, run->child.pid, 1);
+
+    if (status == 0)
+        status = extension->node.begin(context, run->meter, session);
+    if (status < 0)
+        return status;
+    extension->node.admit(context, extension->attachment);
+    return extension->start(context);
 }
 
 static int begin_measuring(struct run *run, struct jt_meter_config *config)
@@ -99,11 +112,10 @@ static int begin_measuring(struct run *run, struct jt_meter_config *config)
 
     if (status == 0)
         status = jt_call_check_domains(call, jt_meter_tree(run->meter));
+    if (status == 0 && run->extension)
+        status = begin_extension(run, &session);
     if (status < 0)
         return status;
-    if (run->extension &&
-        run->extension->start(run->extension->context, run->meter, run->child.pid) < 0)
-        return -errno;
     run->tracker = jt_tracker_start(run->meter, &run->target, config->options.sysroot,
                                     jt_call_option(call, &jt_idle_option));
     if (!run->tracker)
@@ -146,6 +158,9 @@ static int prepare(struct run *run, struct jt_meter_config *config)
 
     if (status == 0)
         status = jt_call_open_target(call, &jt_json_option, &jt_json_kind, &run->json);
+    for (size_t i = 0; status == 0 && run->extension && i < JT_RUN_FILES; i++)
+        status = jt_call_open_target(call, run->extension->files[i].option,
+                                     run->extension->files[i].kind, &run->files[i]);
     if (status < 0)
         return status;
     if (call->operand_count == 0)
@@ -205,8 +220,12 @@ static int await_recording(struct run *run, const struct jt_summary *summary)
     int status = jt_session_await_recording(run->session, &recorded);
     bool elsewhere = status == 0 && asked && !jt_equal(recorded.name, asked);
 
-    if (status == 0 && run->extension)
-        status = run->extension->finish(run->extension->context, summary, recorded.name);
+    for (size_t i = 0; status == 0 && i < JT_RUN_FILES; i++) {
+        if (run->files[i].stream)
+            status = run->extension->files[i].write(run->files[i].stream, summary, recorded.name);
+        if (status == 0)
+            status = jt_destination_commit(&run->files[i]);
+    }
     if (status < 0)
         jt_report_failure();
     if (!recorded.name || jt_destination_standard(&out, STDERR_FILENO) < 0)
@@ -228,8 +247,6 @@ static int await_recording(struct run *run, const struct jt_summary *summary)
 
 static int stop_measuring(struct run *run)
 {
-    if (run->extension)
-        run->extension->stop(run->extension->context);
     jt_tracker_stop(run->tracker);
     if (!run->child.pid)
         run->child.lifetime.ended = jt_tracker_target_end(run->tracker);
@@ -244,7 +261,9 @@ static int stop_measuring(struct run *run)
         summary->cost = jt_bill_for(&run->call->arena, run->rates, &summary->total.energy,
                                     jt_usage_until_now(summary->seconds));
     if (status == 0 && run->extension)
-        status = run->extension->add(run->extension->context, summary);
+        status = run->extension->finish(run->extension->node.context);
+    if (status == 0 && run->extension)
+        status = run->extension->node.add(run->extension->node.context, summary);
     return status;
 }
 
@@ -300,9 +319,8 @@ int jt_run_extended(struct jt_call *call, const struct jt_run_extension *extensi
     struct jt_meter_config config;
     int status = read_options(&run, &config);
 
-    if (status == 0 && !extension && run.target.kind == JT_TARGET_COMMAND &&
-        jt_launch_is_parallel(&run.launch))
-        return jt_run_rank(call, run.rates,
+    if (status == 0 && run.target.kind == JT_TARGET_COMMAND && jt_launch_is_parallel(&run.launch))
+        return jt_run_rank(call, run.rates, extension,
                            &(struct jt_node_config){config, .session = session_config(&run)});
     if (status == 0)
         status = prepare(&run, &config);
@@ -312,9 +330,11 @@ int jt_run_extended(struct jt_call *call, const struct jt_run_extension *extensi
     jt_session_free(run.session);
     jt_tracker_free(run.tracker);
     if (extension)
-        extension->release(extension->context);
+        extension->node.end(extension->node.context);
     jtap_meter_close(run.meter);
     jt_destination_discard(&run.json);
+    for (size_t i = 0; i < JT_RUN_FILES; i++)
+        jt_destination_discard(&run.files[i]);
     if (run.signal)
         jt_die_by(run.signal);
     return status;

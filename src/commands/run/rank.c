@@ -14,6 +14,7 @@
 #include "output/destination.h"
 #include "output/formats.h"
 #include "output/number.h"
+#include "output/profile.h"
 
 #include <limits.h>
 #include <stdlib.h>
@@ -23,8 +24,11 @@
 struct rank {
     struct jt_call *call;
     struct jt_launch launch;
-    const char *output, *json;
-    const struct jt_rates *rates; /* or NULL */
+    const char *output;
+    const struct jt_rates *rates;               /* or NULL */
+    const struct jt_run_extension *extension;   /* or NULL */
+    struct jt_run_file files[1 + JT_RUN_FILES]; /* that are asked for */
+    size_t file_count;
 };
 
 /* ---- The node's result, in its keeper ------------------------------------------------------- */
@@ -35,15 +39,17 @@ static bool job_is_on_one_node(const struct rank *rank)
 }
 
 /* "result.json" becomes "result.n01.json", with `number` too unless that is negative. */
-static const char *json_of_node(const struct rank *rank, int number)
+static const char *name_for_node(const struct rank *rank, const struct jt_run_file *file,
+                                 int number)
 {
     struct jt_arena *arena = &rank->call->arena;
-    const char *suffix = jt_text_ends_with(rank->json, ".json") ? ".json" : "";
+    const char *path = jt_call_option(rank->call, file->option);
+    const char *suffix = jt_text_ends_with(path, file->kind->suffix) ? file->kind->suffix : "";
     char *node = jt_arena_copy(arena, rank->launch.node);
 
     for (char *slash; node && (slash = strchr(node, '/'));)
         *slash = '_';
-    return jt_text(arena, "%.*s.%s%s%s", (int)(strlen(rank->json) - strlen(suffix)), rank->json,
+    return jt_text(arena, "%.*s.%s%s%s", (int)(strlen(path) - strlen(suffix)), path,
                    jt_or_empty(node), number < 0 ? "" : jt_text(arena, ".%d", number), suffix);
 }
 
@@ -55,21 +61,33 @@ static bool is_stream(const char *path)
            (stat(path, &file) == 0 && !S_ISREG(file.st_mode) && !S_ISDIR(file.st_mode));
 }
 
-static int write_json(const struct rank *rank, const struct jt_node_result *result)
+static int write_json(FILE *stream, const struct jt_summary *summary, const char *recording)
 {
-    struct jt_destination json;
-    bool as_named = is_stream(rank->json) || (result->whole && job_is_on_one_node(rank));
-    const char *name =
-        as_named ? rank->json : json_of_node(rank, result->whole ? -1 : result->newcomer);
+    (void)recording;
+    jt_summary_json(stream, summary);
+    return 0;
+}
+
+static int write_file(const struct rank *rank, const struct jt_run_file *file,
+                      const struct jt_node_result *result, const char *recording)
+{
+    struct jt_destination out = {0};
+    const char *name = jt_call_option(rank->call, file->option);
     /* It was checked before the command began. */
     enum jt_if_refused if_refused =
         jt_call_if_refused(rank->call) == JT_FORCE ? JT_FORCE : JT_KEEP_BOTH;
-    int status = jt_destination_claim(&json, jt_claim_for(name, &jt_json_kind, if_refused));
 
-    if (status < 0)
-        return status;
-    jt_summary_json(json.stream, result->summary);
-    return jt_destination_commit(&json);
+    if (!is_stream(name) && !(result->whole && job_is_on_one_node(rank)))
+        name = name_for_node(rank, file, result->whole ? -1 : result->newcomer);
+
+    int status = jt_destination_claim(&out, jt_claim_for(name, file->kind, if_refused));
+
+    if (status == 0)
+        status = file->write(out.stream, result->summary, recording);
+    if (status == 0)
+        status = jt_destination_commit(&out);
+    jt_destination_discard(&out);
+    return status;
 }
 
 /* "n01: 1.761 kJ ± 0.002 in 8.003 s, 4 ranks (components)" */
@@ -110,6 +128,9 @@ static int show(const struct rank *rank, const struct jt_node_result *result)
 
     if ((!rank->output || rank->rates) && !whole_job)
         print_line(&page, result->summary);
+    if (!rank->output && !whole_job)
+        jt_profile_text(&page, result->summary->profile,
+                        jt_call_option(rank->call, &jt_all_option));
     if (rank->output && whole_job)
         jt_print(&page, JT_PLAIN, "\n");
     if (rank->output && result->first_rank == 0) {
@@ -136,24 +157,33 @@ static int present(void *context, const struct jt_node_result *measured)
                                jt_usage_until_now(summary.seconds));
     result.summary = &summary;
 
-    int saved = rank->json ? write_json(rank, &result) : 0;
+    /* JSON does not wait for a recording that stalls. */
+    size_t first = jt_call_option(rank->call, &jt_json_option) != NULL;
+    int saved = first ? write_file(rank, rank->files, &result, NULL) : 0;
     int shown = show(rank, &result);
     int status = jt_session_await_recording(result.session, &recorded);
 
+    for (size_t i = first; status == 0 && i < rank->file_count; i++)
+        status = write_file(rank, &rank->files[i], &result, recorded.name);
     return status < 0 ? status : saved < 0 ? saved : shown;
 }
 
 static int check(void *context, struct jtap_meter *meter)
 {
     const struct rank *rank = context;
-    struct jt_destination json = {0};
     int status = jt_call_check_domains(rank->call, jt_meter_tree(meter));
 
-    if (status == 0 && rank->json && !is_stream(rank->json))
-        status = jt_destination_claim(
-            &json, jt_claim_for(job_is_on_one_node(rank) ? rank->json : json_of_node(rank, -1),
-                                &jt_json_kind, jt_call_if_refused(rank->call)));
-    jt_destination_discard(&json);
+    for (size_t i = 0; status == 0 && i < rank->file_count; i++) {
+        const struct jt_run_file *file = &rank->files[i];
+        const char *path = jt_call_option(rank->call, file->option);
+        struct jt_destination out = {0};
+
+        if (!is_stream(path))
+            status = jt_destination_claim(
+                &out, jt_claim_for(job_is_on_one_node(rank) ? path : name_for_node(rank, file, -1),
+                                   file->kind, jt_call_if_refused(rank->call)));
+        jt_destination_discard(&out);
+    }
     return status;
 }
 
@@ -170,7 +200,14 @@ static int run_command(const struct rank *rank, struct jt_child *child, struct j
 {
     int not_run = jt_child_run(child, &(struct jt_child_hooks){.flush = flush, .context = member});
     struct jt_ending end = jt_child_reap(child);
-    int status = member ? jt_member_leave(member, not_run ? NULL : &end) : 0;
+    const struct jt_run_extension *extension = rank->extension;
+
+    if (member)
+        jt_member_end(member, not_run ? NULL : &end);
+    if (member && extension && extension->finish(extension->node.context) < 0)
+        jt_report_failure();
+
+    int status = member ? jt_member_leave(member) : 0;
 
     if (status < 0)
         jt_report_failure();
@@ -184,42 +221,75 @@ static int run_command(const struct rank *rank, struct jt_child *child, struct j
     return end.exit_status;
 }
 
-int jt_run_rank(struct jt_call *call, const struct jt_rates *rates,
-                const struct jt_node_config *config)
+/* Lists the files that are asked for. Ranks meet only if those are the same: `purpose` tells. */
+static int choose_files(struct rank *rank, const char **purpose)
 {
-    struct rank rank = {call, config->session.launch, config->session.output,
-                        jt_call_option(call, &jt_json_option), rates};
+    const struct jt_run_file json = {&jt_json_option, &jt_json_kind, write_json};
+
+    *purpose = rank->extension ? rank->extension->purpose : NULL;
+    for (size_t i = 0; i < (rank->extension ? JT_COUNT(rank->files) : 1); i++) {
+        const struct jt_run_file *file = i ? &rank->extension->files[i - 1] : &json;
+        const char *option = file->option->name, *path = jt_call_option(rank->call, file->option);
+
+        if (!path)
+            continue;
+        if (is_stream(path) && !job_is_on_one_node(rank))
+            return jt_fail(-EINVAL,
+                           "the nodes of a job cannot share %s %.200s: record with -o FOLDER, then "
+                           "use 'jouletap report FOLDER %s %.200s'",
+                           option, path, option, path);
+        rank->files[rank->file_count++] = *file;
+        *purpose = jt_text(&rank->call->arena, "%s %s %s", jt_or_empty(*purpose), option, path);
+    }
+    return 0;
+}
+
+/* With the command held. `member` stays NULL if the keeper does not answer. */
+static int join(struct rank *rank, struct jt_member_config *joining, struct jt_member **member)
+{
+    const struct jt_run_extension *extension = rank->extension;
+
+    joining->node.wrapped = true;
+    joining->node.check = check;
+    joining->node.present = present;
+    joining->node.context = rank;
+    joining->node.extension = extension ? &extension->node : NULL;
+    joining->attachment = extension ? extension->attachment : -1;
+    if (extension && extension->open(extension->node.context, joining->node.meter.pid,
+                                     rank->launch.job.local_ranks) < 0)
+        return -errno;
+    *member = jt_member_join(joining);
+    if (!*member && errno != ETIMEDOUT)
+        return -errno;
+    /* Once the keeper has been forked. A rank that cannot go on would end the whole job. */
+    if (!*member || (extension && extension->start(extension->node.context) < 0))
+        jt_report_failure();
+    return 0;
+}
+
+int jt_run_rank(struct jt_call *call, const struct jt_rates *rates,
+                const struct jt_run_extension *extension, const struct jt_node_config *config)
+{
+    struct rank rank = {call, config->session.launch, config->session.output, rates,
+                        .extension = extension};
+    struct jt_member_config joining = {*config, .fork_keeper = jt_fork_keeper};
     char path[JT_SEGMENT_PATH_MAX];
+    struct jt_member *member = NULL;
     struct jt_child child = {0};
-
-    if (rank.json && is_stream(rank.json) && !job_is_on_one_node(&rank))
-        return jt_fail(-EINVAL,
-                       "the nodes of a job cannot share --json %.200s: record with -o FOLDER, then "
-                       "use 'jouletap report FOLDER --json %.200s'",
-                       rank.json, rank.json);
-
-    /* Never an outer run's: a launcher carries that path to nodes where it means something else. */
-    struct jt_member_config joining = {*config, rank.json, jt_segment_create(path), jt_fork_keeper};
-
-    setenv(JT_SEGMENT_VARIABLE, joining.segment < 0 ? "" : path, true);
-
-    int status = call->arena.exhausted ? jt_fail_memory() : jt_child_hold(&child, call->operands);
+    int status = choose_files(&rank, &joining.purpose);
 
     if (status < 0)
         return status;
-    joining.node.meter.pid = child.pid;
-    joining.node.check = check;
-    joining.node.present = present;
-    joining.node.context = &rank;
-
-    struct jt_member *member = jt_member_join(&joining);
-
-    status = member ? 0 : -errno;
-    if (status == -ETIMEDOUT) {
-        jt_report_failure();
-    } else if (status < 0) {
-        jt_child_cancel(&child);
+    /* Never an outer run's: a launcher carries that path to nodes where it means something else. */
+    joining.segment = jt_segment_create(path);
+    setenv(JT_SEGMENT_VARIABLE, joining.segment < 0 ? "" : path, true);
+    status = call->arena.exhausted ? jt_fail_memory() : jt_child_hold(&child, call->operands);
+    if (status < 0)
         return status;
-    }
-    return run_command(&rank, &child, member);
+    joining.node.meter.pid = child.pid;
+    status = join(&rank, &joining, &member);
+    if (status == 0)
+        return run_command(&rank, &child, member);
+    jt_child_cancel(&child);
+    return status;
 }

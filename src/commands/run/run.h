@@ -3,27 +3,39 @@
 #define JT_RUN_RUN_H
 
 #include "commands/common/command.h"
-#include "library/result/summary.h"
+#include "library/node/keeper.h"
+
+enum {
+    JT_RUN_FILES = 2
+};
 
 extern const struct jt_option jt_output_option;
 
-/* Each call but `stop` returns 0 or a failure. */
-struct jt_run_extension {
-    void *context;
-    const char *output; /* to record to, if the user asked for no recording; or NULL */
-    /* The command's process is there, and has not called exec() yet. */
-    int (*start)(void *context, struct jtap_meter *meter, int pid);
-    /* The command has just ended. */
-    void (*stop)(void *context);
-    /* Before the summary is recorded and shown. */
-    int (*add)(void *context, struct jt_summary *summary);
-    /* After that. `recording` is NULL if there is none. */
-    int (*finish)(void *context, const struct jt_summary *summary, const char *recording);
-    /* Whatever happened, before the meter closes. */
-    void (*release)(void *context);
+/* A file that is written from the result, if its option is given. */
+struct jt_run_file {
+    const struct jt_option *option;
+    const struct jt_file_kind *kind;
+    /* `recording` is NULL if there is none. */
+    int (*write)(FILE *stream, const struct jt_summary *summary, const char *recording);
 };
 
-/* As a command's `main`. Under a launcher, each rank is then measured by itself. */
+/* Each call returns 0 or a failure, and gets the context of `node`. */
+struct jt_run_extension {
+    /* Once on each node: under a launcher in the keeper, and otherwise in this process. */
+    struct jt_node_extension node;
+    struct jt_run_file files[JT_RUN_FILES];
+
+    /* The rest is beside each command. */
+    const char *purpose; /* ranks are measured together only if it is the same */
+    int attachment;
+    /* Its process is there, and has not called exec() yet. No thread may be started. */
+    int (*open)(void *context, int pid, int local_ranks);
+    int (*start)(void *context);
+    /* Its end has been measured, and the node's `add` waits for this. */
+    int (*finish)(void *context);
+};
+
+/* As a command's `main`. */
 int jt_run_extended(struct jt_call *call, const struct jt_run_extension *extension);
 
 #endif

@@ -14,6 +14,7 @@ enum {
 
 struct jt_cost {
     uint64_t samples;
+    double cpu_seconds; /* the samples over their rate */
     double joules;
     /* The domain's power while these samples ran, and for how long that is known. */
     double watt_seconds, seconds;
@@ -42,7 +43,7 @@ struct jt_profile {
     const char *domain; /* whose energy was shared among the samples */
     double joules;      /* all of that, also of the time when nothing was sampled; may be NaN */
     unsigned flags;
-    uint32_t hertz;
+    uint32_t hertz; /* in a sum, the lowest */
     uint64_t lost_samples;
     bool user_only; /* time in the kernel could not be sampled */
 
@@ -57,6 +58,7 @@ struct jt_profile {
 static inline void jt_cost_add(struct jt_cost *sum, const struct jt_cost *cost)
 {
     sum->samples += cost->samples;
+    sum->cpu_seconds += cost->cpu_seconds;
     sum->joules += cost->joules;
     sum->watt_seconds += cost->watt_seconds;
     sum->seconds += cost->seconds;

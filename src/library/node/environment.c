@@ -97,8 +97,10 @@ static void conclude(int exit_status, int64_t seen_ns)
         .usage = own_usage(),
         .lifetime = {{self.began_ns, self.began_ns}, {seen_ns, jt_now(NULL)}}};
 
+    if (self.member)
+        jt_member_end(self.member, &ending);
     /* A keeper that hangs in this process still uses the rest. */
-    if (self.member && jt_member_leave(self.member, &ending) < 0)
+    if (self.member && jt_member_leave(self.member) < 0)
         return;
     if (self.session)
         jt_session_note_command(self.session, &ending.lifetime, NULL);
@@ -228,7 +230,8 @@ static bool begin(const char *output, bool beside, int segment, const char *segm
     if (!self.command || !config.session.output || on_exit(finish, NULL) != 0)
         return false;
     if (parallel) {
-        self.member = jt_member_join(&(struct jt_member_config){config, .segment = segment});
+        self.member = jt_member_join(
+            &(struct jt_member_config){config, .segment = segment, .attachment = -1});
         return self.member != NULL;
     }
     self.meter = jt_meter_open(&config.meter);

@@ -20,19 +20,34 @@
 /* Limits the doubt about when a rank vanished, if the keeper was stopped at the time. */
 #define LONGEST_SLEEP_NS JT_SECOND
 
+/*
+ *   GATHERING -> MEASURING <-> LINGERING
+ *       |            |             |
+ *       +------------+-------------+-> CLOSING or ABANDONED
+ */
+enum state {
+    GATHERING, /* no session yet: a meter's channels are fixed, so it waits for every rank's GPUs */
+    MEASURING, /* some rank runs */
+    LINGERING, /* none does, and the session is paused; some may still come or be leaving */
+    CLOSING,
+    ABANDONED, /* the program has closed our descriptors, whose numbers may be its own by now */
+};
+
+/* A guest goes through these in order, and may skip to GONE. */
 enum stage {
-    GONE,
     CONNECTED,
-    OFFERING,
+    OFFERING, /* only if its GPUs are wanted */
     READY,
     RUNNING,
-    STAYING, /* it has ended, and its process waits for the result to be out */
+    ENDED,   /* it may still add to its attachment */
+    STAYING, /* its process waits for the result to be out */
+    GONE,
     STAGE_COUNT
 };
 
 struct guest {
     enum stage stage;
-    int connection;
+    int connection, attachment;
     int rank;
     bool counted; /* in the present session */
 };
@@ -47,7 +62,7 @@ struct keeper {
     struct pollfd *polls; /* one for each, and the listener */
     size_t guest_count, at[STAGE_COUNT];
     int64_t came_ns, left_ns; /* the latest of each */
-    int64_t founder_left_ns;  /* 0 unless that ends the keeper */
+    int64_t closing_ns;       /* at the latest: a thread cannot long outlive its founder */
     int64_t awake_ns;         /* what has just been heard happened after this */
     struct jt_message last_farewell;
 
@@ -80,6 +95,11 @@ static void move(struct keeper *keeper, struct guest *guest, enum stage stage)
     keeper->at[guest->stage = stage]++;
     if (keeper->mapping.tables)
         JT_POKE(keeper->mapping.tables->ranks, (uint32_t)keeper->at[RUNNING]);
+    if (stage != GONE)
+        return;
+    jt_meeting_close(guest->connection);
+    if (guest->attachment >= 0)
+        close(guest->attachment);
 }
 
 static void tell(struct keeper *keeper, struct guest *guest, enum jt_word word, enum stage stage)
@@ -89,10 +109,17 @@ static void tell(struct keeper *keeper, struct guest *guest, enum jt_word word, 
 
     if (word == JT_SAY_OFFER || word == JT_SAY_WELCOME)
         message.fds[0] = keeper->place.segment;
-    move(keeper, guest, stage);
+    /* In this order, so that a rank is counted before it runs. */
+    if (stage != GONE)
+        move(keeper, guest, stage);
     jt_message_send(guest->connection, &message);
     if (stage == GONE)
-        jt_meeting_close(guest->connection);
+        move(keeper, guest, GONE);
+}
+
+static bool is_host(const struct keeper *keeper, const struct guest *guest)
+{
+    return guest == keeper->guests && !keeper->place.own_process;
 }
 
 static void add_guest(struct keeper *keeper, int connection)
@@ -107,7 +134,7 @@ static void add_guest(struct keeper *keeper, int connection)
         jt_meeting_close(connection);
         return;
     }
-    guests[keeper->guest_count++] = (struct guest){.stage = CONNECTED, .connection = connection};
+    guests[keeper->guest_count++] = (struct guest){CONNECTED, connection, .attachment = -1};
     keeper->at[CONNECTED]++;
     keeper->came_ns = jt_now(NULL);
 }
@@ -115,6 +142,7 @@ static void add_guest(struct keeper *keeper, int connection)
 /* A rank's script may run several commands, one after another. */
 static void count_rank(struct keeper *keeper, struct guest *guest)
 {
+    const struct jt_node_extension *extension = keeper->config.extension;
     bool known = false;
 
     for (size_t i = 0; i < keeper->guest_count; i++)
@@ -122,11 +150,17 @@ static void count_rank(struct keeper *keeper, struct guest *guest)
     guest->counted = true;
     keeper->ending.ranks += !known;
     keeper->first_rank = JT_MIN(keeper->first_rank, guest->rank);
+    if (extension && guest->attachment >= 0)
+        extension->admit(extension->context, guest->attachment);
 }
 
 /* The first failure is the likeliest cause of the others. */
-static void add_ending(struct jt_ending *all, const struct jt_ending *one)
+static void note_end(struct keeper *keeper, const struct jt_ending *one, bool began)
 {
+    struct jt_ending *all = &keeper->ending;
+
+    keeper->any_began |= began;
+    keeper->left_ns = jt_now(NULL);
     jt_lifetime_join(&all->lifetime, &one->lifetime);
     if (all->exit_status == 0) {
         all->exit_status = one->exit_status;
@@ -140,33 +174,37 @@ static void add_ending(struct jt_ending *all, const struct jt_ending *one)
 /* Only SIGKILL silences a wrapper. A program that records itself has other ways, such as exec(). */
 static void lose(struct keeper *keeper, struct guest *guest)
 {
+    int signal = keeper->config.wrapped ? SIGKILL : 0;
+
     if (guest->stage == RUNNING) {
-        keeper->any_began = true;
-        keeper->left_ns = jt_now(NULL);
         keeper->ending.lost_ranks = JT_MIN(keeper->ending.lost_ranks + 1, keeper->ending.ranks);
-
-        int signal = keeper->config.present ? SIGKILL : 0;
-
-        add_ending(&keeper->ending,
-                   &(struct jt_ending){.exit_status = signal ? 128 + signal : 0,
-                                       .signal = signal,
-                                       .lifetime.ended = {keeper->awake_ns, keeper->left_ns}});
+        note_end(keeper,
+                 &(struct jt_ending){.exit_status = signal ? 128 + signal : 0,
+                                     .signal = signal,
+                                     .lifetime.ended = {keeper->awake_ns, jt_now(NULL)}},
+                 true);
     }
-    jt_meeting_close(guest->connection);
     move(keeper, guest, GONE);
+}
+
+static void greet(struct keeper *keeper, struct guest *guest, struct jt_message *hello)
+{
+    guest->rank = hello->rank;
+    guest->attachment = hello->fds[0];
+    hello->fds[0] = -1;
+    keeper->sequel |= hello->word == JT_SAY_HELLO_AGAIN;
+    if (keeper->wants_offers)
+        tell(keeper, guest, JT_SAY_OFFER, OFFERING);
+    else
+        move(keeper, guest, READY);
 }
 
 /* The latest to leave stays, so that the launcher waits for the result and passes it on. */
 static void see_off(struct keeper *keeper, struct guest *guest, struct jt_message *farewell)
 {
-    bool hosts = guest == keeper->guests && !keeper->place.own_process;
-
-    add_ending(&keeper->ending, &farewell->ending);
-    keeper->any_began |= farewell->word == JT_SAY_ENDED;
-    keeper->left_ns = jt_now(NULL);
-    if (hosts)
-        keeper->founder_left_ns = keeper->left_ns;
-    if (!hosts && keeper->at[RUNNING] > 1) {
+    if (is_host(keeper, guest)) {
+        keeper->closing_ns = jt_now(NULL) + STRAGGLER_PATIENCE_NS;
+    } else if (keeper->at[RUNNING] + keeper->at[ENDED] > 1) {
         tell(keeper, guest, JT_SAY_GOODBYE, GONE);
         return;
     }
@@ -186,31 +224,44 @@ static void hear(struct keeper *keeper, struct guest *guest)
     if (status < 0)
         return;
     if (guest->stage == CONNECTED) {
-        guest->rank = message.rank;
-        keeper->sequel |= message.word == JT_SAY_HELLO_AGAIN;
-        if (keeper->wants_offers)
-            tell(keeper, guest, JT_SAY_OFFER, OFFERING);
-        else
-            move(keeper, guest, READY);
+        greet(keeper, guest, &message);
     } else if (guest->stage == OFFERING) {
         move(keeper, guest, READY);
     } else if (guest->stage == RUNNING && message.word == JT_SAY_FLUSH) {
         jt_session_flush(keeper->session);
     } else if (guest->stage == RUNNING) {
+        note_end(keeper, &message.ending, message.word == JT_SAY_ENDED);
+        move(keeper, guest, ENDED);
+    } else if (guest->stage == ENDED) {
         see_off(keeper, guest, &message);
     }
     jt_message_close_fds(&message);
 }
 
-/* False if the program has closed our descriptors, whose numbers may be its own by now. */
-static bool attend(struct keeper *keeper, int64_t deadline_ns)
+static void open_door(struct keeper *keeper)
 {
-    int64_t from_ns = jt_now(NULL);
+    int connection = jt_meeting_admit(keeper->place.listener);
+
+    if (connection >= 0) {
+        add_guest(keeper, connection);
+    } else if (errno == EMFILE || errno == ENFILE) {
+        /* Further ranks then get a keeper of their own. */
+        jt_meeting_close(keeper->place.listener);
+        keeper->place.listener = -1;
+    }
+}
+
+/* The keeper's only wait. Returns `state`, unless it is time to close. */
+static enum state attend(struct keeper *keeper, enum state state, int64_t deadline_ns)
+{
+    int64_t from_ns = jt_now(NULL), left_ns = JT_MIN(deadline_ns, keeper->closing_ns) - from_ns;
+    struct timespec left = jt_timespec(JT_MAX(JT_MIN(left_ns, LONGEST_SLEEP_NS), 0));
     long sleeps = jt_thread_sleeps();
-    struct timespec left = jt_timespec(JT_MAX(JT_MIN(deadline_ns - from_ns, LONGEST_SLEEP_NS), 0));
     struct pollfd *polls = keeper->polls;
     size_t count = 0;
 
+    if (from_ns >= keeper->closing_ns)
+        return CLOSING;
     polls[count++] = (struct pollfd){.fd = keeper->place.listener, .events = POLLIN};
     for (size_t i = 0; i < keeper->guest_count; i++)
         if (keeper->guests[i].stage != GONE)
@@ -218,24 +269,16 @@ static bool attend(struct keeper *keeper, int64_t deadline_ns)
     ppoll(polls, count, &left, NULL);
     keeper->awake_ns = jt_thread_sleeps() > sleeps + 1 ? from_ns : jt_now(NULL);
     if (keeper->place.segment >= 0 && !jt_segment_is_at(keeper->place.segment))
-        return false;
+        return ABANDONED;
     for (size_t i = 0, next = 1; i < keeper->guest_count; i++)
         if (keeper->guests[i].stage != GONE && polls[next++].revents)
             hear(keeper, &keeper->guests[i]);
-
-    int connection = polls[0].revents ? jt_meeting_admit(keeper->place.listener) : -1;
-
-    if (connection >= 0) {
-        add_guest(keeper, connection);
-    } else if (polls[0].revents && (errno == EMFILE || errno == ENFILE)) {
-        /* Further ranks then get a keeper of their own. */
-        jt_meeting_close(keeper->place.listener);
-        keeper->place.listener = -1;
-    }
-    return true;
+    if (polls[0].revents)
+        open_door(keeper);
+    return state;
 }
 
-/* ---- Measuring ------------------------------------------------------------------------------ */
+/* ---- Sessions ------------------------------------------------------------------------------- */
 
 static size_t gpus_offered(const struct keeper *keeper)
 {
@@ -257,19 +300,33 @@ static int open_meter(struct keeper *keeper)
     return 0;
 }
 
+static void free_session(struct keeper *keeper)
+{
+    const struct jt_node_extension *extension = keeper->config.extension;
+
+    jt_session_free(keeper->session);
+    keeper->session = NULL;
+    if (extension)
+        extension->end(extension->context);
+}
+
 static int begin_session(struct keeper *keeper)
 {
-    struct jt_node_config *config = &keeper->config;
+    const struct jt_node_config *config = &keeper->config;
+    struct jt_session_config session = config->session;
     int status = gpus_offered(keeper) > keeper->gpus_known ? open_meter(keeper) : 0;
 
+    session.launch.job.takes_over = keeper->sequel;
     if (status == 0 && config->check)
         status = config->check(config->context, keeper->meter);
-    if (status < 0)
+    if (status == 0 && config->extension)
+        status = config->extension->begin(config->extension->context, keeper->meter, &session);
+    if (status == 0 && !(keeper->session = jt_session_begin(keeper->meter, &session)))
+        status = -errno;
+    if (status < 0) {
+        free_session(keeper);
         return status;
-    config->session.launch.job.takes_over = keeper->sequel;
-    keeper->session = jt_session_begin(keeper->meter, &config->session);
-    if (!keeper->session)
-        return -errno;
+    }
     keeper->ending = (struct jt_ending){.lifetime.began = {INT64_MAX, INT64_MAX}};
     keeper->first_rank = keeper->newcomer = INT_MAX;
     for (size_t i = 0; i < keeper->guest_count; i++)
@@ -304,39 +361,27 @@ static void end_session(struct keeper *keeper)
     if (!midway && !keeper->any_began) {
         jt_session_resume(keeper->session); /* so that the recording is taken back */
     } else if (succeeds(keeper, jt_session_stop(keeper->session))) {
+        if (config->extension)
+            succeeds(keeper, config->extension->add(config->extension->context,
+                                                    jt_session_summary(keeper->session)));
         result.summary = jt_session_conclude(keeper->session, &keeper->ending);
         if (config->present)
             succeeds(keeper, config->present(config->context, &result));
     }
-    jt_session_free(keeper->session);
-    keeper->session = NULL;
+    free_session(keeper);
     keeper->sequel = true;
 }
 
-/* A meter's channels are fixed, so it waits for every rank's GPUs. 0 if there is no need. */
-static int64_t roll_call_deadline(const struct keeper *keeper)
-{
-    int expected = keeper->config.session.launch.job.local_ranks;
+/* ---- States: each returns the next ---------------------------------------------------------- */
 
-    if (keeper->session || !keeper->wants_offers)
-        return 0;
-    if (keeper->at[CONNECTED] || keeper->at[OFFERING])
-        return keeper->came_ns + OFFER_PATIENCE_NS;
-    return expected && keeper->at[READY] >= (size_t)expected
-               ? 0
-               : keeper->came_ns + STRAGGLER_PATIENCE_NS;
-}
-
-static int welcome_ready(struct keeper *keeper)
+/* Lets the ranks that are ready run. */
+static enum state welcome(struct keeper *keeper)
 {
     /* A latecomer has brought a GPU. */
     if (keeper->session && gpus_offered(keeper) > keeper->gpus_known)
         end_session(keeper);
-
-    int status = keeper->session ? 0 : begin_session(keeper);
-
-    if (status < 0)
-        return status;
+    if (!keeper->session && !succeeds(keeper, begin_session(keeper)))
+        return CLOSING;
     jt_session_resume(keeper->session);
     for (size_t i = 0; i < keeper->guest_count; i++) {
         struct guest *guest = &keeper->guests[i];
@@ -344,44 +389,56 @@ static int welcome_ready(struct keeper *keeper)
         if (guest->stage == READY) {
             count_rank(keeper, guest);
             tell(keeper, guest, JT_SAY_WELCOME, RUNNING);
-        } else if (guest->stage == STAYING && !(i == 0 && keeper->founder_left_ns)) {
+        } else if (guest->stage == STAYING && !is_host(keeper, guest)) {
             tell(keeper, guest, JT_SAY_GOODBYE, GONE);
         }
     }
     jt_message_close_fds(&keeper->last_farewell);
-    return 0;
+    return MEASURING;
 }
 
-/* When the keeper is to end, unless something happens before. */
-static int64_t closing_time(const struct keeper *keeper)
+static bool some_are_arriving(const struct keeper *keeper)
 {
-    if (keeper->at[RUNNING] == 0 && keeper->at[READY] == 0 && !keeper->at[OFFERING] &&
-        !keeper->at[CONNECTED] &&
-        !(keeper->at[STAYING] && ranks_are_missing(keeper) && !keeper->sequel &&
-          !keeper->ending.signal))
-        return 0;
-    if (keeper->founder_left_ns)
-        return keeper->founder_left_ns + STRAGGLER_PATIENCE_NS;
-    return keeper->session && !keeper->at[RUNNING] ? keeper->left_ns + STRAGGLER_PATIENCE_NS
-                                                   : INT64_MAX;
+    return keeper->at[CONNECTED] || keeper->at[OFFERING];
 }
 
-/* False if the descriptors are lost. */
-static bool serve(struct keeper *keeper)
+static enum state gather(struct keeper *keeper)
 {
-    for (;;) {
-        int64_t now_ns = jt_now(NULL);
+    size_t expected = (size_t)keeper->config.session.launch.job.local_ranks;
+    bool arriving = some_are_arriving(keeper);
+    bool all_are_here = !arriving && expected && keeper->at[READY] >= expected;
+    int64_t until_ns = keeper->came_ns + (arriving ? OFFER_PATIENCE_NS : STRAGGLER_PATIENCE_NS);
 
-        if (keeper->at[READY] && now_ns >= roll_call_deadline(keeper) &&
-            !succeeds(keeper, welcome_ready(keeper)))
-            return true;
-        if (keeper->session && !keeper->at[RUNNING])
-            jt_session_pause(keeper->session);
-        if (now_ns >= closing_time(keeper))
-            return true;
-        if (!attend(keeper, keeper->at[READY] ? roll_call_deadline(keeper) : closing_time(keeper)))
-            return false;
-    }
+    if (!keeper->at[READY])
+        return arriving ? attend(keeper, GATHERING, INT64_MAX) : CLOSING;
+    if (!keeper->wants_offers || all_are_here || jt_now(NULL) >= until_ns)
+        return welcome(keeper);
+    return attend(keeper, GATHERING, until_ns);
+}
+
+static enum state measure(struct keeper *keeper)
+{
+    if (keeper->at[READY])
+        return welcome(keeper);
+    if (keeper->at[RUNNING])
+        return attend(keeper, MEASURING, INT64_MAX);
+    jt_session_pause(keeper->session);
+    return LINGERING;
+}
+
+static enum state linger(struct keeper *keeper)
+{
+    bool more_are_due = keeper->at[STAYING] && ranks_are_missing(keeper) && !keeper->sequel &&
+                        !keeper->ending.signal;
+    int64_t until_ns = keeper->left_ns + STRAGGLER_PATIENCE_NS;
+
+    if (keeper->at[READY])
+        return welcome(keeper);
+    if (keeper->at[ENDED])
+        return attend(keeper, LINGERING, INT64_MAX);
+    if ((more_are_due || some_are_arriving(keeper)) && jt_now(NULL) < until_ns)
+        return attend(keeper, LINGERING, until_ns);
+    return CLOSING;
 }
 
 static void close_down(struct keeper *keeper)
@@ -400,7 +457,7 @@ static void close_down(struct keeper *keeper)
     /* Those that are still running, or about to, notice and find another keeper. */
     for (struct guest *guest = keeper->guests; guest < keeper->guests + keeper->guest_count;
          guest++)
-        if (guest->stage == STAYING || (refuses && guest->stage != GONE && guest->stage != RUNNING))
+        if (guest->stage == STAYING || guest->stage == ENDED || (refuses && guest->stage < RUNNING))
             tell(keeper, guest, JT_SAY_GOODBYE, GONE);
         else if (guest->stage != GONE)
             jt_meeting_close(guest->connection);
@@ -410,16 +467,25 @@ static void close_down(struct keeper *keeper)
 
 void jt_keep_node(const struct jt_node_config *config, const struct jt_keeper_place *place)
 {
+    static enum state (*const steps[])(struct keeper *) = {
+        [GATHERING] = gather, [MEASURING] = measure, [LINGERING] = linger};
     struct keeper keeper = {.config = *config,
                             .place = *place,
                             .mapping.fd = -1,
-                            .last_farewell = jt_message(JT_SAY_ENDED),
+                            .closing_ns = INT64_MAX,
+                            .last_farewell = jt_message(JT_SAY_LEAVING),
                             .goodbye = jt_message(JT_SAY_GOODBYE)};
 
     add_guest(&keeper, place->founder);
     if (config->meter.segment_path)
         jt_mapping_open(&keeper.mapping, config->meter.segment_path);
-    if (!keeper.guest_count || !succeeds(&keeper, open_meter(&keeper)) || serve(&keeper))
+
+    enum state state =
+        keeper.guest_count && succeeds(&keeper, open_meter(&keeper)) ? GATHERING : CLOSING;
+
+    while (state < CLOSING)
+        state = steps[state](&keeper);
+    if (state == CLOSING)
         close_down(&keeper);
     free(keeper.polls);
     jt_arena_free(&keeper.arena);

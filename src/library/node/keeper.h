@@ -17,13 +17,28 @@ struct jt_node_result {
     int newcomer;   /* the lowest that it was begun for, which tells it from the step's others */
 };
 
+/* Adds to each of a node's sessions. Its calls come in this order. */
+struct jt_node_extension {
+    void *context;
+    /* It may change the session that is about to begin. */
+    int (*begin)(void *context, struct jtap_meter *meter, struct jt_session_config *session);
+    /* With each rank's attachment, which stays the caller's. */
+    void (*admit)(void *context, int attachment);
+    /* Before the summary is recorded. */
+    int (*add)(void *context, struct jt_summary *summary);
+    /* Whatever happened, before the meter closes. */
+    void (*end)(void *context);
+};
+
 struct jt_node_config {
     struct jt_meter_config meter; /* with a segment_path that any process can open for itself */
     struct jt_session_config session;
+    bool wrapped; /* each rank is a wrapper, and the last prints what `present` has printed */
     /* These may be NULL. The first can refuse a meter; the second shows a result. */
     int (*check)(void *context, struct jtap_meter *meter);
     int (*present)(void *context, const struct jt_node_result *result);
     void *context;
+    const struct jt_node_extension *extension;
 };
 
 struct jt_keeper_place {

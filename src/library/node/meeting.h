@@ -14,12 +14,13 @@
 
 enum jt_word {
     /* From a rank. */
-    JT_SAY_HELLO = 1,
-    JT_SAY_HELLO_AGAIN, /* it has outlived a keeper */
+    JT_SAY_HELLO = 1,   /* with its attachment, if it has one */
+    JT_SAY_HELLO_AGAIN, /* likewise: it has outlived a keeper */
     JT_SAY_OFFERED,     /* its GPUs */
     JT_SAY_FLUSH,
-    JT_SAY_ENDED,       /* with files that stand for its standard output and error */
-    JT_SAY_NEVER_BEGAN, /* likewise */
+    JT_SAY_ENDED,
+    JT_SAY_NEVER_BEGAN,
+    JT_SAY_LEAVING, /* with files that stand for its standard output and error */
     /* From the keeper. */
     JT_SAY_OFFER,   /* with the segment */
     JT_SAY_WELCOME, /* likewise: the node is being measured */

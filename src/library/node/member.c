@@ -119,6 +119,7 @@ static int find_keeper(struct jt_member *member, enum jt_word greeting)
     int status = -EPIPE;
 
     hello.rank = member->config.node.session.launch.rank;
+    hello.fds[0] = member->config.attachment;
     for (int tries = 0; status == -EPIPE && tries < MOST_KEEPERS_TRIED; tries++) {
         int listener, connection = jt_meeting_enter(member->key, &listener);
 
@@ -251,15 +252,29 @@ static void copy_out(int file, int stream)
             return;
 }
 
-static int take_leave(struct jt_member *member, const struct jt_ending *ending)
+void jt_member_end(struct jt_member *member, const struct jt_ending *ending)
 {
-    struct jt_message farewell = jt_message(ending ? JT_SAY_ENDED : JT_SAY_NEVER_BEGAN), answer;
+    struct jt_message message = jt_message(ending ? JT_SAY_ENDED : JT_SAY_NEVER_BEGAN);
+
+    if (member->has_vigil) {
+        eventfd_write(member->alarm, 1);
+        pthread_join(member->vigil, NULL);
+    }
+    jt_gpu_relay_close(member->gpus);
+    member->gpus = NULL;
+    if (ending)
+        message.ending = *ending;
+    if (member->connection >= 0)
+        jt_message_send(member->connection, &message);
+}
+
+static int take_leave(struct jt_member *member)
+{
+    struct jt_message farewell = jt_message(JT_SAY_LEAVING), answer;
     int connection = member->connection, status = -EPIPE;
 
-    if (ending)
-        farewell.ending = *ending;
     /* Not the streams themselves: a launcher would wait for a stopped keeper to close them. */
-    for (size_t i = 0; member->config.node.present && i < JT_COUNT(farewell.fds); i++)
+    for (size_t i = 0; member->config.node.wrapped && i < JT_COUNT(farewell.fds); i++)
         farewell.fds[i] = memfd_create("jouletap-output", MFD_CLOEXEC);
     if (connection >= 0) {
         jt_message_send(connection, &farewell);
@@ -277,16 +292,9 @@ static int take_leave(struct jt_member *member, const struct jt_ending *ending)
                    status == -EPIPE ? "has gone" : "does not answer");
 }
 
-int jt_member_leave(struct jt_member *member, const struct jt_ending *ending)
+int jt_member_leave(struct jt_member *member)
 {
-    if (member->has_vigil) {
-        eventfd_write(member->alarm, 1);
-        pthread_join(member->vigil, NULL);
-    }
-    jt_gpu_relay_close(member->gpus);
-    member->gpus = NULL;
-
-    int status = take_leave(member, ending);
+    int status = take_leave(member);
 
     release(member, status == -ETIMEDOUT || member->connection < 0);
     return status;

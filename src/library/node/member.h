@@ -19,6 +19,7 @@ struct jt_member_config {
     struct jt_node_config node; /* all that it points to outlives the member */
     const char *purpose;        /* ranks meet only if this and their output are the same */
     int segment;                /* a new one, which will be made to lead to the node's; or -1 */
+    int attachment;             /* a file for the node's extension; or -1 */
     /* NULL unless the caller has no threads. If it fails, the keeper is a thread. */
     bool (*fork_keeper)(const struct jt_node_config *config, struct jt_keeper_place place);
 };
@@ -31,10 +32,10 @@ struct jt_member *jt_member_join(const struct jt_member_config *config);
 
 void jt_member_flush(struct jt_member *member);
 
-/*
- * The node's last rank waits here until the result is out. `ending` is NULL if the command could
- * not be started. Frees the member.
- */
-int jt_member_leave(struct jt_member *member, const struct jt_ending *ending);
+/* `ending` is NULL if the command could not be started. The result waits until the rank leaves. */
+void jt_member_end(struct jt_member *member, const struct jt_ending *ending);
+
+/* After that. The node's last rank waits here until the result is out. Frees the member. */
+int jt_member_leave(struct jt_member *member);
 
 #endif

@@ -10,11 +10,13 @@ static void wire_amount(struct jt_wire *wire, double *amount)
     jt_wire_require(wire, *amount >= 0 && *amount < 1e30);
 }
 
-static void wire_cost(struct jt_wire *wire, struct jt_cost *cost)
+static void wire_cost(struct jt_wire *wire, struct jt_cost *cost, uint32_t hertz)
 {
     JT_WIRE_FIELD(wire, cost->samples, UINT32_MAX);
     if (cost->samples == 0)
         return;
+    if (jt_wire_reads(wire))
+        cost->cpu_seconds = (double)cost->samples / hertz;
     wire_amount(wire, &cost->joules);
     wire_amount(wire, &cost->watt_seconds);
     wire_amount(wire, &cost->seconds);
@@ -47,7 +49,7 @@ static void wire_stack(struct jt_wire *wire, struct jt_profile *profile, uint32_
         jt_wire_require(wire, is_shallow(profile, index));
     }
     wire_function_number(wire, profile, &stack->function);
-    wire_cost(wire, &stack->self);
+    wire_cost(wire, &stack->self, profile->hertz);
 }
 
 void jt_wire_profile(struct jt_wire *wire, struct jt_profile *profile)
@@ -77,7 +79,7 @@ void jt_wire_profile(struct jt_wire *wire, struct jt_profile *profile)
         wire_function_number(wire, profile, &line->function);
         jt_wire_text(wire, &line->file);
         JT_WIRE_FIELD(wire, line->line, UINT32_MAX);
-        wire_cost(wire, &line->self);
+        wire_cost(wire, &line->self, profile->hertz);
     }
 }
 

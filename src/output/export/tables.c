@@ -172,6 +172,8 @@ const struct jt_export_table *const jt_export_tables[] = {
     &region_power_table,
     &channel_values_table,
     &calls_table,
+    &jt_functions_table,
+    &jt_lines_table,
     NULL,
 };
 

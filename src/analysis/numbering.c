@@ -1,6 +1,7 @@
-#include "commands/profile/numbering.h"
+#include "analysis/numbering.h"
 
 #include <search.h>
+#include <string.h>
 
 struct numbered {
     struct jt_key key;
@@ -16,24 +17,28 @@ static int compare(const void *left, const void *right)
     return (a->low > b->low) - (a->low < b->low);
 }
 
-uint32_t jt_number_find(const struct jt_numbering *numbering, struct jt_key key)
+bool jt_number_is_new(struct jt_numbering *numbering, struct jt_arena *arena, struct jt_key key,
+                      void *items, size_t item_size, uint32_t *number)
 {
     struct numbered **found = tfind(&key, &numbering->tree, compare);
+    void *array;
 
-    return found ? (*found)->number : JT_NO_NUMBER;
-}
+    *number = found ? (*found)->number : JT_NO_NUMBER;
+    if (found || arena->exhausted)
+        return false;
 
-bool jt_number_add(struct jt_numbering *numbering, struct jt_arena *arena, struct jt_key key)
-{
     struct numbered *entry = jt_arena_alloc(arena, sizeof *entry);
 
+    memcpy(&array, items, sizeof array);
+    array = jt_arena_grow(arena, array, numbering->count, item_size);
     if (entry)
         *entry = (struct numbered){key, numbering->count};
-    if (!entry || !tsearch(entry, &numbering->tree, compare)) {
+    if (!entry || !array || !tsearch(entry, &numbering->tree, compare)) {
         arena->exhausted = true;
         return false;
     }
-    numbering->count++;
+    memcpy(items, &array, sizeof array);
+    *number = numbering->count++;
     return true;
 }
 
