@@ -1,6 +1,6 @@
 /* The list of sources. None of them is ever opened. */
 #include "fuzz.h"
-#include "library/meter/internal.h"
+#include "library/meter/settings.h"
 
 #include <sys/stat.h>
 

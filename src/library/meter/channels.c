@@ -1,8 +1,13 @@
-/* Lists, finds and reads channels by name. */
+#include "library/meter/channels.h"
+
 #include "library/base/error.h"
 #include "library/base/suggest.h"
-#include "library/meter/internal.h"
+#include "library/meter/collector.h"
+#include "library/meter/discovery.h"
+#include "library/meter/lane.h"
+#include "library/meter/lock.h"
 #include "library/meter/papi_names.h"
+#include "library/meter/poll.h"
 
 #include <errno.h>
 #include <fnmatch.h>
@@ -203,7 +208,7 @@ const struct jtap_channel_info *jtap_meter_read(struct jtap_meter *meter, const 
 
     /* From now on no wrap may pass unseen. */
     if (channel && channel->info.kind == JTAP_KIND_ENERGY)
-        status = jt_poll_channel(channel);
+        status = jt_schedule_channel(channel);
     if (channel && status == 0) {
         jt_channels_read(meter, &channel, 1, &status);
         if (status)

@@ -1,7 +1,10 @@
-/* The meter's threads: one for all quick sources, and one for each slow source. */
+#include "library/meter/collector.h"
+
 #include "library/base/dither.h"
-#include "library/base/thread.h"
-#include "library/meter/internal.h"
+#include "library/meter/lane.h"
+#include "library/meter/lock.h"
+#include "library/meter/poll.h"
+#include "library/meter/probe.h"
 
 #include <errno.h>
 
@@ -17,11 +20,6 @@ static void wait_unlocked(struct jtap_meter *meter, struct jt_event *event, int6
     pthread_mutex_lock(&meter->lock);
 }
 
-static int64_t deadline_of(const struct jt_lane *lane)
-{
-    return lane->interval_ns ? lane->due_ns : INT64_MAX;
-}
-
 /* Deadlines are absolute, so the rate does not drift. Those long past are skipped. */
 static void advance(struct jt_lane *lane, int64_t now_ns)
 {
@@ -33,21 +31,14 @@ static void advance(struct jt_lane *lane, int64_t now_ns)
 
 static int64_t quick_deadline(const struct jtap_meter *meter)
 {
-    int64_t due_ns = JT_MIN(deadline_of(&meter->collector), meter->look_ns);
+    int64_t due_ns = JT_MIN(jt_lane_deadline(&meter->collector), meter->look_ns);
 
     return meter->listening.chase_ns ? JT_MIN(meter->listening.chase_ns, due_ns) : due_ns;
 }
 
-static void wake(struct jtap_meter *meter, struct jt_lane *lane)
-{
-    if (lane == &meter->collector && meter->listening.listener)
-        jt_event_signal_shared(meter->listening.listener->bell);
-    jt_event_signal(&lane->wake);
-}
-
 static void serve_quick(struct jtap_meter *meter, int64_t now_ns)
 {
-    bool due = now_ns >= deadline_of(&meter->collector);
+    bool due = now_ns >= jt_lane_deadline(&meter->collector);
 
     if (meter->listening.listener)
         jt_listener_serve(meter, now_ns, due);
@@ -90,7 +81,7 @@ static void list_unlocked(struct jt_source *source)
     jt_event_signal(&source->meter->progress);
 }
 
-static void *run_quick(void *argument)
+void *jt_collector_run(void *argument)
 {
     struct jtap_meter *meter = argument;
 
@@ -124,10 +115,10 @@ static void *run_slow(void *argument)
         } else if (source->asked != source->answered) {
             answer(source);
             jt_event_signal(&meter->progress);
-        } else if (jt_now(NULL) < deadline_of(&source->lane)) {
-            wait_unlocked(meter, &source->lane.wake, deadline_of(&source->lane));
+        } else if (jt_now(NULL) < jt_lane_deadline(&source->lane)) {
+            wait_unlocked(meter, &source->lane.wake, jt_lane_deadline(&source->lane));
         }
-        if (!meter->closing && jt_now(NULL) >= deadline_of(&source->lane))
+        if (!meter->closing && jt_now(NULL) >= jt_lane_deadline(&source->lane))
             tick_slow(source);
     }
 
@@ -140,22 +131,11 @@ static void *run_slow(void *argument)
     return NULL;
 }
 
-static int start(struct jtap_meter *meter, struct jt_lane *lane, void *(*run)(void *),
-                 void *argument)
-{
-    int status = jt_thread_start(&lane->thread, run, argument);
-
-    if (status)
-        return status;
-    lane->running = true;
-    meter->references++;
-    return 0;
-}
-
 int jt_collector_open_slow(struct jt_source *source)
 {
     source->busy_since_ns = jt_now(NULL);
-    return start(source->meter, &source->lane, run_slow, source);
+    source->lane.run = run_slow;
+    return jt_lane_start(source->meter, &source->lane, source);
 }
 
 /* Waits a while for the source's thread. False once that is no use. */
@@ -193,23 +173,6 @@ bool jt_collector_list(struct jt_source *source)
     while (!source->listed && keep_waiting(source, deadline_ns))
         continue;
     return source->listed;
-}
-
-int jt_collector_schedule(struct jtap_meter *meter, struct jt_lane *lane, int64_t interval_ns)
-{
-    if (lane->interval_ns && lane->interval_ns <= interval_ns)
-        return 0;
-
-    int64_t due_ns = jt_now(meter->clock) + interval_ns;
-
-    lane->due_ns = JT_MIN(deadline_of(lane), due_ns);
-    lane->interval_ns = interval_ns;
-    if (meter->clock)
-        return 0;
-    if (!lane->running)
-        return start(meter, lane, run_quick, meter);
-    wake(meter, lane);
-    return 0;
 }
 
 void jt_collector_ask(struct jt_source *source)
@@ -263,7 +226,7 @@ void jt_collector_stop(struct jtap_meter *meter)
         if (meter->sources[i]->lane.running)
             jt_event_signal(&meter->sources[i]->lane.wake);
     if (meter->collector.running) {
-        wake(meter, &meter->collector);
+        jt_lane_wake(meter, &meter->collector);
         pthread_mutex_unlock(&meter->lock);
         pthread_join(meter->collector.thread, NULL);
         pthread_mutex_lock(&meter->lock);
@@ -283,13 +246,13 @@ int64_t jt_meter_tick(struct jtap_meter *meter)
     pthread_mutex_lock(&meter->lock);
     serve_quick(meter, now_ns);
     for (size_t i = 0; i < meter->slow_count; i++)
-        if (now_ns >= deadline_of(&meter->slow[i]->lane))
+        if (now_ns >= jt_lane_deadline(&meter->slow[i]->lane))
             tick_slow(meter->slow[i]);
 
     int64_t next_ns = quick_deadline(meter);
 
     for (size_t i = 0; i < meter->slow_count; i++)
-        next_ns = JT_MIN(next_ns, deadline_of(&meter->slow[i]->lane));
+        next_ns = JT_MIN(next_ns, jt_lane_deadline(&meter->slow[i]->lane));
     pthread_mutex_unlock(&meter->lock);
     return next_ns;
 }

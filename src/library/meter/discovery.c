@@ -1,9 +1,14 @@
-/* Decides which sources to open, opens them, and sets the meter up for the channels they have. */
+#include "library/meter/discovery.h"
+
 #include "config.h"
 #include "library/base/error.h"
 #include "library/base/suggest.h"
-#include "library/meter/internal.h"
-#include "library/meter/ranks.h"
+#include "library/meter/collector.h"
+#include "library/meter/feeds.h"
+#include "library/meter/modules.h"
+#include "library/meter/outlets.h"
+#include "library/meter/probe.h"
+#include "library/meter/ranks_source.h"
 #include "library/model/parts.h"
 #include "library/shm/live.h"
 

@@ -1,6 +1,7 @@
-/* Which of a track's channels are read: its best, and beside that a witness or a fallback. */
+#include "library/meter/feeds.h"
+
 #include "library/base/error.h"
-#include "library/meter/internal.h"
+#include "library/meter/lane.h"
 
 int jt_feeds_start(struct jtap_meter *meter)
 {
@@ -23,7 +24,7 @@ int jt_feeds_start(struct jtap_meter *meter)
         feed->best->energy->feed = feed;
         feed->relay = &meter->relays[i];
         feed->relay->best = jt_channel_input(&feed->best->info);
-        status = jt_poll_channel(feed->best);
+        status = jt_schedule_channel(feed->best);
     }
     return status;
 }
@@ -37,7 +38,7 @@ static int read_beside(struct jt_feed *feed, struct jt_channel *channel)
 {
     feed->fallback = channel;
     channel->energy->feed = feed;
-    return jt_poll_channel(channel);
+    return jt_schedule_channel(channel);
 }
 
 static void hand_over(struct jt_feed *feed, int64_t now_ns)

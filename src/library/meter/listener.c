@@ -1,6 +1,7 @@
 /* Readings at the edges of regions. Seeing a counter move dates its reading to a tenth of a period.
  */
-#include "library/meter/internal.h"
+#include "library/meter/lane.h"
+#include "library/meter/poll.h"
 
 #define CHASE_STEP_NS (100 * JT_MICROSECOND)
 #define LONGEST_CHASED_PERIOD_NS (2 * JT_MILLISECOND)
@@ -20,7 +21,7 @@ void jt_meter_listen(struct jtap_meter *meter, const struct jt_listener *listene
 {
     pthread_mutex_lock(&meter->lock);
     /* Without a thread, the last step gets everything. */
-    jt_collector_schedule(meter, &meter->collector, meter->settings.interval_ns);
+    jt_lane_schedule(meter, &meter->collector, meter->settings.interval_ns);
     meter->listening =
         (struct jt_listening){.listener = listener, .heard = jt_event_peek(listener->bell)};
     give_turn(meter, jt_now(meter->clock), false);

@@ -24,4 +24,8 @@ void jt_meter_listen(struct jtap_meter *meter, const struct jt_listener *listene
 /* Once this returns, neither the listener nor its bell is used again. */
 void jt_meter_stop_listening(struct jtap_meter *meter);
 
+/* For the collector, which holds the lock: how it sleeps, and what it does on waking. */
+void jt_listener_wait(struct jtap_meter *meter, int64_t deadline_ns);
+void jt_listener_serve(struct jtap_meter *meter, int64_t now_ns, bool tick_is_due);
+
 #endif

@@ -1,8 +1,8 @@
-/* Finds and loads the module NAME.so. Modules are never unloaded. */
+#include "library/meter/modules.h"
+
 #include "config.h"
 #include "library/base/error.h"
 #include "library/base/util.h"
-#include "library/meter/internal.h"
 
 #include <errno.h>
 

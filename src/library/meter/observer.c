@@ -1,4 +1,4 @@
-#include "library/meter/internal.h"
+#include "library/meter/lane.h"
 
 void jt_meter_observe(struct jtap_meter *meter, struct jt_observer *observer)
 {
@@ -24,13 +24,29 @@ void jt_meter_unobserve(struct jtap_meter *meter, struct jt_observer *observer)
     pthread_mutex_unlock(&meter->lock);
 }
 
-void jt_observers_tell(struct jtap_meter *meter, struct jt_batch_times moment)
+void jt_observers_tell(struct jtap_meter *meter, int64_t before_ns, int64_t after_ns)
 {
-    const struct jt_batch batch = {moment.before_ns, moment.after_ns, meter->asleep_ns,
-                                   &meter->tree, meter->relays};
+    const struct jt_batch batch = {before_ns, after_ns, meter->asleep_ns, &meter->tree,
+                                   meter->relays};
 
     for (struct jt_observer *observer = meter->observers; observer; observer = observer->next)
         observer->observe(observer->context, &batch);
+}
+
+void jt_spans_note_peaks(struct jtap_meter *meter)
+{
+    meter->recent_power_changed = false;
+    for (size_t i = 0; meter->newest_span && i <= meter->tree.domain_count; i++) {
+        int64_t from_ns = 0;
+        double watts =
+            jt_domain_recent_watts(jt_domain_at(&meter->tree, i), meter->relays, &from_ns);
+
+        /* An older span's peak is never lower, so most ticks stop at the newest. */
+        for (struct jtap_span *span = meter->newest_span; span && watts > span->peaks[i];
+             span = span->older)
+            if (span->stretch.begin.at_ns <= from_ns)
+                span->peaks[i] = watts;
+    }
 }
 
 void jt_meter_look(struct jtap_meter *meter, jt_looker *look, void *context)
@@ -46,8 +62,7 @@ int jt_meter_on_tick(struct jtap_meter *meter, jt_looker *look, void *context)
     meter->on_tick = look;
     meter->tick_context = context;
 
-    int status =
-        look ? jt_collector_schedule(meter, &meter->collector, meter->settings.interval_ns) : 0;
+    int status = look ? jt_lane_schedule(meter, &meter->collector, meter->settings.interval_ns) : 0;
 
     pthread_mutex_unlock(&meter->lock);
     return status;

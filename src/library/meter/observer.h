@@ -52,4 +52,9 @@ void jt_meter_copy_relays(struct jtap_meter *meter, struct jt_relay *relays);
 /* The span's edges, and its figures once jtap_span_total() has given one. */
 const struct jt_stretch *jt_span_stretch(const struct jtap_span *span);
 
+/* For the meter itself, locked, after a batch: it tells the observers, and the open spans' peaks.
+ */
+void jt_observers_tell(struct jtap_meter *meter, int64_t before_ns, int64_t after_ns);
+void jt_spans_note_peaks(struct jtap_meter *meter);
+
 #endif

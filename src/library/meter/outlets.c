@@ -1,6 +1,6 @@
-/* Makes `node` of the outlets that feed this machine, which may be on several meters. */
+#include "library/meter/outlets.h"
+
 #include "library/base/error.h"
-#include "library/meter/internal.h"
 
 #include <errno.h>
 #include <math.h>

@@ -1,6 +1,7 @@
 #include "library/meter/papi_names.h"
 
 #include "library/base/parse.h"
+#include "library/meter/discovery.h"
 
 #include <stdio.h>
 

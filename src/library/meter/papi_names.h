@@ -2,7 +2,7 @@
 #ifndef JT_METER_PAPI_NAMES_H
 #define JT_METER_PAPI_NAMES_H
 
-#include "library/meter/internal.h"
+#include "library/meter/state.h"
 
 #define JT_PAPI_SEPARATOR ":::"
 

@@ -1,6 +1,9 @@
-/* Takes batches of readings from sources and feeds them to the accumulators. */
+#include "library/meter/poll.h"
+
 #include "library/base/error.h"
-#include "library/meter/internal.h"
+#include "library/meter/feeds.h"
+#include "library/meter/lane.h"
+#include "library/meter/sharing.h"
 #include "library/shm/live.h"
 
 #include <errno.h>
@@ -15,14 +18,14 @@ enum {
 /* A step of the two clocks' difference that is too large to be the time between reading them. */
 #define SHORTEST_SUSPEND_NS (20 * JT_MILLISECOND)
 
-static struct jt_lane *lane_of(struct jt_source *source)
-{
-    return jt_source_is_slow(source) ? &source->lane : &source->meter->collector;
-}
+/* The times around a batch of reads. */
+struct jt_batch_times {
+    int64_t before_ns, after_ns;
+};
 
 static inline bool is_due(struct jt_channel *channel, int64_t now_ns)
 {
-    int64_t interval_ns = lane_of(channel->source)->interval_ns;
+    int64_t interval_ns = jt_lane_of(channel->source)->interval_ns;
 
     /* Twice per update sees every value; more would only cost. */
     if (channel->period_ns > 2 * interval_ns && channel->status == 0 &&
@@ -231,7 +234,7 @@ int64_t jt_poll_quick(struct jtap_meter *meter, enum jt_occasion occasion)
     if (JT_UNLIKELY(meter->recent_power_changed))
         jt_spans_note_peaks(meter);
     if (JT_UNLIKELY(meter->observers))
-        jt_observers_tell(meter, moment);
+        jt_observers_tell(meter, moment.before_ns, moment.after_ns);
     return moment.after_ns;
 }
 
@@ -258,7 +261,7 @@ void jt_poll_source(struct jt_source *source, enum jt_occasion occasion)
     if (meter->recent_power_changed)
         jt_spans_note_peaks(meter);
     if (JT_UNLIKELY(meter->observers))
-        jt_observers_tell(meter, moment);
+        jt_observers_tell(meter, moment.before_ns, moment.after_ns);
 }
 
 void jt_poll_first(struct jt_source *source)
@@ -275,35 +278,6 @@ void jt_poll_first(struct jt_source *source)
     moment.after_ns = jt_now(clock);
     source->read_took_ns = moment.after_ns - moment.before_ns;
     digest(source, moment);
-}
-
-int jt_poll_channel(struct jt_channel *channel)
-{
-    struct jt_source *source = channel->source;
-    struct jtap_meter *meter = source->meter;
-    int64_t interval_ns =
-        channel->energy ? channel->energy->sensor.sampling_ns : meter->settings.interval_ns;
-
-    if (channel->polled)
-        return 0;
-
-    /* From the meter's arena: a slow source's own belongs to its thread. */
-    struct jt_channel **polled =
-        jt_arena_grow(&meter->arena, source->polled, source->polled_count, sizeof(void *));
-
-    if (!polled)
-        return jt_fail_memory();
-    source->polled = polled;
-    polled[source->polled_count++] = channel;
-    channel->polled = true;
-    /* Of a sensor that updates less often, every value is seen. */
-    lane_of(source)->dithers |= channel->energy && jt_unseen_ns(&channel->energy->sensor) > 0 &&
-                                2 * channel->period_ns <= interval_ns;
-    if (source->polled_count == 1 && jt_source_is_slow(source))
-        meter->slow[meter->slow_count++] = source;
-    else if (source->polled_count == 1)
-        meter->quick[meter->quick_count++] = source;
-    return jt_collector_schedule(meter, lane_of(source), interval_ns);
 }
 
 static int64_t next_look_ns(const struct jt_channel *channel)

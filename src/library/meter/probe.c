@@ -1,7 +1,8 @@
-/* A source's side of the meter: the probe that it is handed, and its opening and closing. */
+#include "library/meter/probe.h"
+
 #include "library/base/error.h"
 #include "library/base/hash.h"
-#include "library/meter/internal.h"
+#include "library/meter/poll.h"
 #include "library/model/parts.h"
 
 #include <errno.h>

@@ -1,7 +1,9 @@
-/* Resolves a meter's settings: the caller's options, then variables, then the site's file. */
+#include "library/meter/settings.h"
+
+#include "config.h"
 #include "library/base/error.h"
+#include "library/base/file.h"
 #include "library/base/secret.h"
-#include "library/meter/internal.h"
 #include "library/shm/segment.h"
 
 #include <errno.h>
@@ -121,7 +123,7 @@ int jt_settings_resolve(struct jt_settings *settings, struct jt_arena *arena,
         return jt_fail(-EINVAL, "the interval must be from 1 ms to 3600 s");
     if (options->flags & ~(unsigned long)KNOWN_FLAGS)
         return jt_fail(-EINVAL, "unknown option flags %#lx: this is jouletap %s",
-                       options->flags & ~(unsigned long)KNOWN_FLAGS, jtap_version());
+                       options->flags & ~(unsigned long)KNOWN_FLAGS, JT_VERSION);
     *settings = (struct jt_settings){
         .total = jt_arena_copy(arena, options->total),
         .module_folder = jt_arena_copy(arena, config->module_folder),

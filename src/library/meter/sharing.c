@@ -1,10 +1,6 @@
-/*
- * Shares accumulators through the run's segment, so that a sensor is polled once however many
- * meters the run opens. Each meter still reads for itself at the edges of its spans: a counter
- * gives the same tally whoever reads it, so those readings fit in between the shared ones.
- */
+#include "library/meter/sharing.h"
+
 #include "library/base/hash.h"
-#include "library/meter/internal.h"
 #include "library/shm/segment.h"
 
 _Static_assert(sizeof(struct jt_accumulator) <= JT_SLOT_BYTES, "an accumulator must fit a slot");

@@ -1,7 +1,9 @@
 /* Spans. Each edge is a copy of the tallies; figures are worked out only when asked for. */
 #include "library/base/error.h"
+#include "library/meter/collector.h"
 #include "library/meter/gpu_watch.h"
-#include "library/meter/internal.h"
+#include "library/meter/lock.h"
+#include "library/meter/poll.h"
 
 #include <errno.h>
 #include <stdlib.h>
@@ -11,14 +13,6 @@
 #define BRISK_WAIT_NS (5 * JT_MILLISECOND)
 /* A command's result waits for the next update only of a sensor that is quicker than this. */
 #define LONGEST_FOLLOWED_NS (150 * JT_MILLISECOND)
-
-struct jtap_span {
-    struct jtap_meter *meter;
-    struct jtap_span *older, *newer;
-    struct jt_stretch stretch;
-    bool ended, evaluated;
-    double peaks[]; /* by domain, kept up by the collector; then the stretch's memory */
-};
 
 /* ---- Edges ---------------------------------------------------------------------------------- */
 
@@ -224,22 +218,6 @@ void jtap_span_free(struct jtap_span *span)
 }
 
 /* ---- Figures -------------------------------------------------------------------------------- */
-
-void jt_spans_note_peaks(struct jtap_meter *meter)
-{
-    meter->recent_power_changed = false;
-    for (size_t i = 0; meter->newest_span && i <= meter->tree.domain_count; i++) {
-        int64_t from_ns = 0;
-        double watts =
-            jt_domain_recent_watts(jt_domain_at(&meter->tree, i), meter->relays, &from_ns);
-
-        /* An older span's peak is never lower, so most ticks stop at the newest. */
-        for (struct jtap_span *span = meter->newest_span; span && watts > span->peaks[i];
-             span = span->older)
-            if (span->stretch.begin.at_ns <= from_ns)
-                span->peaks[i] = watts;
-    }
-}
 
 static int evaluate(struct jtap_span *span)
 {

@@ -1,6 +1,9 @@
 /* Follows chosen channels from one moment to another. */
 #include "library/base/error.h"
-#include "library/meter/internal.h"
+#include "library/meter/channels.h"
+#include "library/meter/lane.h"
+#include "library/meter/lock.h"
+#include "library/meter/poll.h"
 #include "library/model/energy.h"
 
 #include <math.h>
@@ -69,7 +72,7 @@ static int begin(struct jt_watch *watch, const char *const *patterns, size_t pat
         if (watch->idle || channel->info.kind == JTAP_KIND_COUNTER)
             watch->unpolled[watch->unpolled_count++] = channel;
         else
-            status = jt_poll_channel(channel);
+            status = jt_schedule_channel(channel);
     }
     jt_channels_read(meter, watch->channels, watch->count, watch->statuses);
     watch->begin_ns = jt_now(meter->clock);

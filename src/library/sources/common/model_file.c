@@ -1,5 +1,6 @@
 #include "library/sources/common/model_file.h"
 
+#include "config.h"
 #include "library/base/error.h"
 #include "library/base/parse.h"
 #include "library/base/sysroot.h"
@@ -249,7 +250,7 @@ static void adopt(struct jt_load_curve *curve, const struct jt_model *model, uns
                      *model->host ? model->host : "unnamed");
     if (!jt_equal(model->basis, "node"))
         add_to_label(curve, ", on another basis than the node (%s)", model->basis);
-    if (!jt_equal(model->version, jtap_version()))
+    if (!jt_equal(model->version, JT_VERSION))
         add_to_label(curve, ", by another version of jouletap (%s)",
                      *model->version ? model->version : "unknown");
     if (changed)
