@@ -5,8 +5,8 @@ if(NOT CMAKE_SIZEOF_VOID_P EQUAL 8)
 endif()
 
 # What needs no mpi.h is compiled once.
-add_library(jouletap_mpi_common OBJECT EXCLUDE_FROM_ALL follow.c intercept.c loaded.c mpit.c node.c
-            parcel.c post.c report.c total.c wrappers.c)
+add_library(jouletap_mpi_common OBJECT EXCLUDE_FROM_ALL follow.c intercept.c loaded.c membership.c
+            mpit.c report.c total.c wrappers.c)
 target_link_libraries(jouletap_mpi_common PRIVATE jouletap_internal)
 target_compile_options(jouletap_mpi_common PRIVATE -fno-plt)
 

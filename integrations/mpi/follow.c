@@ -73,9 +73,10 @@ static double value_of(const struct followed *followed)
 void jt_follow_end(struct jt_summary *summary)
 {
     for (size_t i = 0; i < asked.count; i++)
-        asked.results[i] = (struct jt_channel_result){
-            .info = {.name = asked.pvars[i].pvar->name, .kind = asked.pvars[i].pvar->kind},
-            .value = value_of(&asked.pvars[i])};
+        asked.results[i] = (struct jt_channel_result){.info = {.name = asked.pvars[i].pvar->name,
+                                                               .unit = "",
+                                                               .kind = asked.pvars[i].pvar->kind},
+                                                      .value = value_of(&asked.pvars[i])};
     summary->channels = asked.results;
     summary->channel_count = asked.count;
 }

@@ -6,7 +6,8 @@
 #include "library/base/clock.h"
 #include "library/base/error.h"
 #include "library/base/parse.h"
-#include "node.h"
+#include "library/base/text.h"
+#include "membership.h"
 #include "pmpi.h"
 #include "pvars.h"
 #include "report.h"
@@ -82,7 +83,7 @@ void jt_job_before_init(void)
     job.stage = is_our_mpi() ? STARTING : OVER;
     if (job.stage == OVER)
         return;
-    jt_node_join();
+    jt_membership_begin();
     jtap_region_begin("MPI_Init");
 }
 
@@ -114,7 +115,7 @@ struct verdict {
 static struct verdict add_totals(const struct jt_wire *wires)
 {
     struct jt_merge sum = {0};
-    struct verdict verdict = {.status = jt_add_parcels(&sum, wires, (size_t)job.ranks)};
+    struct verdict verdict = {.status = jt_add_ranks(&sum, wires, (size_t)job.ranks)};
 
     verdict.total = sum.summary.total.energy;
     verdict.total.channel = NULL;
@@ -125,13 +126,14 @@ static struct verdict add_totals(const struct jt_wire *wires)
 static int share_total(struct verdict *verdict)
 {
     struct jt_arena arena = {0};
-    struct jt_parcel parcel = {0};
+    struct jt_rank_label label;
+    struct jt_summary result = {0};
     struct jt_wire own = {0}, *all = NULL;
     /* So that all nodes are read at the same time. */
     int status = jt_barrier(JT_FOR_EVER);
 
-    jt_node_so_far(&parcel, &arena);
-    jt_wire_parcel(&own, &parcel);
+    jt_membership_so_far(&label, &result, &arena);
+    jt_wire_rank(&own, &label, &result);
     if (status == 0)
         status = jt_gather(&own, &all, &arena, JT_FOR_EVER);
     if (all)
@@ -165,7 +167,7 @@ static void report_job(const struct jt_wire *wires)
 {
     struct jt_merge sum = {0};
 
-    if (jt_add_parcels(&sum, wires, (size_t)job.ranks) == 0) {
+    if (jt_add_ranks(&sum, wires, (size_t)job.ranks) == 0) {
         jt_follow_check(&sum.summary, &sum.arena);
         jt_report_job(&sum.summary, &sum.arena);
     } else {
@@ -175,12 +177,21 @@ static void report_job(const struct jt_wire *wires)
 }
 
 /* What is known is still worth a line. */
-static void report_node(const char *why)
+static void report_last_word(const char *why)
 {
-    struct jt_answer answer;
+    struct jt_arena arena = {0};
+    struct jt_summary node;
 
-    if (jt_node_last_word(&answer))
-        jt_report_node(why ? why : "", &answer);
+    if (jt_membership_last_word(&node, &arena))
+        jt_report_node(jt_or_empty(why), &node.total.energy);
+    jt_arena_free(&arena);
+}
+
+static const char *why_not_gathered(int status)
+{
+    return status == -ETIMEDOUT
+               ? "some ranks lack libjouletap-mpi, or need a longer " WAIT_VARIABLE
+               : jt_text(&job.arena, "gathering failed: %s", jt_status_text(status));
 }
 
 static int await_all_ranks(void)
@@ -197,8 +208,8 @@ static int await_all_ranks(void)
 void jt_job_before_finalize(void)
 {
     static struct jt_wire own;
-    struct jt_parcel parcel = {0};
-    struct jt_summary followed = {0};
+    struct jt_rank_label label;
+    struct jt_summary followed = {0}, result = {0};
     struct jt_wire *all = NULL;
 
     if (job.stage != RUNNING)
@@ -209,20 +220,19 @@ void jt_job_before_finalize(void)
 
     int status = await_all_ranks();
 
+    if (status < 0)
+        report_last_word(why_not_gathered(status));
+    jt_membership_end(&label, &result, &job.arena);
     if (status == 0) {
-        jt_node_stop(&parcel);
-        parcel.summary.channels = followed.channels;
-        parcel.summary.channel_count = followed.channel_count;
-        jt_wire_parcel(&own, &parcel);
+        result.channels = followed.channels;
+        result.channel_count = followed.channel_count;
+        jt_wire_rank(&own, &label, &result);
         status = jt_gather(&own, &all, &job.arena, job.patience_ns);
+        if (status < 0 && label.measures)
+            jt_report_node(why_not_gathered(status), &result.total.energy);
     }
     if (all)
         report_job(all);
-    else if (status == -ETIMEDOUT)
-        report_node("some ranks lack libjouletap-mpi, or need a longer " WAIT_VARIABLE);
-    else if (status < 0)
-        report_node(jt_arena_print(&job.arena, "gathering failed: %s", jt_status_text(status)));
-    jt_node_leave();
     if (status != -ETIMEDOUT) {
         free(own.bytes);
         jt_arena_free(&job.arena);
@@ -232,5 +242,5 @@ void jt_job_before_finalize(void)
 void jt_job_before_abort(void)
 {
     if (job.stage == RUNNING)
-        report_node(jt_arena_print(&job.arena, "rank %d called MPI_Abort", job.rank));
+        report_last_word(jt_arena_print(&job.arena, "rank %d called MPI_Abort", job.rank));
 }

@@ -73,7 +73,7 @@ void jt_report_job(const struct jt_summary *job, struct jt_arena *arena)
     uselocale(callers);
 }
 
-static const char *energy_words(struct jt_arena *arena, const struct jt_answer *node)
+static const char *energy_words(struct jt_arena *arena, const struct jtap_energy *node)
 {
     if (isnan(node->joules))
         return "is not measured";
@@ -87,7 +87,7 @@ static const char *energy_words(struct jt_arena *arena, const struct jt_answer *
                        : words;
 }
 
-void jt_report_node(const char *why, const struct jt_answer *node)
+void jt_report_node(const char *why, const struct jtap_energy *node)
 {
     locale_t callers = uselocale(jt_c_locale());
     struct jt_arena arena = {0};

@@ -3,7 +3,6 @@
 #define JT_MPI_REPORT_H
 
 #include "library/result/summary.h"
-#include "post.h"
 
 void jt_say(const char *format, ...) JT_PRINTF(1, 2);
 
@@ -14,6 +13,6 @@ bool jt_is_first_rank(void);
 void jt_report_job(const struct jt_summary *job, struct jt_arena *arena);
 
 /* One line, for when there is no job's total. */
-void jt_report_node(const char *why, const struct jt_answer *node);
+void jt_report_node(const char *why, const struct jtap_energy *node);
 
 #endif

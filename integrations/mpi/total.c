@@ -2,17 +2,18 @@
 
 #include "library/base/error.h"
 #include "library/base/text.h"
+#include "library/result/serial.h"
 #include "library/result/sum.h"
-#include "parcel.h"
 
 #include <stdlib.h>
 
 enum {
+    LABEL_LAYOUT = 4, /* ranks with different releases must not misread each other */
     MOST_NAMED_NODES = 5,
 };
 
 struct sender {
-    struct jt_parcel label; /* without its summary */
+    struct jt_rank_label label;
     size_t rank;
 };
 
@@ -26,6 +27,18 @@ struct adder {
     double seconds;
 };
 
+void jt_wire_rank(struct jt_wire *wire, struct jt_rank_label *label, struct jt_summary *result)
+{
+    jt_wire_text(wire, &label->host);
+    jt_wire_require(wire, jt_wire_number(wire, LABEL_LAYOUT, UINT64_MAX) == LABEL_LAYOUT);
+    jt_wire_text(wire, &label->boot_id);
+    jt_wire_optional_text(wire, &label->failure);
+    jt_wire_u64(wire, &label->segment_id);
+    JT_WIRE_FIELD(wire, label->measures, true);
+    if (result)
+        jt_wire_summary(wire, result);
+}
+
 /* ---- Channels ------------------------------------------------------------------------------- */
 
 static void keep_channels(struct adder *adder, const struct jt_summary *rank)
@@ -38,6 +51,7 @@ static void keep_channels(struct adder *adder, const struct jt_summary *rank)
             jt_arena_grow(adder->arena, notes->channels, notes->channel_count, sizeof channel);
 
         channel.info.name = jt_arena_copy(adder->arena, channel.info.name);
+        channel.info.unit = "";
         if (!grown || !channel.info.name)
             return;
         notes->channels = grown;
@@ -71,7 +85,6 @@ static struct jt_channel_result merge_channel(const struct jt_channel_result *ea
         merged.mean = sum / (double)++known;
         merged.value = merged.info.kind == JTAP_KIND_GAUGE ? merged.mean : sum;
     }
-    merged.info.unit = "";
     merged.info.label = jt_arena_print(arena, "%zu of %zu ranks", known, ranks);
     return merged;
 }
@@ -168,24 +181,25 @@ static void note_other_container(struct adder *adder, struct jt_node *node,
 static void add_node(struct adder *adder, const struct sender *senders, size_t count)
 {
     const char *why = "what its ranks sent cannot be read";
-    const struct jt_parcel *counted = NULL;
+    const struct jt_rank_label *counted = NULL;
     struct jt_node *node = &adder->job->nodes[adder->job->node_count++];
 
     *node = (struct jt_node){.host = senders->label.host, .ranks = count};
     for (const struct sender *sender = senders; sender < senders + count; sender++) {
         struct jt_arena scratch = {0};
         struct jt_wire wire = adder->wires[sender->rank];
-        struct jt_parcel parcel = {0};
+        struct jt_rank_label label = {0};
+        struct jt_summary result;
 
         wire.arena = &scratch;
-        jt_wire_parcel(&wire, &parcel);
+        jt_wire_rank(&wire, &label, &result);
         if (!wire.failed)
-            keep_channels(adder, &parcel.summary);
-        if (!wire.failed && parcel.measures && !counted) {
+            keep_channels(adder, &result);
+        if (!wire.failed && label.measures && !counted) {
             counted = &sender->label;
-            add_summary(adder, node, &parcel.summary);
-        } else if (!wire.failed && parcel.measures && !jt_equal(parcel.host, counted->host)) {
-            note_other_container(adder, node, &parcel.summary);
+            add_summary(adder, node, &result);
+        } else if (!wire.failed && label.measures && !jt_equal(label.host, counted->host)) {
+            note_other_container(adder, node, &result);
         }
         if (sender->label.failure)
             why = sender->label.failure;
@@ -208,7 +222,7 @@ static struct sender *sort_by_machine(const struct jt_wire *wires, size_t ranks,
         struct jt_wire wire = wires[rank];
 
         wire.arena = arena;
-        jt_wire_parcel_label(&wire, &senders[rank].label);
+        jt_wire_rank(&wire, &senders[rank].label, NULL);
         if (!senders[rank].label.host)
             senders[rank].label.host = "";
         senders[rank].rank = rank;
@@ -261,7 +275,7 @@ static void describe_step(struct jt_merge *job, size_t ranks)
     step->total = job->summary.total;
 }
 
-int jt_add_parcels(struct jt_merge *job, const struct jt_wire *wires, size_t ranks)
+int jt_add_ranks(struct jt_merge *job, const struct jt_wire *wires, size_t ranks)
 {
     struct jt_arena *arena = &job->arena;
     struct adder adder = {.job = job, .wires = wires, .arena = arena};

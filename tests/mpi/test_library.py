@@ -236,6 +236,25 @@ class Mpich(Cases, Job):
         gpus = {name for name in by_name(self.load()["domains"]) if name.startswith("gpu/")}
         self.assertEqual(gpus, {"gpu/0", "gpu/2", "gpu/4"})
 
+    def test_the_gpu_of_a_late_rank_is_not_left_out_silently(self):
+        script = 'sleep $((5 * PMI_RANK)); CUDA_VISIBLE_DEVICES=$PMI_RANK exec "$@"'
+        command = ["sh", "-c", script, "-", *self.preload, self.c_program, "total", "0"]
+        fakes = BUILD / "tests/gpu/fakes"
+        result = self.launch(Hosts(self, "eight_gpus"), 2, *command, LD_LIBRARY_PATH=fakes)
+        self.assertEqual({rank["flags"] & PARTIAL for rank in self.ranks_of(result)}, {PARTIAL})
+        self.assertIn("partial", self.load()["total"]["flags"])
+        self.assertIn("a rank came late", result.stderr)
+
+    def test_programs_without_a_launcher_do_not_meet(self):
+        (host,) = Hosts(self, "two_sockets")
+        command = [*self.preload, self.c_program, "", "0.1", *PARTS]
+        names = ["result.json", "other.json"]
+        jobs = [self.start([*host.enter, f"JOULETAP_MPI_JSON={name}", *command]) for name in names]
+        results = [self.finish(job) for job in jobs]
+        self.assert_job(results[0], nodes=1, count=1)
+        (self.folder / names[1]).rename(self.folder / names[0])
+        self.assert_job(results[1], nodes=1, count=1)
+
     def test_a_node_without_sensors_is_named(self):
         hosts = Hosts(self, "two_sockets", "vm")
         command = [*self.preload, self.c_program, "total", "0.1", *PARTS]

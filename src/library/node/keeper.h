@@ -34,6 +34,12 @@ struct jt_node_config {
     struct jt_meter_config meter; /* with a segment_path that any process can open for itself */
     struct jt_session_config session;
     bool wrapped; /* each rank is a wrapper, and the last prints what `present` has printed */
+    /*
+     * The ranks begin and end together, as MPI's do. So there is one session, which ends when the
+     * keeper's host does, and no keeper follows.
+     */
+    bool in_step;
+    bool borrows_segment; /* from a run whose own keeper, if any, has counted the ranks and GPUs */
     /* These may be NULL. The first can refuse a meter; the second shows a result. */
     int (*check)(void *context, struct jtap_meter *meter);
     int (*present)(void *context, const struct jt_node_result *result);

@@ -18,12 +18,15 @@ enum jt_word {
     JT_SAY_HELLO_AGAIN, /* likewise: it has outlived a keeper */
     JT_SAY_OFFERED,     /* its GPUs */
     JT_SAY_FLUSH,
+    JT_SAY_ASK,          /* for the node's result so far */
+    JT_SAY_ASK_IF_FIRST, /* likewise, unless another rank has asked in this way */
     JT_SAY_ENDED,
     JT_SAY_NEVER_BEGAN,
     JT_SAY_LEAVING, /* with files that stand for its standard output and error */
     /* From the keeper. */
     JT_SAY_OFFER,   /* with the segment */
     JT_SAY_WELCOME, /* likewise: the node is being measured */
+    JT_SAY_RESULT,  /* with a file that has it serialised, if there is one */
     JT_SAY_STAY,    /* until the result is out */
     JT_SAY_GOODBYE,
 };
@@ -31,6 +34,7 @@ enum jt_word {
 struct jt_message {
     enum jt_word word;
     int rank;
+    unsigned question; /* its number, which the result repeats */
     struct jt_ending ending;
     int status; /* with a goodbye: 0, or a failure that `why` explains */
     char why[512];

@@ -4,6 +4,7 @@
 #include "library/base/file.h"
 #include "library/base/thread.h"
 #include "library/meter/ranks.h"
+#include "library/result/serial.h"
 
 #include <errno.h>
 #include <limits.h>
@@ -31,6 +32,7 @@ struct jt_member {
 
     pthread_mutex_t lock; /* for changing the connection, or using it beside the vigil */
     int connection;
+    unsigned questions;
     int alarm; /* ends the vigil */
     pthread_t vigil;
     bool has_vigil;
@@ -94,11 +96,12 @@ static int await_welcome(struct jt_member *member, int connection, int64_t deadl
     int status;
 
     while ((status = jt_message_receive(connection, &message, deadline_ns)) == 0) {
-        if (!member->has_segment && message.fds[0] >= 0) {
-            jt_segment_replace(member->config.segment, message.fds[0]);
-            member->has_segment = true;
+        if (message.fds[0] >= 0) {
+            if (!member->has_segment)
+                jt_segment_replace(member->config.segment, message.fds[0]);
+            jt_segment_close(message.fds[0]);
         }
-        jt_message_close_fds(&message);
+        member->has_segment = true;
         if (message.word == JT_SAY_WELCOME)
             return 0;
         if (message.word != JT_SAY_OFFER)
@@ -224,7 +227,7 @@ struct jt_member *jt_member_join(const struct jt_member_config *config)
         return NULL;
     }
     member->config.fork_keeper = NULL;
-    member->alarm = eventfd(0, EFD_CLOEXEC);
+    member->alarm = config->node.in_step ? -1 : eventfd(0, EFD_CLOEXEC);
     member->has_vigil =
         member->alarm >= 0 && jt_thread_start(&member->vigil, keep_vigil, member) == 0;
     return member;
@@ -240,6 +243,45 @@ void jt_member_flush(struct jt_member *member)
     if (member->connection >= 0)
         jt_message_send(member->connection, &message);
     pthread_mutex_unlock(&member->lock);
+}
+
+bool jt_member_hosts_keeper(const struct jt_member *member)
+{
+    return member->hosts_keeper;
+}
+
+/* Passes over the results of questions that were given up. */
+static int await_answer(struct jt_member *member, struct jt_message *answer, int seconds)
+{
+    int64_t deadline_ns = in_seconds(seconds);
+    int status;
+
+    while ((status = jt_message_receive(member->connection, answer, deadline_ns)) == 0 &&
+           answer->word == JT_SAY_RESULT && answer->question != member->questions)
+        jt_message_close_fds(answer);
+    return status;
+}
+
+int jt_member_ask(struct jt_member *member, enum jt_word question, struct jt_summary *result,
+                  struct jt_arena *arena)
+{
+    struct jt_message message = jt_message(question);
+
+    pthread_mutex_lock(&member->lock);
+    message.question = member->questions;
+    jt_message_send(member->connection, &message);
+    await_answer(member, &message, ANSWER_PATIENCE_SECONDS);
+    member->questions++;
+    pthread_mutex_unlock(&member->lock);
+
+    off_t size = lseek(message.fds[0], 0, SEEK_END);
+    struct jt_wire wire = {jt_arena_alloc(arena, (size_t)JT_MAX(size, 0)), .arena = arena};
+
+    if (size > 0 && wire.bytes && jt_pread(message.fds[0], wire.bytes, (size_t)size, 0) == size)
+        wire.size = (size_t)size;
+    jt_message_close_fds(&message);
+    jt_wire_summary(&wire, result);
+    return wire.failed ? jt_fail(-ENODATA, "its keeper gives no result") : 0;
 }
 
 static void copy_out(int file, int stream)
@@ -278,10 +320,10 @@ static int take_leave(struct jt_member *member)
         farewell.fds[i] = memfd_create("jouletap-output", MFD_CLOEXEC);
     if (connection >= 0) {
         jt_message_send(connection, &farewell);
-        status = jt_message_receive(connection, &answer, in_seconds(ANSWER_PATIENCE_SECONDS));
+        status = await_answer(member, &answer, ANSWER_PATIENCE_SECONDS);
     }
     if (status == 0 && answer.word == JT_SAY_STAY)
-        status = jt_message_receive(connection, &answer, in_seconds(RESULT_PATIENCE_SECONDS));
+        status = await_answer(member, &answer, RESULT_PATIENCE_SECONDS);
     copy_out(farewell.fds[0], STDOUT_FILENO);
     copy_out(farewell.fds[1], STDERR_FILENO);
     jt_message_close_fds(&farewell);

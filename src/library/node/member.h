@@ -18,7 +18,7 @@ static inline bool jt_launch_is_parallel(const struct jt_launch *launch)
 struct jt_member_config {
     struct jt_node_config node; /* all that it points to outlives the member */
     const char *purpose;        /* ranks meet only if this and their output are the same */
-    int segment;                /* a new one, which will be made to lead to the node's; or -1 */
+    int segment;                /* it will be made to lead to the node's; or -1 */
     int attachment;             /* a file for the node's extension; or -1 */
     /* NULL unless the caller has no threads. If it fails, the keeper is a thread. */
     bool (*fork_keeper)(const struct jt_node_config *config, struct jt_keeper_place place);
@@ -31,6 +31,11 @@ struct jt_member_config {
 struct jt_member *jt_member_join(const struct jt_member_config *config);
 
 void jt_member_flush(struct jt_member *member);
+
+/* These two are for ranks that are in step. */
+bool jt_member_hosts_keeper(const struct jt_member *member);
+int jt_member_ask(struct jt_member *member, enum jt_word question, struct jt_summary *result,
+                  struct jt_arena *arena);
 
 /* `ending` is NULL if the command could not be started. The result waits until the rank leaves. */
 void jt_member_end(struct jt_member *member, const struct jt_ending *ending);

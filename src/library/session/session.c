@@ -164,6 +164,15 @@ void jt_session_flush(struct jt_session *session)
         jt_recorder_flush(session->recorder);
 }
 
+int jt_session_so_far(struct jt_session *session, struct jt_summary *summary,
+                      struct jt_arena *arena)
+{
+    if (jtap_span_update(session->span) < 0 || !jtap_span_total(session->span))
+        return -errno;
+    return jt_summary_set_figures(summary, jt_meter_tree(session->meter),
+                                  jt_span_stretch(session->span), arena);
+}
+
 int jt_session_pause(struct jt_session *session)
 {
     if (session->paused)

@@ -49,6 +49,10 @@ struct jt_session *jt_session_begin(struct jtap_meter *meter,
 /* Has all that is measured so far written soon, without waiting. On a virtual clock: now. */
 void jt_session_flush(struct jt_session *session);
 
+/* Sets the time, the total and the domains of another summary. Not during a pause. */
+int jt_session_so_far(struct jt_session *session, struct jt_summary *summary,
+                      struct jt_arena *arena);
+
 /*
  * Marks now as the end, in case the next call is the stop. If it is jt_session_resume(), measuring
  * goes on as if there had been no pause.

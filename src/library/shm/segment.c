@@ -90,7 +90,11 @@ bool jt_segment_is_at(int fd)
 
 void jt_segment_replace(int fd, int other)
 {
-    if (fd >= 0 && jt_segment_is_at(other))
+    struct stat old, new;
+
+    /* Even to close a descriptor of the same file would cost this process its roles. */
+    if (fstat(fd, &old) == 0 && fstat(other, &new) == 0 && old.st_ino != new.st_ino &&
+        jt_segment_is_at(other))
         dup3(other, fd, O_CLOEXEC);
 }
 
