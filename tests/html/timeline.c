@@ -1,8 +1,8 @@
 /* The reductions behind the chart and the sparkline, on made-up streams. */
 #include "analysis/timeline.h"
+#include "analysis/power.h"
 #include "analysis/replay/shares.h"
 #include "analysis/replay/slices.h"
-#include "analysis/replay/steps.h"
 #include "output/sparkline.h"
 #include "support/check.h"
 
@@ -100,39 +100,113 @@ static void a_counter_read_at_its_own_pace_makes_no_false_peak(void **state)
     assert_near(rate_of_all(&timeline).peak, 100, 1e-6);
 }
 
-static void a_reading_that_was_held_up_makes_no_false_peak(void **state)
+/* A counter that is read for 60 s. */
+struct counter {
+    double period_ms, interval_ms;
+    double (*joules_by)(double seconds);
+    int held_up_every; /* so many readers lose the CPU for 8 ms between the value and the clock */
+    double lowest, highest, joules;
+};
+
+static void follow(struct counter *counter)
 {
-    struct jt_sensor sensor = {
-        .unit = 1e-6, .step = 1, .period_ns = MS, .min_watts = 1, .max_watts = 1000};
+    struct jt_sensor sensor = {.unit = 1e-6,
+                               .step = 1,
+                               .period_ns = (int64_t)(counter->period_ms + 0.5) * MS,
+                               .min_watts = 1,
+                               .max_watts = 1e5};
     struct jt_tree tree = {.tracks = &(struct jt_track){.needed = true}, .track_count = 1};
     struct jt_accumulator accumulator;
     struct jt_relay relay = {.best = {.sensor = &sensor, .accumulator = &accumulator}};
-    struct jt_timeline timeline = new_timeline(&exact, 4);
-    struct jt_steps steps;
+    int64_t interval_ns = (int64_t)(counter->interval_ms * 1e6);
+    struct jt_power power;
 
-    (void)state;
-    jt_sensor_set_pace(&sensor, 10 * MS);
-    jt_accumulator_start(&accumulator, 0);
-    assert_true(jt_steps_init(&steps, &tree, &relay, &arena));
-    for (int64_t i = 1; i <= 100; i++) {
-        /* A steady 100 W. Some readers lose the CPU between the value and the clock. */
-        struct jt_sample sample = {(uint64_t)i * 1000000, i * 10 * MS,
-                                   i * 10 * MS + (i % 7 ? 0 : 8 * MS), 0, false};
-        int64_t from_ns, to_ns;
-        bool incomplete;
+    counter->lowest = INFINITY;
+    jt_sensor_set_pace(&sensor, interval_ns);
+    jt_accumulator_start(&accumulator, JT_SECOND);
+    assert_true(jt_power_init(&power, &tree, &relay, JT_SECOND, &arena));
+    for (int64_t i = 0, at_ns = JT_SECOND; at_ns <= 61 * JT_SECOND; i++, at_ns += interval_ns) {
+        double updated = floor((double)at_ns / 1e6 / counter->period_ms) * counter->period_ms / 1e3;
+        bool held = counter->held_up_every && i % counter->held_up_every == 3;
+        struct jt_sample sample = {(uint64_t)(1e6 * counter->joules_by(updated) + 0.5), at_ns,
+                                   at_ns + (held ? 8 * MS : 0), 0, false};
 
         jt_accumulator_add(&accumulator, &sensor, &sample);
-        if (i == 1)
-            jt_steps_begin(&steps,
-                           &(struct jt_edge){sample.after_ns, 0,
-                                             &(struct jt_tallies){.best = accumulator.tally}});
-        else
-            jt_steps_add(&steps, sample.after_ns);
-        for (const double *joules; (joules = jt_steps_take(&steps, &from_ns, &to_ns, &incomplete));)
-            jt_timeline_add(&timeline, from_ns, to_ns, joules);
+        jt_power_read(&power);
+        if (i > 0)
+            jt_power_add_step(&power, sample.after_ns);
+        if (at_ns + interval_ns > 61 * JT_SECOND)
+            jt_power_finish(&power);
+        for (struct jt_step step; jt_power_take(&power, &step);) {
+            double watts = *step.joules / jt_seconds(step.to_ns - step.from_ns);
+
+            counter->lowest = JT_MIN(counter->lowest, watts);
+            counter->highest = JT_MAX(counter->highest, watts);
+            counter->joules += *step.joules;
+        }
     }
-    assert_near(rate_of_all(&timeline).mean, 100, 1e-6);
-    assert_near(rate_of_all(&timeline).peak, 100, 1e-6);
+    jt_power_free(&power);
+}
+
+static double steady(double seconds)
+{
+    return 2030 * seconds;
+}
+
+static double with_spike(double seconds)
+{
+    return steady(seconds) + 2030 * JT_MAX(JT_MIN(seconds - 20.05, 0.25), 0);
+}
+
+/* 10 % more in odd seconds. */
+static double with_ripple(double seconds)
+{
+    return steady(seconds) + 203 * (floor(seconds / 2) + JT_MAX(fmod(seconds, 2) - 1, 0));
+}
+
+static void a_reading_that_was_held_up_makes_no_false_peak(void **state)
+{
+    struct counter counter = {1, 10, steady, .held_up_every = 7};
+
+    (void)state;
+    follow(&counter);
+    assert_near(counter.lowest, 2030, 0.01);
+    assert_near(counter.highest, 2030, 0.01);
+}
+
+/* The first is POWER9's pace. */
+static const double paces[][2] = {{40.08, 100},  {40.08, 50},  {40.08, 10},  {0.9766, 1},
+                                  {0.9766, 2.5}, {0.9766, 10}, {100.4, 100}, {99.6, 100},
+                                  {100, 1},      {100, 70},    {15, 20}};
+
+static void steady_power_is_a_flat_line_at_any_pace(void **state)
+{
+    (void)state;
+    for (size_t i = 0; i < JT_COUNT(paces); i++) {
+        struct counter counter = {paces[i][0], paces[i][1], .joules_by = steady};
+
+        follow(&counter);
+        assert_near(counter.lowest, 2030, 0.02 * 2030);
+        assert_near(counter.highest, 2030, 0.02 * 2030);
+        assert_near(counter.joules, 60 * 2030, 0.1 * 2030);
+    }
+}
+
+static void real_changes_of_power_stay(void **state)
+{
+    (void)state;
+    for (size_t i = 0; i < JT_COUNT(paces); i++) {
+        struct counter spike = {paces[i][0], paces[i][1], .joules_by = with_spike};
+        struct counter ripple = {paces[i][0], paces[i][1], .joules_by = with_ripple};
+
+        follow(&spike);
+        follow(&ripple);
+        /* POWER9's readings prove only 3,490 W of the spike's 4,060. */
+        assert_in_range(spike.highest, 3450, 4100);
+        assert_near(spike.lowest, 2030, 0.02 * 2030);
+        assert_near(ripple.highest, 2233, 0.02 * 2233);
+        assert_near(ripple.lowest, 2030, 0.02 * 2030);
+    }
 }
 
 static void steps_that_make_no_sense_are_ignored(void **state)
@@ -236,6 +310,8 @@ int main(void)
         cmocka_unit_test(one_step_in_a_million_shows_as_a_peak_and_as_a_gap),
         cmocka_unit_test(a_counter_read_at_its_own_pace_makes_no_false_peak),
         cmocka_unit_test(a_reading_that_was_held_up_makes_no_false_peak),
+        cmocka_unit_test(steady_power_is_a_flat_line_at_any_pace),
+        cmocka_unit_test(real_changes_of_power_stay),
         cmocka_unit_test(steps_that_make_no_sense_are_ignored),
         cmocka_unit_test(a_sparkline_starts_at_zero_and_leaves_gaps_empty),
         cmocka_unit_test(a_large_region_stands_out_among_thousands),

@@ -60,6 +60,65 @@ static void a_window_has_the_figures_of_its_own_time(void **state)
     recording_free(&recording);
 }
 
+/* Readings are 100 ms apart, and the power rises to 300 W at 0.7 s. */
+static void a_window_between_readings_is_the_time_given(void **state)
+{
+    static const double windows[][3] = {
+        {0.51, 0.59, 8}, {0.25, 0.93, 45 + 69}, {0, 0.05, 5}, {1.41, 1.44, 9}, {0.65, 1.45, 230}};
+    struct node node = node_new(*state, 0.1);
+    struct recording recording = recording_begin(*state, node.meter, NULL);
+
+    recording_run(&recording, 0.7);
+    sim_part_set_watts(node.cpu, 300);
+    recording_run(&recording, 0.75);
+    recording_end(&recording);
+    for (size_t i = 0; i < JT_COUNT(windows); i++) {
+        struct jt_walk_options options = {JT_STEP, llround(windows[i][0] * 1e9),
+                                          .to_ns = llround(windows[i][1] * 1e9)};
+        struct jt_walk *walk = open_walk(recording.path, options);
+        size_t cpu = domain_index(walk, "cpu/0");
+        int64_t reached_ns = options.from_ns;
+        double joules = 0;
+
+        for (struct jt_item item; jt_walk_next(walk, &item) > 0; reached_ns = item.step.to_ns) {
+            assert_int_equal(item.step.from_ns, reached_ns);
+            joules += item.step.joules[cpu];
+        }
+        assert_int_equal(reached_ns, options.to_ns);
+
+        const struct jt_summary *summary = summary_of(walk);
+        const struct jtap_energy *energy = &summary->domains[cpu].energy;
+
+        assert_near(summary->excerpt.from_seconds, windows[i][0], 1e-9);
+        assert_near(summary->seconds, windows[i][1] - windows[i][0], 1e-9);
+        assert_bounds_within(energy, windows[i][2], 0.4);
+        assert_near(energy->joules, joules, 1e-9);
+        /* All of the energy between two readings could lie on either side of an edge. */
+        assert_in_range(energy->plus_minus, 4, 60);
+        jt_walk_close(walk);
+    }
+    recording_free(&recording);
+}
+
+static void a_steady_power9_is_a_flat_line(void **state)
+{
+    sim_build(*state, "power9");
+
+    struct recording recording = recording_begin(*state, open_meter(*state, NULL), NULL);
+    int count = 0;
+
+    recording_run(&recording, 30);
+    recording_end(&recording);
+
+    struct jt_walk *walk = open_walk(recording.path, (struct jt_walk_options){.wanted = JT_STEP});
+
+    for (struct jt_item item; jt_walk_next(walk, &item) > 0; count++)
+        assert_near(watts_of(&item.step, jt_walk_description(walk)->tree.domain_count), 2025, 5);
+    assert_int_equal(count, 300);
+    jt_walk_close(walk);
+    recording_free(&recording);
+}
+
 /* The GPU's counter moves at one tick in a hundred, by a hundred ticks' energy. */
 static void steps_show_the_true_power_of_fast_and_slow_sensors(void **state)
 {
@@ -333,6 +392,8 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         machine_test(a_window_has_the_figures_of_its_own_time),
+        machine_test(a_window_between_readings_is_the_time_given),
+        machine_test(a_steady_power9_is_a_flat_line),
         machine_test(steps_show_the_true_power_of_fast_and_slow_sensors),
         machine_test(an_outage_is_unknown_and_a_fallback_takes_over),
         machine_test(time_outside_the_command_is_allowed_for),

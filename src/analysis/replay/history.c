@@ -161,7 +161,9 @@ int jt_history_read(struct jt_history *history, struct jt_arena *arena, struct j
 
     if (status < 0)
         return status;
-    while ((status = jt_walk_next(walk, &item)) > 0)
+    while ((status = jt_walk_next(walk, &item)) > 0) {
         jt_history_add(history, &item);
+        jt_walk_set_resolution(walk, jt_axis_bin_ns(&history->stack.axis));
+    }
     return status;
 }

@@ -7,12 +7,6 @@
 #include <math.h>
 #include <stdlib.h>
 
-/* A portion is worked out step by step. */
-static bool needs_steps(const struct jt_walk *walk)
-{
-    return walk->options.wanted & JT_STEP || walk->options.fractions;
-}
-
 static bool wants(const struct jt_walk *walk, enum jt_item_kind kind)
 {
     return walk->options.wanted & kind;
@@ -27,40 +21,36 @@ static void copy_edge(const struct jt_walk *walk, struct jt_edge *to, const stru
     memcpy(to->tracks, from->tracks, tree_of(walk)->track_count * sizeof *to->tracks);
 }
 
-static void mark_edge(const struct jt_walk *walk, struct jt_edge *edge)
+/* The edge has the time that was asked for, and the tallies of the next reading. */
+static void enter_window(struct jt_walk *walk, const struct jt_edge *edge)
 {
-    edge->at_ns = walk->latest_ns;
-    edge->asleep_ns = walk->reader.ticks.latest.asleep_ns;
-    for (size_t i = 0; i < tree_of(walk)->track_count; i++)
-        jt_relay_copy(&walk->reader.relays[i], &edge->tracks[i]);
-}
-
-/* Each of these follows the setting of its edge. */
-static void enter_window(struct jt_walk *walk)
-{
+    copy_edge(walk, &walk->stretch.begin, edge);
+    walk->stretch.begin.at_ns = walk->from_ns;
+    walk->between_readings = edge->at_ns != walk->from_ns;
     walk->phase = IN_WINDOW;
-    walk->from_ns = walk->stretch.begin.at_ns;
-    if (needs_steps(walk))
-        jt_steps_begin(&walk->steps, &walk->stretch.begin);
+    if (walk->has_steps)
+        jt_power_add_step(&walk->power, walk->from_ns);
 }
 
-static void leave_window(struct jt_walk *walk)
+static void leave_window(struct jt_walk *walk, const struct jt_edge *edge)
 {
+    walk->cut_short = walk->to_ns <= edge->at_ns;
+    walk->to_ns = JT_MIN(walk->to_ns, edge->at_ns);
+    copy_edge(walk, &walk->stretch.end, edge);
+    walk->stretch.end.at_ns = walk->to_ns;
+    walk->between_readings |= edge->at_ns != walk->to_ns;
     walk->phase = AFTER_WINDOW;
-    walk->to_ns = walk->stretch.end.at_ns;
-    if (needs_steps(walk))
-        jt_steps_end(&walk->steps, &walk->stretch.end);
+    if (walk->has_steps)
+        jt_power_add_step(&walk->power, walk->to_ns);
 }
 
-/* Until a tick has fixed an edge, it is not known to lie before any given time. */
-static int64_t window_from(const struct jt_walk *walk)
+static const struct jt_edge *latest_edge(struct jt_walk *walk)
 {
-    return walk->phase == BEFORE_WINDOW ? INT64_MAX : walk->from_ns;
-}
-
-static int64_t window_to(const struct jt_walk *walk)
-{
-    return walk->phase == AFTER_WINDOW ? walk->to_ns : INT64_MAX;
+    walk->edge.at_ns = walk->latest_ns;
+    walk->edge.asleep_ns = walk->reader.ticks.latest.asleep_ns;
+    for (size_t i = 0; i < tree_of(walk)->track_count; i++)
+        jt_relay_copy(&walk->reader.relays[i], &walk->edge.tracks[i]);
+    return &walk->edge;
 }
 
 static void note_peaks(struct jt_walk *walk)
@@ -75,67 +65,86 @@ static void note_peaks(struct jt_walk *walk)
     }
 }
 
+static void note_channels(struct jt_walk *walk, int64_t at_ns)
+{
+    for (size_t i = 0; walk->has_powers && i < walk->reader.description.series_count; i++)
+        if (walk->series[i].input)
+            jt_levels_add_tally(&walk->series[i], at_ns, walk->reader.ticks.latest.asleep_ns);
+}
+
+/* Steps that nobody wants only let the series forget their points. */
+static void add_step_if_due(struct jt_walk *walk, int64_t at_ns)
+{
+    bool wanted = walk->phase == IN_WINDOW && (wants(walk, JT_STEP) || walk->options.fractions);
+
+    if (at_ns - walk->power.to_ns >= (wanted ? JT_MAX(walk->options.step_ns, 1) : JT_SECOND / 4))
+        jt_power_add_step(&walk->power, at_ns);
+}
+
 static void take_tick(struct jt_walk *walk)
 {
     const struct jt_ticks *ticks = &walk->reader.ticks;
     int64_t at_ns = walk->latest_ns = JT_MAX(walk->latest_ns, ticks->latest.at_ns);
 
     walk->ticked = true;
+    if (walk->has_steps)
+        jt_power_read(&walk->power);
     if (walk->phase == BEFORE_WINDOW && at_ns >= walk->from_ns) {
-        mark_edge(walk, &walk->stretch.begin);
-        enter_window(walk);
+        enter_window(walk, latest_edge(walk));
+        note_channels(walk, walk->from_ns);
     }
-    if (walk->phase != IN_WINDOW)
+    if (walk->phase == AFTER_WINDOW)
         return;
-    if (ticks->amended)
-        note_peaks(walk);
-    for (size_t i = 0; walk->has_powers && i < walk->reader.description.series_count; i++)
-        if (walk->series[i].input)
-            jt_levels_add_tally(&walk->series[i], at_ns, ticks->latest.asleep_ns);
-    if (walk->has_powers && wants(walk, JT_LEVEL))
-        walk->next_power = 0;
-    if (at_ns >= walk->to_ns && at_ns > walk->from_ns) {
-        walk->cut_short = true;
-        mark_edge(walk, &walk->stretch.end);
-        leave_window(walk);
-    } else if (needs_steps(walk) && at_ns - walk->steps.to_ns >= JT_MAX(walk->options.step_ns, 1)) {
-        jt_steps_add(&walk->steps, at_ns);
+    if (walk->phase == IN_WINDOW) {
+        if (ticks->amended && at_ns <= walk->to_ns)
+            note_peaks(walk);
+        note_channels(walk, JT_MIN(at_ns, walk->to_ns));
+        if (walk->has_powers && wants(walk, JT_LEVEL))
+            walk->next_power = 0;
     }
+    if (walk->phase == IN_WINDOW && at_ns >= walk->to_ns && at_ns > walk->from_ns)
+        leave_window(walk, latest_edge(walk));
+    else if (walk->has_steps)
+        add_step_if_due(walk, at_ns);
 }
 
-static int refuse_window(const struct jt_walk *walk)
+static int refuse_window(const struct jt_walk *walk, int64_t end_ns)
 {
     const struct jt_reader *reader = &walk->reader;
     long long from_ms = walk->options.from_ns / JT_MILLISECOND;
-    long long last_ms = (walk->latest_ns - walk->origin_ns) / JT_MILLISECOND;
+    long long last_ms = (end_ns - walk->origin_ns) / JT_MILLISECOND;
 
     return jt_fail(-ERANGE, "%.400s has no readings from %lld.%03lld s on: %s at %lld.%03lld s",
                    reader->scanner.name, from_ms / 1000, from_ms % 1000,
-                   reader->closed ? "the last before its end is" : "it is cut short",
-                   last_ms / 1000, last_ms % 1000);
+                   reader->closed ? "it ends" : "it is cut short", last_ms / 1000, last_ms % 1000);
 }
 
 static int take_end(struct jt_walk *walk)
 {
     const struct jt_reader *reader = &walk->reader;
-    struct jt_stretch *stretch = &walk->stretch;
+    bool closed = reader->closed &&
+                  (walk->phase == BEFORE_WINDOW || reader->whole.end.at_ns >= walk->from_ns);
+    const struct jt_edge *end = closed ? &reader->whole.end : latest_edge(walk);
 
-    if (walk->phase == BEFORE_WINDOW)
-        return refuse_window(walk);
-    if (walk->phase == AFTER_WINDOW)
-        return 0;
-    if (reader->closed && reader->whole.end.at_ns >= walk->from_ns)
-        copy_edge(walk, &stretch->end, &reader->whole.end);
-    else if (walk->ticked)
-        mark_edge(walk, &stretch->end);
-    else
+    if (!walk->from_start && walk->from_ns >= end->at_ns)
+        return refuse_window(walk, end->at_ns);
+    if (!closed && !walk->ticked)
         return jt_fail(-ENODATA, "%.400s is cut short before its first reading",
                        reader->scanner.name);
+    if (walk->phase == BEFORE_WINDOW)
+        enter_window(walk, end);
+    if (walk->phase == IN_WINDOW) {
+        leave_window(walk, end);
+        walk->cut_short = walk->to_ns < end->at_ns;
+    }
     /* These include the very last readings, which are no tick. */
-    if (reader->closed && walk->from_start)
-        memcpy(stretch->peaks, reader->whole.peaks,
+    if (closed && walk->from_start && !walk->cut_short)
+        memcpy(walk->stretch.peaks, reader->whole.peaks,
                (tree_of(walk)->domain_count + 1) * sizeof(double));
-    leave_window(walk);
+    if (walk->has_steps) {
+        jt_power_read_edge(&walk->power, end);
+        jt_power_finish(&walk->power);
+    }
     return 0;
 }
 
@@ -185,13 +194,25 @@ static struct jt_charge own_charge(struct jt_walk *walk, struct jt_charge charge
     return charge;
 }
 
+static void cut_tracks(struct jt_walk *walk, int64_t at_ns, struct jt_cut *cuts)
+{
+    for (size_t i = 0; i < tree_of(walk)->track_count; i++)
+        cuts[i] = jt_series_cut(&walk->power.tracks[i].series, at_ns, false);
+}
+
+/* Takes a step of the tracks, and returns whether it makes an item. */
 static bool give_step(struct jt_walk *walk, struct jt_item *item)
 {
     struct jt_step *step = &item->step;
-    const double *tracks =
-        jt_steps_take(&walk->steps, &step->from_ns, &step->to_ns, &step->incomplete);
+    const double *tracks = step->joules;
 
-    if (!tracks)
+    if (step->to_ns == walk->from_ns)
+        cut_tracks(walk, step->to_ns, walk->cuts);
+    if (step->to_ns == walk->to_ns) {
+        cut_tracks(walk, step->to_ns, walk->cuts + tree_of(walk)->track_count);
+        walk->has_steps = false;
+    }
+    if (step->to_ns <= JT_MAX(step->from_ns, walk->from_ns))
         return false;
     item->kind = JT_STEP;
     step->from_ns -= walk->origin_ns;
@@ -199,7 +220,7 @@ static bool give_step(struct jt_walk *walk, struct jt_item *item)
     tracks = jt_walk_believed_joules(walk, tracks);
     step->joules =
         sum_domains(walk, walk->options.fractions ? own_joules(walk, step, tracks) : tracks);
-    return true;
+    return wants(walk, JT_STEP);
 }
 
 static bool give_level(const struct jt_walk *walk, size_t series, struct jt_item *item)
@@ -224,8 +245,8 @@ static bool give_power(struct jt_walk *walk, struct jt_item *item)
 
 static bool give_share(struct jt_walk *walk, const struct jt_charge *charge, struct jt_item *item)
 {
-    int64_t from_ns = JT_MAX(charge->from_ns, window_from(walk));
-    int64_t to_ns = JT_MIN(charge->to_ns, window_to(walk));
+    int64_t from_ns = JT_MAX(charge->from_ns, walk->from_ns);
+    int64_t to_ns = JT_MIN(charge->to_ns, walk->to_ns);
     int64_t length_ns = charge->to_ns - charge->from_ns;
 
     if (!wants(walk, JT_SHARE) || charge->region == JT_NO_REGION ||
@@ -255,14 +276,12 @@ static bool give_event(const struct jt_walk *walk, const struct jt_trace_event *
     item->kind = JT_TRACE;
     item->trace = *event;
     item->trace.at_ns -= walk->origin_ns;
-    return wants(walk, JT_TRACE) && event->at_ns >= window_from(walk) &&
-           event->at_ns <= window_to(walk);
+    return wants(walk, JT_TRACE) && event->at_ns >= walk->from_ns && event->at_ns <= walk->to_ns;
 }
 
 static bool take_charge(struct jt_walk *walk, struct jt_charge charge, struct jt_item *item)
 {
-    jt_ledger_limit(walk->ledger, walk->from_start ? INT64_MIN : window_from(walk),
-                    window_to(walk));
+    jt_ledger_limit(walk->ledger, walk->from_start ? INT64_MIN : walk->from_ns, walk->to_ns);
     jt_ledger_charge(walk->ledger, &charge);
     return give_share(walk, &charge, item);
 }
@@ -277,8 +296,7 @@ static bool take(struct jt_walk *walk, enum jt_record_kind kind, const union jt_
         return false;
     case JT_RECORD_LEVEL:
         return jt_levels_add_value(&walk->series[record->level.series], record->level.at_ns,
-                                   record->level.value, window_from(walk), window_to(walk),
-                                   &item->level) &&
+                                   record->level.value, walk->from_ns, walk->to_ns, &item->level) &&
                give_level(walk, record->level.series, item);
     case JT_RECORD_NAME:
         jt_ledger_name(walk->ledger, record->region, &walk->reader.regions[record->region]);
@@ -303,8 +321,8 @@ int jt_walk_next(struct jt_walk *walk, struct jt_item *item)
 
         if (walk->status < 0)
             return walk->status;
-        while (needs_steps(walk) && give_step(walk, item))
-            if (wants(walk, JT_STEP))
+        while (walk->has_steps && jt_power_take(&walk->power, &item->step))
+            if (give_step(walk, item))
                 return 1;
         if (give_power(walk, item))
             return 1;
@@ -372,22 +390,30 @@ static int begin(struct jt_walk *walk)
     walk->wholes = jt_arena_alloc(arena, tree->track_count * sizeof *walk->wholes);
     walk->portions = jt_arena_alloc(arena, tree->track_count * sizeof *walk->portions);
     walk->charge_floats = jt_arena_alloc(arena, 2 * tree->track_count * sizeof(float));
+    walk->cuts = jt_arena_alloc(arena, 2 * tree->track_count * sizeof *walk->cuts);
+    walk->edge.tracks = jt_arena_alloc(arena, tree->track_count * sizeof *walk->edge.tracks);
     walk->ledger = jt_ledger_new(tree);
+    walk->from_start = options->from_ns <= options->begin_ns;
+    /* A portion is worked out step by step, and a window is cut from the series. */
+    walk->has_steps =
+        wants(walk, JT_STEP) || options->fractions || !walk->from_start || options->to_ns;
     if (arena->exhausted || !walk->ledger ||
-        (needs_steps(walk) && !jt_steps_init(&walk->steps, tree, reader->relays, arena)))
+        (walk->has_steps &&
+         !jt_power_init(&walk->power, tree, reader->relays, reader->whole.begin.at_ns, arena)))
         return jt_fail_memory();
     jt_stretch_init(&walk->stretch, tree, stretch_memory);
     walk->latest_ns = reader->description.begin_ns;
     walk->origin_ns = walk->latest_ns - options->begin_ns;
-    walk->from_start = options->from_ns <= options->begin_ns;
-    walk->from_ns = walk->origin_ns + JT_MIN(options->from_ns, JT_TIME_LIMIT);
+    walk->from_ns = walk->from_start ? reader->whole.begin.at_ns
+                                     : walk->origin_ns + JT_MIN(options->from_ns, JT_TIME_LIMIT);
     walk->to_ns =
         options->to_ns ? walk->origin_ns + JT_MIN(options->to_ns, JT_TIME_LIMIT) : INT64_MAX;
     begin_series(walk);
-    if (walk->from_start) {
-        copy_edge(walk, &walk->stretch.begin, &reader->whole.begin);
-        enter_window(walk);
-    }
+    walk->to_ns = JT_MAX(walk->to_ns, walk->from_ns + 1);
+    if (walk->has_steps)
+        jt_power_read_edge(&walk->power, &reader->whole.begin);
+    if (walk->from_start)
+        enter_window(walk, &reader->whole.begin);
     walk->status = 1;
     return 0;
 }
@@ -419,6 +445,7 @@ void jt_walk_close(struct jt_walk *walk)
     if (!walk)
         return;
     jt_ledger_free(walk->ledger);
+    jt_power_free(&walk->power);
     jt_reader_close(&walk->reader);
     jt_arena_free(&walk->arena);
     free(walk);
@@ -427,6 +454,11 @@ void jt_walk_close(struct jt_walk *walk)
 const struct jt_description *jt_walk_description(const struct jt_walk *walk)
 {
     return &walk->reader.description;
+}
+
+void jt_walk_set_resolution(struct jt_walk *walk, int64_t bin_ns)
+{
+    walk->power.resolution_ns = bin_ns;
 }
 
 const struct jt_region_name *jt_walk_region(const struct jt_walk *walk, uint32_t region)

@@ -17,6 +17,7 @@
 #define JT_REPLAY_WALK_H
 
 #include "analysis/axis.h"
+#include "analysis/power.h"
 #include "analysis/replay/fraction.h"
 #include "library/record/recording.h"
 #include "library/result/summary.h"
@@ -30,7 +31,7 @@ enum jt_item_kind {
 
 struct jt_walk_options {
     unsigned wanted;        /* the kinds of item to give; the summary needs none */
-    int64_t from_ns, to_ns; /* the window, which moves to the next readings; to_ns 0 is the end */
+    int64_t from_ns, to_ns; /* the window; to_ns 0 is the end */
     int64_t step_ns;        /* steps are joined until they are this long; 0 for each reading */
 
     /* For a part of a job. */
@@ -39,17 +40,6 @@ struct jt_walk_options {
     const struct jt_fraction *const
         *fractions; /* by track: its part of the sensor, or NULL for all */
     size_t fraction_count;
-};
-
-/*
- * Steps follow one another with no gap. A sensor that updates more slowly has each update spread
- * evenly over the steps since its last one. Where nothing is lost they add up to the summary,
- * within its bound. A remainder can be negative, since its sensors do not update together.
- */
-struct jt_step {
-    int64_t from_ns, to_ns;
-    const double *joules; /* by domain of the tree, then the total; NaN where not measured */
-    bool incomplete;      /* something was not measured, and sums leave it out */
 };
 
 /* A series' value at `to_ns`. */
@@ -72,7 +62,7 @@ struct jt_share {
 struct jt_item {
     enum jt_item_kind kind;
     union {
-        struct jt_step step;
+        struct jt_step step; /* its joules are by domain of the tree, then the total */
         struct jt_level level;
         struct jt_share share;
         struct jt_trace_event trace; /* drops, damage and windows can leave these unpaired */
@@ -88,6 +78,9 @@ const struct jt_description *jt_walk_description(const struct jt_walk *walk);
 
 /* Returns 1 with an item, 0 at the end, or a negative errno value. */
 int jt_walk_next(struct jt_walk *walk, struct jt_item *item);
+
+/* Says that steps are joined into bins this long, so that a counter may beat in single ones. */
+void jt_walk_set_resolution(struct jt_walk *walk, int64_t bin_ns);
 
 /* Known for every region that an item has named, and for its ancestors. Else NULL. */
 const struct jt_region_name *jt_walk_region(const struct jt_walk *walk, uint32_t region);

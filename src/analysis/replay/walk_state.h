@@ -3,7 +3,6 @@
 #define JT_REPLAY_WALK_STATE_H
 
 #include "analysis/replay/levels.h"
-#include "analysis/replay/steps.h"
 #include "analysis/replay/walk.h"
 #include "library/record/reader.h"
 #include "library/result/ledger.h"
@@ -36,8 +35,12 @@ struct jt_walk {
     bool looked_ahead;       /* to learn which wholes are contradicted */
     struct jt_whole *wholes; /* by track */
     struct jt_stretch stretch;
+    struct jt_edge edge; /* room for the latest tick */
 
-    struct jt_steps steps;
+    bool has_steps;
+    struct jt_power power;
+    struct jt_cut *cuts;   /* by track at the window's beginning, and then at its end */
+    bool between_readings; /* an edge of the window is */
     struct jt_level_state *series;
     bool has_powers;
     size_t next_power;                    /* the series to ask for a level before reading on */

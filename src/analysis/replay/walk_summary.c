@@ -4,6 +4,7 @@
 
 #include "library/base/clock.h"
 #include "library/base/error.h"
+#include "library/model/divide.h"
 
 static int sum_up_channels(struct jt_walk *walk, bool whole, unsigned flags)
 {
@@ -29,6 +30,36 @@ static int sum_up_channels(struct jt_walk *walk, bool whole, unsigned flags)
         summary->channel_count++;
     }
     return 0;
+}
+
+/*
+ * The tallies were read after the window's edges, and carried back. The series knows those moments
+ * better, but not which channel to believe. Either figure confines the truth.
+ */
+static void cut_to_window(struct jt_walk *walk)
+{
+    const struct jt_tree *tree = tree_of(walk);
+
+    for (size_t i = 0; i < tree->track_count; i++) {
+        const struct jt_sensor *sensor = walk->power.tracks[i].series.sensor;
+        struct jtap_energy *read = &walk->stretch.tracks[i];
+
+        if (!sensor ||
+            read->flags & (JTAP_FLAG_STUCK | JTAP_FLAG_IMPLAUSIBLE | JTAP_FLAG_CONTRADICTED))
+            continue;
+
+        struct jtap_energy cut =
+            jt_divide_energy(sensor, &walk->cuts[i], &walk->cuts[tree->track_count + i]);
+
+        if (cut.coverage == 1 && !isnan(read->joules) && !(cut.flags & JTAP_FLAG_ESTIMATED))
+            cut.plus_minus =
+                JT_MIN(cut.plus_minus, read->plus_minus + fabs(cut.joules - read->joules));
+        cut.method = read->method;
+        cut.channel = read->channel;
+        cut.flags |= read->flags & (cut.coverage < 1 ? ~0U : JTAP_FLAG_COARSE);
+        *read = cut;
+    }
+    jt_stretch_add_up(&walk->stretch, tree);
 }
 
 /* A peak is of the whole sensor, and so no figure for one who has a part of it. */
@@ -82,6 +113,8 @@ int jt_walk_sum_up(struct jt_walk *walk)
         jt_summary_add_profile(&walk->summary, reader->profile, &walk->arena);
     }
     jt_stretch_evaluate(&walk->stretch, tree, reader->relays);
+    if (walk->between_readings)
+        cut_to_window(walk);
     if (walk->options.fractions)
         take_portions(walk);
     jt_stretch_allow_for(&walk->stretch, tree, walk->summary.excess,

@@ -1,5 +1,7 @@
 #include "library/model/divide.h"
 
+#include "library/model/energy.h"
+
 #include <math.h>
 
 /*
@@ -35,4 +37,26 @@ struct jt_divided jt_divide_alone(const struct jt_cut *begin, const struct jt_cu
     jt_divide(&part, end, end, (struct jt_weight){.before = 1});
     part.plus_minus = JT_MIN(part.plus_minus, JT_MAX(part.joules, limit - part.joules));
     return part;
+}
+
+struct jtap_energy jt_divide_energy(const struct jt_sensor *sensor, const struct jt_cut *begin,
+                                    const struct jt_cut *end)
+{
+    int64_t length_ns = end->at_ns - begin->at_ns, lost_ns = end->lost_ns - begin->lost_ns;
+    struct jt_divided part = jt_divide_alone(begin, end);
+    struct jtap_energy energy = jt_energy_unknown(jt_seconds(length_ns), JTAP_METHOD_NONE);
+
+    energy.flags = (lost_ns > 0 ? JTAP_FLAG_GAP : 0) |
+                   (length_ns < 10 * sensor->period_ns ? JTAP_FLAG_COARSE : 0) |
+                   (sensor->model_error > 0 ? JTAP_FLAG_ESTIMATED : 0);
+    /* A cut's share of a gap is rounded. */
+    if (lost_ns >= length_ns - 1)
+        return energy;
+    energy.joules = part.joules;
+    energy.plus_minus = JT_MAX(part.plus_minus, sensor->model_error * part.joules);
+    energy.watts = part.joules / energy.seconds;
+    energy.coverage = 1 - (double)lost_ns / (double)length_ns;
+    energy.estimated_joules = sensor->model_error > 0 ? part.joules : 0;
+    energy.skew = jt_skew_of(sensor, &energy);
+    return energy;
 }

@@ -40,4 +40,9 @@ void jt_divide(struct jt_divided *part, const struct jt_cut *begin, const struct
 /* The part that has all of one stretch and nothing else. */
 struct jt_divided jt_divide_alone(const struct jt_cut *begin, const struct jt_cut *end);
 
+/* The same as a figure of the series' sensor, but for its method and channel. Unknown if all is a
+ * gap. */
+struct jtap_energy jt_divide_energy(const struct jt_sensor *sensor, const struct jt_cut *begin,
+                                    const struct jt_cut *end);
+
 #endif

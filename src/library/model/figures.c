@@ -136,6 +136,13 @@ void jt_stretch_evaluate(struct jt_stretch *stretch, const struct jt_tree *tree,
 
         jt_witness_parts(&stretch->tracks[i], relays[i].best.sensor, &parts, &stretch->verdicts[i]);
     }
+    jt_stretch_add_up(stretch, tree);
+}
+
+void jt_stretch_add_up(struct jt_stretch *stretch, const struct jt_tree *tree)
+{
+    double seconds = jt_seconds(stretch->end.at_ns - stretch->begin.at_ns);
+
     for (size_t i = 0; i <= tree->domain_count; i++) {
         struct jtap_energy *energy = &stretch->domains[i];
 

@@ -48,6 +48,20 @@ static inline const struct jt_input *jt_relay_input(const struct jt_relay *relay
     return failing && relay->handover_ns ? &relay->fallback : &relay->best;
 }
 
+/* The input that measured a track at an edge, and its tally there. */
+static inline const struct jt_input *jt_edge_input(const struct jt_edge *edge,
+                                                   const struct jt_relay *relays, size_t track,
+                                                   const struct jt_tally **tally)
+{
+    const struct jt_relay *relay = &relays[track];
+    const struct jt_tallies *tallies = &edge->tracks[track];
+    bool relieved =
+        tallies->best.health != JT_LIVE && relay->handover_ns && relay->handover_ns <= edge->at_ns;
+
+    *tally = relieved ? &tallies->fallback : &tallies->best;
+    return relieved ? &relay->fallback : &relay->best;
+}
+
 static inline void jt_relay_copy(const struct jt_relay *relay, struct jt_tallies *tallies)
 {
     if (relay->best.accumulator)
@@ -99,5 +113,8 @@ void jt_stretch_init(struct jt_stretch *stretch, const struct jt_tree *tree, voi
 /* Works out `tracks`, `domains` and `verdicts`. */
 void jt_stretch_evaluate(struct jt_stretch *stretch, const struct jt_tree *tree,
                          const struct jt_relay *relays);
+
+/* Works out `domains` again, after `tracks` have been changed. */
+void jt_stretch_add_up(struct jt_stretch *stretch, const struct jt_tree *tree);
 
 #endif

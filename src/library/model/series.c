@@ -32,13 +32,19 @@ static bool are_adjacent(const struct jt_energy_series *series, const struct jt_
 }
 
 /* A counter rises only at its updates. Samples of power are integrated up to each reading. */
+static inline double seconds_between(const struct jt_energy_series *series,
+                                     const struct jt_point *a, const struct jt_point *b)
+{
+    bool one_update = !series->sensor->power && are_adjacent(series, a, b);
+
+    return jt_seconds((one_update ? series->sensor->period_ns : b->likely_ns - a->likely_ns) + 1);
+}
+
 static double watts_between(const struct jt_energy_series *series, const struct jt_point *a,
                             const struct jt_point *b)
 {
-    bool one_update = !series->sensor->power && are_adjacent(series, a, b);
-    int64_t length_ns = one_update ? series->sensor->period_ns : b->likely_ns - a->likely_ns;
-
-    return JT_MIN((b->joules - a->joules) / jt_seconds(length_ns + 1), series->sensor->max_watts);
+    return JT_MIN((b->joules - a->joules) / seconds_between(series, a, b),
+                  series->sensor->max_watts);
 }
 
 /* ---- Points --------------------------------------------------------------------------------- */
@@ -91,9 +97,10 @@ static void date(const struct jt_energy_series *series, struct jt_point *last,
     int64_t last_width_ns = last->latest_ns - last->earliest_ns;
 
     /* If the last reading was held up, any number of updates may lie between the two. */
-    if (point->latest_ns - point->earliest_ns < last_width_ns && last_width_ns < 2 * period_ns)
-        last->likely_ns =
-            JT_MAX(last->earliest_ns, JT_MIN(middle(point) - period_ns, last->latest_ns));
+    if (point->latest_ns - point->earliest_ns < last_width_ns && last_width_ns < 2 * period_ns &&
+        last->likely_ns > series->final_ns)
+        last->likely_ns = JT_MAX(JT_MAX(last->earliest_ns, series->final_ns + 1),
+                                 JT_MIN(middle(point) - period_ns, last->latest_ns));
 }
 
 static void thin_out(struct jt_energy_series *series)
@@ -112,7 +119,7 @@ static void thin_out(struct jt_energy_series *series)
 }
 
 /* False if memory has run out. */
-static bool make_room(struct jt_energy_series *series)
+__attribute__((noinline)) static bool make_room(struct jt_energy_series *series)
 {
     /* One point before the cursor's still confines the next cut. */
     size_t done = series->cursor - (series->cursor > 0);
@@ -123,7 +130,7 @@ static bool make_room(struct jt_energy_series *series)
         memmove(series->points, series->points + done, series->count * sizeof *series->points);
     }
 
-    size_t wanted = JT_MAX(series->count + series->count / 4, 16);
+    size_t wanted = JT_MAX(2 * series->count, 16);
 
     if (wanted > series->capacity &&
         (series->capacity >= MOST_POINTS ||
@@ -133,61 +140,72 @@ static bool make_room(struct jt_energy_series *series)
     return series->count < series->capacity;
 }
 
-static void append(struct jt_energy_series *series, struct jt_point point)
+/* Completes the point after the last. False if it only shows that the last still holds. */
+static bool follow(struct jt_energy_series *series, const struct jt_sensor *sensor,
+                   const struct jt_tally *tally, struct jt_point *point)
 {
-    point.likely_ns = middle(&point);
-    if (series->count) {
-        const struct jt_point *last = &series->points[series->count - 1];
+    struct jt_point *last = point - 1;
 
-        point.likely_ns = JT_MAX(point.likely_ns, last->likely_ns + 1);
-        series->highest_watts = JT_MAX(series->highest_watts, watts_between(series, last, &point));
-    }
-    series->points[series->count++] = point;
-}
-
-static void follow(struct jt_energy_series *series, const struct jt_sensor *sensor,
-                   const struct jt_tally *tally, struct jt_point point)
-{
-    struct jt_point *last = &series->points[series->count - 1];
-
-    point.joules = last->joules;
-    point.doubt = last->doubt;
-    point.lost_ns = last->lost_ns;
-    if (sensor != series->sensor)
-        bridge(series, &point, tally->until_ns - series->tally.until_ns);
+    point->joules = last->joules;
+    point->doubt = last->doubt;
+    point->lost_ns = last->lost_ns;
+    if (JT_UNLIKELY(sensor != series->sensor))
+        bridge(series, point, tally->until_ns - series->tally.until_ns);
     else
-        measure(series, &point, tally);
-    if (point.joules == last->joules && !point.flags && point.earliest_ns <= last->latest_ns) {
-        last->earliest_ns = JT_MAX(last->earliest_ns, point.earliest_ns);
+        measure(series, point, tally);
+    /* An update may be late. Only after another period does a still counter mean no power. */
+    if (point->joules == last->joules && !point->flags &&
+        point->earliest_ns <= last->latest_ns + (sensor->power ? 0 : sensor->period_ns)) {
+        last->earliest_ns = JT_MAX(last->earliest_ns, JT_MIN(point->earliest_ns, last->latest_ns));
         last->likely_ns = JT_MAX(last->likely_ns, middle(last));
-        return;
+        return false;
     }
-    if (!sensor->power && !point.flags && point.joules > last->joules)
-        date(series, last, &point);
-    append(series, point);
+    if (!sensor->power && !point->flags && point->joules > last->joules)
+        date(series, last, point);
+    point->likely_ns = JT_MAX(middle(point), last->likely_ns + 1);
+    /* Compared so that only a new peak costs a division. */
+    if (point->joules - last->joules > series->highest_watts * seconds_between(series, last, point))
+        series->highest_watts = watts_between(series, last, point);
+    return true;
 }
 
-void jt_series_add(struct jt_energy_series *series, const struct jt_sensor *sensor,
+/* Field by field: copying all of a tally that was just written stalls the processor. */
+static void believe(struct jt_tally *kept, const struct jt_tally *tally)
+{
+    kept->counts = tally->counts;
+    kept->until_ns = tally->until_ns;
+    kept->doubt_joules = tally->doubt_joules;
+    kept->counts_high = tally->counts_high;
+    kept->lost_ns = tally->lost_ns;
+    kept->resets = tally->resets;
+    kept->period_us = tally->period_us;
+}
+
+bool jt_series_add(struct jt_energy_series *series, const struct jt_sensor *sensor,
                    const struct jt_tally *tally)
 {
-    struct jt_point point = {.earliest_ns = tally->until_ns - tally->blur_ns,
-                             .latest_ns = tally->until_ns};
-
-    if (!series->sensor)
+    if (JT_UNLIKELY(!series->sensor))
         series->sensor = sensor;
     series->failing = tally->health != JT_LIVE;
     if (series->failing || (series->count && tally->until_ns <= series->tally.until_ns))
-        return;
+        return false;
     if (JT_UNLIKELY(series->count == series->capacity) && !make_room(series)) {
         series->failing = true;
-        return;
+        return false;
     }
-    if (series->count)
-        follow(series, sensor, tally, point);
-    else
-        append(series, point);
+
+    struct jt_point *point = &series->points[series->count];
+
+    *point = (struct jt_point){.earliest_ns = tally->until_ns - tally->blur_ns,
+                               .latest_ns = tally->until_ns,
+                               .likely_ns = tally->until_ns - tally->blur_ns / 2};
+
+    bool added = !series->count || follow(series, sensor, tally, point);
+
+    series->count += added;
     series->sensor = sensor;
-    series->tally = *tally;
+    believe(&series->tally, tally);
+    return added;
 }
 
 /* ---- Cuts ----------------------------------------------------------------------------------- */
@@ -223,39 +241,16 @@ static double across_edge(const struct jt_energy_series *series, size_t index, i
     return blind;
 }
 
-static void interpolate(const struct jt_energy_series *series, size_t index, bool at_edge,
-                        struct jt_cut *cut)
+void jt_series_extrapolate(const struct jt_energy_series *series, struct jt_cut *cut)
 {
-    const struct jt_point *before = &series->points[index], *after = before + 1;
-    double part =
-        (double)(cut->at_ns - before->likely_ns) / (double)(after->likely_ns - before->likely_ns);
-
-    cut->joules = before->joules + part * (after->joules - before->joules);
-    cut->doubt = before->doubt + part * (after->doubt - before->doubt);
-    cut->lost_ns = before->lost_ns + (int64_t)(part * (double)(after->lost_ns - before->lost_ns));
-    cut->flags = before->flags | after->flags;
-    if (at_edge && !after->flags)
-        cut->joules = clamp(across_edge(series, index, cut->at_ns, cut->joules), before->joules,
-                            after->joules);
-}
-
-static void estimate(const struct jt_energy_series *series, bool at_edge, struct jt_cut *cut)
-{
-    const struct jt_point *first = series->points + series->cursor;
-    const struct jt_point *last = series->points + series->count - 1;
-    bool early = cut->at_ns < first->likely_ns;
-
-    if (!early && series->cursor + 1 < series->count) {
-        interpolate(series, series->cursor, at_edge, cut);
-        return;
-    }
-
-    const struct jt_point *nearest = early ? first : last, *pair = early ? first : last - 1;
-    bool lost =
-        !early && (series->failing || cut->at_ns - last->latest_ns > series->sensor->patience_ns);
-    double watts = lost || series->count == 1 || (early && first == last)
-                       ? gap_watts(series)
-                       : watts_between(series, pair, pair + 1);
+    const struct jt_point *nearest = &series->points[series->cursor];
+    bool early = cut->at_ns < nearest->likely_ns;
+    bool lost = !early &&
+                (series->failing || cut->at_ns - nearest->latest_ns > series->sensor->patience_ns);
+    const struct jt_point *pair =
+        series->cursor + 1 < series->count ? nearest : nearest - (series->count > 1);
+    double watts =
+        lost || series->count == 1 ? gap_watts(series) : watts_between(series, pair, pair + 1);
 
     cut->joules = onward(nearest, watts, cut->at_ns);
     cut->doubt = nearest->doubt;
@@ -325,11 +320,12 @@ struct jt_cut jt_series_cut(struct jt_energy_series *series, int64_t at_ns, bool
     struct jt_cut cut = {.at_ns = at_ns,
                          .max_watts = series->sensor ? series->sensor->max_watts : 0};
 
-    while (series->cursor + 1 < series->count &&
-           series->points[series->cursor + 1].likely_ns <= at_ns)
-        series->cursor++;
     if (series->count) {
-        estimate(series, at_edge, &cut);
+        const struct jt_point *before = jt_series_estimate(series, &cut);
+
+        if (at_edge && before && !before[1].flags)
+            cut.joules = clamp(across_edge(series, series->cursor, at_ns, cut.joules),
+                               before->joules, before[1].joules);
         if (series->was_cut) {
             cut.joules = JT_MAX(cut.joules, last->joules);
             cut.doubt = JT_MAX(cut.doubt, last->doubt);

@@ -38,7 +38,7 @@ struct jt_cut {
  */
 struct jt_energy_series {
     const struct jt_sensor *sensor;
-    struct jt_tally tally; /* the latest that was believed */
+    struct jt_tally tally; /* the counts and times of the latest that was believed */
     bool failing, was_cut;
 
     bool knows_gap_watts; /* if not, a gap counts at the mean power so far */
@@ -46,13 +46,17 @@ struct jt_energy_series {
 
     struct jt_point *points;
     size_t count, capacity;
-    size_t cursor; /* the last point that is not after the latest cut, or 0 */
+    size_t cursor;    /* the last point that is not after the latest cut, or 0 */
+    int64_t final_ns; /* later readings move no date that is before this, or at it */
     double measured_joules, measured_seconds, highest_watts;
     struct jt_cut last_cut, last_edge;
 };
 
-/* The tally may be one that it has seen, or come from another sensor when the last has failed. */
-void jt_series_add(struct jt_energy_series *series, const struct jt_sensor *sensor,
+/*
+ * The tally may be one that it has seen, or come from another sensor when the last has failed.
+ * Returns whether it made a new point.
+ */
+bool jt_series_add(struct jt_energy_series *series, const struct jt_sensor *sensor,
                    const struct jt_tally *tally);
 
 static inline void jt_series_add_relay(struct jt_energy_series *series,
@@ -68,6 +72,42 @@ bool jt_series_is_ready(const struct jt_energy_series *series, int64_t at_ns, in
 
 /* Call it for moments in order. At an edge, power may have changed abruptly. */
 struct jt_cut jt_series_cut(struct jt_energy_series *series, int64_t at_ns, bool at_edge);
+
+/* For jt_series_estimate(), outside its points. */
+void jt_series_extrapolate(const struct jt_energy_series *series, struct jt_cut *cut);
+
+/*
+ * The quick part of a cut, for a series that has points: fills it in at its `at_ns`, with no error
+ * and whatever earlier cuts have guessed. Returns the point before, if it lies between two.
+ */
+static inline const struct jt_point *jt_series_estimate(struct jt_energy_series *series,
+                                                        struct jt_cut *cut)
+{
+    size_t next = series->cursor + 1;
+
+    while (next < series->count && series->points[next].likely_ns <= cut->at_ns)
+        next++;
+    series->cursor = next - 1;
+
+    const struct jt_point *before = &series->points[next - 1];
+
+    if (JT_UNLIKELY(next == series->count || cut->at_ns < before->likely_ns)) {
+        jt_series_extrapolate(series, cut);
+        return NULL;
+    }
+
+    const struct jt_point *after = before + 1;
+    double part =
+        (double)(cut->at_ns - before->likely_ns) / (double)(after->likely_ns - before->likely_ns);
+
+    cut->joules = before->joules + part * (after->joules - before->joules);
+    cut->doubt = before->doubt + part * (after->doubt - before->doubt);
+    cut->lost_ns = before->lost_ns;
+    cut->flags = before->flags | after->flags;
+    if (JT_UNLIKELY(after->flags))
+        cut->lost_ns += (int64_t)(part * (double)(after->lost_ns - before->lost_ns));
+    return before;
+}
 
 /* Leaves it zeroed. */
 void jt_series_free(struct jt_energy_series *series);
