@@ -10,8 +10,8 @@ enum {
     SPARE_STEPS = 4,
 };
 
-bool jt_power_init(struct jt_power *power, const struct jt_tree *tree,
-                   const struct jt_relay *relays, int64_t from_ns, struct jt_arena *arena)
+bool jt_power_init(struct jt_power *power, const struct jt_tree *tree, int64_t from_ns,
+                   struct jt_arena *arena)
 {
     size_t capacity = MOST_STEPS;
 
@@ -19,7 +19,6 @@ bool jt_power_init(struct jt_power *power, const struct jt_tree *tree,
         capacity /= 2;
     *power = (struct jt_power){
         .tree = tree,
-        .relays = relays,
         .tracks = jt_arena_alloc(arena, tree->track_count * sizeof *power->tracks),
         .joules = jt_arena_alloc(arena, tree->track_count * sizeof *power->joules),
         .ends = jt_arena_alloc(arena, capacity * sizeof *power->ends),
@@ -68,23 +67,24 @@ static inline void add_tally(struct jt_power *power, size_t index, const struct 
     }
 }
 
-void jt_power_read(struct jt_power *power)
+void jt_power_read(struct jt_power *power, const struct jt_relay *relays)
 {
     for (size_t i = 0; i < power->tree->track_count; i++) {
         if (!power->tree->tracks[i].needed)
             continue;
 
-        const struct jt_input *input = jt_relay_input(&power->relays[i]);
+        const struct jt_input *input = jt_relay_input(&relays[i]);
 
         add_tally(power, i, input, &input->accumulator->tally);
     }
 }
 
-void jt_power_read_edge(struct jt_power *power, const struct jt_edge *edge)
+void jt_power_read_edge(struct jt_power *power, const struct jt_relay *relays,
+                        const struct jt_edge *edge)
 {
     for (size_t i = 0; i < power->tree->track_count; i++) {
         const struct jt_tally *tally;
-        const struct jt_input *input = jt_edge_input(edge, power->relays, i, &tally);
+        const struct jt_input *input = jt_edge_input(edge, relays, i, &tally);
 
         if (power->tree->tracks[i].needed)
             add_tally(power, i, input, tally);
@@ -158,6 +158,15 @@ bool jt_power_take(struct jt_power *power, struct jt_step *step)
         if (power->tree->tracks[i].needed)
             power->joules[i] = take_joules(&power->tracks[i], step);
     return true;
+}
+
+int64_t jt_power_blur_ns(const struct jt_tree *tree, int64_t interval_ns)
+{
+    double period = 0;
+
+    for (size_t i = 0; i < tree->total.term_count; i++)
+        period = fmax(period, tree->tracks[tree->total.terms[i]].channels[0]->period_seconds);
+    return interval_ns + (int64_t)(fmin(period, 3600) * 1e9);
 }
 
 void jt_power_free(struct jt_power *power)

@@ -16,7 +16,6 @@ struct jt_power_track {
 
 struct jt_power {
     const struct jt_tree *tree;
-    const struct jt_relay *relays;
     struct jt_power_track *tracks;
     double *joules;         /* by track, of the last step that was taken */
     int64_t *ends;          /* the ring */
@@ -38,12 +37,13 @@ struct jt_step {
 };
 
 /* False if memory runs out. The first step begins at `from_ns`. */
-bool jt_power_init(struct jt_power *power, const struct jt_tree *tree,
-                   const struct jt_relay *relays, int64_t from_ns, struct jt_arena *arena);
+bool jt_power_init(struct jt_power *power, const struct jt_tree *tree, int64_t from_ns,
+                   struct jt_arena *arena);
 
 /* These take in tallies: the relays' present ones, or those at an edge. */
-void jt_power_read(struct jt_power *power);
-void jt_power_read_edge(struct jt_power *power, const struct jt_edge *edge);
+void jt_power_read(struct jt_power *power, const struct jt_relay *relays);
+void jt_power_read_edge(struct jt_power *power, const struct jt_relay *relays,
+                        const struct jt_edge *edge);
 
 /* Ends a step, which may be empty. Add at most three before taking all that are ready. */
 void jt_power_add_step(struct jt_power *power, int64_t at_ns);
@@ -53,6 +53,9 @@ void jt_power_finish(struct jt_power *power);
 
 /* Gives the oldest step if it is ready. Its joules are by track, and last until the next. */
 bool jt_power_take(struct jt_power *power, struct jt_step *step);
+
+/* How far from its true time the steps may put some of the total's energy. */
+int64_t jt_power_blur_ns(const struct jt_tree *tree, int64_t interval_ns);
 
 /* Accepts a zeroed one. */
 void jt_power_free(struct jt_power *power);

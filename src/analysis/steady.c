@@ -99,7 +99,7 @@ static void count_updates(struct gate *first, struct gate *last, double period_n
 
 /* Its points rise, with no gap between them. */
 static void date_stretch(const struct jt_energy_series *series, struct jt_point *points,
-                         size_t count, bool first_is_free)
+                         size_t count, bool first_is_free, bool goes_on)
 {
     struct gate gates[JT_STEADY_POINTS + 1], *last = gates + count - 1;
     int64_t zero_ns = points->latest_ns;
@@ -122,6 +122,7 @@ static void date_stretch(const struct jt_energy_series *series, struct jt_point 
     pull_taut(gates, last, first_is_free);
     if ((double)series->sensor->sampling_ns < 1.25 * period_ns) {
         count_updates(gates, last, period_ns);
+        last -= goes_on; /* only the next tells two updates from more power */
         gates->date = first_date;
         last->date = last->latest;
         pull_taut(gates, last, first_is_free);
@@ -159,7 +160,7 @@ size_t jt_steady_dates(struct jt_energy_series *series, size_t count, bool all,
         for (to = from + 1; can_beat && to < end && !to->flags && to->joules > to[-1].joules;)
             to++;
         if (to - from > 1)
-            date_stretch(series, from, (size_t)(to - from), from >= new);
+            date_stretch(series, from, (size_t)(to - from), from >= new, to == end && !all);
         else if (from >= new)
             from->likely_ns = from->latest_ns;
     }

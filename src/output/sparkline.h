@@ -4,8 +4,8 @@
 
 #include "analysis/timeline.h"
 
-/* Enough bins for a timeline that is to become a sparkline. */
-#define JT_SPARKLINE_BINS 512
+/* With fewer there is nothing to draw. */
+#define JT_SPARKLINE_READINGS 6
 
 /*
  * The first strand as block characters, at most `width` of them, with a space where nothing was

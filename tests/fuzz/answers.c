@@ -43,9 +43,9 @@ FUZZ_TARGET(grid)
     }
 
     const struct jt_tariff_period *periods = rate->periods;
-    const struct jt_bill *bill =
-        jt_bill_for(input->arena, &rates, &(struct jtap_energy){.joules = 3.6e6},
-                    (struct jt_consumption){periods->from_ns, {0, 3600 * JT_SECOND}, NULL});
+    const struct jt_bill *bill = jt_bill_for(
+        input->arena, &rates, &(struct jtap_energy){.joules = 3.6e6},
+        (struct jt_consumption){periods->from_ns, {0, 3600 * JT_SECOND}, .power = NULL});
 
     for (size_t i = 0; i < rate->count; i++)
         fuzz_require(periods[i].from_ns < periods[i].to_ns &&

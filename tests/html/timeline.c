@@ -124,7 +124,7 @@ static void follow(struct counter *counter)
     counter->lowest = INFINITY;
     jt_sensor_set_pace(&sensor, interval_ns);
     jt_accumulator_start(&accumulator, JT_SECOND);
-    assert_true(jt_power_init(&power, &tree, &relay, JT_SECOND, &arena));
+    assert_true(jt_power_init(&power, &tree, JT_SECOND, &arena));
     for (int64_t i = 0, at_ns = JT_SECOND; at_ns <= 61 * JT_SECOND; i++, at_ns += interval_ns) {
         double updated = floor((double)at_ns / 1e6 / counter->period_ms) * counter->period_ms / 1e3;
         bool held = counter->held_up_every && i % counter->held_up_every == 3;
@@ -132,7 +132,7 @@ static void follow(struct counter *counter)
                                    at_ns + (held ? 8 * MS : 0), 0, false};
 
         jt_accumulator_add(&accumulator, &sensor, &sample);
-        jt_power_read(&power);
+        jt_power_read(&power, &relay);
         if (i > 0)
             jt_power_add_step(&power, sample.after_ns);
         if (at_ns + interval_ns > 61 * JT_SECOND)
@@ -225,7 +225,7 @@ static void steps_that_make_no_sense_are_ignored(void **state)
 static void a_sparkline_starts_at_zero_and_leaves_gaps_empty(void **state)
 {
     static const double watts[] = {0, 100, 200, 300, NAN, 600, 700, 800};
-    struct jt_timeline timeline = new_timeline(&exact, JT_SPARKLINE_BINS);
+    struct jt_timeline timeline = new_timeline(&exact, 512);
     double highest;
 
     (void)state;

@@ -132,6 +132,14 @@ class Series(CostTest):
         self.make("hosts=a,b seconds=10")
         self.assert_grams(self.carbon(*grid), 10 * (120 * 100 + 220 * 900) / KWH)
 
+    def test_the_time_between_a_jobs_steps_does_not_count(self):
+        self.make("hosts=a step=0 seconds=1", "hosts=a step=1 at=7 seconds=1")
+        for between in 1000, "n/a":
+            carbon = self.carbon(*self.by_second([100, *[between] * 6, 100]))
+            self.assert_grams(carbon, (120 + 220) * 100 / KWH)
+            self.assertAlmostEqual(carbon["grams_per_kwh"], 100, delta=2)
+            self.assertAlmostEqual(carbon["coverage"], 1, delta=0.01)
+
     def test_what_it_does_not_cover_is_said_and_left_out(self):
         self.make("hosts=a seconds=10")
         text, document = self.report(*self.by_second([400, 400, "n/a", "", 400, 400], first=2))
@@ -153,6 +161,32 @@ class Series(CostTest):
         grid = self.series(f"{now - 5400},100\n{now - 1800},200\n{now + 1800},300\n")
         carbon = self.with_json("run", *grid, "true")[1]["cost"]["carbon"]
         self.assertEqual((carbon["grams_per_kwh"], carbon["coverage"]), (200, 1))
+
+    def test_a_live_run_is_weighed_like_its_recording(self):
+        """220 W at 100 g/kWh, then 520 W at 900. A mean over time is a quarter too low."""
+        as_rank = {"SLURM_JOB_ID": self.folder.name, "SLURM_STEP_ID": "0", "SLURM_PROCID": "0"}
+        for output, variables in (
+            ("run.jtap", {}),
+            ("job", {**as_rank, "SLURM_STEP_NUM_TASKS": "1"}),
+        ):
+            self.environment.update(variables)
+            change = int(time.time()) + 3
+            grid = self.series(f"{change - 100},100\n{change},900\n")
+            script = (
+                f"while [ $(date +%s) -lt {change} ]; do sleep 0.02; done; "
+                "echo 400 > $JOULETAP_SYSROOT/watts/cpu0; sleep 1"
+            )
+            command = ["run", "-o", output, *grid, "sh", "-c", script]
+            live = self.with_json(*command, machine="two_sockets")[1]
+            recorded = self.with_json("report", output, *grid)[1]
+            late = (live["total"]["joules"] - 220 * live["seconds"]) / 300 * 520
+            truth = (100 * live["total"]["joules"] + 800 * late) / KWH
+            for carbon in live["cost"]["carbon"], recorded["cost"]["carbon"]:
+                self.assertGreaterEqual(carbon["grams"] + carbon["plus_minus"], truth)
+                self.assertAlmostEqual(carbon["grams"], truth, delta=truth / 8)
+            self.assertAlmostEqual(
+                live["cost"]["carbon"]["grams"] / recorded["cost"]["carbon"]["grams"], 1, delta=0.02
+            )
 
     def test_tables_as_they_come(self):
         self.make("hosts=a seconds=2")

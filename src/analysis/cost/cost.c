@@ -1,109 +1,133 @@
 #include "analysis/cost/cost.h"
 
-#include "library/base/clock.h"
+#include "library/model/divide.h"
 
 #include <math.h>
 
 #define JOULES_PER_KWH 3.6e6
 
-/* Sums over the stretches of a run. A weight is energy, in any unit. */
+/* A series here counts the part of the whole that has been used, which has no highest rate. */
+static const struct jt_sensor of_whole = {
+    .unit = 1e-15, .max_watts = 1e30, .patience_ns = INT64_MAX};
+
+/* Over a tariff's periods, as parts of the whole. */
 struct weighing {
-    double weight, covered_weight;
-    double rate, doubt; /* by weight, and per kWh */
-    int64_t length_ns, covered_ns;
+    double covered;
+    double rate, doubt; /* per kWh */
 };
 
-static const struct jt_tariff_period *first_ending_after(const struct jt_tariff *series, int64_t ns)
+static void add_point(struct jt_energy_series *series, int64_t at_ns, double part)
 {
-    size_t low = 0, high = series->count;
+    uint64_t counts = (uint64_t)(fmin(fmax(part, 0), 1) / of_whole.unit + 0.5);
 
-    while (low < high) {
-        size_t middle = low + (high - low) / 2;
-
-        if (series->periods[middle].to_ns <= ns)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return series->periods + low;
+    jt_series_add(series, &of_whole, &(struct jt_tally){.counts = counts, .until_ns = at_ns});
 }
 
-/* The energy is taken to be even over the stretch. The doubt allows for any other way. */
-static void weigh(struct weighing *sums, const struct jt_tariff *series, int64_t from_ns,
-                  int64_t to_ns, double weight)
+/* A bin's joules, or with `by_time` its seconds. A gap is bridged, as it is in the total. */
+static double amount_in(const struct jt_consumption *usage, size_t bin, double usual_watts,
+                        bool by_time)
 {
-    double mean = 0, least = INFINITY, most = -INFINITY;
-    int64_t covered_ns = 0;
+    const struct jt_axis *axis = &usage->power->axis;
+    double watts =
+        jt_timeline_rate(usage->power, usage->power->strand_count - 1, bin, bin + 1).mean;
 
-    for (const struct jt_tariff_period *period = first_ending_after(series, from_ns);
-         period < series->periods + series->count && period->from_ns < to_ns; period++) {
-        int64_t overlap_ns = JT_MIN(period->to_ns, to_ns) - JT_MAX(period->from_ns, from_ns);
-
-        covered_ns += overlap_ns;
-        mean += period->per_kwh * (double)overlap_ns;
-        least = JT_MIN(least, period->per_kwh);
-        most = JT_MAX(most, period->per_kwh);
-    }
-    sums->weight += weight;
-    sums->length_ns += to_ns - from_ns;
-    sums->covered_ns += covered_ns;
-    if (covered_ns == 0)
-        return;
-    mean /= (double)(to_ns - from_ns);
-    /* What falls outside the series is left out. */
-    if (covered_ns < to_ns - from_ns) {
-        least = JT_MIN(least, 0);
-        most = JT_MAX(most, 0);
-    }
-    sums->covered_weight += weight * (double)covered_ns / (double)(to_ns - from_ns);
-    sums->rate += weight * mean;
-    sums->doubt += weight * JT_MAX(most - mean, mean - least);
+    if (isnan(watts) && usage->pauses)
+        return 0;
+    return (by_time        ? 1
+            : isnan(watts) ? usual_watts
+                           : JT_MAX(watts, 0)) *
+           jt_seconds(jt_axis_overlap(axis, bin, (struct jt_extent){0, axis->length_ns}));
 }
 
-static struct weighing weigh_by_power(const struct jt_tariff *series, struct jt_consumption usage)
+/*
+ * Without the power, it has only its two ends. Its times count from 1970. Returns how much of the
+ * whole the power's blur can have moved across any moment.
+ */
+static double fill_series(struct jt_energy_series *series, const struct jt_consumption *usage,
+                          struct jt_extent time, bool by_time)
 {
-    const struct jt_axis *axis = &usage.power->axis;
-    size_t bins = jt_axis_bins(axis), total = usage.power->strand_count - 1;
-    double usual_watts = jt_timeline_rate(usage.power, total, 0, bins).mean;
-    int64_t begin_ns = usage.zero_unix_ns + axis->from_ns;
+    const struct jt_axis *axis = usage->power ? &usage->power->axis : &(struct jt_axis){0};
+    size_t bins = jt_axis_bins(axis);
+    struct jt_rate watts =
+        bins ? jt_timeline_rate(usage->power, usage->power->strand_count - 1, 0, bins)
+             : (struct jt_rate){0};
+    double whole = 0, used = 0;
+
+    for (size_t bin = 0; bin < bins; bin++)
+        whole += amount_in(usage, bin, watts.mean, by_time);
+    add_point(series, time.from_ns, 0);
+    for (size_t bin = 0; whole > 0 && bin + 1 < bins; bin++) {
+        int64_t at_ns =
+            usage->zero_unix_ns + axis->from_ns + (int64_t)(bin + 1) * jt_axis_bin_ns(axis);
+
+        used += amount_in(usage, bin, watts.mean, by_time);
+        if (at_ns < time.to_ns)
+            add_point(series, at_ns, used / whole);
+    }
+    add_point(series, time.to_ns, 1);
+    return whole > 0 ? watts.peak * jt_seconds(usage->blur_ns) / whole : 0;
+}
+
+/* Each period is a part. A cut's error counts as far as the rate changes there. */
+static struct weighing weigh(const struct jt_tariff *tariff, const struct jt_consumption *usage,
+                             struct jt_extent time, bool by_time)
+{
+    struct jt_energy_series series = {0};
+    double moved = fill_series(&series, usage, time, by_time);
+    double least = INFINITY, most = -INFINITY, before = 0;
+    struct jt_cut end = jt_series_cut(&series, time.from_ns, false);
     struct weighing sums = {0};
 
-    for (size_t bin = 0; bin < bins; bin++) {
-        int64_t from_ns = (int64_t)bin * jt_axis_bin_ns(axis);
-        int64_t to_ns = JT_MIN(from_ns + jt_axis_bin_ns(axis), axis->length_ns);
-        double watts = jt_timeline_rate(usage.power, total, bin, bin + 1).mean;
+    for (const struct jt_tariff_period *period = tariff->periods; end.at_ns < time.to_ns;) {
+        while (period < tariff->periods + tariff->count && period->to_ns <= end.at_ns)
+            period++;
 
-        weigh(&sums, series, begin_ns + from_ns, begin_ns + to_ns,
-              (isnan(watts) ? usual_watts : JT_MAX(watts, 0)) * jt_seconds(to_ns - from_ns));
+        bool any = period < tariff->periods + tariff->count,
+             covers = any && period->from_ns <= end.at_ns;
+        int64_t to_ns = covers ? period->to_ns : any ? period->from_ns : time.to_ns;
+        double rate = covers ? period->per_kwh : 0; /* what has no rate is left out */
+        const struct jt_cut begin = end;
+
+        end = jt_series_cut(&series, JT_MIN(to_ns, time.to_ns), false);
+
+        double part = jt_divide_alone(&begin, &end).joules;
+
+        sums.covered += covers ? part : 0;
+        sums.rate += rate * part;
+        if (begin.at_ns > time.from_ns)
+            sums.doubt += fabs(rate - before) * (begin.error + moved);
+        before = rate;
+        least = JT_MIN(least, rate);
+        most = JT_MAX(most, rate);
     }
+    sums.doubt = fmin(sums.doubt, fmax(fmax(most - sums.rate, sums.rate - least), 0));
+    jt_series_free(&series);
     return sums;
 }
 
 static struct jt_bill_item apply(const struct jt_tariff *rate, const struct jt_bill *cost,
-                                 struct jt_consumption usage)
+                                 const struct jt_consumption *usage)
 {
     struct jt_bill_item item = {jt_amount_times(cost->kwh, rate->per_kwh), rate->per_kwh,
                                 isnan(rate->per_kwh) ? NAN : 1};
-    struct weighing sums = {0};
+    struct jt_extent time = {cost->from_unix_ns, JT_MAX(cost->to_unix_ns, cost->from_unix_ns + 1)};
 
     if (!rate->path)
         return item;
-    if (usage.power && jt_axis_bins(&usage.power->axis) > 0)
-        sums = weigh_by_power(rate, usage);
-    if (!(sums.weight > 0)) {
-        sums = (struct weighing){0};
-        weigh(&sums, rate, cost->from_unix_ns, JT_MAX(cost->to_unix_ns, cost->from_unix_ns + 1), 1);
-    }
-    item.coverage = (double)sums.covered_ns / (double)sums.length_ns;
-    if (sums.covered_ns == 0)
+    /* All of it must come to exactly 1. */
+    item.coverage = round(1e9 * weigh(rate, usage, time, true).covered) / 1e9;
+    if (item.coverage == 0)
         return item;
-    item.per_kwh = sums.rate / sums.covered_weight;
-    item.amount = jt_amount_times(cost->kwh, sums.rate / sums.weight);
-    item.amount.plus_minus += jt_amount_high(cost->kwh) * sums.doubt / sums.weight;
+
+    struct weighing sums = weigh(rate, usage, time, false);
+
+    item.per_kwh = sums.rate / sums.covered;
+    item.amount = jt_amount_times(cost->kwh, sums.rate);
+    item.amount.plus_minus += jt_amount_high(cost->kwh) * sums.doubt;
     /* The doubt about the rate takes only from the least kWh, at the lower end. */
     if (cost->flags & JTAP_FLAG_ESTIMATED && sums.rate >= sums.doubt)
         item.amount.skew = item.amount.plus_minus - item.amount.value +
-                           jt_amount_low(cost->kwh) * (sums.rate - sums.doubt) / sums.weight;
+                           jt_amount_low(cost->kwh) * (sums.rate - sums.doubt);
     else
         item.amount.skew = 0;
     return item;
@@ -138,8 +162,8 @@ const struct jt_bill *jt_bill_for(struct jt_arena *arena, const struct jt_rates 
                              .from_unix_ns = usage.zero_unix_ns + usage.time.from_ns,
                              .to_unix_ns = usage.zero_unix_ns + usage.time.to_ns,
                              .flags = energy->flags};
-    cost->money = apply(&rates->price, cost, usage);
-    cost->grams = apply(&rates->intensity, cost, usage);
+    cost->money = apply(&rates->price, cost, &usage);
+    cost->grams = apply(&rates->intensity, cost, &usage);
     return cost;
 }
 

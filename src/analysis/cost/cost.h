@@ -43,6 +43,8 @@ struct jt_consumption {
     int64_t zero_unix_ns;
     struct jt_extent time;
     const struct jt_timeline *power; /* on the same clock, with the total last; or NULL */
+    int64_t blur_ns;                 /* how far its times may be off */
+    bool pauses;                     /* where it is not known, nothing ran */
 };
 
 /* The kWh at one rate. */
@@ -63,6 +65,12 @@ struct jt_bill {
 /* NULL if `rates` is, or if memory runs out. Takes the joules, their bound and their flags. */
 const struct jt_bill *jt_bill_for(struct jt_arena *arena, const struct jt_rates *rates,
                                   const struct jtap_energy *energy, struct jt_consumption usage);
+
+/* Whether the cost depends on when the energy was used. Accepts NULL. */
+static inline bool jt_rates_vary(const struct jt_rates *rates)
+{
+    return rates && (rates->price.path || rates->intensity.path);
+}
 
 /* The `seconds` that have just ended. */
 struct jt_consumption jt_usage_until_now(double seconds);

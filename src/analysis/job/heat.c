@@ -124,6 +124,8 @@ int jt_heat_add(struct jt_heat *heat, size_t node, struct jt_walk *walk)
     struct jt_item item;
     int status = stacked && layers ? 1 : jt_fail_memory();
 
+    heat->blur_ns =
+        JT_MAX(heat->blur_ns, jt_power_blur_ns(tree, jt_walk_description(walk)->interval_ns));
     if (stacked && layers) {
         jt_choose_stack(tree, stacked);
         for (size_t i = 0; i < count; i++)

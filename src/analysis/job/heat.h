@@ -18,6 +18,7 @@ struct jt_heat {
     struct jt_axis axis; /* of the cells */
     size_t row_count, nodes_per_row;
     struct jt_heat_cell *cells; /* row by row */
+    int64_t blur_ns;            /* the most that jt_power_blur_ns() gives for a node */
 
     /* Private. */
     struct jt_axis fine;

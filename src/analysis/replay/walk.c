@@ -88,7 +88,7 @@ static void take_tick(struct jt_walk *walk)
 
     walk->ticked = true;
     if (walk->has_steps)
-        jt_power_read(&walk->power);
+        jt_power_read(&walk->power, walk->reader.relays);
     if (walk->phase == BEFORE_WINDOW && at_ns >= walk->from_ns) {
         enter_window(walk, latest_edge(walk));
         note_channels(walk, walk->from_ns);
@@ -142,7 +142,7 @@ static int take_end(struct jt_walk *walk)
         memcpy(walk->stretch.peaks, reader->whole.peaks,
                (tree_of(walk)->domain_count + 1) * sizeof(double));
     if (walk->has_steps) {
-        jt_power_read_edge(&walk->power, end);
+        jt_power_read_edge(&walk->power, reader->relays, end);
         jt_power_finish(&walk->power);
     }
     return 0;
@@ -398,8 +398,7 @@ static int begin(struct jt_walk *walk)
     walk->has_steps =
         wants(walk, JT_STEP) || options->fractions || !walk->from_start || options->to_ns;
     if (arena->exhausted || !walk->ledger ||
-        (walk->has_steps &&
-         !jt_power_init(&walk->power, tree, reader->relays, reader->whole.begin.at_ns, arena)))
+        (walk->has_steps && !jt_power_init(&walk->power, tree, reader->whole.begin.at_ns, arena)))
         return jt_fail_memory();
     jt_stretch_init(&walk->stretch, tree, stretch_memory);
     walk->latest_ns = reader->description.begin_ns;
@@ -411,7 +410,7 @@ static int begin(struct jt_walk *walk)
     begin_series(walk);
     walk->to_ns = JT_MAX(walk->to_ns, walk->from_ns + 1);
     if (walk->has_steps)
-        jt_power_read_edge(&walk->power, &reader->whole.begin);
+        jt_power_read_edge(&walk->power, reader->relays, &reader->whole.begin);
     if (walk->from_start)
         enter_window(walk, &reader->whole.begin);
     walk->status = 1;

@@ -31,16 +31,15 @@ struct jt_walk {
     enum phase phase;
     int status; /* 1 while there is more to read */
     int64_t latest_ns;
-    bool ticked, cut_short;
+    bool ticked, cut_short, has_steps;
+    bool between_readings;   /* an edge of the window is */
     bool looked_ahead;       /* to learn which wholes are contradicted */
     struct jt_whole *wholes; /* by track */
     struct jt_stretch stretch;
     struct jt_edge edge; /* room for the latest tick */
 
-    bool has_steps;
     struct jt_power power;
-    struct jt_cut *cuts;   /* by track at the window's beginning, and then at its end */
-    bool between_readings; /* an edge of the window is */
+    struct jt_cut *cuts; /* by track at the window's beginning, and then at its end */
     struct jt_level_state *series;
     bool has_powers;
     size_t next_power;                    /* the series to ask for a level before reading on */

@@ -71,8 +71,7 @@ static int parse_overlay(const struct jt_call *call, struct jt_overlay *overlay)
 
 static bool needs_history(const struct report *report)
 {
-    return report->html.stream ||
-           (report->rates && (report->rates->price.path || report->rates->intensity.path));
+    return report->html.stream || jt_rates_vary(report->rates);
 }
 
 static int prepare(struct report *report)
@@ -185,10 +184,14 @@ static const struct jt_bill *cost_of(struct report *report)
     /* With a log, the total need not be the one whose power was recorded. */
     bool has_power = needs_history(report) && !report->overlay.log;
     struct jt_consumption usage = {report->job.begin_unix_ns, report->job.time,
-                                   has_power ? &report->history.stack : NULL};
+                                   has_power ? &report->history.stack : NULL, report->heat.blur_ns,
+                                   .pauses = !report->walk};
 
     if (report->walk) {
-        usage.zero_unix_ns = jt_walk_description(report->walk)->begin_unix_ns;
+        const struct jt_description *run = jt_walk_description(report->walk);
+
+        usage.zero_unix_ns = run->begin_unix_ns;
+        usage.blur_ns = jt_power_blur_ns(&run->tree, run->interval_ns);
         usage.time = jt_walk_window(report->walk);
     }
     return jt_bill_for(&report->call->arena, report->rates, &report->summary->total.energy, usage);

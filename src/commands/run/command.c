@@ -10,7 +10,7 @@
 #include "commands/common/region_options.h"
 #include "commands/common/share.h"
 #include "commands/common/targets.h"
-#include "commands/run/pulse.h"
+#include "commands/run/live_power.h"
 #include "commands/run/rank.h"
 #include "library/base/error.h"
 #include "library/meter/observer.h"
@@ -18,6 +18,7 @@
 #include "library/shm/segment.h"
 #include "output/destination.h"
 #include "output/formats.h"
+#include "output/sparkline.h"
 
 #include <errno.h>
 #include <stdlib.h>
@@ -41,10 +42,15 @@ struct run {
     struct jt_target target;
     struct jtap_meter *meter;
     struct jt_session *session;
-    struct jt_pulse pulse;
+    struct jt_live_power power;
     struct jt_tracker *tracker;
     int signal; /* that ended the command */
 };
+
+static bool shows_sparkline(const struct run *run)
+{
+    return isatty(STDERR_FILENO) && jt_page_for(STDERR_FILENO, NULL, &run->call->arena).unicode;
+}
 
 /*
  * Lets meters inside the command share our readings. They work without, so its lack is not fatal.
@@ -123,7 +129,8 @@ static int begin_measuring(struct run *run, struct jt_meter_config *config)
     run->session = jt_session_begin(run->meter, &session);
     if (!run->session)
         return -errno;
-    jt_pulse_start(&run->pulse, run->meter, STDERR_FILENO, &call->arena);
+    if (shows_sparkline(run) || jt_rates_vary(run->rates))
+        jt_live_power_start(&run->power, run->meter, &call->arena);
     return 0;
 }
 
@@ -197,12 +204,12 @@ static int report(struct run *run, const struct jt_summary *summary)
     if (jt_launch_is_parallel(&run->launch))
         tell_of_other_ranks(run, &shown);
 
-    const struct jt_timeline *power = jt_pulse_stop(&run->pulse);
-
     if (run->json.stream)
         jt_summary_json(run->json.stream, &shown);
-    /* It was drawn from a sensor that is not believed. */
-    shown.power = shown.total.energy.flags & JTAP_FLAG_CONTRADICTED ? NULL : power;
+    /* A contradicted total's power is from a sensor that is not believed. */
+    if (shows_sparkline(run) && run->power.readings >= JT_SPARKLINE_READINGS &&
+        !(shown.total.energy.flags & JTAP_FLAG_CONTRADICTED))
+        shown.power = &run->power.timeline;
 
     /* The file first: a terminal can stall, and a batch system's SIGKILL does not wait. */
     int saved = jt_destination_commit(&run->json);
@@ -259,7 +266,7 @@ static int stop_measuring(struct run *run)
         summary->attribution = jt_tracker_settle(run->tracker, summary->total.energy.joules);
     if (status == 0)
         summary->cost = jt_bill_for(&run->call->arena, run->rates, &summary->total.energy,
-                                    jt_usage_until_now(summary->seconds));
+                                    jt_live_consumption(&run->power, summary->seconds));
     if (status == 0 && run->extension)
         status = run->extension->finish(run->extension->node.context);
     if (status == 0 && run->extension)
@@ -326,7 +333,7 @@ int jt_run_extended(struct jt_call *call, const struct jt_run_extension *extensi
         status = prepare(&run, &config);
     if (status == 0)
         status = measure(&run);
-    jt_pulse_stop(&run.pulse);
+    jt_live_power_stop(&run.power);
     jt_session_free(run.session);
     jt_tracker_free(run.tracker);
     if (extension)

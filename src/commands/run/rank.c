@@ -7,6 +7,7 @@
 #include "commands/common/region_options.h"
 #include "commands/common/targets.h"
 #include "commands/run/keeper_process.h"
+#include "commands/run/live_power.h"
 #include "library/base/error.h"
 #include "library/base/text.h"
 #include "library/meter/observer.h"
@@ -29,6 +30,7 @@ struct rank {
     const struct jt_run_extension *extension;   /* or NULL */
     struct jt_run_file files[1 + JT_RUN_FILES]; /* that are asked for */
     size_t file_count;
+    struct jt_live_power power; /* in the keeper, for a series of rates */
 };
 
 /* ---- The node's result, in its keeper ------------------------------------------------------- */
@@ -145,7 +147,7 @@ static int show(const struct rank *rank, const struct jt_node_result *result)
 
 static int present(void *context, const struct jt_node_result *measured)
 {
-    const struct rank *rank = context;
+    struct rank *rank = context;
     struct jt_node_result result = *measured;
     struct jt_summary summary = *measured->summary;
     struct jt_recorded recorded;
@@ -154,7 +156,7 @@ static int present(void *context, const struct jt_node_result *measured)
     if (result.cut)
         summary.total.energy.flags |= JTAP_FLAG_PARTIAL;
     summary.cost = jt_bill_for(&rank->call->arena, rank->rates, &summary.total.energy,
-                               jt_usage_until_now(summary.seconds));
+                               jt_live_consumption(&rank->power, summary.seconds));
     result.summary = &summary;
 
     /* JSON does not wait for a recording that stalls. */
@@ -170,7 +172,7 @@ static int present(void *context, const struct jt_node_result *measured)
 
 static int check(void *context, struct jtap_meter *meter)
 {
-    const struct rank *rank = context;
+    struct rank *rank = context;
     int status = jt_call_check_domains(rank->call, jt_meter_tree(meter));
 
     for (size_t i = 0; status == 0 && i < rank->file_count; i++) {
@@ -184,7 +186,14 @@ static int check(void *context, struct jtap_meter *meter)
                                    file->kind, jt_call_if_refused(rank->call)));
         jt_destination_discard(&out);
     }
+    if (status == 0 && jt_rates_vary(rank->rates))
+        jt_live_power_start(&rank->power, meter, &rank->call->arena);
     return status;
+}
+
+static void end_session(void *rank)
+{
+    jt_live_power_stop(&((struct rank *)rank)->power);
 }
 
 /* ---- The wrapper ---------------------------------------------------------------------------- */
@@ -252,6 +261,7 @@ static int join(struct rank *rank, struct jt_member_config *joining, struct jt_m
     joining->node.wrapped = true;
     joining->node.check = check;
     joining->node.present = present;
+    joining->node.end = end_session;
     joining->node.context = rank;
     joining->node.extension = extension ? &extension->node : NULL;
     joining->attachment = extension ? extension->attachment : -1;

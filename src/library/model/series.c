@@ -320,7 +320,7 @@ struct jt_cut jt_series_cut(struct jt_energy_series *series, int64_t at_ns, bool
     struct jt_cut cut = {.at_ns = at_ns,
                          .max_watts = series->sensor ? series->sensor->max_watts : 0};
 
-    if (series->count) {
+    if (series->sensor && series->count) {
         const struct jt_point *before = jt_series_estimate(series, &cut);
 
         if (at_edge && before && !before[1].flags)

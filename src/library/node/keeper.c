@@ -277,6 +277,8 @@ static void free_session(struct keeper *keeper)
     keeper->session = NULL;
     if (extension)
         extension->end(extension->context);
+    if (keeper->config.end)
+        keeper->config.end(keeper->config.context);
 }
 
 static int begin_session(struct keeper *keeper)

@@ -40,9 +40,10 @@ struct jt_node_config {
      */
     bool in_step;
     bool borrows_segment; /* from a run whose own keeper, if any, has counted the ranks and GPUs */
-    /* These may be NULL. The first can refuse a meter; the second shows a result. */
+    /* These may be NULL: they refuse a meter, show a result, and follow each session. */
     int (*check)(void *context, struct jtap_meter *meter);
     int (*present)(void *context, const struct jt_node_result *result);
+    void (*end)(void *context);
     void *context;
     const struct jt_node_extension *extension;
 };

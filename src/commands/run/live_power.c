@@ -1,0 +1,81 @@
+#include "commands/run/live_power.h"
+
+#define DISTINCT_NS (20 * JT_MILLISECOND)
+
+enum {
+    BINS = 2048
+};
+
+static void take_steps(struct jt_live_power *live)
+{
+    for (struct jt_step step; jt_power_take(&live->power, &step);) {
+        double joules = jt_domain_joules(&live->power.tree->total, step.joules);
+
+        jt_timeline_add(&live->timeline, step.from_ns - live->start_ns, step.to_ns - live->start_ns,
+                        &joules);
+    }
+}
+
+static void observe(void *context, const struct jt_batch *batch)
+{
+    struct jt_live_power *live = context;
+
+    jt_power_read(&live->power, batch->relays);
+    if (batch->after_ns > live->power.to_ns)
+        jt_power_add_step(&live->power, batch->after_ns);
+    take_steps(live);
+    if (batch->after_ns - live->counted_ns >= DISTINCT_NS) {
+        live->counted_ns = batch->after_ns;
+        live->readings++;
+    }
+}
+
+static void look_first(void *context, const struct jt_relay *relays, int64_t now_ns)
+{
+    struct jt_live_power *live = context;
+
+    observe(live, &(struct jt_batch){.after_ns = now_ns, .relays = relays});
+}
+
+void jt_live_power_start(struct jt_live_power *live, struct jtap_meter *meter,
+                         struct jt_arena *arena)
+{
+    static const struct jt_strand only = {0};
+    const struct jt_tree *tree = jt_meter_tree(meter);
+
+    *live = (struct jt_live_power){.start_ns = jt_now(jt_meter_clock(meter)),
+                                   .start_unix_ns = jt_clock_read(CLOCK_REALTIME),
+                                   .blur_ns = jt_power_blur_ns(tree, jt_meter_interval_ns(meter))};
+    if (!jt_power_init(&live->power, tree, live->start_ns, arena) ||
+        !jt_timeline_init(&live->timeline, arena, &only, 1, BINS))
+        return;
+    live->meter = meter;
+    live->observer = (struct jt_observer){.observe = observe, .context = live};
+    jt_meter_look(meter, look_first, live);
+    jt_meter_observe(meter, &live->observer);
+}
+
+void jt_live_power_stop(struct jt_live_power *live)
+{
+    if (!live->meter)
+        return;
+    jt_meter_unobserve(live->meter, &live->observer);
+    live->meter = NULL;
+    jt_power_finish(&live->power);
+    take_steps(live);
+    jt_power_free(&live->power);
+}
+
+struct jt_consumption jt_live_consumption(struct jt_live_power *live, double seconds)
+{
+    const struct jt_axis *axis = &live->timeline.axis;
+
+    jt_live_power_stop(live);
+    if (axis->length_ns == 0)
+        return jt_usage_until_now(seconds);
+    return (struct jt_consumption){live->start_unix_ns,
+                                   {axis->from_ns, axis->from_ns + axis->length_ns},
+                                   &live->timeline,
+                                   live->blur_ns,
+                                   false};
+}

@@ -1,0 +1,30 @@
+/* The total's power over time while a command runs, for the sparkline and for a series of rates. */
+#ifndef JT_RUN_LIVE_POWER_H
+#define JT_RUN_LIVE_POWER_H
+
+#include "analysis/cost/cost.h"
+#include "analysis/power.h"
+#include "library/meter/observer.h"
+
+/* Must not move while it runs. A zeroed one is stopped. */
+struct jt_live_power {
+    struct jtap_meter *meter;
+    struct jt_observer observer;
+    struct jt_power power;
+    struct jt_timeline timeline; /* its times count from the start */
+    int64_t start_ns, start_unix_ns, blur_ns;
+    int64_t counted_ns;
+    uint64_t readings; /* not counting those within 20 ms of another, as at a run's edges */
+};
+
+/* If memory runs out, it stays stopped. */
+void jt_live_power_start(struct jt_live_power *live, struct jtap_meter *meter,
+                         struct jt_arena *arena);
+
+/* Before the meter closes. May be called again. */
+void jt_live_power_stop(struct jt_live_power *live);
+
+/* Stops it, and tells when the energy of the run that has just ended was used. */
+struct jt_consumption jt_live_consumption(struct jt_live_power *live, double seconds);
+
+#endif
