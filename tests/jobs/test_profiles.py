@@ -4,10 +4,11 @@ import csv
 import io
 import os
 import signal
+import time
 
 from hosts import Hosts
 from ranks import SOCKETS, RankTest, quieten
-from support import BUILD, by_name
+from support import BUILD, by_name, wait_for
 
 PROGRAM = BUILD / "tests/profile/profiled_program"
 CPUS = SOCKETS[:2]
@@ -79,6 +80,19 @@ class OneNode(ProfileTest):
             self.assertIn(f";main;{name} ", (self.folder / "stacks").read_text())
         self.assertEqual(self.report()["functions"], document["functions"])
 
+    def test_ranks_that_run_at_once_share_that_time(self):
+        host = self.on_machine("two_sockets")
+        ranks = [self.join(self.slurm(i), "--json", "r.json", *working("hot")) for i in (0, 1)]
+        truth = -host.joules(*CPUS)
+        self.work(*ranks)
+        truth += host.joules(*CPUS)
+        time.sleep(0.5)  # energy that neither is to get
+        for rank in ranks:
+            self.end(rank)
+        hot = by_name(self.load("r.json")["functions"])["hot"]
+        self.assertAlmostEqual(hot["cpu_seconds"], 1, delta=0.3)
+        self.assertTrue(65 * hot["cpu_seconds"] < hot["joules"] < 1.05 * truth, (hot, truth))
+
     def test_a_killed_rank_keeps_its_energy_without_names(self):
         host = self.on_machine("two_sockets")
         ranks = [self.join(self.slurm(i), "--json", "r.json", *working("hot")) for i in (0, 1)]
@@ -89,6 +103,23 @@ class OneNode(ProfileTest):
         self.assertIn("1 of 2 on n1 vanished", self.end(ranks[1]))
         for name in "hot", "[unnamed]":
             self.assert_draws(by_name(self.load("r.json")["functions"])[name], 150)
+
+    def test_a_second_keeper_goes_on_with_the_samples(self):
+        host = self.on_machine("two_sockets")
+        ranks = [self.join(self.slurm(i), "-o", "job", *working("hot")) for i in (0, 1)]
+        self.work(ranks[0])
+        signal.pidfd_send_signal(self.keeper_of(ranks[0]), signal.SIGKILL)
+        wait_for(lambda: len(self.recordings()) == 2)
+        time.sleep(0.2)  # for the other rank to find that keeper too
+        self.work(ranks[1])
+        quieten(host)
+        for rank in ranks:
+            print(0, file=rank.stdin, flush=True)
+        for rank in ranks:
+            self.assertEqual(self.finish(rank).returncode, 0)
+        document = self.report()
+        self.assert_draws(by_name(document["functions"])["hot"], 150)
+        self.assertIn("partial", document["profile"]["flags"])
 
     def test_ranks_that_cannot_meet_count_the_machine_once(self):
         """Here for their rates, as it would be for their containers."""
@@ -131,7 +162,8 @@ class SeveralNodes(ProfileTest):
         document = self.report()
         functions = by_name(document["functions"])
         self.assert_adds_up(document, truth)
-        self.assertEqual(len(functions), len(document["functions"]))
+        keys = [(function["name"], function["module"]) for function in document["functions"]]
+        self.assertEqual(len(keys), len(set(keys)))
         self.assert_draws(functions["cool"], 50)
         own = [by_name(self.load(f"r.{host.name}.json")["functions"])["hot"] for host in hosts]
         for function in own:

@@ -47,7 +47,21 @@ def check(cluster):
     assert "srun -N2 jouletap run -o job -- true" in mistake, mistake
 
 
+def check_profile(cluster):
+    """Each of four ranks spins for 0.5 s, on nodes whose CPUs then draw 150 W."""
+    program = f"{cluster.build}/tests/profile/profiled_program"
+    jouletap = f"{cluster.build}/jouletap"
+    cluster.run("srun", "-N2", "-n4", jouletap, "profile", "-o", "profiled", "--", program, "hot")
+    job = json.loads(cluster.run(jouletap, "report", "profiled", "--json", "-").stdout)
+    (hot,) = (function for function in job["functions"] if function["name"] == "hot")
+    assert abs(hot["cpu_seconds"] - 2) < 0.6, hot
+    assert abs(hot["watts"] - 150) < 15, hot
+    truth = 150 * sum(node["seconds"] for node in job["nodes"])
+    assert truth / 4 < hot["joules"] <= job["profile"]["joules"] < 1.02 * truth, (hot, truth)
+
+
 isolate()
 with Cluster(sys.argv[1], ["two_sockets"] * 2) as started:
     check(started)
+    check_profile(started)
 print("srun on two nodes: ok")
