@@ -4,6 +4,7 @@
 #include "analysis/overlay/overlay_regions.h"
 #include "library/base/clock.h"
 #include "library/base/error.h"
+#include "library/model/divide.h"
 #include "library/model/energy.h"
 
 enum {
@@ -19,7 +20,7 @@ struct layer {
     const struct jt_tree *tree;
     struct jt_alignment place;
     struct jt_extent window;
-    struct jt_replay *replays;
+    struct jt_log_series *logs; /* by track */
     size_t open_count;
     struct jt_stretch stretch;
     size_t *shown; /* the log's domains that join the summary, as for jt_domain_at() */
@@ -54,10 +55,10 @@ static int place_log(struct layer *layer)
     return status;
 }
 
-static void close_replays(struct layer *layer)
+static void close_logs(struct layer *layer)
 {
     while (layer->open_count)
-        jt_reader_close(&layer->replays[--layer->open_count].reader);
+        jt_log_series_close(&layer->logs[--layer->open_count]);
 }
 
 /* A track's figure over the whole log. */
@@ -70,14 +71,17 @@ static const struct jtap_energy *own_energy(const struct layer *layer, size_t tr
     return &layer->own->total.energy;
 }
 
-static int open_replays(struct layer *layer)
+static int open_logs(struct layer *layer)
 {
     int status = 0;
 
-    close_replays(layer);
-    for (size_t i = 0; status == 0 && i < layer->tree->track_count; i++)
-        status = jt_replay_open(&layer->replays[layer->open_count++], layer->overlay->log, i,
-                                own_energy(layer, i), layer->place.begin_ns, layer->place.blur_ns);
+    close_logs(layer);
+    for (size_t i = 0; status == 0 && i < layer->tree->track_count; i++) {
+        status = jt_log_series_open(&layer->logs[layer->open_count++], layer->overlay->log, i,
+                                    own_energy(layer, i)->channel, layer->place.begin_ns,
+                                    layer->place.blur_ns);
+        layer->logs[i].series.gap_watts = fmax(layer->stretch.tracks[i].watts, 0);
+    }
     return status;
 }
 
@@ -85,8 +89,8 @@ static int open_replays(struct layer *layer)
 
 static int refuse_apart(const struct layer *layer)
 {
-    const struct jt_replay *replay = layer->replays;
-    int64_t begin_ns = layer->place.begin_ns, end_ns = replay->after.until_ns - replay->shift_ns;
+    int64_t begin_ns = layer->place.begin_ns,
+            end_ns = layer->logs->tally.until_ns - layer->logs->shift_ns;
     bool later = begin_ns >= layer->window.to_ns;
     int64_t apart_ns = later ? begin_ns - layer->window.from_ns : layer->window.from_ns - end_ns;
 
@@ -99,22 +103,36 @@ static int refuse_apart(const struct layer *layer)
                    (long long)((apart_ns + JT_SECOND / 2) / JT_SECOND), later ? "after" : "before");
 }
 
+/* Its gaps count at the mean power of the rest, which is known only now. */
+static struct jtap_energy measure_track(const struct layer *layer, size_t track)
+{
+    struct jt_log_series *log = &layer->logs[track];
+    const struct jtap_energy *own = own_energy(layer, track);
+    const struct jt_cut begin = jt_log_cut(log, layer->window.from_ns);
+    const struct jt_cut end = jt_log_cut(log, layer->window.to_ns);
+    struct jtap_energy energy = jt_divide_energy(log->input->sensor, &begin, &end);
+
+    energy.joules /= energy.coverage;
+    energy.watts /= energy.coverage;
+    energy.method = log->input->sensor->power ? JTAP_METHOD_INTEGRATED : JTAP_METHOD_COUNTER;
+    energy.channel = jt_arena_copy(layer->arena, log->input->channel->name);
+    energy.flags |= own->flags & JTAP_FLAG_CONTRADICTED;
+    if (energy.seconds < 10 * log->input->channel->period_seconds)
+        energy.flags |= JTAP_FLAG_COARSE;
+    return energy;
+}
+
 static int measure_whole(struct layer *layer)
 {
     const struct jt_tree *tree = layer->tree;
     struct jt_stretch *stretch = &layer->stretch;
-    int status = open_replays(layer);
+    int status = open_logs(layer);
 
     stretch->begin.at_ns = layer->window.from_ns;
     stretch->end.at_ns = layer->window.to_ns;
     for (size_t i = 0; status == 0 && i < tree->track_count; i++) {
-        struct jt_replay *replay = &layer->replays[i];
-        struct jt_tally from = jt_replay_at(replay, layer->window.from_ns);
-        struct jt_tally to = jt_replay_at(replay, layer->window.to_ns);
-
-        stretch->tracks[i] = jt_replay_energy(replay, &from, &to);
-        stretch->tracks[i].channel = jt_arena_copy(layer->arena, stretch->tracks[i].channel);
-        status = JT_MIN(replay->status, 0);
+        stretch->tracks[i] = measure_track(layer, i);
+        status = JT_MIN(layer->logs[i].status, 0);
     }
     if (status < 0)
         return status;
@@ -122,7 +140,7 @@ static int measure_whole(struct layer *layer)
         struct jtap_energy parts = jt_domain_energy(&tree->tracks[i].parts, stretch->tracks,
                                                     layer->overlay->summary.seconds);
 
-        jt_witness_parts(&stretch->tracks[i], &layer->replays[i].sensor, &parts,
+        jt_witness_parts(&stretch->tracks[i], layer->logs[i].input->sensor, &parts,
                          &stretch->verdicts[i]);
     }
     for (size_t i = 0; i <= tree->domain_count; i++)
@@ -235,12 +253,11 @@ static int add_regions(struct layer *layer)
                                          .window = layer->window,
                                          .ranks = layer->overlay->summary.ranks,
                                          .region_limit = jt_walk_region_limit(layer->walk),
-                                         .replays = layer->replays,
-                                         .whole = layer->stretch.tracks,
+                                         .logs = layer->logs,
                                          .track_count = layer->tree->track_count,
                                          .ledger = jt_ledger_new(layer->tree)};
     struct jt_regions logged;
-    int status = charges.ledger ? open_replays(layer) : jt_fail_memory();
+    int status = charges.ledger ? open_logs(layer) : jt_fail_memory();
 
     if (status == 0)
         status = jt_overlay_charge(&charges, layer->arena);
@@ -327,7 +344,7 @@ static int lay(struct layer *layer)
     if (!tree->track_count || log->source_count != 1 ||
         !jt_equal(log->sources->name, JT_IMPORT_SOURCE))
         return jt_fail(-EINVAL, "%.400s was not made by 'jouletap import'", layer->overlay->log);
-    layer->replays = jt_arena_alloc(layer->arena, tree->track_count * sizeof *layer->replays);
+    layer->logs = jt_arena_alloc(layer->arena, tree->track_count * sizeof *layer->logs);
     if (layer->arena->exhausted)
         return jt_fail_memory();
     jt_stretch_init(&layer->stretch, tree, memory);
@@ -363,7 +380,7 @@ int jt_overlay_lay(struct jt_overlay *overlay, struct jt_walk *walk, struct jt_a
     if (status == 0)
         status = own && (layer.own = jt_walk_summary(own)) ? lay(&layer) : -errno;
     jt_walk_close(own);
-    close_replays(&layer);
+    close_logs(&layer);
     jt_reader_close(&layer.log);
     return status;
 }

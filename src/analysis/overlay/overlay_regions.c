@@ -2,25 +2,19 @@
 
 #include "library/base/clock.h"
 #include "library/base/error.h"
+#include "library/model/divide.h"
 
 #include <errno.h>
 #include <math.h>
 
-#define ALL_OF_IT 0.999
-#define WIDEST_RISE 16 /* as in model/energy.c: no region draws more times the mean */
-
-struct overlay_balance {
-    double joules, plus_minus;
-    struct jt_tally from, to; /* of the latest stretch that the region had to itself */
-};
-
 struct overlay_account {
     uint32_t parent;
-    unsigned flags;
     bool charged;
-    bool in_stretch, in_step;
+    bool in_step;
+    double last_whole;       /* in its latest step, which ended at `ends` */
     double own_ns, whole_ns; /* in the step at hand, over all threads */
-    struct overlay_balance *tracks;
+    struct jt_divided *tracks;
+    struct jt_cut *ends;
 };
 
 /* Accounts are by region, and the last is for all regions together. */
@@ -30,34 +24,16 @@ struct clerk {
     uint32_t *touched; /* in the step at hand */
     size_t touched_count;
     struct jt_extent step;
-    struct jt_tally *from, *to; /* by track: at its edges */
+    struct jt_cut *from, *to; /* by track: at its edges */
     float *floats;
 };
 
-/* Where nothing was measured, the mean stands in, as it does for the whole. */
-static struct jtap_energy energy_of(const struct clerk *clerk, size_t track,
-                                    const struct jt_tally *from, const struct jt_tally *to)
-{
-    const struct jt_replay *replay = &clerk->charges->replays[track];
-    struct jtap_energy energy = jt_replay_energy(replay, from, to);
-    double watts = clerk->charges->whole[track].watts,
-           lost = jt_seconds(to->lost_ns - from->lost_ns);
-
-    if (isnan(energy.joules))
-        energy.plus_minus = replay->sensor.max_watts * lost;
-    energy.joules = jt_tally_joules(&replay->sensor, from, to) + watts * lost;
-    return energy;
-}
-
-/* The meter's slowness blurs only the edges of a stretch, however many steps lie between. */
 static void end_stretch(const struct clerk *clerk, struct overlay_account *account)
 {
-    for (size_t i = 0; account->in_stretch && i < clerk->charges->track_count; i++) {
-        struct overlay_balance *balance = &account->tracks[i];
-
-        balance->plus_minus += energy_of(clerk, i, &balance->from, &balance->to).plus_minus;
-    }
-    account->in_stretch = false;
+    for (size_t i = 0; i < clerk->charges->track_count; i++)
+        jt_divide(&account->tracks[i], &account->ends[i], &account->ends[i],
+                  (struct jt_weight){.before = account->last_whole});
+    account->last_whole = 0;
 }
 
 static void charge_step(const struct clerk *clerk, uint32_t region, double divisor_ns)
@@ -65,25 +41,18 @@ static void charge_step(const struct clerk *clerk, uint32_t region, double divis
     struct overlay_account *account = &clerk->accounts[region];
     double own = account->own_ns / divisor_ns, whole = account->whole_ns / divisor_ns;
 
-    if (whole < ALL_OF_IT || account->tracks->to.until_ns != clerk->from->until_ns)
+    if (account->ends->at_ns != clerk->from->at_ns)
         end_stretch(clerk, account);
     for (size_t i = 0; i < clerk->charges->track_count; i++) {
-        struct overlay_balance *balance = &account->tracks[i];
-        struct jtap_energy step = energy_of(clerk, i, &clerk->from[i], &clerk->to[i]);
+        const struct jt_cut *from = &clerk->from[i], *to = &clerk->to[i];
 
-        balance->joules += own * step.joules;
-        account->flags |= step.flags & JTAP_FLAG_GAP;
-        clerk->charges->measured[region] |= step.coverage > 0 && whole > 0.01;
-        if (!account->in_stretch)
-            balance->from = clerk->from[i];
-        balance->to = clerk->to[i];
-        /* Any part of a shared step's energy may be this region's. */
-        if (whole < ALL_OF_IT)
-            balance->plus_minus += whole * step.plus_minus +
-                                   step.joules * JT_MIN(JT_MAX(whole, 1 - whole),
-                                                        WIDEST_RISE * JT_MIN(whole, 1 - whole));
+        jt_divide(&account->tracks[i], from, to,
+                  (struct jt_weight){own, whole, account->last_whole});
+        clerk->charges->measured[region] |=
+            to->lost_ns - from->lost_ns < to->at_ns - from->at_ns - 1 && whole > 0.01;
+        account->ends[i] = *to;
     }
-    account->in_stretch = whole >= ALL_OF_IT;
+    account->last_whole = whole;
     account->charged = true;
 }
 
@@ -98,8 +67,8 @@ static void end_step(struct clerk *clerk)
                                clerk->accounts[charges->region_limit].whole_ns);
 
     for (size_t i = 0; to_ns > from_ns && i < charges->track_count; i++) {
-        clerk->from[i] = jt_replay_at(&charges->replays[i], from_ns);
-        clerk->to[i] = jt_replay_at(&charges->replays[i], to_ns);
+        clerk->from[i] = jt_log_cut(&charges->logs[i], from_ns);
+        clerk->to[i] = jt_log_cut(&charges->logs[i], to_ns);
     }
     while (clerk->touched_count) {
         uint32_t region = clerk->touched[--clerk->touched_count];
@@ -146,18 +115,20 @@ static void settle(const struct clerk *clerk, uint32_t region)
     struct overlay_account *account = &clerk->accounts[region];
     float *joules = clerk->floats, *plus_minus = joules + charges->track_count;
     int64_t at_ns = (charges->window.from_ns + charges->window.to_ns) / 2;
+    unsigned flags = 0;
 
     end_stretch(clerk, account);
     for (size_t i = 0; i < charges->track_count; i++) {
         joules[i] = (float)account->tracks[i].joules;
         plus_minus[i] = (float)account->tracks[i].plus_minus;
+        flags |= account->tracks[i].flags & JTAP_FLAG_GAP;
     }
     jt_ledger_charge(
         charges->ledger,
         &(struct jt_charge){.from_ns = at_ns,
                             .to_ns = at_ns,
                             .region = region < charges->region_limit ? region : JT_NO_REGION,
-                            .flags = account->flags,
+                            .flags = flags,
                             .joules = joules,
                             .plus_minus = plus_minus});
 }
@@ -191,7 +162,8 @@ static int read_charges(struct clerk *clerk)
 int jt_overlay_charge(struct jt_overlay_charges *charges, struct jt_arena *arena)
 {
     size_t count = (size_t)charges->region_limit + 1, tracks = charges->track_count;
-    struct overlay_balance *balances = jt_arena_alloc(arena, count * tracks * sizeof *balances);
+    struct jt_divided *balances = jt_arena_alloc(arena, count * tracks * sizeof *balances);
+    struct jt_cut *ends = jt_arena_alloc(arena, count * tracks * sizeof *ends);
     struct clerk clerk = {.charges = charges,
                           .accounts = jt_arena_alloc(arena, count * sizeof *clerk.accounts),
                           .touched = jt_arena_alloc(arena, count * sizeof *clerk.touched),
@@ -204,7 +176,8 @@ int jt_overlay_charge(struct jt_overlay_charges *charges, struct jt_arena *arena
         return jt_fail_memory();
     for (size_t i = 0; i < count; i++)
         clerk.accounts[i] = (struct overlay_account){.parent = charges->region_limit,
-                                                     .tracks = balances + i * tracks};
+                                                     .tracks = balances + i * tracks,
+                                                     .ends = ends + i * tracks};
 
     int status = read_charges(&clerk);
 
@@ -213,6 +186,6 @@ int jt_overlay_charge(struct jt_overlay_charges *charges, struct jt_arena *arena
         if (clerk.accounts[region].charged)
             settle(&clerk, region);
     for (size_t i = 0; status == 0 && i < tracks; i++)
-        status = JT_MIN(charges->replays[i].status, 0);
+        status = JT_MIN(charges->logs[i].status, 0);
     return status;
 }

@@ -3,16 +3,15 @@
 #define JT_OVERLAY_OVERLAY_REGIONS_H
 
 #include "analysis/axis.h"
-#include "analysis/replay/replay.h"
+#include "analysis/overlay/log_series.h"
 #include "library/result/ledger.h"
 
 struct jt_overlay_charges {
     const char *run;
-    struct jt_extent window; /* counted from the run's beginning, as the replays are */
+    struct jt_extent window; /* counted from the run's beginning, as the logs are */
     int ranks;
     uint32_t region_limit;
-    struct jt_replay *replays;       /* by track of the log; at the window's beginning */
-    const struct jtap_energy *whole; /* by track: over the window */
+    struct jt_log_series *logs; /* by track of the log; at the window's beginning */
     size_t track_count;
     struct jt_ledger *ledger; /* of the log's tree */
 
