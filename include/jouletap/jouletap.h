@@ -193,16 +193,17 @@ JTAP_API const struct jtap_domain_info *jtap_meter_basis(struct jtap_meter *mete
 struct jtap_span;
 
 enum jtap_flag {
-    JTAP_FLAG_COARSE = 1 << 0,       /* shorter than ten of the sensor's update periods */
-    JTAP_FLAG_GAP = 1 << 1,          /* part of the span was not measured */
-    JTAP_FLAG_RESET = 1 << 2,        /* the counter restarted */
-    JTAP_FLAG_STUCK = 1 << 3,        /* the sensor never moves, and is not believed */
-    JTAP_FLAG_IMPLAUSIBLE = 1 << 4,  /* no such part could draw this; not believed */
-    JTAP_FLAG_PARTIAL = 1 << 5,      /* a part of this sum could not be read */
-    JTAP_FLAG_ESTIMATED = 1 << 6,    /* modelled, not measured */
-    JTAP_FLAG_SHARED = 1 << 7,       /* others may have used this hardware too */
-    JTAP_FLAG_TRUNCATED = 1 << 8,    /* the recording ends early */
-    JTAP_FLAG_CONTRADICTED = 1 << 9, /* another sensor says that the best one is wrong */
+    JTAP_FLAG_COARSE = 1 << 0,          /* shorter than ten of the sensor's update periods */
+    JTAP_FLAG_GAP = 1 << 1,             /* part of the span was not measured */
+    JTAP_FLAG_RESET = 1 << 2,           /* the counter restarted */
+    JTAP_FLAG_STUCK = 1 << 3,           /* the sensor never moves, and is not believed */
+    JTAP_FLAG_IMPLAUSIBLE = 1 << 4,     /* no such part could draw this; not believed */
+    JTAP_FLAG_PARTIAL = 1 << 5,         /* a part of this sum could not be read */
+    JTAP_FLAG_ESTIMATED = 1 << 6,       /* modelled, not measured */
+    JTAP_FLAG_SHARED = 1 << 7,          /* others may have used this hardware too */
+    JTAP_FLAG_TRUNCATED = 1 << 8,       /* the recording ends early */
+    JTAP_FLAG_CONTRADICTED = 1 << 9,    /* another sensor says that the best one is wrong */
+    JTAP_FLAG_UNSYNCHRONISED = 1 << 10, /* a region that did not wait for queued GPU work */
 };
 
 /* The name of one flag, such as "coarse", or NULL if `flag` is not one. */

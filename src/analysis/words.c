@@ -84,6 +84,8 @@ const char *jt_flag_meaning(unsigned flag)
         return "the recording ends early";
     case JTAP_FLAG_CONTRADICTED:
         return "other sensors say that the best one is wrong, so they stand in or widen the bound";
+    case JTAP_FLAG_UNSYNCHRONISED:
+        return "the region did not wait for the GPU";
     }
     return "";
 }

@@ -276,16 +276,31 @@ class Gpus(PackageTest):
                 runtime=Fake(deviceSynchronize=lambda: waits.append("cupy"))))
             with jouletap.measure(sync=False):
                 pass
-            with jouletap.measure() as m:
+            with jouletap.measure(output="run.jtap") as m:
                 with jouletap.region("a/b", sync=True), jouletap.region("queued"):
                     pass
-            flagged = {name: ["unsynchronised" in figure.flags
-                              for figure in (one, one.domains["gpu/0"], one.domains["cpu"])]
-                       for name, one in m.regions.items()}
-            show(waits=waits, flagged=flagged, text=str(m))
+            def flagged(result):
+                return {name: ["unsynchronised" in figure.flags
+                               for figure in (one, one.domains["gpu/0"], one.domains["cpu"])]
+                        for name, one in result.regions.items()}
+            loaded = jouletap.load("run.jtap")
+            os.mkdir("job")
+            os.link("run.jtap", "job/run.jtap")
+            with open("run.jtap", "rb") as whole, open("cut.jtap", "wb") as cut:
+                cut.write(whole.read()[:-1])
+            show(waits=waits, text=str(m), warnings=[m.warnings, loaded.warnings],
+                 flagged=[flagged(one) for one in (m, loaded, jouletap.load("job"))],
+                 cut=flagged(jouletap.load("cut.jtap")),
+                 exported=list(jouletap._session.table(b"run.jtap", "regions", 0)["flags"][1]))
             """,
             "eight_gpus",
         )
         self.assertEqual(shown["waits"], [1, "cupy"] * 4)
-        self.assertEqual(shown["flagged"], {"a/b": [False] * 3, "a/b/queued": [True, True, False]})
-        self.assertIn("Unsynchronised: 'a/b/queued'", shown["text"])
+        right = {"a/b": [False] * 3, "a/b/queued": [True, True, False]}
+        self.assertEqual(shown["flagged"], [right] * 3)
+        self.assertRegex(shown["text"], r"─ queued .*unsynchronised\n")
+        self.assertIn("sync=True", " ".join(shown["warnings"][0]))
+        self.assertEqual(*shown["warnings"])
+        self.assertIn("unsynchronised", " ".join(shown["exported"]))
+        # Without its closing, a recording cannot tell which regions waited.
+        self.assertEqual(shown["cut"], {name: [True, True, False] for name in right})

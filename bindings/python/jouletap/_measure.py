@@ -10,10 +10,6 @@ from . import _command, _gpus, _markers, _notebook, _regions, _session
 from ._results import Json, Result
 
 SEGMENT_VARIABLE = "JOULETAP_SEGMENT"
-UNSYNCHRONISED = (
-    "GPU work is queued, so the GPU joules of regions flagged unsynchronised may be those of "
-    "earlier regions' work. region(NAME, sync=True) waits for torch or CuPy at both edges."
-)
 
 
 class Segment:
@@ -50,29 +46,6 @@ class Segment:
 segment = Segment()
 
 
-def flag_unsynchronised(document: Json) -> bool:
-    """Flags the GPU figures of regions that did not wait. Returns whether there are any."""
-
-    def covers_gpu(entry: Json) -> bool:
-        return any(part.split("/")[0] == "gpu" for part in entry["covers"])
-
-    on_gpu = {domain["name"] for domain in document["domains"] if covers_gpu(domain)}
-    in_total = covers_gpu(document["total"]) or document["total"]["basis"] == "node"
-    paths: list[str] = []
-    found = False
-    for region in document["regions"] if on_gpu else []:
-        del paths[region["depth"] :]
-        name = region["name"].removeprefix(f"{paths[-1]}/" if paths else "")
-        paths.append(region["name"])
-        if _regions.is_synchronised(name):
-            continue
-        found = True
-        entries = [domain for domain in region["domains"] if domain["name"] in on_gpu]
-        for entry in [*entries, region] if in_total else entries:
-            entry["flags"].append("unsynchronised")
-    return found
-
-
 class Measurement(Result):
     """The energy of a `with measure()` block, once that has ended. `print()` shows its table."""
 
@@ -83,11 +56,6 @@ class Measurement(Result):
     def _conclude(self, document: str, table: str) -> None:
         self._document = json.loads(document)
         self._table = table.strip("\n")
-        if flag_unsynchronised(self.json):
-            self.json["warnings"].append({"kind": "unsynchronised", "text": UNSYNCHRONISED})
-            names = [name for name, one in self.regions.items() if "unsynchronised" in one.flags]
-            self._table += f"\n\n{UNSYNCHRONISED}"
-            self._table += f"\nUnsynchronised: {', '.join(map(repr, names))}" if names else ""
 
     @property
     def json(self) -> Json:
@@ -153,5 +121,5 @@ def measure(
         finally:
             # A forked child may leave the block too, but the measurement is its parent's.
             if os.getpid() == owner:
-                measurement._conclude(*_session.end(run))
+                measurement._conclude(*_session.end(run, _regions.synchronised()))
                 _session.finish(run)

@@ -60,9 +60,9 @@ plain: dict[str, Section] = {}
 waited: set[str] = set()
 
 
-def is_synchronised(name: str) -> bool:
-    """Whether every use of the name, as far as this process knows, has waited for the GPU."""
-    return name in waited and name not in plain
+def synchronised() -> list[str]:
+    """The names whose every use, as far as this process knows, has waited for the GPU."""
+    return [name for name in list(waited) if name not in plain]
 
 
 @overload

@@ -16,6 +16,7 @@ struct measurement {
     char *command[2];
     struct jtap_meter *meter;
     struct jt_session *session;
+    struct jt_ending ending;
 };
 
 struct text {
@@ -77,7 +78,7 @@ static int open_run(struct measurement *run, const char *name, const struct jt_m
 static PyObject *begin(PyObject *module, PyObject *arguments)
 {
     struct jt_meter_config meter = {.options.size = sizeof meter.options};
-    struct jt_session_config config = {0};
+    struct jt_session_config config = {.queues_gpu_work = true};
     const char *name;
     int measured_only, all_gpus, trace, force;
 
@@ -142,18 +143,41 @@ static int conclude(struct measurement *run, struct text *json, struct text *tab
 
     if (status < 0)
         return status;
-    return render(json, table,
-                  jt_session_conclude(run->session, &(struct jt_ending){.no_command = true}),
-                  &run->arena);
+    jt_summary_flag_unsynchronised(jt_session_summary(run->session), &run->arena,
+                                   run->ending.synchronised);
+    return render(json, table, jt_session_conclude(run->session, &run->ending), &run->arena);
 }
 
-static PyObject *end(PyObject *module, PyObject *capsule)
+/* False if an exception was raised. */
+static bool note_ending(struct measurement *run, PyObject *synchronised)
 {
-    struct measurement *run = PyCapsule_GetPointer(capsule, CAPSULE);
+    size_t count = (size_t)PyList_Size(synchronised);
+    const char **names = jt_arena_alloc(&run->arena, (count + 1) * sizeof *names);
+
+    for (size_t i = 0; names && i < count; i++) {
+        const char *name =
+            PyUnicode_AsUTF8AndSize(PyList_GetItem(synchronised, (Py_ssize_t)i), NULL);
+
+        if (!name)
+            return false;
+        names[i] = jt_arena_copy(&run->arena, name);
+    }
+    run->ending = (struct jt_ending){.no_command = true, .synchronised = {names, count}};
+    return !run->arena.exhausted || PyErr_NoMemory();
+}
+
+static PyObject *end(PyObject *module, PyObject *arguments)
+{
+    PyObject *capsule, *synchronised;
     struct text json = {0}, table = {0};
 
     (void)module;
-    if (!run)
+    if (!PyArg_ParseTuple(arguments, "OO!", &capsule, &PyList_Type, &synchronised))
+        return NULL;
+
+    struct measurement *run = PyCapsule_GetPointer(capsule, CAPSULE);
+
+    if (!run || !note_ending(run, synchronised))
         return NULL;
 
     PyThreadState *thread = PyEval_SaveThread();
@@ -198,7 +222,7 @@ static PyObject *create_segment(PyObject *module, PyObject *unused)
 
 static PyMethodDef functions[] = {
     {"begin", begin, METH_VARARGS, NULL},
-    {"end", end, METH_O, NULL},
+    {"end", end, METH_VARARGS, NULL},
     {"finish", finish, METH_O, NULL},
     {"create_segment", create_segment, METH_NOARGS, NULL},
     {"table", jt_python_table, METH_VARARGS, NULL},

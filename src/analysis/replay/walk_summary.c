@@ -133,5 +133,7 @@ int jt_walk_sum_up(struct jt_walk *walk)
         jt_ledger_note_loss(walk->ledger);
     if (status == 0)
         status = jt_ledger_close(walk->ledger, &walk->stretch, &walk->summary.regions);
+    if (status == 0 && description->queues_gpu_work)
+        jt_summary_flag_unsynchronised(&walk->summary, &walk->arena, reader->closing.synchronised);
     return status < 0 ? status : sum_up_channels(walk, whole, flags);
 }

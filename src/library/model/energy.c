@@ -24,9 +24,9 @@
 
 const char *jtap_flag_name(unsigned flag)
 {
-    static const char *const names[] = {"coarse",      "gap",         "reset",     "stuck",
-                                        "implausible", "partial",     "estimated", "shared",
-                                        "truncated",   "contradicted"};
+    static const char *const names[] = {"coarse",      "gap",          "reset",         "stuck",
+                                        "implausible", "partial",      "estimated",     "shared",
+                                        "truncated",   "contradicted", "unsynchronised"};
 
     for (size_t bit = 0; bit < JT_COUNT(names); bit++)
         if (flag == 1U << bit)

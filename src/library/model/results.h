@@ -6,6 +6,8 @@
 
 #include <math.h>
 
+#define JT_ALL_FLAGS (2 * JTAP_FLAG_UNSYNCHRONISED - 1)
+
 /* The one source of a recording that was made of a meter's log. */
 #define JT_IMPORT_SOURCE "import"
 
@@ -14,6 +16,12 @@ struct jt_channel_result {
     struct jtap_energy energy; /* energy and power channels */
     double value;              /* how far another counter rose; a gauge's last value */
     double min, mean, max;     /* gauges */
+};
+
+/* The own names of the regions that waited for queued GPU work at both edges, in every call. */
+struct jt_synchronised {
+    const char **names;
+    size_t count;
 };
 
 /* What the command did, with the descendants that it waited for. */

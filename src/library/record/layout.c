@@ -183,6 +183,8 @@ void jt_wire_job(struct jt_wire *wire, struct jt_description *description)
         jt_wire_text(wire, &job->id);
     if (goes_on(wire, job->machine))
         jt_wire_text(wire, &job->machine);
+    if (goes_on(wire, job->machine && description->queues_gpu_work))
+        JT_WIRE_FIELD(wire, description->queues_gpu_work, true);
 }
 
 size_t jt_first_input(const struct jt_tree *tree, size_t track)
@@ -269,8 +271,10 @@ void jt_wire_closing(struct jt_wire *wire, const struct jt_description *descript
     if (jt_wire_reads(wire) && !wire->failed)
         restore_skews(description, closing);
 
+    struct jt_synchronised *synchronised = &closing->synchronised;
+    bool has_lists = closing->note_count || synchronised->count;
     bool has_remarks =
-        closing->instead || closing->excess.most_ns || closing->missed_gpus || closing->note_count;
+        closing->instead || closing->excess.most_ns || closing->missed_gpus || has_lists;
 
     if (goes_on(wire, closing->attribution.known || closing->ranks || has_remarks))
         jt_wire_attribution(wire, &closing->attribution);
@@ -284,12 +288,16 @@ void jt_wire_closing(struct jt_wire *wire, const struct jt_description *descript
                       (uint64_t)JT_MAX(stretch->end.at_ns - description->begin_ns, 0));
         JT_WIRE_FIELD(wire, closing->excess.least_ns, (uint64_t)closing->excess.most_ns);
     }
-    if (goes_on(wire, closing->missed_gpus || closing->note_count))
+    if (goes_on(wire, closing->missed_gpus || has_lists))
         jt_wire_optional_text(wire, &closing->missed_gpus);
-    if (goes_on(wire, closing->note_count))
+    if (goes_on(wire, has_lists))
         JT_WIRE_ARRAY(wire, closing->notes, closing->note_count, MOST_CHANNELS);
     for (size_t i = 0; i < closing->note_count; i++)
         jt_wire_text(wire, &closing->notes[i]);
+    if (goes_on(wire, synchronised->count))
+        JT_WIRE_ARRAY(wire, synchronised->names, synchronised->count, JT_RECORDED_REGIONS_MAX);
+    for (size_t i = 0; i < synchronised->count; i++)
+        jt_wire_text(wire, &synchronised->names[i]);
 }
 
 /* ---- Levels and marks ----------------------------------------------------------------------- */

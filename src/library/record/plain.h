@@ -7,7 +7,6 @@
 #include "library/record/wire.h"
 
 enum {
-    JT_ALL_FLAGS = 2 * JTAP_FLAG_CONTRADICTED - 1,
     JT_MOST_SIGNAL = 127,
 };
 

@@ -39,7 +39,8 @@ struct jt_description {
     int pid;               /* of the command */
     int cpus;              /* online */
     struct jt_job job;
-    const char *instead; /* if the command may launch work elsewhere: one that measures it all */
+    const char *instead;  /* if the command may launch work elsewhere: one that measures it all */
+    bool queues_gpu_work; /* so a region may end before its work does */
 
     struct jt_tree tree;
     const char *model; /* how the estimate was made, or NULL */
@@ -66,6 +67,7 @@ struct jt_closing {
     const char *missed_gpus; /* a warning, if the command turned to GPUs that the total lacks */
     const char **notes;      /* what `import` assumed or left out */
     size_t note_count;
+    struct jt_synchronised synchronised;
 };
 
 /* Region numbers are below this. */

@@ -2,6 +2,7 @@
 
 #include "library/base/clock.h"
 #include "library/base/error.h"
+#include "library/model/parts.h"
 
 int jt_summary_set_figures(struct jt_summary *summary, const struct jt_tree *tree,
                            const struct jt_stretch *stretch, struct jt_arena *arena)
@@ -80,4 +81,44 @@ void jt_summary_add_job(struct jt_summary *summary, struct jt_arena *arena, int 
                        "only %s was measured, and the job may have run elsewhere. To measure all "
                        "its nodes: %s",
                        summary->host, instead);
+}
+
+static bool covers_gpu(const struct jt_domain_result *domain)
+{
+    return domain->info.covers && jt_parts_overlap(domain->info.covers, "gpu");
+}
+
+static bool has_waited(const struct jt_region_result *region, struct jt_synchronised synchronised)
+{
+    for (size_t i = 0; i < synchronised.count; i++)
+        if (jt_equal(region->name, synchronised.names[i]))
+            return true;
+    return false;
+}
+
+void jt_summary_flag_unsynchronised(struct jt_summary *summary, struct jt_arena *arena,
+                                    struct jt_synchronised synchronised)
+{
+    bool in_total = covers_gpu(&summary->total) || jt_equal(summary->total.info.name, "node");
+    bool any = false;
+
+    for (size_t i = 0; i < summary->regions.count; i++) {
+        struct jt_region_result *region = &summary->regions.list[i];
+
+        if (has_waited(region, synchronised))
+            continue;
+        for (size_t j = 0; j < summary->domain_count; j++) {
+            if (!covers_gpu(&summary->domains[j]))
+                continue;
+            region->domains[j].energy.flags |= JTAP_FLAG_UNSYNCHRONISED;
+            region->total.energy.flags |= in_total ? JTAP_FLAG_UNSYNCHRONISED : 0;
+            any = true;
+        }
+    }
+    if (any)
+        jt_summary_caution(
+            summary, arena, "unsynchronised",
+            "GPU work is queued, so the GPU joules of regions with this flag may be "
+            "those of earlier regions' work. region(NAME, sync=True) waits for torch "
+            "or CuPy at both edges");
 }

@@ -77,6 +77,10 @@ void jt_summary_caution(struct jt_summary *summary, struct jt_arena *arena, cons
 void jt_summary_add_job(struct jt_summary *summary, struct jt_arena *arena, int ranks,
                         int lost_ranks, const char *instead);
 
+/* For a program that queues GPU work: flags the GPU figures of the regions that did not wait. */
+void jt_summary_flag_unsynchronised(struct jt_summary *summary, struct jt_arena *arena,
+                                    struct jt_synchronised synchronised);
+
 /* Sets the time, the total and the domains from a stretch that has been evaluated. */
 int jt_summary_set_figures(struct jt_summary *summary, const struct jt_tree *tree,
                            const struct jt_stretch *stretch, struct jt_arena *arena);

@@ -230,6 +230,7 @@ int jt_recorder_prepare(struct jt_recorder *recorder, const struct jt_summary *s
         return status;
     description->job = config->launch.job;
     description->instead = config->instead;
+    description->queues_gpu_work = config->queues_gpu_work;
     recorder->watch = watch;
     recorder->relays =
         jt_arena_alloc(arena, description->tree.track_count * sizeof(struct jt_relay));
@@ -315,7 +316,8 @@ void jt_recorder_conclude(struct jt_recorder *recorder, const struct jt_summary 
                                        .lost_ranks = ending->lost_ranks,
                                        .instead =
                                            recorder->description.instead ? NULL : summary->instead,
-                                       .excess = summary->excess};
+                                       .excess = summary->excess,
+                                       .synchronised = ending->synchronised};
 
     jt_meter_copy_relays(recorder->meter, recorder->relays);
     if (summary->profile)

@@ -20,6 +20,7 @@ struct jt_session_config {
     size_t pattern_count;
     const char *segment_path; /* where the markers are, or NULL */
     bool trace;
+    bool queues_gpu_work;    /* as in a recording's description */
     const char *instead;     /* as in a recording's description */
     struct jt_launch launch; /* zeroed outside a launcher; its text outlives the session */
 };
@@ -32,6 +33,7 @@ struct jt_ending {
     bool no_command;       /* something else was followed, and its activity is not known */
     int ranks, lost_ranks; /* as in a recording's closing */
     struct jt_lifetime lifetime;
+    struct jt_synchronised synchronised;
 };
 
 /* What became of the recording. Its text lasts until the session is freed. */

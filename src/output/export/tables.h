@@ -64,7 +64,7 @@ struct jt_rows {
     const struct jt_export *export;
     const char *task;
     struct jt_row_sink sink;
-    const char *flag_names[2 * JTAP_FLAG_CONTRADICTED];
+    const char *flag_names[JT_ALL_FLAGS + 1];
 };
 
 /* Each cell is made by one of these. */
