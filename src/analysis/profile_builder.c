@@ -48,6 +48,11 @@ uint32_t jt_profile_line(struct jt_profile_builder *builder, uint32_t function, 
     return number;
 }
 
+static double scaled(const struct jt_profile *term, double bound, double scale)
+{
+    return isnan(term->joules) ? 0 : bound * scale;
+}
+
 /* A term without joules has none in its stacks either, and leaves the sum partial. */
 static void add_heading(struct jt_profile_builder *builder, const struct jt_profile *term,
                         double scale)
@@ -67,6 +72,7 @@ static void add_heading(struct jt_profile_builder *builder, const struct jt_prof
     }
     if (sum->domain && !jt_equal(sum->domain, term->domain))
         sum->domain = JT_MIXED_BASIS;
+    sum->unsampled_plus_minus += scaled(term, term->unsampled_plus_minus, scale);
     sum->flags |= term->flags;
     sum->hertz = JT_MIN(sum->hertz, term->hertz);
     sum->lost_samples += term->lost_samples;
@@ -92,8 +98,17 @@ void jt_profile_builder_add(struct jt_profile_builder *builder, const struct jt_
 
     builder->arena->exhausted |= scratch.exhausted;
     add_heading(builder, term, scale);
-    for (size_t i = 0; !*failed && i < term->function_count; i++)
-        functions[i] = jt_profile_function(builder, term->functions[i]);
+    for (size_t i = 0; !*failed && i < term->function_count; i++) {
+        const struct jt_function *function = &term->functions[i];
+
+        functions[i] = jt_profile_function(builder, *function);
+        if (*failed)
+            break;
+        sum->functions[functions[i]].self_plus_minus +=
+            scaled(term, function->self_plus_minus, scale);
+        sum->functions[functions[i]].inclusive_plus_minus +=
+            scaled(term, function->inclusive_plus_minus, scale);
+    }
     for (size_t i = 0; !*failed && i < term->stack_count; i++) {
         const struct jt_stack_cost *stack = &term->stacks[i];
         uint32_t caller = stack->caller == JT_NO_CALLER ? JT_NO_CALLER : stacks[stack->caller];
@@ -106,8 +121,10 @@ void jt_profile_builder_add(struct jt_profile_builder *builder, const struct jt_
         const struct jt_line_cost *line = &term->lines[i];
 
         lines[i] = jt_profile_line(builder, functions[line->function], line->file, line->line);
-        if (!*failed)
-            add_cost(&sum->lines[lines[i]].self, line->self, scale);
+        if (*failed)
+            break;
+        add_cost(&sum->lines[lines[i]].self, line->self, scale);
+        sum->lines[lines[i]].plus_minus += scaled(term, line->plus_minus, scale);
     }
     for (struct jt_profile_place *at = places; !*failed && place_count--; at++)
         *at = (struct jt_profile_place){stacks[at->stack],

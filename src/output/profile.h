@@ -24,6 +24,10 @@ struct jt_cost_words {
 struct jt_cost_words jt_cost_words(struct jt_arena *arena, const struct jt_profile *profile,
                                    const struct jt_cost *cost);
 
+/* A bound to go after `energy`, or "". */
+const char *jt_cost_bound_words(const struct jt_page *page, const struct jt_profile *profile,
+                                double plus_minus);
+
 /* What was shared out, and how, as a sentence. */
 const char *jt_profile_words(struct jt_arena *arena, const struct jt_profile *profile,
                              const struct jt_ranking *ranking);

@@ -8,9 +8,10 @@ static double known(const struct jt_profile *profile, double value)
 }
 
 static void write_cost(struct jt_json *json, const struct jt_profile *profile,
-                       const struct jt_cost *cost)
+                       const struct jt_cost *cost, double plus_minus)
 {
     jt_json_number(json, "joules", known(profile, cost->joules));
+    jt_json_number(json, "plus_minus", known(profile, plus_minus));
     jt_json_number(json, "watts", known(profile, jt_cost_watts(cost)));
     jt_json_number(json, "cpu_seconds", cost->cpu_seconds);
     jt_json_number(json, "samples", (double)cost->samples);
@@ -23,6 +24,7 @@ static void write_ranking(struct jt_json *json, const struct jt_profile *profile
     jt_json_string(json, "domain", profile->domain);
     jt_json_number(json, "joules", profile->joules);
     jt_json_number(json, "unsampled_joules", jt_unsampled(profile, ranking).joules);
+    jt_json_number(json, "unsampled_plus_minus", known(profile, profile->unsampled_plus_minus));
     jt_json_number(json, "hertz", profile->hertz);
     jt_json_number(json, "samples", (double)ranking->sampled.samples);
     jt_json_number(json, "lost_samples", (double)profile->lost_samples);
@@ -37,8 +39,10 @@ static void write_ranking(struct jt_json *json, const struct jt_profile *profile
         jt_json_object(json, NULL, JT_JSON_LINE);
         jt_json_string(json, "name", one->function->name);
         jt_json_string(json, "module", *one->function->module ? one->function->module : NULL);
-        write_cost(json, profile, &one->self);
+        write_cost(json, profile, &one->self, one->function->self_plus_minus);
         jt_json_number(json, "inclusive_joules", known(profile, one->inclusive.joules));
+        jt_json_number(json, "inclusive_plus_minus",
+                       known(profile, one->function->inclusive_plus_minus));
         jt_json_end_object(json);
     }
     jt_json_end_array(json);
@@ -51,7 +55,7 @@ static void write_ranking(struct jt_json *json, const struct jt_profile *profile
         jt_json_string(json, "file", line->file);
         jt_json_number(json, "line", line->line);
         jt_json_string(json, "function", profile->functions[line->function].name);
-        write_cost(json, profile, &line->self);
+        write_cost(json, profile, &line->self, line->plus_minus);
         jt_json_end_object(json);
     }
     jt_json_end_array(json);

@@ -42,6 +42,19 @@ struct jt_cost_words jt_cost_words(struct jt_arena *arena, const struct jt_profi
     };
 }
 
+const char *jt_cost_bound_words(const struct jt_page *page, const struct jt_profile *profile,
+                                double plus_minus)
+{
+    struct jt_prefix prefix = jt_prefix_for(profile->joules);
+    int decimals = profile->joules / prefix.factor < 10 ? 2 : 1;
+    double grain = prefix.factor * pow(10, -decimals);
+
+    if (!isfinite(plus_minus + profile->joules))
+        return "";
+    return jt_text(page->arena, "%s %.*f", page->unicode ? "±" : "+/-", decimals,
+                   ceil(plus_minus / grain) * grain / prefix.factor);
+}
+
 struct jt_cost jt_unsampled(const struct jt_profile *profile, const struct jt_ranking *ranking)
 {
     double joules = profile->joules - ranking->sampled.joules;
@@ -73,7 +86,7 @@ static const char *shortened(struct jt_arena *arena, const char *name, bool all)
 
 static void add_heading(struct jt_table *table, const char *inclusive, const char *title)
 {
-    const char *const titles[] = {"self", "", "time", "power", inclusive};
+    const char *const titles[] = {"self", "", "", "time", "power", inclusive};
 
     jt_table_row(table);
     for (size_t i = 0; i < JT_COUNT(titles); i++)
@@ -82,13 +95,14 @@ static void add_heading(struct jt_table *table, const char *inclusive, const cha
 }
 
 static void add_cost(struct jt_table *table, const struct jt_profile *profile,
-                     const struct jt_cost *self, const struct jt_cost *inclusive)
+                     const struct jt_cost *self, double plus_minus, const struct jt_cost *inclusive)
 {
     struct jt_cost_words words = jt_cost_words(table->page->arena, profile, self);
     enum jt_style style = profile->flags & JTAP_FLAG_ESTIMATED ? JT_CAUTION : JT_PLAIN;
 
     jt_table_row(table);
     jt_table_cell(table, style, "%s", words.energy);
+    jt_table_cell(table, JT_FAINT, "%s", jt_cost_bound_words(table->page, profile, plus_minus));
     jt_table_cell(table, JT_PLAIN, "%s", words.share);
     jt_table_cell(table, JT_PLAIN, "%s", words.time);
     jt_table_cell(table, style, "%s", words.power);
@@ -101,6 +115,7 @@ static void add_functions(struct jt_table *table, const struct jt_profile *profi
 {
     struct jt_cost rest = {0}, unsampled = jt_unsampled(profile, ranking);
     size_t left_out = 0;
+    double rest_plus_minus = 0;
 
     add_heading(table, "with calls", "function");
     for (size_t i = 0; i < ranking->function_count; i++) {
@@ -108,19 +123,21 @@ static void add_functions(struct jt_table *table, const struct jt_profile *profi
 
         if (!all && (i >= MOST_FUNCTIONS || one->self.samples == 0)) {
             jt_cost_add(&rest, &one->self);
+            rest_plus_minus += one->self.samples ? one->function->self_plus_minus : 0;
             left_out += one->self.samples > 0;
             continue;
         }
-        add_cost(table, profile, &one->self, &one->inclusive);
+        add_cost(table, profile, &one->self, one->function->self_plus_minus, &one->inclusive);
         jt_table_cell(table, JT_PLAIN, "%s",
                       shortened(table->page->arena, one->function->name, all));
         jt_table_cell(table, JT_FAINT, "%s", jt_file_name(one->function->module));
     }
     if (left_out) {
-        add_cost(table, profile, &rest, NULL);
+        add_cost(table, profile, &rest,
+                 rest_plus_minus > profile->joules ? profile->joules : rest_plus_minus, NULL);
         jt_table_cell(table, JT_FAINT, "%zu more; --all shows them", left_out);
     }
-    add_cost(table, profile, &unsampled, NULL);
+    add_cost(table, profile, &unsampled, profile->unsampled_plus_minus, NULL);
     jt_table_cell(table, JT_FAINT, "while nothing was sampled");
 }
 
@@ -133,7 +150,7 @@ static void add_lines(struct jt_table *table, const struct jt_profile *profile,
     for (size_t i = 0; i < profile->line_count && (all || i < MOST_LINES); i++) {
         const struct jt_line_cost *line = &ranking->lines[i];
 
-        add_cost(table, profile, &line->self, NULL);
+        add_cost(table, profile, &line->self, line->plus_minus, NULL);
         jt_table_cell(table, JT_PLAIN, "%s:%" PRIu32, all ? line->file : jt_file_name(line->file),
                       line->line);
         jt_table_cell(table, JT_FAINT, "%s",
@@ -143,7 +160,7 @@ static void add_lines(struct jt_table *table, const struct jt_profile *profile,
 
 void jt_profile_text(const struct jt_page *page, const struct jt_profile *profile, bool all)
 {
-    struct jt_table functions = {.page = page, .layout = "  >  >  >  >  >  <  <"},
+    struct jt_table functions = {.page = page, .layout = "  > <  >  >  >  >  <  <"},
                     lines = functions;
     struct jt_ranking ranking;
 

@@ -45,9 +45,11 @@ class Energy(ProfileTest):
             delta = watts / 20 + 5
             self.assertAlmostEqual(function["watts"], watts, delta=delta)
             self.assertAlmostEqual(function["joules"] / function["cpu_seconds"], watts, delta=delta)
+            truth = watts * function["cpu_seconds"]
+            self.assertAlmostEqual(function["joules"], truth, delta=function["plus_minus"])
             line = next(line for line in document["lines"] if line["function"] == name)
             self.assertIn(f"the {name} line", SOURCE[line["line"] - 1])
-            self.assertRegex(result.stderr, rf"\d J .* W .* {name} +profiled_program\n")
+            self.assertRegex(result.stderr, rf"\d J (±|\+/-) \d.* W .* {name} +profiled_program\n")
             self.assertIn(f"program.c:{line['line']}", result.stderr)
 
         sampled = sum(function["joules"] for function in document["functions"])

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import csv
 import re
 import shutil
 from pathlib import Path
@@ -141,6 +142,25 @@ class Whole(JobTest):
         self.assertEqual((job["seconds"], job["total"]["flags"]), (3, []))
         for window in (["--from", "5", "--to", "9"], ["--from", "30"]):
             self.assert_refused(self.jouletap("report", "job", *window), 1, "no readings", "24.000")
+
+    def test_a_window_between_readings_is_the_time_given(self) -> None:
+        self.make("hosts=n[1-2] seconds=2")
+        window = ["--from", "0.51s", "--to", "0.59s"]
+        for source, nodes in ("job", 2), ("job/0-0.jtap", 1):
+            _, report = self.with_json("report", source, *window)
+            excerpt, truth = report["excerpt"], nodes * true_joules(0.51, 0.59)
+            self.assertEqual((excerpt["from_seconds"], excerpt["to_seconds"]), (0.51, 0.59))
+            self.assertAlmostEqual(report["total"]["joules"], truth, delta=truth / 100)
+            # The 100 ms between two readings could have had all their energy outside the window.
+            self.assertGreaterEqual(report["total"]["plus_minus"], 0.9 * truth)
+            self.assertLess(report["total"]["plus_minus"], 3 * truth)
+
+            table = self.jouletap("export", source, *window, "--format", "csv", "-o", "-").stdout
+            rows = [row for row in csv.DictReader(table.splitlines()) if row["role"] == "total"]
+            self.assertEqual({(row["start_s"], row["end_s"]) for row in rows}, {("0.51", "0.59")})
+            self.assertAlmostEqual(
+                sum(float(row["energy_j"]) for row in rows), truth, delta=truth / 100
+            )
 
     def test_text_stays_short_however_many_nodes(self) -> None:
         ids = "step=0 list=n[001-300] nodes=300 seconds=1"

@@ -1,7 +1,7 @@
-add_executable(test_profile_split split.c)
-target_link_libraries(test_profile_split PRIVATE jouletap_commands test_support)
-add_test(NAME profile_split COMMAND test_profile_split)
-set_tests_properties(profile_split PROPERTIES TIMEOUT 300 LABELS unit)
+add_executable(test_profile_samples samples.c)
+target_link_libraries(test_profile_samples PRIVATE jouletap_commands test_support)
+add_test(NAME profile_samples COMMAND test_profile_samples)
+set_tests_properties(profile_samples PROPERTIES TIMEOUT 300 LABELS unit)
 
 # For cli/test_profile.py, built as users' programs are, whatever this build is.
 add_library(profiled_library SHARED library.c)

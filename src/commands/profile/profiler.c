@@ -2,12 +2,13 @@
 
 #include "analysis/profile.h"
 #include "commands/profile/queue.h"
-#include "commands/profile/split.h"
+#include "commands/profile/samples.h"
 #include "library/base/clock.h"
 #include "library/base/error.h"
 #include "library/base/event.h"
 #include "library/base/grow.h"
 #include "library/base/thread.h"
+#include "library/meter/observer.h"
 
 #include <fcntl.h>
 #include <unistd.h>
@@ -17,22 +18,11 @@
 /* For the samples of a rank that is stopped or has been killed. Later ones get no energy. */
 #define SAMPLE_PATIENCE_NS (5 * JT_SECOND)
 
-struct reading {
-    int64_t at_ns;
-    double joules;
-};
-
-/* One of a queue's stacks that has samples. */
-struct sampled {
-    struct jt_cost cost;
-    struct jt_profile_place place; /* in the node's profile, once the queue has its names */
-};
-
 struct followed_queue {
     struct jt_sample_queue *queue;
     int fd;
     uint64_t taken;
-    uint32_t *numbers; /* in `sampled`, or JT_NO_NUMBER; by the queue's own */
+    uint32_t *numbers; /* in `costs`, or JT_NO_NUMBER; by the queue's own */
     size_t count, capacity;
 };
 
@@ -40,16 +30,19 @@ struct jt_profiler {
     struct jt_arena arena;
     struct jt_profile_builder builder;
     struct jtap_span *span;
-    const char *domain;
+    const struct jt_domain *domain;
+    const char *domain_name;
     uint32_t hertz;
-    struct jt_split split;
+    struct jt_stack_samples samples;
 
-    struct reading *readings; /* that wait for the samples around them */
-    size_t reading_count, reading_capacity;
+    struct jt_energy_series *series; /* by term of the domain */
+    int64_t start_ns, tick_ns;
     struct followed_queue *queues;
     size_t queue_count, queue_capacity;
-    struct sampled *sampled;
-    size_t sampled_count, sampled_capacity;
+    /* For each of a queue's stacks that has samples. The place is known with the queue's names. */
+    struct jt_cost *costs;
+    struct jt_profile_place *places;
+    size_t sampled_count, cost_capacity, place_capacity;
 
     pthread_mutex_t lock;
     pthread_t thread;
@@ -87,14 +80,16 @@ static uint32_t number_of(struct jt_profiler *profiler, struct followed_queue *f
                           uint32_t stack)
 {
     if (!jt_grow(&followed->numbers, &followed->capacity, (size_t)stack + 1, sizeof stack) ||
-        !jt_grow(&profiler->sampled, &profiler->sampled_capacity, profiler->sampled_count + 1,
-                 sizeof *profiler->sampled))
+        !jt_grow(&profiler->costs, &profiler->cost_capacity, profiler->sampled_count + 1,
+                 sizeof *profiler->costs) ||
+        !jt_grow(&profiler->places, &profiler->place_capacity, profiler->sampled_count + 1,
+                 sizeof *profiler->places))
         return JT_NO_NUMBER;
     while (followed->count <= stack)
         followed->numbers[followed->count++] = JT_NO_NUMBER;
     if (followed->numbers[stack] == JT_NO_NUMBER) {
         followed->numbers[stack] = (uint32_t)profiler->sampled_count;
-        profiler->sampled[profiler->sampled_count++] = (struct sampled){0};
+        profiler->costs[profiler->sampled_count++] = (struct jt_cost){0};
     }
     return followed->numbers[stack];
 }
@@ -117,7 +112,7 @@ static void take_samples(struct jt_profiler *profiler, struct followed_queue *fo
 
         uint32_t number = number_of(profiler, followed, sample.stack);
 
-        if (number == JT_NO_NUMBER || !jt_split_add_sample(&profiler->split, number, sample.at_ns))
+        if (number == JT_NO_NUMBER || !jt_samples_add(&profiler->samples, number, sample.at_ns))
             profiler->arena.exhausted = true;
     }
 }
@@ -144,9 +139,9 @@ static void retire_queue(struct jt_profiler *profiler, struct followed_queue *fo
                                names.place_count);
     for (size_t i = 0; i < followed->count; i++)
         if (followed->numbers[i] != JT_NO_NUMBER)
-            profiler->sampled[followed->numbers[i]].place =
-                named && i < names.place_count ? names.places[i]
-                                               : place_of_unnamed(&profiler->builder);
+            profiler->places[followed->numbers[i]] = named && i < names.place_count
+                                                         ? names.places[i]
+                                                         : place_of_unnamed(&profiler->builder);
     profiler->arena.exhausted |= scratch.exhausted;
     jt_arena_free(&scratch);
     close_queue(followed);
@@ -155,16 +150,16 @@ static void retire_queue(struct jt_profiler *profiler, struct followed_queue *fo
 
 /* ---- Energy --------------------------------------------------------------------------------- */
 
-static const char *choose_domain(struct jtap_meter *meter)
+static const struct jt_domain *choose_domain(const struct jt_tree *tree)
 {
-    const struct jtap_domain_info *domain;
-    const char *chosen = "total";
+    const struct jt_domain *chosen = &tree->total;
 
-    for (size_t i = 0; (domain = jtap_meter_domain(meter, i)); i++) {
-        if (domain->method != JTAP_METHOD_NONE && jt_equal(domain->name, "cpu"))
-            return domain->name;
-        if (jt_equal(domain->name, "estimate"))
-            chosen = domain->name;
+    for (const struct jt_domain *domain = tree->domains;
+         domain < tree->domains + tree->domain_count; domain++) {
+        if (domain->info.method != JTAP_METHOD_NONE && jt_equal(domain->info.name, "cpu"))
+            return domain;
+        if (jt_equal(domain->info.name, "estimate"))
+            chosen = domain;
     }
     return chosen;
 }
@@ -174,44 +169,65 @@ static int64_t read_energy(struct jt_profiler *profiler)
 {
     jtap_span_update(profiler->span);
 
-    int64_t at_ns = jt_now(NULL);
-    const struct jtap_energy *energy = jt_equal(profiler->domain, "total")
-                                           ? jtap_span_total(profiler->span)
-                                           : jtap_span_domain(profiler->span, profiler->domain);
+    const struct jt_stretch *stretch =
+        jtap_span_total(profiler->span) ? jt_span_stretch(profiler->span) : NULL;
 
-    /* The next reading makes up for one that finds no room. */
-    if (energy && jt_grow(&profiler->readings, &profiler->reading_capacity,
-                          profiler->reading_count + 1, sizeof *profiler->readings))
-        profiler->readings[profiler->reading_count++] = (struct reading){at_ns, energy->joules};
-    return at_ns;
+    for (size_t i = 0; stretch && i < profiler->domain->term_count; i++) {
+        const struct jt_tally *tally;
+        const struct jt_input *input =
+            jt_edge_input(&stretch->end, stretch->relays, profiler->domain->terms[i], &tally);
+
+        jt_series_add(&profiler->series[i], input->sensor, tally);
+    }
+    return jt_now(NULL);
+}
+
+static bool is_read(const struct jt_profiler *profiler, int64_t at_ns, int64_t now_ns)
+{
+    for (size_t i = 0; i < profiler->domain->term_count; i++)
+        if (!jt_series_is_ready(&profiler->series[i], at_ns, now_ns))
+            return false;
+    return true;
+}
+
+static struct jt_cut cut_domain(struct jt_profiler *profiler, int64_t at_ns)
+{
+    struct jt_cut sum = {.at_ns = at_ns};
+
+    for (size_t i = 0; i < profiler->domain->term_count; i++) {
+        struct jt_cut term = jt_series_cut(&profiler->series[i], at_ns, false);
+
+        sum.joules += profiler->domain->remainder && i > 0 ? -term.joules : term.joules;
+        sum.error += term.error;
+        sum.doubt += term.doubt;
+        sum.max_watts += term.max_watts;
+    }
+    sum.joules = JT_MAX(sum.joules, profiler->samples.begin.joules);
+    return sum;
 }
 
 static void charge(void *context, uint32_t number, const struct jt_cost *cost)
 {
-    jt_cost_add(&((struct jt_profiler *)context)->sampled[number].cost, cost);
+    jt_cost_add(&((struct jt_profiler *)context)->costs[number], cost);
 }
 
-/* Divides the energy of each reading whose samples have all come by then. */
-static void divide_until(struct jt_profiler *profiler, int64_t complete_ns)
+static int64_t next_cut_ns(const struct jt_profiler *profiler)
 {
-    size_t done = 0;
+    int64_t at_ns = profiler->samples.begin.at_ns + profiler->tick_ns / 2;
 
-    for (; done < profiler->reading_count; done++) {
-        const struct reading *reading = &profiler->readings[done];
-        int64_t until_ns = reading->at_ns + profiler->split.period_ns / 2;
-
-        if (until_ns > complete_ns)
-            break;
-        for (size_t i = 0; i < profiler->queue_count; i++)
-            take_samples(profiler, &profiler->queues[i], until_ns);
-        jt_split_add_reading(&profiler->split, reading->at_ns, reading->joules);
-    }
-    profiler->reading_count -= done;
-    if (done > 0)
-        memmove(profiler->readings, profiler->readings + done,
-                profiler->reading_count * sizeof *profiler->readings);
+    if (profiler->samples.cuts == 0)
+        return profiler->start_ns;
+    return profiler->domain->term_count ? jt_series_next_update(profiler->series, at_ns) : at_ns;
 }
 
+static void divide_until(struct jt_profiler *profiler, int64_t at_ns)
+{
+    for (size_t i = 0; i < profiler->queue_count; i++)
+        take_samples(profiler, &profiler->queues[i], at_ns + profiler->samples.period_ns / 2);
+    jt_samples_divide(&profiler->samples, cut_domain(profiler, at_ns));
+}
+
+/* Divides each stretch whose samples and readings have all come. */
 static void catch_up(struct jt_profiler *profiler, int64_t now_ns)
 {
     int64_t complete_ns = now_ns;
@@ -224,16 +240,18 @@ static void catch_up(struct jt_profiler *profiler, int64_t now_ns)
         if (followed->queue->names_size && followed->taken == followed->queue->count)
             retire_queue(profiler, followed);
     }
-    divide_until(profiler, JT_MAX(complete_ns, now_ns - SAMPLE_PATIENCE_NS));
+    complete_ns =
+        JT_MAX(complete_ns, now_ns - SAMPLE_PATIENCE_NS) - profiler->samples.period_ns / 2;
+    while (next_cut_ns(profiler) <= complete_ns && is_read(profiler, next_cut_ns(profiler), now_ns))
+        divide_until(profiler, next_cut_ns(profiler));
 }
 
 static void *follow(void *context)
 {
     struct jt_profiler *profiler = context;
-    int64_t tick_ns = JT_MAX(profiler->split.period_ns, SHORTEST_TICK_NS);
 
-    for (int64_t at_ns = jt_now(NULL); jt_event_peek(&profiler->stop) == 0;) {
-        jt_event_wait(&profiler->stop, 0, at_ns + tick_ns);
+    for (int64_t at_ns = read_energy(profiler); jt_event_peek(&profiler->stop) == 0;) {
+        jt_event_wait(&profiler->stop, 0, at_ns + profiler->tick_ns);
         at_ns = read_energy(profiler);
         pthread_mutex_lock(&profiler->lock);
         catch_up(profiler, at_ns);
@@ -254,15 +272,20 @@ struct jt_profiler *jt_profiler_start(struct jtap_meter *meter, uint32_t hertz)
     }
     pthread_mutex_init(&profiler->lock, NULL);
     profiler->builder.arena = &profiler->arena;
-    profiler->domain = choose_domain(meter);
+    profiler->domain = choose_domain(jt_meter_tree(meter));
+    profiler->domain_name =
+        profiler->domain == &jt_meter_tree(meter)->total ? "total" : profiler->domain->info.name;
+    profiler->series =
+        jt_arena_alloc(&profiler->arena, profiler->domain->term_count * sizeof *profiler->series);
     profiler->hertz = hertz;
     profiler->span = jtap_span_begin(meter);
-    profiler->split = (struct jt_split){.period_ns = JT_SECOND / hertz,
-                                        .charge = charge,
-                                        .context = profiler,
-                                        .from_ns = jt_now(NULL)};
+    profiler->samples = (struct jt_stack_samples){JT_SECOND / hertz, charge, .context = profiler};
+    profiler->tick_ns = JT_MAX(JT_SECOND / hertz, SHORTEST_TICK_NS);
+    profiler->start_ns = jt_now(NULL);
 
-    int status = profiler->span ? jt_thread_start(&profiler->thread, follow, profiler) : -errno;
+    int status = !profiler->span             ? -errno
+                 : profiler->arena.exhausted ? jt_fail_memory()
+                                             : jt_thread_start(&profiler->thread, follow, profiler);
 
     profiler->running = status == 0;
     if (status == 0)
@@ -286,42 +309,55 @@ static void add_costs(struct jt_profiler *profiler, struct jt_profile *profile)
     double joules = 0;
 
     for (size_t i = 0; i < profiler->sampled_count; i++)
-        joules += profiler->sampled[i].cost.joules;
+        joules += profiler->costs[i].joules;
 
     double scale = isnan(profile->joules) ? 0 : jt_part_that_fits(joules, profile->joules);
 
-    for (size_t i = 0; i < profiler->sampled_count; i++) {
-        struct sampled *one = &profiler->sampled[i];
+    /* The series are of sensors that are not believed, and give only the proportions. */
+    if (profile->flags & JTAP_FLAG_CONTRADICTED && profile->joules >= 0 &&
+        profiler->samples.joules > 0)
+        scale = profile->joules / profiler->samples.joules;
 
-        one->cost.joules *= scale;
-        one->cost.cpu_seconds = (double)one->cost.samples / profile->hertz;
-        jt_cost_add(&profile->stacks[one->place.stack].self, &one->cost);
-        if (one->place.line != JT_NO_NUMBER)
-            jt_cost_add(&profile->lines[one->place.line].self, &one->cost);
+    for (size_t i = 0; i < profiler->sampled_count; i++) {
+        struct jt_cost *cost = &profiler->costs[i];
+        struct jt_profile_place place = profiler->places[i];
+
+        cost->joules *= scale;
+        cost->cpu_seconds = (double)cost->samples / profile->hertz;
+        jt_cost_add(&profile->stacks[place.stack].self, cost);
+        if (place.line != JT_NO_NUMBER)
+            jt_cost_add(&profile->lines[place.line].self, cost);
     }
 }
 
 const struct jt_profile *jt_profiler_result(struct jt_profiler *profiler,
                                             const struct jt_summary *summary)
 {
-    const struct jtap_energy *whole = jt_profiled_energy(summary, profiler->domain);
+    const struct jtap_energy *whole = jt_profiled_energy(summary, profiler->domain_name);
     struct jt_profile *profile = &profiler->builder.profile;
 
     stop(profiler);
-    read_energy(profiler);
-    divide_until(profiler, INT64_MAX);
+
+    int64_t end_ns = read_energy(profiler);
+
+    while (next_cut_ns(profiler) < end_ns)
+        divide_until(profiler, next_cut_ns(profiler));
+    divide_until(profiler, end_ns);
     for (size_t i = profiler->queue_count; i-- > 0;)
         retire_queue(profiler, &profiler->queues[i]);
     if (profiler->arena.exhausted) {
         jt_fail_memory();
         return NULL;
     }
-    profile->domain = profiler->domain;
+    profile->domain = profiler->domain_name;
     profile->hertz = profiler->hertz;
     profile->joules = whole->joules;
     profile->flags = whole->flags;
     add_costs(profiler, profile);
-    return profile;
+    if (jt_samples_bound(&profiler->samples, profiler->places, whole, profile))
+        return profile;
+    jt_fail_memory();
+    return NULL;
 }
 
 void jt_profiler_free(struct jt_profiler *profiler)
@@ -332,10 +368,12 @@ void jt_profiler_free(struct jt_profiler *profiler)
     for (size_t i = 0; i < profiler->queue_count; i++)
         close_queue(&profiler->queues[i]);
     free(profiler->queues);
-    free(profiler->readings);
-    free(profiler->sampled);
+    for (size_t i = 0; profiler->series && i < profiler->domain->term_count; i++)
+        jt_series_free(&profiler->series[i]);
+    free(profiler->costs);
+    free(profiler->places);
     jtap_span_free(profiler->span);
-    jt_split_free(&profiler->split);
+    jt_samples_free(&profiler->samples);
     jt_profile_builder_close(&profiler->builder);
     jt_arena_free(&profiler->arena);
     pthread_mutex_destroy(&profiler->lock);

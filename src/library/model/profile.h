@@ -23,6 +23,7 @@ struct jt_cost {
 struct jt_function {
     const char *name;
     const char *module; /* the file that holds it; NULL for the process at the root of a stack */
+    double self_plus_minus, inclusive_plus_minus; /* bounds are NaN in a profile of release 1.0 */
 };
 
 /* A function, as reached through one chain of callers. */
@@ -37,6 +38,7 @@ struct jt_line_cost {
     const char *file;
     uint32_t line;
     struct jt_cost self;
+    double plus_minus;
 };
 
 struct jt_profile {
@@ -53,6 +55,7 @@ struct jt_profile {
     size_t stack_count;
     struct jt_line_cost *lines;
     size_t line_count;
+    double unsampled_plus_minus;
 };
 
 static inline void jt_cost_add(struct jt_cost *sum, const struct jt_cost *cost)

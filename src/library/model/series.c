@@ -218,6 +218,14 @@ bool jt_series_is_ready(const struct jt_energy_series *series, int64_t at_ns, in
            now_ns - at_ns > series->sensor->patience_ns;
 }
 
+int64_t jt_series_next_update(const struct jt_energy_series *series, int64_t at_ns)
+{
+    for (size_t i = series->cursor; i < series->count; i++)
+        if (series->points[i].likely_ns >= at_ns)
+            return series->points[i].likely_ns;
+    return at_ns;
+}
+
 static double onward(const struct jt_point *point, double watts, int64_t at_ns)
 {
     return point->joules + watts * jt_seconds(at_ns - point->likely_ns);

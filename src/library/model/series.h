@@ -70,6 +70,9 @@ static inline void jt_series_add_relay(struct jt_energy_series *series,
 /* Whether the readings that say most about `at_ns` are in, or are overdue by `now_ns`. */
 bool jt_series_is_ready(const struct jt_energy_series *series, int64_t at_ns, int64_t now_ns);
 
+/* The likely date of its first point from `at_ns` on, where a cut is surest; or else `at_ns`. */
+int64_t jt_series_next_update(const struct jt_energy_series *series, int64_t at_ns);
+
 /* Call it for moments in order. At an edge, power may have changed abruptly. */
 struct jt_cut jt_series_cut(struct jt_energy_series *series, int64_t at_ns, bool at_edge);
 

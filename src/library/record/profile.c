@@ -1,5 +1,7 @@
 #include "library/record/profile.h"
 
+#include <math.h>
+
 enum {
     MOST_ITEMS = 1 << 24
 };
@@ -52,6 +54,29 @@ static void wire_stack(struct jt_wire *wire, struct jt_profile *profile, uint32_
     wire_cost(wire, &stack->self, profile->hertz);
 }
 
+static void wire_bound(struct jt_wire *wire, double *bound, bool present)
+{
+    if (present)
+        jt_wire_double(wire, bound);
+    else
+        *bound = NAN;
+    jt_wire_require(wire, !(*bound < 0));
+}
+
+/* Release 1.0 wrote none. */
+static void wire_bounds(struct jt_wire *wire, struct jt_profile *profile)
+{
+    bool present = !jt_wire_reads(wire) || wire->at < wire->size;
+
+    wire_bound(wire, &profile->unsampled_plus_minus, present);
+    for (size_t i = 0; i < profile->function_count && !wire->failed; i++) {
+        wire_bound(wire, &profile->functions[i].self_plus_minus, present);
+        wire_bound(wire, &profile->functions[i].inclusive_plus_minus, present);
+    }
+    for (size_t i = 0; i < profile->line_count && !wire->failed; i++)
+        wire_bound(wire, &profile->lines[i].plus_minus, present);
+}
+
 void jt_wire_profile(struct jt_wire *wire, struct jt_profile *profile)
 {
     jt_wire_text(wire, &profile->domain);
@@ -81,6 +106,7 @@ void jt_wire_profile(struct jt_wire *wire, struct jt_profile *profile)
         JT_WIRE_FIELD(wire, line->line, UINT32_MAX);
         wire_cost(wire, &line->self, profile->hertz);
     }
+    wire_bounds(wire, profile);
 }
 
 void jt_profile_put_piece(struct jt_wire *piece, const struct jt_wire *whole, size_t offset)

@@ -20,7 +20,9 @@ static int add_function(struct jt_rows *rows, const struct jt_function_cost *one
     const struct jt_profile *profile = rows->export->summary->profile;
 
     return JT_ROW(rows, FOREIGN_TEXT(one->function->name), FOREIGN_TEXT(one->function->module),
-                  COST(one->self), JOULES(one->inclusive.joules));
+                  COST(one->self), JOULES(one->inclusive.joules),
+                  JOULES(one->function->self_plus_minus),
+                  JOULES(one->function->inclusive_plus_minus));
 }
 
 static int fill_functions(struct jt_rows *rows)
@@ -33,9 +35,10 @@ static int fill_functions(struct jt_rows *rows)
         return profile ? jt_fail_memory() : 0;
 
     const struct jt_cost unsampled = jt_unsampled(profile, &ranking);
-    const struct jt_function_cost rest = {
-        &(struct jt_function){.name = "while nothing was sampled"}, .self = unsampled,
-        .inclusive = unsampled};
+    const struct jt_function_cost rest = {&(struct jt_function){"while nothing was sampled", NULL,
+                                                                profile->unsampled_plus_minus,
+                                                                profile->unsampled_plus_minus},
+                                          .self = unsampled, .inclusive = unsampled};
 
     for (size_t i = 0; status == 0 && i < ranking.function_count; i++)
         status = add_function(rows, &ranking.functions[i]);
@@ -46,7 +49,8 @@ const struct jt_export_table jt_functions_table = {
     "functions",
     "Each function of a profile. self_energy_j adds up to the domain's; energy_j has its calls.",
     JT_COLUMNS({"function", JT_COLUMN_TEXT}, {"module", JT_COLUMN_TEXT}, COST_COLUMNS,
-               {"energy_j", JT_COLUMN_REAL}),
+               {"energy_j", JT_COLUMN_REAL}, {"self_plus_minus_j", JT_COLUMN_REAL},
+               {"plus_minus_j", JT_COLUMN_REAL}),
     fill_functions,
     .of_whole = true,
 };
@@ -60,7 +64,8 @@ static int fill_lines(struct jt_rows *rows)
         const struct jt_line_cost *line = &profile->lines[i];
 
         status = JT_ROW(rows, FOREIGN_TEXT(line->file), JT_NUMBER(line->line),
-                        FOREIGN_TEXT(profile->functions[line->function].name), COST(line->self));
+                        FOREIGN_TEXT(profile->functions[line->function].name), COST(line->self),
+                        JOULES(line->plus_minus));
     }
     return status;
 }
@@ -69,7 +74,7 @@ const struct jt_export_table jt_lines_table = {
     "lines",
     "Each source line of a profile that has samples.",
     JT_COLUMNS({"file", JT_COLUMN_TEXT}, {"line", JT_COLUMN_INTEGER}, {"function", JT_COLUMN_TEXT},
-               COST_COLUMNS),
+               COST_COLUMNS, {"self_plus_minus_j", JT_COLUMN_REAL}),
     fill_lines,
     .of_whole = true,
 };

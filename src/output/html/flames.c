@@ -144,9 +144,11 @@ static void write_row(const struct graph *graph, const struct jt_function_cost *
     jt_html_row_head(html, 0, heat_of(graph, jt_cost_watts(&one->self)),
                      jt_html_short_name(html, one->function->name));
     jt_html_print(html,
-                  "<td>%s</td><td>%s</td><td class=\"wide\">%s</td><td>%s</td>"
+                  "<td>%s</td><td>%s</td><td>%s</td><td class=\"wide\">%s</td><td>%s</td>"
                   "<td class=\"wide\">%s</td><td class=\"remark wide\">%s</td></tr>\n",
-                  self.energy, self.share, self.time, self.power,
+                  self.energy,
+                  jt_cost_bound_words(&html->page, graph->profile, one->function->self_plus_minus),
+                  self.share, self.time, self.power,
                   jt_cost_words(html->page.arena, graph->profile, &one->inclusive).share,
                   jt_html_short_name(html, jt_file_name(one->function->module)));
 }
@@ -157,7 +159,7 @@ static void write_table(const struct graph *graph)
 
     jt_html_print(graph->html,
                   "<div class=\"scroll\"><table>\n<thead><tr><th>Function</th><th>Self</th>"
-                  "<th>Share</th><th class=\"wide\">Time</th><th>Power</th>"
+                  "<th>Bound</th><th>Share</th><th class=\"wide\">Time</th><th>Power</th>"
                   "<th class=\"wide\">With calls</th><th class=\"wide\"></th></tr></thead>\n"
                   "<tbody>\n");
     for (size_t i = 0; i < JT_MIN(ranking->function_count, MOST_ROWS); i++)
