@@ -102,19 +102,33 @@ static void a_window_between_readings_is_the_time_given(void **state)
 
 static void a_steady_power9_is_a_flat_line(void **state)
 {
+    static const char *const watched[] = {"hwmon:*.energy1_input", NULL};
+
     sim_build(*state, "power9");
 
-    struct recording recording = recording_begin(*state, open_meter(*state, NULL), NULL);
-    int count = 0;
+    struct recording recording = recording_begin(*state, open_meter(*state, NULL), watched);
+    int steps = 0, levels = 0;
 
     recording_run(&recording, 30);
     recording_end(&recording);
 
-    struct jt_walk *walk = open_walk(recording.path, (struct jt_walk_options){.wanted = JT_STEP});
+    struct jt_walk *walk =
+        open_walk(recording.path, (struct jt_walk_options){.wanted = JT_STEP | JT_LEVEL});
+    double first_level = 0;
 
-    for (struct jt_item item; jt_walk_next(walk, &item) > 0; count++)
-        assert_near(watts_of(&item.step, jt_walk_description(walk)->tree.domain_count), 2025, 5);
-    assert_int_equal(count, 300);
+    for (struct jt_item item; jt_walk_next(walk, &item) > 0;) {
+        if (item.kind == JT_STEP) {
+            assert_near(watts_of(&item.step, jt_walk_description(walk)->tree.domain_count), 2025,
+                        5);
+            steps++;
+        } else if (item.level.series == 0) {
+            first_level = levels++ ? first_level : item.level.value;
+            assert_near(item.level.value, first_level, 0.005 * first_level);
+        }
+    }
+    assert_int_equal(steps, 300);
+    assert_in_range(levels, 55, 60);
+    assert_true(first_level > 10);
     jt_walk_close(walk);
     recording_free(&recording);
 }

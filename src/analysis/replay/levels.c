@@ -35,39 +35,43 @@ bool jt_levels_add_value(struct jt_level_state *state, int64_t at_ns, double val
     return true;
 }
 
+bool jt_levels_want_power(struct jt_level_state *state, int64_t least_ns, struct jt_arena *arena)
+{
+    static struct jt_track track = {.needed = true};
+    static const struct jt_tree alone = {.tracks = &track, .track_count = 1};
+    const struct jt_sensor *sensor = state->input->sensor;
+
+    state->step_ns = JT_MAX(JT_MAX(least_ns, 1), (sensor->power ? 1 : 10) * sensor->period_ns);
+    return jt_power_init(&state->power, &alone, 0, arena);
+}
+
 void jt_levels_add_tally(struct jt_level_state *state, int64_t at_ns, int64_t asleep_ns)
 {
     state->last_tally = state->input->accumulator->tally;
     state->last_ns = at_ns;
     state->last_asleep_ns = asleep_ns;
-    if (state->first_ns)
+    if (!state->first_ns) {
+        state->first_tally = state->last_tally;
+        state->first_ns = state->power.from_ns = state->power.to_ns = at_ns;
+        state->first_asleep_ns = asleep_ns;
+    }
+    if (!state->step_ns)
         return;
-    state->first_tally = state->level_tally = state->last_tally;
-    state->first_ns = state->at_ns = at_ns;
-    state->first_asleep_ns = asleep_ns;
+    jt_power_read(&state->power, &(struct jt_relay){.best = *state->input});
+    if (at_ns - state->power.to_ns >= state->step_ns)
+        jt_power_add_step(&state->power, at_ns);
 }
 
-static struct jtap_energy energy_since(const struct jt_level_state *state,
-                                       const struct jt_tally *tally, int64_t at_ns)
+bool jt_levels_take_power(struct jt_level_state *state, bool all, struct jt_level *level)
 {
-    return jt_energy_between(state->input->sensor, (struct jt_mark){tally, at_ns},
-                             (struct jt_mark){&state->last_tally, state->last_ns});
-}
+    struct jt_step step;
 
-bool jt_levels_take_power(struct jt_level_state *state, int64_t least_ns, struct jt_level *level)
-{
-    const struct jt_sensor *sensor = state->input->sensor;
-    int64_t meaningful_ns = (sensor->power ? 1 : 10) * sensor->period_ns;
-
-    if (state->last_ns - state->at_ns <= 0 ||
-        state->last_ns - state->at_ns < JT_MAX(least_ns, meaningful_ns))
+    if (state->step_ns && all)
+        jt_power_finish(&state->power);
+    if (!jt_power_take(&state->power, &step))
         return false;
-    *level =
-        (struct jt_level){.from_ns = state->at_ns,
-                          .to_ns = state->last_ns,
-                          .value = energy_since(state, &state->level_tally, state->at_ns).watts};
-    state->level_tally = state->last_tally;
-    state->at_ns = state->last_ns;
+    *level = (struct jt_level){step.from_ns, step.to_ns,
+                               .value = *step.joules / jt_seconds(step.to_ns - step.from_ns)};
     return true;
 }
 
@@ -78,7 +82,9 @@ struct jt_channel_result jt_levels_result(const struct jt_level_state *state)
                                        NAN};
 
     if (state->input && state->last_ns > state->first_ns) {
-        result.energy = energy_since(state, &state->first_tally, state->first_ns);
+        result.energy = jt_energy_between(state->input->sensor,
+                                          (struct jt_mark){&state->first_tally, state->first_ns},
+                                          (struct jt_mark){&state->last_tally, state->last_ns});
         result.energy.flags |= info->flags;
         jt_energy_note_suspend(&result.energy, state->last_asleep_ns - state->first_asleep_ns);
     } else if (state->count && info->kind == JTAP_KIND_COUNTER) {

@@ -40,6 +40,7 @@ static void leave_window(struct jt_walk *walk, const struct jt_edge *edge)
     walk->stretch.end.at_ns = walk->to_ns;
     walk->between_readings |= edge->at_ns != walk->to_ns;
     walk->phase = AFTER_WINDOW;
+    walk->next_power = 0;
     if (walk->has_steps)
         jt_power_add_step(&walk->power, walk->to_ns);
 }
@@ -99,7 +100,7 @@ static void take_tick(struct jt_walk *walk)
         if (ticks->amended && at_ns <= walk->to_ns)
             note_peaks(walk);
         note_channels(walk, JT_MIN(at_ns, walk->to_ns));
-        if (walk->has_powers && wants(walk, JT_LEVEL))
+        if (walk->has_powers)
             walk->next_power = 0;
     }
     if (walk->phase == IN_WINDOW && at_ns >= walk->to_ns && at_ns > walk->from_ns)
@@ -234,12 +235,11 @@ static bool give_level(const struct jt_walk *walk, size_t series, struct jt_item
 
 static bool give_power(struct jt_walk *walk, struct jt_item *item)
 {
-    while (walk->next_power < walk->reader.description.series_count) {
-        struct jt_level_state *state = &walk->series[walk->next_power++];
-
-        if (state->input && jt_levels_take_power(state, walk->options.step_ns, &item->level))
-            return give_level(walk, walk->next_power - 1, item);
-    }
+    for (; walk->next_power < walk->reader.description.series_count; walk->next_power++)
+        while (jt_levels_take_power(&walk->series[walk->next_power], walk->phase == AFTER_WINDOW,
+                                    &item->level))
+            if (give_level(walk, walk->next_power, item))
+                return true;
     return false;
 }
 
@@ -343,7 +343,6 @@ const struct jt_summary *jt_walk_summary(struct jt_walk *walk)
     struct jt_item item;
 
     walk->options.wanted = 0;
-    walk->next_power = SIZE_MAX;
     if (jt_walk_next(walk, &item) == 0 && !walk->summed)
         walk->status = jt_walk_sum_up(walk);
     walk->summed = true;
@@ -355,7 +354,7 @@ const struct jt_summary *jt_walk_summary(struct jt_walk *walk)
 
 /* ---- Opening -------------------------------------------------------------------------------- */
 
-static void begin_series(struct jt_walk *walk)
+static bool begin_series(struct jt_walk *walk)
 {
     const struct jt_description *description = &walk->reader.description;
     size_t input = jt_first_input(tree_of(walk), tree_of(walk)->track_count);
@@ -366,9 +365,13 @@ static void begin_series(struct jt_walk *walk)
         if (jt_series_has_input(&description->series[i])) {
             walk->series[i].input = &description->inputs[input++];
             walk->has_powers = true;
+            if (wants(walk, JT_LEVEL) &&
+                !jt_levels_want_power(&walk->series[i], walk->options.step_ns, &walk->arena))
+                return false;
         }
     }
     walk->next_power = SIZE_MAX;
+    return true;
 }
 
 static int begin(struct jt_walk *walk)
@@ -407,7 +410,8 @@ static int begin(struct jt_walk *walk)
                                      : walk->origin_ns + JT_MIN(options->from_ns, JT_TIME_LIMIT);
     walk->to_ns =
         options->to_ns ? walk->origin_ns + JT_MIN(options->to_ns, JT_TIME_LIMIT) : INT64_MAX;
-    begin_series(walk);
+    if (!begin_series(walk))
+        return jt_fail_memory();
     walk->to_ns = JT_MAX(walk->to_ns, walk->from_ns + 1);
     if (walk->has_steps)
         jt_power_read_edge(&walk->power, reader->relays, &reader->whole.begin);
@@ -445,6 +449,8 @@ void jt_walk_close(struct jt_walk *walk)
         return;
     jt_ledger_free(walk->ledger);
     jt_power_free(&walk->power);
+    for (size_t i = 0; walk->series && i < walk->reader.description.series_count; i++)
+        jt_power_free(&walk->series[i].power);
     jt_reader_close(&walk->reader);
     jt_arena_free(&walk->arena);
     free(walk);
