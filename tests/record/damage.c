@@ -146,12 +146,31 @@ static void nonsense_with_good_checksums_does_no_harm(void **state)
     free(sample.bytes);
 }
 
+static void a_command_whose_end_is_misdated_leaves_a_readable_file(void **state)
+{
+    struct recording recording = recording_begin(*state, node_new(*state, 0.05).meter, NULL);
+    int64_t began_ns = sim_now(*state), ended_ns = began_ns + JT_SECOND;
+    const struct jt_lifetime backwards = {{began_ns, began_ns},
+                                          {ended_ns + 20 * JT_MILLISECOND, ended_ns}};
+
+    recording_run(&recording, 1.05);
+    jt_session_note_command(recording.session, &backwards, NULL);
+    recording_end(&recording);
+
+    struct jt_walk *walk = open_walk(recording.path, (struct jt_walk_options){0});
+
+    assert_bounds(&summary_of(walk)->total.energy, 310 * 1.05);
+    jt_walk_close(walk);
+    recording_free(&recording);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         machine_test(a_file_cut_anywhere_is_read_up_to_there),
         machine_test(a_wrong_bit_anywhere_costs_its_chunk_alone),
         machine_test(nonsense_with_good_checksums_does_no_harm),
+        machine_test(a_command_whose_end_is_misdated_leaves_a_readable_file),
     };
 
     return cmocka_run_group_tests(tests, NULL, NULL);

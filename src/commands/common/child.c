@@ -203,6 +203,14 @@ static bool await_signal(const sigset_t *signals, siginfo_t *info, int64_t due_n
     return number > 0;
 }
 
+/* The command may have ended before our wait for a CPU. If that wait went unread, at any time. */
+static int64_t last_known_running_ns(struct sighting seen, struct sighting now)
+{
+    int64_t waited_ns = now.queued_ns - seen.queued_ns;
+
+    return seen.at_ns + (waited_ns < 0 ? 0 : JT_MAX(seen.slept_ns - waited_ns, 0));
+}
+
 /* Returns when the command ended. */
 static struct jt_moment attend(pid_t child, struct sighting seen, const sigset_t *signals,
                                const struct jt_child_hooks *hooks)
@@ -212,9 +220,7 @@ static struct jt_moment attend(pid_t child, struct sighting seen, const sigset_t
         siginfo_t state = peek(child), info;
 
         if (state.si_code != 0 && state.si_code != CLD_STOPPED)
-            return (struct jt_moment){
-                seen.at_ns + JT_MAX(seen.slept_ns - (now.queued_ns - seen.queued_ns), 0),
-                jt_now(NULL)};
+            return (struct jt_moment){last_known_running_ns(seen, now), jt_now(NULL)};
         seen = now;
         /* Whoever sent SIGSTOP to the command alone will continue it alone, and leave us stopped.
          */

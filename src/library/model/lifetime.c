@@ -34,6 +34,7 @@ struct jt_excess jt_excess_of(const struct jt_lifetime *lifetime, const struct j
         outside(stretch, lifetime->began.earliest_ns, lifetime->ended.latest_ns),
         outside(stretch, lifetime->began.latest_ns, lifetime->ended.earliest_ns)};
 
+    excess.least_ns = JT_MIN(excess.least_ns, excess.most_ns); /* or no reader would take it */
     return excess.most_ns < SLIGHT_NS ? (struct jt_excess){0} : excess;
 }
 
