@@ -95,7 +95,7 @@ const struct jtap_energy *jt_readout_energy(const struct jt_tree *tree,
     for (size_t i = 0; i < domain->term_count; i++) {
         const struct jtap_energy *term = &stretch->tracks[domain->terms[i]];
 
-        if (isnan(term->joules) || !jt_is_covered(term->coverage))
+        if (isnan(term->joules) || !jt_is_covered(term->coverage, JT_SILENTLY))
             return NULL;
     }
 

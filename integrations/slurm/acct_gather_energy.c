@@ -40,14 +40,17 @@ static void start(void)
     started = true;
 }
 
-static void log_change(const char *trouble)
+static void log_change(const struct jt_odometer_reading *reading)
 {
-    static const char *logged;
+    static struct jt_odometer_reading logged;
+    const char *trouble = reading->trouble;
 
-    if (trouble != logged && slurm_info)
+    if (trouble != logged.trouble && slurm_info)
         slurm_info("jouletap: %s%s", trouble ? "no energy: " : "measuring again",
                    trouble ? trouble : "");
-    logged = trouble;
+    if (reading->needs_notice && !logged.needs_notice && slurm_info)
+        slurm_info("jouletap: over a hundredth of the time is bridged at the mean power");
+    logged = *reading;
 }
 
 static uint32_t whole_watts(double watts)
@@ -70,7 +73,7 @@ static void fill(acct_gather_energy_t *energy)
     /* Slurm keeps a step's highest watts, and would take "no value" for four gigawatts. */
     if (in_step && reading.trouble && !isnan(reading.joules))
         reading.watts = reading.mean_watts;
-    log_change(reading.trouble);
+    log_change(&reading);
     *energy = (acct_gather_energy_t){
         .consumed_energy = whole_joules(reading.joules),
         .current_watts = whole_watts(reading.watts),

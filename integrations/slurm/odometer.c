@@ -11,7 +11,7 @@
 double jt_mileage_joules(struct jt_mileage measured, double seconds)
 {
     if (!(measured.joules >= 0 && measured.seconds > 0 &&
-          jt_is_covered(measured.seconds / seconds)))
+          jt_is_covered(measured.seconds / seconds, JT_WITH_NOTICE)))
         return NAN;
     return measured.joules / measured.seconds * seconds;
 }
@@ -60,7 +60,7 @@ static const char *trouble_with(const struct jtap_energy *lap)
 {
     if (lap && !isnan(lap->joules) && !is_whole(lap))
         return "a part of this node has no sensor that works";
-    if (!is_whole(lap) || !jt_is_covered(lap->coverage))
+    if (!is_whole(lap) || !jt_is_covered(lap->coverage, JT_WITH_NOTICE))
         return "jouletap serve is not running, or has no sensor that works";
     return NULL;
 }
@@ -79,6 +79,8 @@ struct jt_odometer_reading jt_odometer_read(struct jt_odometer *odometer)
     }
     reading.watts = lap && !reading.trouble ? lap->watts : NAN;
     reading.joules = jt_mileage_joules(reading.measured, seconds);
+    reading.needs_notice =
+        !isnan(reading.joules) && !jt_is_covered(reading.measured.seconds / seconds, JT_SILENTLY);
     reading.mean_watts =
         reading.measured.seconds > 0 ? reading.measured.joules / reading.measured.seconds : NAN;
 

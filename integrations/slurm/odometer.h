@@ -16,6 +16,7 @@ struct jt_odometer_reading {
     double watts;      /* since the previous reading, or up to a second longer */
     struct jt_mileage measured;
     const char *trouble; /* why `watts` is not known, or NULL */
+    bool needs_notice;   /* so much of `joules` is bridged */
 };
 
 struct jt_odometer {

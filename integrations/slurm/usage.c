@@ -33,7 +33,7 @@ const char *jt_gauge_finish(struct jt_usage_meter *gauge, const char *host, stru
 
     if (!total) {
         trouble = "jouletap serve was not running, or had no sensor";
-    } else if (isnan(total->joules) || !jt_is_covered(total->coverage)) {
+    } else if (isnan(total->joules) || !jt_is_covered(total->coverage, JT_WITH_NOTICE)) {
         trouble = "jouletap serve or a sensor failed for much of the time";
     } else {
         struct jt_summary node = {.host = host,

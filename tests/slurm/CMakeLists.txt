@@ -1,5 +1,6 @@
 # The plug-ins' logic, without Slurm. ../rigs/slurm.sh runs them in a real one.
 add_executable(test_slurm slurm.c ../serve/node.c)
-target_link_libraries(test_slurm PRIVATE sim test_support jouletap_slurm jouletap_commands)
+target_link_libraries(test_slurm PRIVATE sim test_support jouletap_slurm jouletap_tools
+                      jouletap_commands)
 add_test(NAME slurm COMMAND test_slurm)
 set_tests_properties(slurm PROPERTIES TIMEOUT 300 LABELS unit)

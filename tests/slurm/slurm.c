@@ -1,6 +1,7 @@
 /* What the Slurm plug-ins make of the live table, on the virtual clock, and how nodes are added. */
 #include "../serve/node.h"
 
+#include "common/readout.h"
 #include "inbox.h"
 #include "odometer.h"
 #include "sim/internal.h"
@@ -107,6 +108,35 @@ static void a_dead_service_gives_no_value_until_enough_is_measured(void **state)
     assert_true(isnan(reading.joules));
     assert_near(reading.watts, 100, 0.1);
     assert_near(after(*state, &odometer, 59).joules, 13000, 5);
+    jt_odometer_stop(&odometer);
+}
+
+static void bare_numbers_bridge_over_a_hundredth_only_with_notice(void **state)
+{
+    struct jt_odometer odometer;
+    struct sim_part *part = start_at_100_watts(*state, &odometer);
+    double before = sim_part_joules(part);
+    struct jtap_span *span = jtap_span_begin(odometer.meter);
+    const struct jt_tree *tree = jt_meter_tree(odometer.meter);
+
+    assert_false(after(*state, &odometer, 60).needs_notice);
+    kill_service(*state);
+    run(*state, odometer.meter, 3);
+    start_service(*state);
+
+    struct jt_odometer_reading reading = after(*state, &odometer, 54);
+
+    assert_near(reading.joules, sim_part_joules(part) - before, 20);
+    assert_true(reading.needs_notice);
+    /* PAPI, Score-P and the Power API can give no notice. */
+    assert_int_equal(jtap_span_update(span), 0);
+    assert_null(jt_readout_energy(tree, &tree->total, span));
+
+    assert_false(after(*state, &odometer, 880).needs_notice);
+    assert_int_equal(jtap_span_update(span), 0);
+    assert_near(jt_readout_energy(tree, &tree->total, span)->joules, sim_part_joules(part) - before,
+                20);
+    jtap_span_free(span);
     jt_odometer_stop(&odometer);
 }
 
@@ -288,6 +318,7 @@ int main(void)
         node_test(the_mean_is_over_time_and_keeps_moving),
         node_test(restarts_between_two_readings_are_bridged),
         node_test(a_dead_service_gives_no_value_until_enough_is_measured),
+        node_test(bare_numbers_bridge_over_a_hundredth_only_with_notice),
         node_test(a_step_may_start_just_before_the_service),
         node_test(a_total_without_the_processors_is_not_the_nodes),
         node_test(the_services_total_is_the_nodes),

@@ -27,10 +27,15 @@ struct jtap_energy jt_energy_bridged(const struct jt_sensor *sensor, const struc
 struct jtap_energy jt_energy_joined(const struct jtap_energy *first,
                                     const struct jtap_energy *second);
 
-/* Whether enough was measured to bridge the rest, for a tool that cannot show a bound. */
-static inline bool jt_is_covered(double coverage)
+enum jt_bridging {
+    JT_SILENTLY,
+    JT_WITH_NOTICE,
+};
+
+/* Whether enough was measured to bridge the rest. Less will do if the user is told of the gap. */
+static inline bool jt_is_covered(double coverage, enum jt_bridging bridging)
 {
-    return coverage >= 0.9;
+    return coverage >= (bridging == JT_WITH_NOTICE ? 0.9 : 0.99);
 }
 
 /* A sum with no terms yet, whose joules are unknown. */
