@@ -90,7 +90,8 @@ static void date(const struct jt_energy_series *series, struct jt_point *last,
     int64_t unmoved_ns =
         series->tally.until_ns - (point->latest_ns - point->earliest_ns) + period_ns;
 
-    if (unmoved_ns <= point->earliest_ns || unmoved_ns >= point->latest_ns)
+    /* A gain as small as the jitter of readings is not worth a mispredicted branch. */
+    if (unmoved_ns <= point->earliest_ns + period_ns / 8 || unmoved_ns >= point->latest_ns)
         return;
     point->earliest_ns = unmoved_ns;
 

@@ -100,13 +100,19 @@ static inline const struct jt_point *jt_series_estimate(struct jt_energy_series 
     }
 
     const struct jt_point *after = before + 1;
+
+    cut->joules = before->joules;
+    cut->doubt = before->doubt;
+    cut->lost_ns = before->lost_ns;
+    cut->flags = before->flags | after->flags;
+    if (cut->at_ns == before->likely_ns)
+        return before;
+
     double part =
         (double)(cut->at_ns - before->likely_ns) / (double)(after->likely_ns - before->likely_ns);
 
-    cut->joules = before->joules + part * (after->joules - before->joules);
-    cut->doubt = before->doubt + part * (after->doubt - before->doubt);
-    cut->lost_ns = before->lost_ns;
-    cut->flags = before->flags | after->flags;
+    cut->joules += part * (after->joules - before->joules);
+    cut->doubt += part * (after->doubt - before->doubt);
     if (JT_UNLIKELY(after->flags))
         cut->lost_ns += (int64_t)(part * (double)(after->lost_ns - before->lost_ns));
     return before;

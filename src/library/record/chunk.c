@@ -35,17 +35,17 @@ static void store(unsigned char *bytes, uint32_t word)
         bytes[i] = (unsigned char)(word >> 8 * i);
 }
 
-/* ---- CRC-32 as zlib has it, eight bytes at a time ------------------------------------------- */
+/* ---- CRC-32 as zlib has it, sixteen bytes at a time ----------------------------------------- */
 
 /* The CRC of a byte that is followed by as many zeros as the first index says. */
-static uint32_t crc_table[8][256];
+static uint32_t crc_table[16][256];
 
 static void fill_crc_table(void)
 {
     for (uint32_t byte = 0; byte < 256; byte++) {
         uint32_t crc = byte;
 
-        for (size_t zeros = 0; zeros < 8; zeros++) {
+        for (size_t zeros = 0; zeros < 16; zeros++) {
             for (int bit = 0; bit < 8; bit++)
                 crc = crc >> 1 ^ (crc & 1 ? 0xedb88320 : 0);
             crc_table[zeros][byte] = crc;
@@ -65,8 +65,9 @@ static uint32_t crc_of(const unsigned char *bytes, size_t size)
     uint32_t crc = UINT32_MAX;
 
     pthread_once(&once, fill_crc_table);
-    for (; size >= 8; size -= 8, bytes += 8)
-        crc = crc_of_word(load(bytes) ^ crc, 4) ^ crc_of_word(load(bytes + 4), 0);
+    for (; size >= 16; size -= 16, bytes += 16)
+        crc = crc_of_word(load(bytes + 12), 0) ^ crc_of_word(load(bytes + 8), 4) ^
+              crc_of_word(load(bytes + 4), 8) ^ crc_of_word(load(bytes) ^ crc, 12);
     for (; size > 0; size--)
         crc = crc >> 8 ^ crc_table[0][(crc ^ *bytes++) & 0xff];
     return ~crc;
