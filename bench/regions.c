@@ -33,6 +33,7 @@ void bench_markers(void)
     missed |= misses(MEASURED("task-clock"));
     missed |= misses(COMMAND(MARKERS_PROGRAM, "unmeasured"));
     missed |= misses(MEASURED("memory", exponent));
+    missed |= misses(MEASURED("crowd"));
     exit(missed);
 }
 

@@ -14,7 +14,8 @@
 enum {
     PAIRS = 2000,
     ROUNDS = 301,
-    PEER_PAIRS = 20
+    PEER_PAIRS = 20,
+    CROWD = 256
 };
 
 /* Nanoseconds for each time that `body` is done. */
@@ -154,6 +155,38 @@ static void memory(int exponent)
         .target = AT_MOST(1.005, FLOOR));
 }
 
+static void *mark_now_and_then(void *pause_us)
+{
+    for (;;) {
+        jtap_region_begin(NAME);
+        usleep(*(const useconds_t *)pause_us);
+        jtap_region_end(NAME);
+    }
+    return NULL;
+}
+
+/* Calls this long wake the collector as often as it allows, which is its costliest case. */
+static void crowd(void)
+{
+    static useconds_t pause_us = 20000;
+    clockid_t wrapper;
+
+    jtap_region_begin("solve");
+    for (int i = 0; i < CROWD; i++)
+        if (pthread_create(&(pthread_t){0}, NULL, mark_now_and_then, &pause_us))
+            die("pthread_create", "it failed");
+    if (clock_getcpuclockid(getppid(), &wrapper))
+        die("the wrapper's clock", "cannot be read");
+    sleep(2);
+
+    int64_t from_ns = jt_now(NULL), cpu_ns = jt_clock_read(wrapper);
+
+    sleep(4);
+    ROW("The collector, with 256 marking threads", "% core",
+        100 * (double)(jt_clock_read(wrapper) - cpu_ns) / (double)(jt_now(NULL) - from_ns),
+        .target = AT_MOST(2, UNITS));
+}
+
 static int open_simulated(const char *file, int flags)
 {
     char path[4096];
@@ -213,6 +246,8 @@ int main(int argc, char **argv)
         compare("Against PAPI's on one perf event", time_markers, "PAPI", time_peer, NO_TARGET);
     } else if (jt_equal(mode, "memory") && argc > 2) {
         memory((int)strtol(argv[2], NULL, 10));
+    } else if (jt_equal(mode, "crowd")) {
+        crowd();
     } else if (jt_equal(mode, "alternate")) {
         alternate();
     } else {

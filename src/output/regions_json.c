@@ -10,8 +10,14 @@ static void write_part(struct jt_json *json, const struct jt_region_result *regi
     jt_json_number(json, "self_high", jt_amount_high(jt_own_amount(part)));
     jt_json_number(json, "watts", part->energy.watts);
     jt_json_number(json, "estimated_joules", part->energy.estimated_joules);
-    if (region->unit)
-        jt_json_number(json, "joules_per_unit", part->energy.joules / region->work);
+    if (region->unit) {
+        struct jt_amount per_unit = jt_amount_times(jt_amount_of(&part->energy), 1 / region->work);
+
+        jt_json_number(json, "joules_per_unit", per_unit.value);
+        jt_json_number(json, "per_unit_plus_minus", per_unit.plus_minus);
+        jt_json_number(json, "per_unit_low", jt_amount_low(per_unit));
+        jt_json_number(json, "per_unit_high", jt_amount_high(per_unit));
+    }
     jt_json_flags(json, part->energy.flags);
 }
 

@@ -1,6 +1,7 @@
 """A command that turns to a GPU which the total leaves out."""
 
 import struct
+import time
 
 from support import BUILD, CommandTest, by_name
 
@@ -82,6 +83,24 @@ class Amd(GpuTest):
             "cp ../../busy fdinfo/5; ln -s /dev/dri/renderD130 fd/5"
         )
         self.assertIn("used gpu/2, which", self.run_script(script))
+
+    def test_a_gpus_energy_goes_to_the_regions_of_the_process_that_uses_it(self):
+        program = BUILD / "tests/regions/marking_program"
+        script = (
+            f"{program} +a -a 300 +load '*600' -load & {program} +a -a 300 +train 600 -train 100 & "
+            f"{self.queue('$!', 5000)}; wait"
+        )
+        began = int(time.time()) - 1
+        self.jouletap("run", "-o", "run.jtap", "sh", "-c", script)
+        rows = "".join(f"{began + t / 10},0,100\n" for t in range(200))
+        (self.folder / "log.csv").write_text(f"timestamp,index,power.draw [W]\n{rows}")
+        self.jouletap("import", "log.csv", "-o", "log.jtap")
+        _, report = self.with_json("report", "run.jtap", "--with", "log.jtap")
+        regions = by_name(report["regions"])
+        for domain in "gpu/0", "sensor/log/gpu/0":
+            load, train = (by_name(regions[name]["domains"])[domain] for name in ("load", "train"))
+            self.assertAlmostEqual(train["watts"], 100, delta=10)
+            self.assertLess(load["joules"], 0.1 * train["joules"])
 
     def test_the_node_of_a_parallel_job_follows_its_ranks(self):
         self.environment.update(

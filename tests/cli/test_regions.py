@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import json
+import os
 import shlex
 import signal
 
 from support import BUILD, JOULETAP, CommandTest, Json, by_name, python
-from truth import live_cap
+from truth import assert_draws, live_cap
 
 PROGRAM = str(BUILD / "tests/regions/marking_program")
 
@@ -107,6 +108,25 @@ class Markers(CommandTest):
         self.assertEqual([document["regions"][1][key] for key in ("work", "unit")], [1000, "cell"])
         self.assertEqual(document["warnings"], [])
 
+    def test_markers_are_counted_without_the_environment(self) -> None:
+        cleared = f"env -i {shlex.quote(JOULETAP)} mark phase; env -i {PROGRAM} +a -a"
+        self.assertEqual(calls(self.measure(["env", "-i", *program("+a -a")])), {"a": 1})
+        self.assertEqual(calls(self.measure(script(cleared))), {"phase": 1, "phase/a": 1})
+        self.assertEqual(calls(self.measure(["env", "JOULETAP_SEGMENT=", *program("+a -a")])), {})
+
+    def test_markers_are_counted_after_setuid(self) -> None:
+        if os.geteuid():
+            self.skipTest("needs root")
+        document = self.measure(program("setuid +a fork +b 20 crash . 400 -a"))
+        self.assertEqual(calls(document), {"a": 1, "a/b": 1})
+        self.assertLess(document["regions"][1]["seconds"], document["seconds"] - 0.2)
+
+    def test_shells_that_follow_each_other_pass_one_stack_on(self) -> None:
+        steps = "(mark begin a; :); (mark one; :); (mark two; :); (mark end a; :); mark last"
+        document = self.measure(script(steps))
+        self.assertEqual(" ".join(calls(document)), "a a/one a/two last")
+        self.assertEqual(document["warnings"], [])
+
     def test_mark_refuses_what_it_cannot_mean(self) -> None:
         self.assert_refused(self.jouletap("mark"), 2, "PHASE")
         self.assert_refused(self.jouletap("mark", "end"), 2, "end NAME")
@@ -149,8 +169,12 @@ class Energy(CommandTest):
         slack = min(sweep["plus_minus"] + total["plus_minus"], live_cap(220, sweep["seconds"]))
         self.assertAlmostEqual(sweep["joules"], total["watts"] * sweep["seconds"], delta=slack)
         self.assertAlmostEqual(sweep["joules_per_unit"], sweep["joules"] / 10, 4)
+        for key in "plus_minus", "low", "high":
+            self.assertAlmostEqual(sweep[f"per_unit_{key}"], sweep[key] / 10, 4)
         self.assertEqual(sweep["basis"], "components")
-        self.assertRegex(result.stderr, r"├─ sweep +1 .* J +[\d.]+ W +[\d.]+ % +[\d.]+ J/cell")
+        self.assertRegex(
+            result.stderr, r"├─ sweep +1 .* J +[\d.]+ W +[\d.]+ % +[\d.]+ ± [\d.]+ J/cell"
+        )
         self.assertRegex(result.stderr, r"(?s)outside regions.*regions in mem.*outside regions")
 
     def test_a_recording_gives_the_same_regions_and_their_part_of_a_window(self) -> None:
@@ -166,13 +190,51 @@ class Energy(CommandTest):
         parts = [*window["regions"], window["outside_regions"]]
         self.assertAlmostEqual(sum(p["self_joules"] for p in parts), window["total"]["joules"], 4)
 
+    def regions_at_220_watts(self, command: list[str]) -> dict[str, Json]:
+        document = self.with_json("run", "--", *command, machine="two_sockets")[1]
+        self.assertEqual(document["warnings"], [])
+        return by_name(document["regions"])
+
+    def test_sleeping_children_take_nothing(self) -> None:
+        children = "detach +load -load 1500 . " * 4
+        step = self.regions_at_220_watts(program(f"{children} 100 +step *1000 -step"))["step"]
+        assert_draws(step, 220, step["seconds"])
+
+    def test_a_sleeping_thread_takes_nothing_from_one_that_runs(self) -> None:
+        # On a busy machine both wait for a part of the time, and the sleeper has half of that.
+        words = "+setup beside +idle 900 -idle . *100 -setup +solve *900 -solve"
+        document = self.with_json("run", "--", *program(words), machine="two_sockets")[1]
+        regions = by_name(document["regions"])
+        waited = max(document["seconds"] - document["activity"]["user_seconds"], 0)
+        self.assertLess(regions["setup/idle"]["joules"], 220 * (0.1 + waited * 0.7))
+        self.assertLess(regions["setup"]["seconds"], 0.3 + waited * 0.7)
+
+    def test_parallel_phases_have_half_each(self) -> None:
+        job = f"{shlex.quote(JOULETAP)} mark $0; sleep 1; :"
+        for text in (
+            "(mark a; sleep 1; :) & (mark b; sleep 1; :) & wait",
+            "(mark a; sleep 1; :) & sleep 0.02; mark b; wait",
+            f"echo a b | xargs -n1 -P2 sh -c {shlex.quote(job)}",
+            f"(mark a; {PROGRAM} +x '*1000' -x; :) & (mark b; sleep 1; :) & wait",
+        ):
+            with self.subTest(text):
+                regions = self.regions_at_220_watts(
+                    script(f"mark begin all; {text}; mark end all; sleep 0.3")
+                )
+                for name in "all/a", "all/b":
+                    self.assertAlmostEqual(regions[name]["seconds"], 1, delta=0.3)
+                    if "+x" not in text:
+                        self.assertAlmostEqual(regions[name]["joules"], 110, delta=30)
+                self.assertEqual("all/a/x" in regions, "+x" in text)
+                assert_draws(regions["all"], 220, regions["all"]["seconds"])
+
     def test_an_estimate_stays_labelled(self) -> None:
         result, document = self.with_json("run", *program(self.WORDS), machine="vm")
         solve = document["regions"][0]
         self.assertEqual(solve["basis"], "estimate")
         self.assertIn("estimated", solve["flags"])
         self.assertAlmostEqual(solve["estimated_joules"], solve["joules"])
-        self.assertRegex(result.stderr, r"sweep .*~.* ~[\d.]+ m?J/cell +.*estimated")
+        self.assertRegex(result.stderr, r"sweep .*~.* ~[\d.]+ \(.* to .*\) m?J/cell +.*estimated")
 
     def test_an_unknown_domain_is_refused_before_the_command_runs(self) -> None:
         self.add_zone()

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import json
 import random
 from collections.abc import Callable
+from pathlib import Path
 
 from logs import LogTest
 from support import BUILD, Json, by_name
@@ -131,6 +133,46 @@ class Regions(LogTest):
         self.assert_refused(result, 1, "confidence", "several places")
         result = self.jouletap("report", "run.jtap", "--with", "log.jtap")
         self.assert_refused(result, 1, "no date", "--offset")
+
+
+class SameAnswers(LogTest):
+    """A log of what the run's own sensor saw gives each region what the run gave it."""
+
+    def test_live_recorded_and_overlaid_agree_and_add_up(self) -> None:
+        for seed in range(1, 21):
+            with self.subTest(seed):
+                made = self.execute([BUILD / "tests/regions/random_run", str(seed)])
+                self.assertEqual(made.returncode, 0, made.stderr)
+                live, recorded = json.loads(made.stdout), self.report("run.jtap")
+                for key in "regions", "outside_regions":
+                    self.assertEqual(recorded[key], live[key])
+                self.imported((self.folder / "log.csv").read_text())
+                report = self.report("run.jtap", "--with", "log.jtap", "--offset", "-100ms")
+                own = {**by_name(live["regions"]), "outside": live["outside_regions"]}
+                wall, total = at_the_wall(report), live["total"]["joules"]
+                for parts, whole in (own, live["total"]), (wall, by_name(report["domains"])[WALL]):
+                    joules = sum(part["self_joules"] for part in parts.values())
+                    self.assertAlmostEqual(joules, whole["joules"], places=3)
+                for name, part in own.items():
+                    cap = min(part["plus_minus"] + wall[name]["plus_minus"], total / 500)
+                    self.assertAlmostEqual(wall[name]["joules"], part["joules"], delta=cap)
+
+    def test_one_of_three_busy_processes(self) -> None:
+        words = ["detach", "+a", "-a", "*1500", "."] * 2 + ["+io", "*1500", "-io", "wait", "wait"]
+        program = str(BUILD / "tests/regions/marking_program")
+        live = self.with_json("run", "-o", "run.jtap", program, *words, machine="two_sockets")[1]
+        self.imported("time (ms),wall (W)\n" + "".join(f"{10 * t},220\n" for t in range(2000)))
+        report = self.report("run.jtap", "--with", "log.jtap", "--offset", "-1s")
+        joules = by_name(live["regions"])["io"]["joules"]
+        self.assertAlmostEqual(at_the_wall(report)["io"]["joules"], joules, delta=0.05 * joules)
+        self.assertLess(joules, 0.7 * live["total"]["joules"])
+
+    def test_a_recording_of_release_1_0(self) -> None:
+        stored = str(Path(__file__).parents[1] / "compat/1.0/regions.jtap")
+        self.imported("time (ms),wall (W)\n" + "".join(f"{10 * t},100\n" for t in range(2000)))
+        report = self.report(stored, "--with", "log.jtap", "--offset", "-1s")
+        first = report["regions"][0]
+        self.assertAlmostEqual(at_the_wall(report)[first["name"]]["watts"], 100, delta=2)
 
 
 class Clocks(LogTest):

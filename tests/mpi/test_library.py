@@ -148,6 +148,21 @@ class Cases:
             self.assertTrue(0.99 * least <= seconds <= 1.01 * most, (least, seconds, most))
             self.assertEqual(waiting["calls"], 3 * ROUNDS)
 
+    def test_a_scripts_phase_has_the_ranks_calls_and_all_the_energy(self):
+        for file, text in ("name", "power_meter"), ("power1_average", WATTS * 10**6):
+            self.write(f"sys/class/hwmon/hwmon0/{file}", f"{text}\n")
+        openmpi = (
+            "mpirun.openmpi --allow-run-as-root --oversubscribe --mca oob_tcp_if_include lo "
+            "--mca btl self,vader --mca pml ob1"
+        )
+        launcher = "mpiexec.mpich" if self.mpi == "mpich" else openmpi
+        script = f'{JOULETAP} mark solve; {launcher} -n 2 "$@"'
+        command = ["sh", "-c", script, "-", *self.preload, self.c_program, "tenth", "0"]
+        regions = by_name(self.with_json("run", "--", *command)[1]["regions"])
+        self.assertEqual(regions["solve/MPI_Wait"]["calls"], 2 * ROUNDS)
+        self.assertEqual([name for name in regions if not name.startswith("solve")], [])
+        assert_draws(regions["solve"], WATTS, regions["solve"]["seconds"])
+
     def test_fortran_calls_count_once(self):
         hosts = Hosts(self, "two_sockets")
         linked = ["-Wl,--as-needed", f"-ljouletap-mpi-{self.mpi}"]

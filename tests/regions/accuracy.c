@@ -1,7 +1,7 @@
 /* Regions' joules against the simulator's truth. `test_regions_accuracy N` tries N seeds of each.
  */
 #include "library/model/series.h"
-#include "library/model/shares.h"
+#include "library/model/weights.h"
 #include "rig.h"
 
 #include <errno.h>
@@ -60,7 +60,7 @@ static void ten_and_thirty_milliseconds_come_within_three_percent(void **state)
     }
 }
 
-static void short_regions_get_their_time_share_and_say_so(void **state)
+static void short_regions_get_their_part_by_time_and_say_so(void **state)
 {
     struct rig *rig = rig_new(1);
 
@@ -177,28 +177,39 @@ static void a_slow_meter_of_steady_power_gives_each_region_its_time(void **state
 }
 
 /* Of three ranks, the first sees one GPU. The second and one that does not mark see another. */
-static void a_gpu_is_shared_out_among_its_audience(void **state)
+static void a_gpu_is_divided_among_its_audience(void **state)
 {
     static const double expected[][2] = {{1.0 / 3, 1.0 / 6}, {1, 0}, {0, 0.25}};
     const struct jt_region_use first[3] = {[1].self_ns = 100}, second[3] = {[2].self_ns = 50};
-    struct jt_thread_step threads[] = {
-        {.process = 1, .throughout = true, .absent = 2, .uses = first, .region_limit = 3},
-        {.process = 2, .throughout = true, .absent = 1, .uses = second, .region_limit = 3}};
-    const struct jt_marked_step step = {.to_ns = 100,
-                                        .parents = (const uint32_t[3]){0},
-                                        .region_count = 3,
-                                        .threads = threads,
-                                        .thread_count = 2,
-                                        .ranks = 3,
-                                        .audience_ranks = (const uint32_t[]){1, 2}};
-    struct jt_portion portions[3];
+    struct jt_thread_use threads[] = {{.process = 1,
+                                       .throughout = true,
+                                       .cpus = 1,
+                                       .absent = 2,
+                                       .uses = first,
+                                       .region_limit = 3},
+                                      {.process = 2,
+                                       .throughout = true,
+                                       .cpus = 1,
+                                       .absent = 1,
+                                       .uses = second,
+                                       .region_limit = 3}};
+    const struct jt_marked_stretch stretch = {.to_ns = 100,
+                                              .parents = (const uint32_t[3]){0},
+                                              .region_count = 3,
+                                              .threads = threads,
+                                              .thread_count = 2,
+                                              .ranks = 3,
+                                              .audience_ranks = (uint32_t[]){1, 2}};
+    static struct jt_weigher weigher = {.further_views = 2, .view_audiences = {0, 1}};
+    struct jt_weights *weights = jt_weigh(&weigher, &stretch);
 
     (void)state;
-    for (int audience = JT_EVERYBODY; audience < 2; audience++) {
-        jt_share_out(&step, audience, portions);
-        assert_near(portions[1].own, expected[audience + 1][0], 1e-12);
-        assert_near(portions[2].own, expected[audience + 1][1], 1e-12);
+    assert_int_equal(weights->region_count, 3);
+    for (size_t view = 0; view < 3; view++) {
+        assert_near(weights->weights[3 * view + 1].own, expected[view][0], 1e-7);
+        assert_near(weights->weights[3 * view + 2].own, expected[view][1], 1e-7);
     }
+    free(weights);
 }
 
 static void a_window_takes_its_part(void **state)
@@ -368,12 +379,12 @@ int main(int argc, char **argv)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(ten_and_thirty_milliseconds_come_within_three_percent),
-        cmocka_unit_test(short_regions_get_their_time_share_and_say_so),
+        cmocka_unit_test(short_regions_get_their_part_by_time_and_say_so),
         cmocka_unit_test(only_the_region_with_the_gap_is_flagged),
         cmocka_unit_test(a_stuck_sensor_leaves_times_and_no_joules),
         cmocka_unit_test(each_domain_is_apportioned_at_its_own_pace),
         cmocka_unit_test(a_slow_meter_of_steady_power_gives_each_region_its_time),
-        cmocka_unit_test(a_gpu_is_shared_out_among_its_audience),
+        cmocka_unit_test(a_gpu_is_divided_among_its_audience),
         cmocka_unit_test(a_window_takes_its_part),
         cmocka_unit_test(truth_lies_inside_the_bounds),
         cmocka_unit_test(a_reading_that_was_held_up_does_not_move_an_edge),

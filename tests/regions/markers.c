@@ -1,8 +1,9 @@
-/* The tree, the shares of threads and processes, the trace and bad input, at a steady 100 W. */
+/* The tree, the parts of threads and processes, the trace and bad input, at a steady 100 W. */
 #include "rig.h"
 
 #include <stdio.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 static int start(void **state, bool trace)
 {
@@ -93,7 +94,7 @@ static void recursion_counts_once(void **state)
     assert_string_equal(rig_warnings(rig), "");
 }
 
-static void workers_nest_under_the_main_thread_and_share_its_part(void **state)
+static void workers_nest_under_the_main_thread_and_split_its_part(void **state)
 {
     struct rig *rig = *state;
     struct jt_marker *workers[3];
@@ -158,7 +159,7 @@ static void ranks_that_each_spend_a_tenth_give_a_tenth(void **state)
     assert_near(rig_region(rig, "mpi")->seconds, 0.2, 1e-6);
 }
 
-static void processes_get_equal_parts_whatever_their_threads(void **state)
+static void without_cpu_times_each_thread_in_a_region_counts(void **state)
 {
     struct rig *rig = *state;
     struct jt_marker *other = rig_process(rig);
@@ -167,8 +168,8 @@ static void processes_get_equal_parts_whatever_their_threads(void **state)
         rig_begin(rig, rig_thread(rig, other), "many");
     rig_call(rig, "one", 2, 100);
     rig_finish(rig);
-    assert_joules(rig, "one", 100);
-    assert_joules(rig, "many", 100);
+    assert_joules(rig, "one", 40);
+    assert_joules(rig, "many", 160);
 }
 
 /* Each process maps the tables at an address of its own. */
@@ -217,7 +218,8 @@ static void threads_come_and_go_without_limit(void **state)
 
 static void phase(struct rig *rig, const char *name)
 {
-    struct jt_marker *script = jt_script_borrow(rig->path);
+    struct jt_marker *script = jt_script_borrow(
+        rig->path, (struct jt_script_shell){.pid = getpid()}, sim_now(rig->machine));
 
     jt_marker_phase(script, name, sim_now(rig->machine));
     jt_script_put_back(script);
@@ -426,10 +428,10 @@ int main(void)
         rig_test(regions_nest_by_path),
         rig_test(a_name_counts_by_its_content),
         rig_test(recursion_counts_once),
-        rig_test(workers_nest_under_the_main_thread_and_share_its_part),
+        rig_test(workers_nest_under_the_main_thread_and_split_its_part),
         rig_test(a_main_thread_that_works_too_is_no_parent),
         rig_test(ranks_that_each_spend_a_tenth_give_a_tenth),
-        rig_test(processes_get_equal_parts_whatever_their_threads),
+        rig_test(without_cpu_times_each_thread_in_a_region_counts),
         rig_test(a_dead_process_has_its_regions_closed),
         rig_test(threads_come_and_go_without_limit),
         rig_test(a_script_takes_what_its_programs_leave),

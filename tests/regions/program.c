@@ -1,7 +1,7 @@
 /*
  * Does what its arguments say, through the public API: +NAME begins, -NAME ends, =UNIT adds 10 of
- * work, ?FILE waits for that file, and a number sleeps for so many milliseconds. The other words
- * are in perform().
+ * work, ?FILE waits for that file, and a number sleeps for so many milliseconds, or after a *
+ * computes. The other words are in perform().
  */
 #include <jouletap/jouletap.h>
 
@@ -12,6 +12,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/wait.h>
+#include <time.h>
 #include <unistd.h>
 
 enum {
@@ -22,7 +23,7 @@ static char *self;
 
 static void *perform(void *argument);
 
-/* The words after `fork` and `threads` are the others', up to a full stop. */
+/* The words after `fork`, `threads` and `beside` are the others', up to a full stop. */
 static char **full_stop(char **word)
 {
     while (*word && strcmp(*word, ".") != 0)
@@ -69,6 +70,20 @@ static void spin(void)
     }
 }
 
+static long milliseconds(void)
+{
+    struct timespec now;
+
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return now.tv_sec * 1000 + now.tv_nsec / 1000000;
+}
+
+static void compute(long length)
+{
+    for (long end = milliseconds() + length; milliseconds() < end;)
+        continue;
+}
+
 static void *perform(void *argument)
 {
     for (char **word = argument; *word && strcmp(*word, ".") != 0; word++) {
@@ -91,6 +106,15 @@ static void *perform(void *argument)
         } else if (strcmp(*word, "threads") == 0) {
             in_threads(word + 1);
             word = full_stop(word);
+        } else if (strcmp(*word, "beside") == 0) {
+            if (pthread_create(&(pthread_t){0}, NULL, perform, word + 1))
+                abort();
+            word = full_stop(word);
+        } else if (**word == '*') {
+            compute(strtol(*word + 1, NULL, 10));
+        } else if (strcmp(*word, "setuid") == 0) {
+            if (setuid(65534))
+                abort();
         } else if (strcmp(*word, "exec") == 0) {
             *word = self;
             execv(self, word);

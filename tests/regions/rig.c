@@ -6,12 +6,48 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+/* Threads have made-up ids, from this on. */
+#define FIRST_ID 5000000
+
+static struct {
+    struct sim_machine *machine;
+    int count;
+    struct rig_thread {
+        int pid;
+        double cpus, ran_ns;
+        int64_t at_ns;
+    } threads[4 * JT_THREADS_MAX];
+} kernel;
+
+static double ran_ns(const struct rig_thread *thread)
+{
+    return thread->ran_ns + thread->cpus * (double)(sim_now(kernel.machine) - thread->at_ns);
+}
+
+int64_t rig_cpu_time(int pid, int tid)
+{
+    double sum_ns = 0;
+
+    for (int i = 0; i < kernel.count; i++)
+        if (tid ? tid == FIRST_ID + i : pid == kernel.threads[i].pid)
+            sum_ns += ran_ns(&kernel.threads[i]);
+    return (int64_t)sum_ns;
+}
+
+void rig_busy(struct rig *rig, const struct jt_marker *marker, double cpus)
+{
+    struct rig_thread *thread = &kernel.threads[marker->slot->tid - FIRST_ID];
+
+    *thread = (struct rig_thread){thread->pid, cpus, ran_ns(thread), sim_now(rig->machine)};
+}
+
 struct rig *rig_new(uint64_t seed)
 {
     struct sim_machine *machine = sim_machine_new(seed);
     struct rig *rig = sim_alloc(machine, sizeof *rig);
 
-    rig->machine = machine;
+    rig->machine = kernel.machine = machine;
+    kernel.count = 0;
     rig->cpu = sim_part_new(machine, "cpu", 100);
     return rig;
 }
@@ -52,7 +88,11 @@ static void take_trouble(void *context, unsigned kind, uint64_t count, const cha
 
 void rig_start(struct rig *rig, double interval_seconds, bool trace)
 {
-    const struct jt_region_sink sink = {rig, take_name, take_charge, take_event, take_trouble};
+    const struct jt_marking_config config = {
+        .segment_path = rig->path,
+        .trace = trace,
+        .sink = {rig, take_name, take_charge, take_event, take_trouble},
+        .cpu_clock = rig->knows_cpu_time ? rig_cpu_time : NULL};
 
     rig->segment = jt_segment_create(rig->path);
     assert_true(rig->segment >= 0);
@@ -60,7 +100,7 @@ void rig_start(struct rig *rig, double interval_seconds, bool trace)
         open_meter(rig->machine, &(struct jtap_options){.interval_seconds = interval_seconds});
     rig->span = jtap_span_begin(rig->meter);
     rig->ledger = jt_ledger_new(jt_meter_tree(rig->meter));
-    rig->marking = jt_marking_start(rig->meter, rig->path, trace, &sink);
+    rig->marking = jt_marking_start(rig->meter, &config);
     assert_non_null(rig->marking);
     rig->main = rig_process(rig);
 }
@@ -95,8 +135,14 @@ void rig_free(struct rig *rig)
     sim_machine_free(rig->machine);
 }
 
-static struct jt_marker *keep(struct rig *rig, struct jt_marker *marker)
+static struct jt_marker *keep(struct rig *rig, struct jt_marker *marker,
+                              const struct jt_marker *peer)
 {
+    if (marker && rig->knows_cpu_time) {
+        marker->slot->tid = FIRST_ID + kernel.count;
+        marker->slot->pid = peer ? peer->slot->pid : marker->slot->tid;
+        kernel.threads[kernel.count++] = (struct rig_thread){.pid = marker->slot->pid};
+    }
     assert_true(rig->marker_count < MOST_MARKERS);
     return rig->markers[rig->marker_count++] = marker;
 }
@@ -108,12 +154,12 @@ struct jt_marker *rig_process(struct rig *rig)
     assert_non_null(process);
     assert_true(rig->process_count < MOST_PROCESSES);
     rig->processes[rig->process_count++] = process;
-    return keep(rig, jt_marker_new(process, true));
+    return keep(rig, jt_marker_new(process, true), NULL);
 }
 
 struct jt_marker *rig_thread(struct rig *rig, const struct jt_marker *peer)
 {
-    return keep(rig, jt_marker_new(peer->process, false));
+    return keep(rig, jt_marker_new(peer->process, false), peer);
 }
 
 void rig_exit_thread(struct rig *rig, struct jt_marker *marker)

@@ -33,11 +33,15 @@ struct rig {
     size_t marker_count;
     struct jt_marker *main; /* the first process's main thread */
 
+    bool knows_cpu_time; /* if not, all threads are taken to run */
     struct jt_trace_event *events;
     size_t event_count;
     struct jt_regions regions;
     struct jtap_energy total;
 };
+
+/* Stands in for the kernel's, on the clock of the latest rig. */
+jt_cpu_clock rig_cpu_time;
 
 /* A machine with one part, "cpu" at 100 W. */
 struct rig *rig_new(uint64_t seed);
@@ -52,6 +56,9 @@ struct jt_marker *rig_process(struct rig *rig);
 struct jt_marker *rig_thread(struct rig *rig, const struct jt_marker *peer);
 void rig_exit_thread(struct rig *rig, struct jt_marker *marker);
 void rig_kill(struct rig *rig, const struct jt_marker *marker);
+
+/* With `knows_cpu_time`: from now on the thread keeps so many CPUs busy. At first that is 0. */
+void rig_busy(struct rig *rig, const struct jt_marker *marker, double cpus);
 
 void rig_begin(struct rig *rig, struct jt_marker *marker, const char *name);
 void rig_end(struct rig *rig, struct jt_marker *marker, const char *name);

@@ -58,7 +58,8 @@ def table(result: Result) -> str:
     for name, region in result.regions.items():
         note = f"{region.calls:,} call{'' if region.calls == 1 else 's'}"
         if region.unit is not None:
-            note += f", {region.joules_per_unit:.3g} J/{region.unit}"
+            note += f", {region.joules_per_unit:.3g} ± {region.per_unit_plus_minus:.2g}"
+            note += f" J/{region.unit}"
         rows.append(row("    " * region.depth + name, region, total, note))
     warnings = "".join(f"<p>{escape(warning)}</p>" for warning in result.warnings)
     return f"<table>{''.join(rows)}</table>{warnings}"

@@ -31,6 +31,7 @@ class Region(Energy):
     work: float
     unit: str | None
     joules_per_unit: float
+    per_unit_plus_minus: float
     domains: dict[str, Energy] = field(repr=False)
 
 
@@ -58,6 +59,7 @@ def as_region(entry: Json) -> Region:
         self_joules=number(entry, "self_joules"),
         work=number(entry, "work"),
         joules_per_unit=number(entry, "joules_per_unit"),
+        per_unit_plus_minus=number(entry, "per_unit_plus_minus"),
         **figures(entry),
     )
 

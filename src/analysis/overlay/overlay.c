@@ -1,11 +1,14 @@
 #include "analysis/overlay/overlay.h"
 
 #include "analysis/overlay/alignment.h"
-#include "analysis/overlay/overlay_regions.h"
+#include "analysis/overlay/log_series.h"
+#include "analysis/replay/recorded_weights.h"
 #include "library/base/clock.h"
 #include "library/base/error.h"
+#include "library/model/apportion.h"
 #include "library/model/divide.h"
 #include "library/model/energy.h"
+#include "library/result/ledger.h"
 
 enum {
     CURVE_BINS = 2048
@@ -25,6 +28,10 @@ struct layer {
     struct jt_stretch stretch;
     size_t *shown; /* the log's domains that join the summary, as for jt_domain_at() */
     size_t shown_count;
+
+    struct jt_apportioner *apportioner;
+    struct jt_cut *begins, *ends; /* by track, of the latest stretch */
+    bool *measured; /* by region, with the root first: the log covers some of its time */
 };
 
 /* ---- Where the log lies --------------------------------------------------------------------- */
@@ -225,8 +232,7 @@ static void extend(const struct layer *layer, struct jt_region_result *region,
     region->domains = domains;
 }
 
-static int join_regions(const struct layer *layer, const struct jt_regions *logged,
-                        const bool *measured)
+static int join_regions(const struct layer *layer, const struct jt_regions *logged)
 {
     struct jt_regions *regions = &layer->overlay->summary.regions;
     struct jt_region_result *list = jt_arena_alloc(layer->arena, regions->count * sizeof *list);
@@ -236,7 +242,7 @@ static int join_regions(const struct layer *layer, const struct jt_regions *logg
     if (layer->arena->exhausted)
         return jt_fail_memory();
     for (size_t i = 0; i < logged->count; i++)
-        if (measured[logged->list[i].number])
+        if (layer->measured[logged->list[i].number + 1])
             by_number[logged->list[i].number] = &logged->list[i];
     for (size_t i = 0; i < regions->count; i++) {
         list[i] = regions->list[i];
@@ -247,25 +253,102 @@ static int join_regions(const struct layer *layer, const struct jt_regions *logg
     return layer->arena->exhausted ? jt_fail_memory() : 0;
 }
 
+static void take_charge(void *ledger, const struct jt_charge *charge)
+{
+    jt_ledger_charge(ledger, charge);
+}
+
+/* The log's track for the same domain as one of the run's, or else its count of tracks. */
+static uint32_t log_track_for(const struct layer *layer, uint32_t run_track)
+{
+    const struct jt_tree *run = &jt_walk_description(layer->walk)->tree;
+    const char *domain =
+        run_track < run->track_count ? run->tracks[run_track].channels[0]->domain : "";
+    uint32_t track = 0;
+
+    while (track < layer->tree->track_count &&
+           !jt_equal(layer->tree->tracks[track].channels[0]->domain, domain))
+        track++;
+    return track;
+}
+
+static void take_weights(void *context, struct jt_weights *weights)
+{
+    struct layer *layer = context;
+    bool follows = weights->from_ns == layer->ends->at_ns, covered = false;
+
+    if (weights->to_ns < layer->window.from_ns || weights->from_ns > layer->window.to_ns ||
+        weights->from_ns < layer->ends->at_ns)
+        return;
+    if (!follows)
+        jt_apportion_close(layer->apportioner, layer->ends);
+    for (size_t i = 0; i < layer->tree->track_count; i++) {
+        struct jt_cut *begin = &layer->begins[i], *end = &layer->ends[i];
+
+        *begin = follows ? *end : jt_log_cut(&layer->logs[i], weights->from_ns);
+        *end = jt_log_cut(&layer->logs[i], weights->to_ns);
+        covered |= end->lost_ns - begin->lost_ns < end->at_ns - begin->at_ns - 1;
+    }
+    for (size_t i = 0; i < weights->further_views; i++)
+        weights->view_tracks[i] = log_track_for(layer, weights->view_tracks[i]);
+    jt_apportion(layer->apportioner, weights, layer->begins, layer->ends);
+    for (size_t i = 0; covered && i < weights->region_count; i++)
+        if (weights->regions[i].region <= jt_walk_region_limit(layer->walk))
+            layer->measured[weights->regions[i].region] |=
+                weights->weights[i].whole > 0.01 ||
+                weights->regions[i].open_ns > (weights->to_ns - weights->from_ns) / 100;
+}
+
+static int charge_regions(struct layer *layer, struct jt_ledger *ledger)
+{
+    uint32_t limit = jt_walk_region_limit(layer->walk);
+    struct jt_reader run;
+    int status = jt_reader_open(&run, layer->overlay->run);
+
+    for (uint32_t region = 0; region < limit; region++)
+        if (jt_walk_region(layer->walk, region))
+            jt_ledger_name(ledger, region, jt_walk_region(layer->walk, region));
+    jt_ledger_limit(ledger, layer->window.from_ns, layer->window.to_ns);
+    layer->ends->at_ns = INT64_MIN;
+    if (status == 0)
+        status = jt_visit_weights(&run, layer->overlay->summary.ranks, limit, take_weights, layer);
+    jt_apportion_close(layer->apportioner, layer->ends);
+    if (!run.closed || run.lost_stretches)
+        jt_ledger_note_loss(ledger);
+    if (status == 0 && run.ticks.latest.asleep_ns > run.whole.begin.asleep_ns)
+        status = jt_fail(-ENOTSUP, "the machine slept during %.400s, so no log lines up with it",
+                         layer->overlay->run);
+    for (size_t i = 0; status == 0 && i < layer->tree->track_count; i++)
+        status = JT_MIN(layer->logs[i].status, 0);
+    jt_reader_close(&run);
+    return status;
+}
+
 static int add_regions(struct layer *layer)
 {
-    struct jt_overlay_charges charges = {.run = layer->overlay->run,
-                                         .window = layer->window,
-                                         .ranks = layer->overlay->summary.ranks,
-                                         .region_limit = jt_walk_region_limit(layer->walk),
-                                         .logs = layer->logs,
-                                         .track_count = layer->tree->track_count,
-                                         .ledger = jt_ledger_new(layer->tree)};
+    size_t tracks = layer->tree->track_count;
+    uint32_t count = jt_walk_region_limit(layer->walk) + 1;
+    struct jt_ledger *ledger = jt_ledger_new(layer->tree);
     struct jt_regions logged;
-    int status = charges.ledger ? open_logs(layer) : jt_fail_memory();
+
+    layer->apportioner = jt_apportioner_new(
+        tracks, count, JT_MIN(jt_walk_description(layer->walk)->tree.track_count, JT_AUDIENCES_MAX),
+        &(struct jt_region_sink){.context = ledger, .charge = take_charge});
+    layer->begins = jt_arena_alloc(layer->arena, tracks * sizeof *layer->begins);
+    layer->ends = jt_arena_alloc(layer->arena, tracks * sizeof *layer->ends);
+    layer->measured = jt_arena_alloc(layer->arena, count * sizeof *layer->measured);
+
+    int status = ledger && layer->apportioner && !layer->arena->exhausted ? open_logs(layer)
+                                                                          : jt_fail_memory();
 
     if (status == 0)
-        status = jt_overlay_charge(&charges, layer->arena);
+        status = charge_regions(layer, ledger);
     if (status == 0)
-        status = jt_ledger_close(charges.ledger, &layer->stretch, &logged);
+        status = jt_ledger_close(ledger, &layer->stretch, &logged);
     if (status == 0 && layer->overlay->summary.regions.count)
-        status = join_regions(layer, &logged, charges.measured);
-    jt_ledger_free(charges.ledger);
+        status = join_regions(layer, &logged);
+    jt_apportioner_free(layer->apportioner);
+    jt_ledger_free(ledger);
     return status;
 }
 

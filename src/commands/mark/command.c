@@ -7,7 +7,9 @@
 
 #include <errno.h>
 #include <math.h>
+#include <signal.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 enum verb {
     BEGIN,
@@ -59,8 +61,11 @@ static int mark_main(struct jt_call *call)
         return jt_call_misused(call, status);
 
     const char *name = call->operands[call->operand_count - 1];
-    const char *path = getenv(JT_SEGMENT_VARIABLE);
-    struct jt_marker *marker = path ? jt_script_borrow(path) : NULL;
+    char found[JT_SEGMENT_PATH_MAX];
+    const char *path = jt_segment_of_run(found);
+    /* A script's shell has what it starts with '&' ignore interrupts. */
+    const struct jt_script_shell shell = {getppid(), signal(SIGINT, SIG_IGN) == SIG_IGN};
+    struct jt_marker *marker = path ? jt_script_borrow(path, shell, jt_now(NULL)) : NULL;
 
     /* A script runs the same whether or not it is measured. */
     if (!marker)

@@ -4,7 +4,10 @@
 #include "library/base/sysroot.h"
 
 #include <dirent.h>
+#include <errno.h>
+#include <signal.h>
 #include <stdio.h>
+#include <sys/stat.h>
 
 int jt_parent_process(int pid)
 {
@@ -17,6 +20,18 @@ int jt_parent_process(int pid)
     if (name_end && strlen(name_end) > strlen(") S "))
         jt_parse_u64(name_end + strlen(") S "), &parent);
     return (int)parent;
+}
+
+bool jt_process_exists(int pid)
+{
+    return pid > 0 && (kill(pid, 0) == 0 || errno != ESRCH);
+}
+
+uint64_t jt_pid_space(void)
+{
+    struct stat space;
+
+    return stat("/proc/self/ns/pid", &space) ? 0 : space.st_ino;
 }
 
 static void visit_children_of_thread(int pid, int thread, struct jt_text_buffer *text,

@@ -11,6 +11,12 @@ enum {
 /* 0 if it has none, or has gone. */
 int jt_parent_process(int pid);
 
+/* Whether or not it is this user's. */
+bool jt_process_exists(int pid);
+
+/* The same for processes that know each other by the same ids. 0 if unknown. */
+uint64_t jt_pid_space(void);
+
 /* Those of its first thread, or of `all_threads`. `visit` must not use `text`, which is scratch. */
 void jt_visit_children(int pid, bool all_threads, struct jt_text_buffer *text,
                        void (*visit)(void *context, int child), void *context);

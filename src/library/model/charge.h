@@ -15,7 +15,7 @@ enum {
     JT_THREADS_MAX = 1024,
 };
 
-/* An audience is the processes that see one of a job's GPUs. They share its energy alone. */
+/* An audience is the processes that use a GPU, or may. Its energy is theirs alone. */
 enum {
     JT_EVERYBODY = -1,
     JT_AUDIENCES_MAX = 64,
@@ -28,7 +28,7 @@ struct jt_region_name {
 };
 
 /*
- * What one region was given for one step of time, over all threads and processes. The ancestors
+ * What one region was given for one stretch of time, over all threads and processes. The ancestors
  * of a charged region are charged too, up to JT_NO_REGION, which stands for all regions together.
  * Bounds do not add up that way: a parent is often surer than its children.
  */
@@ -37,7 +37,7 @@ struct jt_charge {
     uint32_t region;
     unsigned flags; /* JTAP_FLAG_GAP, JTAP_FLAG_RESET */
     uint64_t calls;
-    int64_t self_ns; /* time as a thread's innermost region: with threads, more than the step */
+    int64_t self_ns; /* time as a thread's innermost region: with threads, more than the stretch */
     int64_t open_ns; /* how long it was open, in the thread where that was longest */
     double work;
     const float *joules;     /* by track of the tree: its own, without its descendants' */

@@ -238,13 +238,21 @@ static enum jt_record_kind read_record(struct jt_reader *reader, union jt_record
         return JT_RECORD_LEVEL;
     case JT_CHUNK_MARKS:
         return read_mark(reader, record);
+    case JT_CHUNK_WEIGHTS:
+        if (!reader->wants_weights)
+            break;
+        record->weights = (struct jt_weights){0};
+        jt_wire_weights(wire, &record->weights, &reader->previous_ns,
+                        reader->description.tree.track_count);
+        return JT_RECORD_WEIGHTS;
     case JT_CHUNK_PROFILE:
         reader->profile = jt_profile_take_piece(&reader->profile_bytes, wire, &reader->arena);
         return JT_RECORD_END;
     default:
-        wire->at = wire->size;
-        return JT_RECORD_END;
+        break;
     }
+    wire->at = wire->size;
+    return JT_RECORD_END;
 }
 
 int jt_reader_next(struct jt_reader *reader, union jt_record *record)

@@ -5,6 +5,7 @@
 #include "library/record/chunk.h"
 #include "library/record/profile.h"
 #include "library/record/ticks.h"
+#include "library/record/weights.h"
 
 enum jt_record_kind {
     JT_RECORD_END,
@@ -14,6 +15,7 @@ enum jt_record_kind {
     JT_RECORD_CHARGE,
     JT_RECORD_EVENT,
     JT_RECORD_TROUBLE,
+    JT_RECORD_WEIGHTS,
 };
 
 /* Its text and arrays last until the next one is read. */
@@ -23,6 +25,7 @@ union jt_record {
     struct jt_charge charge;
     struct jt_trace_event event;
     struct jt_trouble_count trouble;
+    struct jt_weights weights;
 };
 
 /* Must not move while it is open. */
@@ -38,6 +41,7 @@ struct jt_reader {
     struct jt_region_name *regions; /* by number; `name` is NULL where none is known */
     uint32_t region_count;
     int64_t file_size;
+    bool wants_weights; /* set by the caller, or they are skipped */
 
     /* Private. */
     struct jt_arena arena, chunk_arena;

@@ -13,17 +13,18 @@ enum {
     MOST_WAITING_BYTES = 16 << 20, /* ten minutes of six channels at 1 kHz */
 };
 
-/* Chunks are ended together, in this order, so that a charge never comes before its ticks. */
+/* Chunks end together, in this order, so that no charge comes before its ticks or weights. */
 enum stream {
     TICKS,
     LEVELS,
+    WEIGHTS,
     MARKS,
     CLOCKS,
     STREAM_COUNT
 };
 
-static const uint32_t stream_types[STREAM_COUNT] = {JT_CHUNK_TICKS, JT_CHUNK_LEVELS, JT_CHUNK_MARKS,
-                                                    JT_CHUNK_CLOCKS};
+static const uint32_t stream_types[STREAM_COUNT] = {
+    JT_CHUNK_TICKS, JT_CHUNK_LEVELS, JT_CHUNK_WEIGHTS, JT_CHUNK_MARKS, JT_CHUNK_CLOCKS};
 
 struct region {
     struct jt_region_name name;
@@ -38,7 +39,7 @@ struct jt_writer {
     struct jt_wire streams[STREAM_COUNT]; /* the payloads of the open chunks */
     uint64_t round;                       /* how many times they have been begun */
     struct jt_ticks ticks;
-    int64_t level_ns, charge_ns;
+    int64_t level_ns, weights_ns, charge_ns;
     struct jt_trace_event event;
 
     struct region *regions;
@@ -92,7 +93,7 @@ static void end_chunks(struct jt_writer *writer)
     }
     writer->round++;
     jt_ticks_restart(&writer->ticks);
-    writer->level_ns = writer->charge_ns = 0;
+    writer->level_ns = writer->weights_ns = writer->charge_ns = 0;
     writer->event = (struct jt_trace_event){0};
 }
 
@@ -287,6 +288,15 @@ void jt_writer_name_region(struct jt_writer *writer, uint32_t region,
                                      jt_arena_copy(&writer->arena, name->unit)}};
         tell_name(writer, region);
     }
+    leave(writer);
+}
+
+void jt_writer_add_weights(struct jt_writer *writer, const struct jt_weights *weights)
+{
+    struct jt_wire *wire = enter(writer, WEIGHTS);
+
+    jt_wire_weights(wire, (struct jt_weights *)weights, &writer->weights_ns,
+                    writer->description->tree.track_count);
     leave(writer);
 }
 

@@ -7,6 +7,7 @@
 
 #include "library/record/profile.h"
 #include "library/record/ticks.h"
+#include "library/record/weights.h"
 
 struct jt_writer;
 
@@ -27,6 +28,7 @@ void jt_writer_add_clocks(struct jt_writer *writer, int64_t at_ns, int64_t unix_
 /* Names a region before its first charge or event, and again if it gets a unit. Copies the text. */
 void jt_writer_name_region(struct jt_writer *writer, uint32_t region,
                            const struct jt_region_name *name);
+void jt_writer_add_weights(struct jt_writer *writer, const struct jt_weights *weights);
 void jt_writer_add_charge(struct jt_writer *writer, const struct jt_charge *charge);
 void jt_writer_add_event(struct jt_writer *writer, const struct jt_trace_event *event);
 void jt_writer_set_trouble(struct jt_writer *writer, unsigned kind, uint64_t count,

@@ -1,5 +1,6 @@
 #include "library/regions/harvest.h"
 
+#include "library/base/ancestry.h"
 #include "library/base/clock.h"
 #include "library/base/util.h"
 #include "library/regions/audience.h"
@@ -24,6 +25,7 @@ struct follower {
     uint32_t region_limit; /* the length of both arrays */
     struct seen *seen;
     struct jt_region_use *uses;
+    struct jt_cpu_gauge cpu;
     struct jt_trace_reader trace;
 };
 
@@ -32,8 +34,11 @@ struct jt_harvester {
     struct jt_mapping mapping;
     struct jt_region_sink sink;
     enum jt_harvest_occasion occasion;
-    int64_t first_ns;
-    struct jt_marked_step step;
+    jt_cpu_clock *cpu_clock;
+    uint64_t pid_space;
+    uint64_t open_audiences; /* a bit for each that no rank has offered, and that all are in */
+    int64_t first_ns, now_ns;
+    struct jt_marked_stretch stretch;
     uint32_t slot_count;
     uint32_t ranks; /* at the last harvest */
     uint32_t audience_ranks[JT_AUDIENCES_MAX], earlier_audience_ranks[JT_AUDIENCES_MAX];
@@ -47,7 +52,7 @@ struct jt_harvester {
     bool has_unit[JT_REGION_COUNT];
     uint32_t parents[JT_REGION_COUNT];
     struct follower *followers[JT_SLOT_COUNT];
-    struct jt_thread_step threads[JT_SLOT_COUNT];
+    struct jt_thread_use threads[JT_SLOT_COUNT];
 };
 
 struct jt_harvester *jt_harvester_open(const struct jt_harvest_options *options)
@@ -59,10 +64,12 @@ struct jt_harvester *jt_harvester_open(const struct jt_harvest_options *options)
         return NULL;
     }
     harvester->sink = *options->sink;
-    harvester->step = (struct jt_marked_step){.parents = harvester->parents,
-                                              .region_count = 1,
-                                              .threads = harvester->threads,
-                                              .audience_ranks = harvester->audience_ranks};
+    harvester->cpu_clock = options->cpu_clock;
+    harvester->pid_space = jt_pid_space();
+    harvester->stretch = (struct jt_marked_stretch){.parents = harvester->parents,
+                                                    .region_count = 1,
+                                                    .threads = harvester->threads,
+                                                    .audience_ranks = harvester->audience_ranks};
     JT_POKE(harvester->mapping.tables->long_call_ns, options->long_call_ns);
     if (options->trace) {
         jt_mapping_add_traces(&harvester->mapping);
@@ -76,9 +83,19 @@ struct jt_event *jt_harvester_bell(struct jt_harvester *harvester)
     return &harvester->mapping.tables->bell;
 }
 
-int jt_harvester_audience(const struct jt_harvester *harvester, const char *domain)
+int jt_harvester_audience(struct jt_harvester *harvester, const char *domain)
 {
-    return jt_audience_of(harvester->mapping.tables, domain);
+    const struct jt_tables *tables = harvester->mapping.tables;
+    int audience = jt_audience_of(tables, domain);
+
+    /* Ranks' offers count up from the first. */
+    for (int last = JT_AUDIENCES_MAX; audience == JT_EVERYBODY && last-- > 0;) {
+        if (harvester->open_audiences >> last & 1 || atomic_load(&tables->gpus[last].key))
+            continue;
+        harvester->open_audiences |= UINT64_C(1) << last;
+        audience = last;
+    }
+    return audience;
 }
 
 void jt_harvester_close(struct jt_harvester *harvester)
@@ -114,12 +131,12 @@ static void learn_names(struct jt_harvester *harvester, uint32_t limit)
 {
     const struct jt_tables *tables = harvester->mapping.tables;
 
-    for (uint32_t region = harvester->step.region_count; region < limit; region++) {
+    for (uint32_t region = harvester->stretch.region_count; region < limit; region++) {
         if (!atomic_load(&tables->regions[region].name.written) &&
             harvester->occasion != JT_HARVEST_LAST)
             return;
         harvester->parents[region] = jt_parent_of(tables, region);
-        harvester->step.region_count++;
+        harvester->stretch.region_count++;
         tell_name(harvester, region);
     }
 }
@@ -155,14 +172,15 @@ static void tell_troubles(struct jt_harvester *harvester)
 }
 
 /* Whether a region that the slot has open at the end should have been ended. */
-static bool is_left_open(const struct jt_tables *tables, uint32_t slot)
+static bool is_left_open(struct jt_tables *tables, uint32_t slot)
 {
-    uint32_t depth = tables->script.depth;
+    const struct jt_stack *stack = jt_script_stack(tables, slot);
+    uint32_t depth = stack->depth;
 
-    if (slot != JT_SCRIPT_SLOT)
+    if (JT_PEEK(tables->slots[slot].role) != JT_SCRIPT_THREAD)
         return true;
     for (depth = JT_MIN(depth, JT_DEPTH_MAX); depth > 0; depth--)
-        if (!tables->script.frames[depth].phase)
+        if (stack->frames[depth].counted && !stack->frames[depth].phase)
             return true;
     return false;
 }
@@ -199,17 +217,18 @@ static bool widen(struct follower *follower, uint32_t limit)
     return true;
 }
 
-/* A marker that races with the harvest shifts a little time between steps, and none is lost. */
+/* A marker that races with the harvest shifts a little time between stretches, and none is lost. */
 static struct jt_region_use take_use(struct jt_harvester *harvester, const struct jt_count *count,
                                      struct seen *seen)
 {
-    int64_t length_ns = harvester->step.to_ns - harvester->step.from_ns;
-    struct seen now = {jt_stopwatch_stopped(JT_PEEK(count->time), harvester->step.to_ns),
+    int64_t length_ns = harvester->stretch.to_ns - harvester->stretch.from_ns;
+    struct seen now = {jt_stopwatch_stopped(JT_PEEK(count->time), harvester->stretch.to_ns),
                        JT_PEEK(count->calls), JT_PEEK(count->work)};
     int64_t ran_ns = (int64_t)(now.time - seen->time) / 2;
     struct jt_region_use use = {.self_ns = JT_MAX(0, JT_MIN(ran_ns, length_ns)),
                                 .calls = now.calls - seen->calls,
-                                .work = now.work - seen->work};
+                                .work = now.work - seen->work,
+                                .entered = now.calls > 0 || ran_ns > 0};
     bool sound = ran_ns > -SLACK_NS && ran_ns < length_ns + SLACK_NS &&
                  use.calls < (uint64_t)(length_ns + SLACK_NS) && use.work >= 0 &&
                  isfinite(use.work);
@@ -224,11 +243,12 @@ static struct jt_region_use take_use(struct jt_harvester *harvester, const struc
     return (struct jt_region_use){0};
 }
 
-static int64_t changed_within_step(const struct jt_marked_step *step, const struct jt_slot *slot)
+static int64_t changed_within_stretch(const struct jt_marked_stretch *stretch,
+                                      const struct jt_slot *slot)
 {
     int64_t changed_ns = JT_PEEK(slot->changed_ns);
 
-    return JT_MAX(step->from_ns, JT_MIN(changed_ns, step->to_ns));
+    return JT_MAX(stretch->from_ns, JT_MIN(changed_ns, stretch->to_ns));
 }
 
 /*
@@ -239,14 +259,14 @@ static int64_t reap(struct jt_harvester *harvester, uint32_t index, uint32_t own
 {
     struct jt_tables *tables = harvester->mapping.tables;
     struct jt_slot *slot = &tables->slots[index];
-    int64_t died_ns = harvester->step.to_ns;
+    int64_t died_ns = harvester->stretch.to_ns;
 
     if (harvester->occasion != JT_HARVEST_LAST)
-        died_ns -= (died_ns - changed_within_step(&harvester->step, slot)) / 2;
+        died_ns -= (died_ns - changed_within_stretch(&harvester->stretch, slot)) / 2;
     if (!atomic_compare_exchange_strong(&slot->owner, &owner, JT_REAPER_TICKET))
         return died_ns;
 
-    /* Its last markers may have come after the end of the step. */
+    /* Its last markers may have come after the end of the stretch. */
     int64_t changed_ns = JT_PEEK(slot->changed_ns);
     uint32_t limit = JT_PEEK(slot->region_limit);
 
@@ -254,7 +274,8 @@ static int64_t reap(struct jt_harvester *harvester, uint32_t index, uint32_t own
         _Atomic uint64_t *time = &tables->counts[index].of[region].time;
 
         if (JT_PEEK(*time) & 1) {
-            find_trouble(harvester, JT_TROUBLE_LEFT_OPEN, region);
+            if (is_left_open(tables, index))
+                find_trouble(harvester, JT_TROUBLE_LEFT_OPEN, region);
             JT_POKE(*time, jt_stopwatch_stopped(JT_PEEK(*time), JT_MAX(died_ns, changed_ns)));
         }
     }
@@ -267,25 +288,63 @@ static void read_trace(struct jt_harvester *harvester, uint32_t index, int64_t g
     struct jt_trace_reader *reader = &harvester->followers[index]->trace;
     const struct jt_trace_source source = {.slot = &harvester->mapping.tables->slots[index],
                                            .events = harvester->mapping.traces->events[index],
-                                           .region_count = harvester->step.region_count,
+                                           .region_count = harvester->stretch.region_count,
                                            .sink = &harvester->sink};
 
     if (harvester->occasion == JT_HARVEST_FIRST)
         jt_trace_skip(reader, source.slot);
-    jt_trace_read(reader, &source, harvester->first_ns, harvester->step.to_ns);
+    jt_trace_read(reader, &source, harvester->first_ns, harvester->stretch.to_ns);
     if (gone_ns)
         jt_trace_end_all(reader, source.sink, gone_ns);
     harvester->troubles[JT_TROUBLE_DROPPED_EVENTS].found += jt_trace_dropped(reader, source.slot);
 }
 
-static bool is_dead(struct jt_harvester *harvester, uint32_t owner)
+/* Its ids mean nothing here if it has a PID namespace of its own. */
+static bool is_in_sight(const struct jt_harvester *harvester, const struct jt_slot *slot)
 {
-    if (!owner || owner == harvester->seen_alive)
+    return harvester->pid_space && JT_PEEK(slot->pid_space) == harvester->pid_space &&
+           JT_PEEK(slot->pid) > 0;
+}
+
+static bool is_dead(struct jt_harvester *harvester, uint32_t index, uint32_t owner)
+{
+    const struct jt_slot *slot = &harvester->mapping.tables->slots[index];
+
+    if (!owner || owner == harvester->seen_alive || owner == JT_REAPER_TICKET ||
+        index == JT_SCRIPT_SLOT)
         return false;
+    if (owner & JT_UNWATCHED)
+        return is_in_sight(harvester, slot) && !jt_process_exists(JT_PEEK(slot->pid));
     if (!jt_ticket_is_alive(&harvester->mapping, owner))
         return true;
     harvester->seen_alive = owner;
     return false;
+}
+
+/* A thread that has just gone keeps its last figure. */
+static double busy_cpus(const struct jt_harvester *harvester, const struct jt_slot *slot,
+                        struct jt_cpu_gauge *gauge, enum jt_thread_role role, bool alive)
+{
+    int pid = JT_PEEK(slot->pid), tid = role == JT_MAIN_THREAD ? 0 : JT_PEEK(slot->tid);
+
+    if (!harvester->cpu_clock || role == JT_SCRIPT_THREAD || !is_in_sight(harvester, slot))
+        return -1;
+    if (gauge->pid != pid || gauge->tid != tid)
+        *gauge = (struct jt_cpu_gauge){.pid = pid, .tid = tid, .cpus = -1};
+    if (alive)
+        jt_cpu_gauge_update(gauge, harvester->cpu_clock, harvester->slot_count, harvester->now_ns);
+    return gauge->cpus;
+}
+
+/* Markers of 1.0 do not say, which reads as a main thread. */
+static enum jt_thread_role role_of(const struct jt_slot *slot)
+{
+    uint32_t role = JT_PEEK(slot->role);
+
+    if (role == JT_SCRIPT_THREAD)
+        return JT_SCRIPT_THREAD;
+    return role == JT_MAIN_THREAD && JT_PEEK(slot->pid) == JT_PEEK(slot->tid) ? JT_MAIN_THREAD
+                                                                              : JT_WORKER_THREAD;
 }
 
 static void follow(struct jt_harvester *harvester, uint32_t index)
@@ -294,14 +353,14 @@ static void follow(struct jt_harvester *harvester, uint32_t index)
     struct follower *follower = harvester->followers[index];
     uint32_t owner = atomic_load(&tables->slots[index].owner);
     bool last = harvester->occasion == JT_HARVEST_LAST;
-    bool dead = is_dead(harvester, owner);
-    int64_t gone_ns = dead ? reap(harvester, index, owner) : last ? harvester->step.to_ns : 0;
+    bool dead = is_dead(harvester, index, owner);
+    int64_t gone_ns = dead ? reap(harvester, index, owner) : last ? harvester->stretch.to_ns : 0;
     uint32_t limit = atomic_load(&tables->slots[index].region_limit);
     int pid = JT_PEEK(tables->slots[index].pid);
 
     limit = JT_MIN(limit, JT_REGION_COUNT);
     learn_names(harvester, limit);
-    if (!widen(follower, JT_MIN(limit, harvester->step.region_count)))
+    if (!widen(follower, JT_MIN(limit, harvester->stretch.region_count)))
         find_trouble(harvester, JT_TROUBLE_UNFOLLOWED, 0);
     for (uint32_t region = 1; region < follower->region_limit; region++) {
         const struct jt_count *count = &tables->counts[index].of[region];
@@ -314,15 +373,24 @@ static void follow(struct jt_harvester *harvester, uint32_t index)
     }
     if (follower->pid != pid)
         follower->absent = jt_audiences_missed(&harvester->mapping, follower->pid = pid);
-    harvester->threads[harvester->step.thread_count++] =
-        (struct jt_thread_step){.process = index == JT_SCRIPT_SLOT ? JT_SCRIPT_TICKET
-                                           : owner                 ? owner
-                                                                   : follower->owner,
-                                .throughout = owner && owner == follower->owner && !dead,
-                                .backdrop = index == JT_SCRIPT_SLOT,
-                                .absent = follower->absent,
-                                .uses = follower->uses,
-                                .region_limit = follower->region_limit};
+
+    const struct jt_slot *slot = &tables->slots[index];
+    enum jt_thread_role role = role_of(slot);
+    uint32_t home = JT_PEEK(slot->home);
+
+    harvester->threads[harvester->stretch.thread_count++] = (struct jt_thread_use){
+        .process = owner ? owner : follower->owner,
+        .pid =
+            (owner || follower->owner) && role != JT_SCRIPT_THREAD && is_in_sight(harvester, slot)
+                ? pid
+                : 0,
+        .role = role,
+        .throughout = owner && owner == follower->owner && !dead,
+        .cpus = busy_cpus(harvester, slot, &follower->cpu, role, owner && !dead),
+        .home = home < harvester->stretch.region_count ? home : 0,
+        .absent = follower->absent & ~harvester->open_audiences,
+        .uses = follower->uses,
+        .region_limit = follower->region_limit};
     follower->owner = dead ? 0 : owner;
     if (harvester->mapping.traces)
         read_trace(harvester, index, gone_ns);
@@ -331,46 +399,50 @@ static void follow(struct jt_harvester *harvester, uint32_t index)
 /* Counts can be taken back to the latest marker, but to no time before it. */
 static void end_at_edge(struct jt_harvester *harvester)
 {
-    struct jt_marked_step *step = &harvester->step;
-    int64_t edge_ns = step->from_ns;
+    struct jt_marked_stretch *stretch = &harvester->stretch;
+    int64_t edge_ns = stretch->from_ns;
 
     for (uint32_t slot = 0; slot < harvester->slot_count; slot++) {
-        int64_t changed_ns = changed_within_step(step, &harvester->mapping.tables->slots[slot]);
+        int64_t changed_ns =
+            changed_within_stretch(stretch, &harvester->mapping.tables->slots[slot]);
 
         edge_ns = JT_MAX(edge_ns, changed_ns);
     }
-    step->at_edge = edge_ns > step->from_ns;
-    if (step->at_edge)
-        step->to_ns = edge_ns;
+    stretch->at_edge = edge_ns > stretch->from_ns;
+    if (stretch->at_edge)
+        stretch->to_ns = edge_ns;
 }
 
-/* One that came or went during the step has its part of it. */
+/* One that came or went during the stretch has its part of it. */
 static void count_ranks(struct jt_harvester *harvester)
 {
     uint32_t ranks = JT_PEEK(harvester->mapping.tables->ranks), viewers[JT_AUDIENCES_MAX] = {0};
 
     ranks = JT_MIN(ranks, JT_THREADS_MAX);
-    harvester->step.ranks = JT_MAX(ranks, harvester->ranks);
+    harvester->stretch.ranks = JT_MAX(ranks, harvester->ranks);
     harvester->ranks = ranks;
     jt_audiences_count(&harvester->mapping, viewers);
     for (size_t i = 0; i < JT_AUDIENCES_MAX; i++) {
+        if (harvester->open_audiences >> i & 1)
+            viewers[i] = ranks;
         harvester->audience_ranks[i] = JT_MAX(viewers[i], harvester->earlier_audience_ranks[i]);
         harvester->earlier_audience_ranks[i] = viewers[i];
     }
 }
 
-const struct jt_marked_step *jt_harvest(struct jt_harvester *harvester,
-                                        enum jt_harvest_occasion occasion, int64_t now_ns)
+struct jt_marked_stretch *jt_harvest(struct jt_harvester *harvester,
+                                     enum jt_harvest_occasion occasion, int64_t now_ns)
 {
-    struct jt_marked_step *step = &harvester->step;
+    struct jt_marked_stretch *stretch = &harvester->stretch;
 
     if (occasion == JT_HARVEST_FIRST)
-        step->to_ns = harvester->first_ns = now_ns;
+        stretch->to_ns = harvester->first_ns = now_ns;
     harvester->occasion = occasion;
-    step->from_ns = step->to_ns;
-    step->to_ns = JT_MAX(now_ns, step->from_ns);
-    step->at_edge = false;
-    step->thread_count = 0;
+    harvester->now_ns = now_ns;
+    stretch->from_ns = stretch->to_ns;
+    stretch->to_ns = JT_MAX(now_ns, stretch->from_ns);
+    stretch->at_edge = false;
+    stretch->thread_count = 0;
     count_ranks(harvester);
     harvester->seen_alive = 0;
     add_followers(harvester);
@@ -380,5 +452,5 @@ const struct jt_marked_step *jt_harvest(struct jt_harvester *harvester,
     for (uint32_t slot = 0; slot < harvester->slot_count; slot++)
         follow(harvester, slot);
     tell_troubles(harvester);
-    return step;
+    return stretch;
 }

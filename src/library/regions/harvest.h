@@ -2,7 +2,8 @@
 #ifndef JT_REGIONS_HARVEST_H
 #define JT_REGIONS_HARVEST_H
 
-#include "library/model/shares.h"
+#include "library/model/weights.h"
+#include "library/regions/cpu_time.h"
 #include "library/shm/tables.h"
 
 struct jt_harvester;
@@ -12,12 +13,13 @@ struct jt_harvest_options {
     int64_t long_call_ns;
     bool trace;
     const struct jt_region_sink *sink; /* for all but charges */
+    jt_cpu_clock *cpu_clock;           /* or NULL */
 };
 
 enum jt_harvest_occasion {
-    JT_HARVEST_FIRST, /* gives a step of no length: what came before is another run's */
+    JT_HARVEST_FIRST, /* gives a stretch of no length: what came before is another run's */
     JT_HARVEST_TICK,
-    JT_HARVEST_EDGE, /* the step ends at the latest marker, not now */
+    JT_HARVEST_EDGE, /* the stretch ends at the latest marker, not now */
     JT_HARVEST_LAST,
 };
 
@@ -27,12 +29,13 @@ struct jt_harvester *jt_harvester_open(const struct jt_harvest_options *options)
 /* Markers ring it at the edges of long regions. */
 struct jt_event *jt_harvester_bell(struct jt_harvester *harvester);
 
-/* Whose a domain's energy is. */
-int jt_harvester_audience(const struct jt_harvester *harvester, const char *domain);
+/* Gives a GPU its audience: the ranks that see it, or else all. JT_EVERYBODY if there are too many.
+ */
+int jt_harvester_audience(struct jt_harvester *harvester, const char *domain);
 
-/* The step lasts until the next call. */
-const struct jt_marked_step *jt_harvest(struct jt_harvester *harvester,
-                                        enum jt_harvest_occasion occasion, int64_t now_ns);
+/* The stretch lasts until the next call. */
+struct jt_marked_stretch *jt_harvest(struct jt_harvester *harvester,
+                                     enum jt_harvest_occasion occasion, int64_t now_ns);
 
 /* Accepts NULL. */
 void jt_harvester_close(struct jt_harvester *harvester);

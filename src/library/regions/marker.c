@@ -152,6 +152,22 @@ void jt_marker_unwind(struct jt_marker *marker, uint32_t depth, int64_t now_ns)
     }
 }
 
+void jt_marker_move(struct jt_marker *from, struct jt_marker *to, int64_t now_ns)
+{
+    uint32_t base = to->stack.depth;
+
+    atomic_store(&to->slot->region_limit,
+                 JT_MAX(JT_PEEK(to->slot->region_limit), JT_PEEK(from->slot->region_limit)));
+    while (to->stack.depth < from->stack.depth) {
+        const struct jt_frame *frame = &from->stack.frames[to->stack.depth + 1];
+
+        push(to, frame->region, now_ns);
+        to->stack.frames[to->stack.depth].phase = frame->phase;
+    }
+    while (from->stack.depth > base)
+        pop(from, now_ns);
+}
+
 /* ---- Markers -------------------------------------------------------------------------------- */
 
 static inline bool is_workers_outermost(const struct jt_marker *marker)

@@ -21,7 +21,9 @@ struct jt_marking_process {
 
     struct jt_mapping mapping;
     pthread_mutex_t naming;
-    uint32_t ticket;
+    bool borrows_mapping;
+    uint32_t ticket, home;
+    uint64_t pid_space;
     _Atomic uint16_t index[JT_PROCESS_INDEX_LENGTH]; /* regions, by their key */
     /* By region: its last call was too short for readings at its edges. */
     _Atomic bool brief[JT_REGION_COUNT];
@@ -53,8 +55,15 @@ struct jt_marker {
 /* ---- process.c ---------------------------------------------------------------------------------
  */
 
-/* NULL if the segment cannot be used. */
-struct jt_marking_process *jt_marking_process_open(const char *segment_path);
+/* NULL if the segment cannot be used. `spare`, if not NULL, serves if it cannot be opened. */
+struct jt_marking_process *jt_marking_process_open_or(const char *segment_path,
+                                                      const struct jt_mapping *spare);
+
+static inline struct jt_marking_process *jt_marking_process_open(const char *segment_path)
+{
+    return jt_marking_process_open_or(segment_path, NULL);
+}
+
 /* To a collector this is the death of the process. */
 void jt_marking_process_close(struct jt_marking_process *process);
 
@@ -65,8 +74,15 @@ void jt_marker_inherit(struct jt_marker *marker, const struct jt_stack *stack);
 /* Ends its open regions, and frees its slot. */
 void jt_marker_retire(struct jt_marker *marker, int64_t now_ns);
 
-/* The marker that all of a run's scripts share. Others wait until it is put back. May be NULL. */
-struct jt_marker *jt_script_borrow(const char *segment_path);
+/* The caller of `jouletap mark`. */
+struct jt_script_shell {
+    int pid;
+    bool in_background;
+};
+
+/* That shell's marker. All other scripts wait until it is put back. May be NULL. */
+struct jt_marker *jt_script_borrow(const char *segment_path, struct jt_script_shell shell,
+                                   int64_t now_ns);
 void jt_script_put_back(struct jt_marker *marker);
 
 /* ---- marker.c ------------------------------------------------------------------------------- */
@@ -78,6 +94,8 @@ void jt_marker_phase(struct jt_marker *marker, const char *name, int64_t now_ns)
 void jt_marker_work(struct jt_marker *marker, double amount, const char *unit);
 /* Ends the regions deeper than `depth`, which should have been ended by name. */
 void jt_marker_unwind(struct jt_marker *marker, uint32_t depth, int64_t now_ns);
+/* The calls that `from` has open beyond the depth of `to` go on there. */
+void jt_marker_move(struct jt_marker *from, struct jt_marker *to, int64_t now_ns);
 /* Tells the trace which thread the next events are from. */
 void jt_marker_introduce(struct jt_marker *marker);
 

@@ -24,6 +24,7 @@ static bool can_mark;
 static pthread_mutex_t joining = PTHREAD_MUTEX_INITIALIZER;
 static char *segment_path;
 static struct jt_marking_process *process;
+static struct jt_mapping roots_mapping;
 
 static _Thread_local struct {
     struct jt_marker *marker;
@@ -83,13 +84,28 @@ static void start_afresh(void)
     allow_joining();
 }
 
+/* After setuid() the segment can no longer be opened, by this process or its children. */
+__attribute__((constructor)) static void map_while_root(void)
+{
+    const char *path = secure_getenv(JT_SEGMENT_VARIABLE);
+    int callers_errno = errno;
+
+    if (path && geteuid() == 0 && jt_mapping_open(&roots_mapping, path)) {
+        if (JT_PEEK(roots_mapping.tables->tracing))
+            jt_mapping_add_traces(&roots_mapping);
+        jt_mapping_let_go(&roots_mapping);
+    }
+    errno = callers_errno;
+}
+
 static void prepare(void)
 {
     if (find_shared_markers())
         return;
     jt_session_start_from_environment();
 
-    const char *path = secure_getenv(JT_SEGMENT_VARIABLE);
+    char found[JT_SEGMENT_PATH_MAX];
+    const char *path = jt_segment_of_run(found);
 
     can_mark = pthread_key_create(&retiring, retire) == 0 &&
                pthread_atfork(hold_joining, allow_joining, start_afresh) == 0;
@@ -115,7 +131,8 @@ static struct jt_marking_process *open_process(void)
     pthread_once(&prepared, prepare);
     hold_joining();
     if (!process && segment_path)
-        process = jt_marking_process_open(segment_path);
+        process =
+            jt_marking_process_open_or(segment_path, roots_mapping.tables ? &roots_mapping : NULL);
     if (!process && !shared.begin)
         atomic_store(&unmeasured, true);
 

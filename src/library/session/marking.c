@@ -2,22 +2,36 @@
 
 #include "library/meter/listener.h"
 #include "library/model/apportion.h"
+#include "library/regions/gpu_use.h"
 #include "library/regions/harvest.h"
 
 #include <stdlib.h>
 
-/* At quicker ticks, steps are joined: each costs a charge for every region in it. */
-#define SHORTEST_STEP_NS (9 * JT_MILLISECOND)
+/* At quicker ticks, stretches are joined: each costs a charge for every region in it. */
+#define SHORTEST_STRETCH_NS (9 * JT_MILLISECOND)
 /* A call is long if it lasts several update periods of the finest sensor. */
 #define SEVERAL_PERIODS 4
 
+enum {
+    WAITING_MAX = 1024 /* ten seconds' worth, for the slowest of meters */
+};
+
+/* A stretch waits until every track has been read after its end. */
 struct jt_marking {
     struct jtap_meter *meter;
+    struct jt_marking_config config;
     struct jt_observer observer;
     struct jt_listener listener;
     struct jt_harvester *harvester;
+    struct jt_gpu_use *gpu_use; /* or NULL */
     struct jt_apportioner *apportioner;
     int64_t harvested_ns; /* 0 before the first time */
+    size_t track_count;
+    struct jt_energy_series *series; /* by track */
+    struct jt_cut *cuts;             /* by track: the beginnings, and then the ends */
+    uint64_t added, charged;
+    struct jt_weights *waiting[WAITING_MAX];
+    struct jt_weigher weigher;
 };
 
 static int64_t long_call_ns(const struct jt_tree *tree)
@@ -30,26 +44,60 @@ static int64_t long_call_ns(const struct jt_tree *tree)
     return SEVERAL_PERIODS * JT_MAX((int64_t)(period_seconds * 1e9), JT_MILLISECOND);
 }
 
+static void charge_oldest(struct jt_marking *marking)
+{
+    struct jt_weights *weights = marking->waiting[marking->charged % WAITING_MAX];
+    struct jt_cut *begins = marking->cuts, *ends = begins + marking->track_count;
+
+    for (size_t i = 0; i < marking->track_count; i++)
+        ends[i] = jt_series_cut(&marking->series[i], weights->to_ns, weights->at_edge);
+    jt_apportion(marking->apportioner, weights, marking->charged++ ? begins : ends, ends);
+    memcpy(begins, ends, marking->track_count * sizeof *ends);
+    free(weights);
+}
+
+static bool oldest_is_ready(const struct jt_marking *marking, int64_t now_ns)
+{
+    bool ready = marking->charged < marking->added;
+
+    for (size_t i = 0; ready && i < marking->track_count; i++)
+        ready = jt_series_is_ready(&marking->series[i],
+                                   marking->waiting[marking->charged % WAITING_MAX]->to_ns, now_ns);
+    return ready;
+}
+
 static void take_readings(void *context, const struct jt_batch *batch)
 {
     struct jt_marking *marking = context;
 
-    for (size_t i = 0; i < batch->tree->track_count; i++) {
-        if (!batch->tree->tracks[i].needed)
-            continue;
-
-        const struct jt_input *input = jt_relay_input(&batch->relays[i]);
-
-        jt_apportioner_add_reading(marking->apportioner, i, input->sensor,
-                                   &input->accumulator->tally, batch->after_ns);
-    }
-    jt_apportioner_settle(marking->apportioner, false);
+    for (size_t i = 0; i < marking->track_count; i++)
+        if (batch->tree->tracks[i].needed)
+            jt_series_add_relay(&marking->series[i], &batch->relays[i]);
+    while (oldest_is_ready(marking, batch->after_ns))
+        charge_oldest(marking);
 }
 
-static void take_step(struct jt_marking *marking, enum jt_harvest_occasion occasion, int64_t now_ns)
+static void end_stretch(struct jt_marking *marking, enum jt_harvest_occasion occasion,
+                        int64_t now_ns)
 {
-    jt_apportioner_add_step(marking->apportioner, jt_harvest(marking->harvester, occasion, now_ns));
+    const struct jt_region_sink *sink = &marking->config.sink;
+    struct jt_marked_stretch *stretch = jt_harvest(marking->harvester, occasion, now_ns);
+
+    if (marking->gpu_use)
+        jt_gpu_use_narrow(marking->gpu_use, stretch);
+
+    struct jt_weights *weights = jt_weigh(&marking->weigher, stretch);
+
     marking->harvested_ns = now_ns;
+    if (!weights) { /* its energy goes to the next stretch, and its calls are lost */
+        sink->trouble(sink->context, JT_TROUBLE_UNFOLLOWED, 1, "");
+        return;
+    }
+    if (marking->config.writer && weights->region_count)
+        jt_writer_add_weights(marking->config.writer, weights);
+    if (marking->added - marking->charged == WAITING_MAX)
+        charge_oldest(marking);
+    marking->waiting[marking->added++ % WAITING_MAX] = weights;
 }
 
 static void take_turn(void *context, const struct jt_batch *batch, bool rung)
@@ -57,33 +105,58 @@ static void take_turn(void *context, const struct jt_batch *batch, bool rung)
     struct jt_marking *marking = context;
 
     if (!marking->harvested_ns) {
-        take_step(marking, JT_HARVEST_FIRST, batch->after_ns);
+        end_stretch(marking, JT_HARVEST_FIRST, batch->after_ns);
         take_readings(marking, batch);
-    } else if (rung || batch->after_ns - marking->harvested_ns >= SHORTEST_STEP_NS) {
-        take_step(marking, rung ? JT_HARVEST_EDGE : JT_HARVEST_TICK, batch->after_ns);
+    } else if (rung || batch->after_ns - marking->harvested_ns >= SHORTEST_STRETCH_NS) {
+        end_stretch(marking, rung ? JT_HARVEST_EDGE : JT_HARVEST_TICK, batch->after_ns);
     }
 }
 
-struct jt_marking *jt_marking_start(struct jtap_meter *meter, const char *segment_path, bool trace,
-                                    const struct jt_region_sink *sink)
+/* Each GPU gets a view of its own, since only some processes may use it. */
+static void add_views(struct jt_marking *marking, const struct jt_tree *tree)
+{
+    struct jt_weigher *weigher = &marking->weigher;
+    const char *parts[JT_AUDIENCES_MAX] = {0};
+
+    for (uint32_t i = 0; i < tree->track_count && weigher->further_views < JT_AUDIENCES_MAX; i++) {
+        const struct jtap_channel_info *channel = tree->tracks[i].channels[0];
+        int audience = tree->tracks[i].needed && jt_after(channel->domain, "gpu/")
+                           ? jt_harvester_audience(marking->harvester, channel->domain)
+                           : JT_EVERYBODY;
+
+        if (audience == JT_EVERYBODY)
+            continue;
+        weigher->view_tracks[weigher->further_views] = i;
+        weigher->view_audiences[weigher->further_views++] = audience;
+        parts[audience] = channel->covers ? channel->covers : channel->domain;
+    }
+    if (weigher->further_views && !jt_meter_clock(marking->meter))
+        marking->gpu_use = jt_gpu_use_new(jt_meter_sysroot(marking->meter), parts);
+}
+
+struct jt_marking *jt_marking_start(struct jtap_meter *meter,
+                                    const struct jt_marking_config *config)
 {
     const struct jt_tree *tree = jt_meter_tree(meter);
-    struct jt_marking *marking = segment_path ? calloc(1, sizeof *marking) : NULL;
+    struct jt_marking *marking = config->segment_path ? calloc(1, sizeof *marking) : NULL;
 
     if (!marking)
         return NULL;
     marking->meter = meter;
-    marking->apportioner = jt_apportioner_new(tree->track_count, sink);
-    marking->harvester = jt_harvester_open(
-        &(struct jt_harvest_options){segment_path, long_call_ns(tree), trace, sink});
-    if (!marking->apportioner || !marking->harvester) {
+    marking->config = *config;
+    marking->track_count = tree->track_count;
+    marking->series = calloc(tree->track_count + 1, sizeof *marking->series);
+    marking->cuts = calloc(2 * tree->track_count + 1, sizeof *marking->cuts);
+    marking->harvester = jt_harvester_open(&(struct jt_harvest_options){
+        config->segment_path, long_call_ns(tree), config->trace, &config->sink, config->cpu_clock});
+    if (marking->harvester)
+        add_views(marking, tree);
+    marking->apportioner = jt_apportioner_new(tree->track_count, JT_REGION_COUNT,
+                                              marking->weigher.further_views, &config->sink);
+    if (!marking->series || !marking->cuts || !marking->apportioner || !marking->harvester) {
         jt_marking_free(marking);
         return NULL;
     }
-    for (size_t i = 0; i < tree->track_count; i++)
-        jt_apportioner_set_audience(
-            marking->apportioner, i,
-            jt_harvester_audience(marking->harvester, tree->tracks[i].channels[0]->domain));
     marking->observer = (struct jt_observer){.observe = take_readings, .context = marking};
     marking->listener =
         (struct jt_listener){jt_harvester_bell(marking->harvester), take_turn, marking};
@@ -103,8 +176,10 @@ void jt_marking_finish(struct jt_marking *marking, int64_t end_ns)
     if (!marking)
         return;
     leave_meter(marking);
-    take_step(marking, JT_HARVEST_LAST, end_ns);
-    jt_apportioner_settle(marking->apportioner, true);
+    end_stretch(marking, JT_HARVEST_LAST, end_ns);
+    while (marking->charged < marking->added)
+        charge_oldest(marking);
+    jt_apportion_close(marking->apportioner, marking->cuts);
 }
 
 void jt_marking_free(struct jt_marking *marking)
@@ -112,7 +187,14 @@ void jt_marking_free(struct jt_marking *marking)
     if (!marking)
         return;
     leave_meter(marking);
+    jt_gpu_use_free(marking->gpu_use);
     jt_harvester_close(marking->harvester);
     jt_apportioner_free(marking->apportioner);
+    while (marking->charged < marking->added)
+        free(marking->waiting[marking->charged++ % WAITING_MAX]);
+    for (size_t i = 0; marking->series && i < marking->track_count; i++)
+        jt_series_free(&marking->series[i]);
+    free(marking->series);
+    free(marking->cuts);
     free(marking);
 }

@@ -3,17 +3,26 @@
 #define JT_SESSION_MARKING_H
 
 #include "library/meter/meter.h"
-#include "library/model/charge.h"
+#include "library/record/writer.h"
+#include "library/regions/cpu_time.h"
 
 struct jt_marking;
+
+struct jt_marking_config {
+    const char *segment_path;
+    bool trace;
+    struct jt_region_sink sink;
+    struct jt_writer *writer; /* for the weights, or NULL */
+    jt_cpu_clock *cpu_clock;  /* or NULL */
+};
 
 /*
  * Call it once the span has begun, and before the command runs. The sink is called as observers
  * are: on any thread, with the meter locked. NULL if the segment cannot be used, which is no
  * reason to stop.
  */
-struct jt_marking *jt_marking_start(struct jtap_meter *meter, const char *segment_path, bool trace,
-                                    const struct jt_region_sink *sink);
+struct jt_marking *jt_marking_start(struct jtap_meter *meter,
+                                    const struct jt_marking_config *config);
 
 /* Once the span has been finished at `end_ns`: gives the sink the rest. Accepts NULL. */
 void jt_marking_finish(struct jt_marking *marking, int64_t end_ns);

@@ -89,12 +89,17 @@ static void take_trouble(void *context, unsigned kind, uint64_t count, const cha
 
 static int follow_markers(struct jt_session *session, const struct jt_session_config *config)
 {
-    const struct jt_region_sink sink = {session, take_name, take_charge, take_event, take_trouble};
+    const struct jt_marking_config marking = {
+        .segment_path = config->segment_path,
+        .trace = config->trace,
+        .sink = {session, take_name, take_charge, take_event, take_trouble},
+        .writer = jt_session_writer(session),
+        .cpu_clock = jt_meter_clock(session->meter) ? NULL : jt_cpu_time};
 
     session->ledger = jt_ledger_new(jt_meter_tree(session->meter));
     if (!session->ledger)
         return jt_fail_memory();
-    session->marking = jt_marking_start(session->meter, config->segment_path, config->trace, &sink);
+    session->marking = jt_marking_start(session->meter, &marking);
     if (!session->marking && config->segment_path)
         take_trouble(session, JT_TROUBLE_UNFOLLOWED, 1, "");
     return 0;

@@ -1,10 +1,16 @@
 #include "library/shm/segment.h"
 
+#include "library/base/ancestry.h"
+#include "library/base/sysroot.h"
+#include "library/base/util.h"
+
 #include <errno.h>
 #include <fcntl.h>
 #include <stdatomic.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
+#include <sys/auxv.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
@@ -12,11 +18,13 @@
 
 /* "JTAPRUN" and the layout's version. Meters of another version simply do not share. */
 #define MAGIC UINT64_C(0x4a54415052554e03)
+#define FILE_NAME "jouletap-run"
 
 enum {
     SLOT_COUNT = 512,
     SLOT_WORDS = JT_SLOT_BYTES / 4,
-    FETCH_TRIES = 64
+    FETCH_TRIES = 64,
+    EARLY_DESCRIPTORS = 64, /* the command makes its segment before it opens much else */
 };
 
 struct slot {
@@ -57,7 +65,7 @@ int jt_segment_create(char path[JT_SEGMENT_PATH_MAX])
 
     off_t size =
         limit.rlim_cur < JT_SEGMENT_BYTES ? sizeof(struct segment_layout) : JT_SEGMENT_BYTES;
-    int fd = memfd_create("jouletap-run", MFD_CLOEXEC | MFD_ALLOW_SEALING);
+    int fd = memfd_create(FILE_NAME, MFD_CLOEXEC | MFD_ALLOW_SEALING);
 
     if (fd < 0)
         return -errno;
@@ -71,6 +79,36 @@ int jt_segment_create(char path[JT_SEGMENT_PATH_MAX])
     }
     snprintf(path, JT_SEGMENT_PATH_MAX, "/proc/%d/fd/%d", (int)getpid(), fd);
     return fd;
+}
+
+static bool find_in_command(int pid, char path[JT_SEGMENT_PATH_MAX])
+{
+    char name[32];
+
+    if (jt_path_text(name, sizeof name, "", "/proc/%d/comm", pid) <= 0 ||
+        !jt_after(name, "jouletap"))
+        return false;
+    for (int fd = 0; fd < EARLY_DESCRIPTORS; fd++) {
+        char target[sizeof "/memfd:" FILE_NAME] = "";
+
+        snprintf(path, JT_SEGMENT_PATH_MAX, "/proc/%d/fd/%d", pid, fd);
+        if (readlink(path, target, sizeof target - 1) > 0 && jt_equal(target, "/memfd:" FILE_NAME))
+            return true;
+    }
+    return false;
+}
+
+const char *jt_segment_of_run(char found[JT_SEGMENT_PATH_MAX])
+{
+    const char *named = secure_getenv(JT_SEGMENT_VARIABLE);
+
+    if (named || getauxval(AT_SECURE))
+        return named;
+    for (int i = 0, pid = getppid(); i < JT_MOST_ANCESTORS && pid > 0;
+         i++, pid = jt_parent_process(pid))
+        if (find_in_command(pid, found))
+            return found;
+    return NULL;
 }
 
 static bool is_our_kind(const struct stat *file, size_t size)

@@ -33,6 +33,12 @@ struct jt_segment;
  */
 int jt_segment_create(char path[JT_SEGMENT_PATH_MAX]);
 
+/*
+ * The variable's value. Without it, as under `env -i`, the segment of the nearest jouletap among
+ * this process's ancestors, in `found`. NULL if there is neither.
+ */
+const char *jt_segment_of_run(char found[JT_SEGMENT_PATH_MAX]);
+
 /* A close-on-exec descriptor, or -1 if `path` is not this user's segment of at least that size. */
 int jt_segment_open(const char *path, size_t size);
 

@@ -14,9 +14,6 @@ _Static_assert(JT_DEPTH_MAX <= 1 << (JT_EVENT_REGION_SHIFT - JT_EVENT_DEPTH_SHIF
                    JT_REGION_COUNT <= 1 << (JT_EVENT_TIME_SHIFT - JT_EVENT_REGION_SHIFT),
                "an event must hold any depth and region");
 
-/* Set in a ticket whose lock the kernel refused. */
-#define UNWATCHED (UINT32_C(1) << 31)
-
 static void *map(int fd, off_t offset, size_t size)
 {
     void *memory = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED, fd, offset);
@@ -83,17 +80,18 @@ static struct flock lock_for(uint32_t ticket)
 
 uint32_t jt_ticket_take(const struct jt_mapping *mapping)
 {
-    uint32_t ticket = atomic_fetch_add(&mapping->tables->tickets, 1) % (UNWATCHED / 2) + 1;
+    uint32_t ticket = atomic_fetch_add(&mapping->tables->tickets, 1) % (JT_UNWATCHED / 2) + 1;
     struct flock lock = lock_for(ticket);
 
-    return fcntl(mapping->fd, F_OFD_SETLK, &lock) == 0 ? ticket : ticket | UNWATCHED;
+    return fcntl(mapping->fd, F_OFD_SETLK, &lock) == 0 ? ticket : ticket | JT_UNWATCHED;
 }
 
 bool jt_ticket_is_alive(const struct jt_mapping *mapping, uint32_t ticket)
 {
     struct flock lock = lock_for(ticket);
 
-    return ticket & UNWATCHED || fcntl(mapping->fd, F_OFD_GETLK, &lock) || lock.l_type != F_UNLCK;
+    return ticket & JT_UNWATCHED || fcntl(mapping->fd, F_OFD_GETLK, &lock) ||
+           lock.l_type != F_UNLCK;
 }
 
 void jt_script_lock(const struct jt_mapping *mapping)

@@ -17,6 +17,7 @@ enum {
     JT_REGION_COUNT = JT_REGIONS_MAX + 1,
     JT_SLOT_COUNT = JT_THREADS_MAX + 1,
     JT_SCRIPT_SLOT = 0,
+    JT_SCRIPT_SLOTS = 512, /* scripts that run beside the first have slots below this */
     JT_TRACE_LENGTH = 16384,
     JT_CACHE_LINE = 128,
     JT_OFFERED_GPUS_MAX = 128,
@@ -48,6 +49,10 @@ struct jt_slot {
     _Atomic int64_t changed_ns;                    /* when its latest marker was */
     _Atomic int32_t pid, tid;
     _Atomic uint64_t events_written, events_read, events_dropped;
+    _Atomic uint64_t pid_space;
+    _Atomic uint32_t role;          /* enum jt_thread_role */
+    _Atomic uint32_t home;          /* the script's region in which its process began to mark */
+    _Atomic uint32_t script_region; /* the innermost, if it is a parallel script's */
 };
 
 /* An open region. */
@@ -109,7 +114,19 @@ struct jt_tables {
     struct jt_counts {
         alignas(JT_CACHE_LINE) struct jt_count of[JT_REGION_COUNT];
     } counts[JT_SLOT_COUNT];
+
+    /* The shell that holds `script`, how many frames it took over, and whether '&' began it. */
+    int32_t script_shell;
+    uint32_t script_base;
+    uint32_t script_in_background;
+    struct jt_stack parallel_scripts[JT_SCRIPT_SLOTS];
 };
+
+static inline struct jt_stack *jt_script_stack(struct jt_tables *tables, uint32_t slot)
+{
+    return slot == JT_SCRIPT_SLOT ? &tables->script
+                                  : &tables->parallel_scripts[slot % JT_SCRIPT_SLOTS];
+}
 
 /* A ring of events for each slot. */
 struct jt_traces {
@@ -165,6 +182,9 @@ void jt_mapping_add_traces(struct jt_mapping *mapping);
 /* Gives up the descriptor, and keeps the memory and the locks. */
 void jt_mapping_let_go(struct jt_mapping *mapping);
 void jt_mapping_close(struct jt_mapping *mapping);
+
+/* Set in a ticket that has no lock. */
+#define JT_UNWATCHED (UINT32_C(1) << 31)
 
 /* Owners that are no process. */
 #define JT_SCRIPT_TICKET UINT32_MAX

@@ -144,17 +144,17 @@ static int add_region(struct jt_rows *rows, const struct jt_region_result *regio
         const struct jt_region_energy *share =
             domain->role == JT_ROLE_TOTAL ? &region->total : &region->domains[domain->index];
 
-        status =
-            JT_ROW(rows, JT_NUMBER(outside ? unknown : export->regions[region->number].id),
-                   JT_NUMBER(parent == JT_NO_REGION ? unknown : export->regions[parent].id),
-                   JT_TEXT(path), JT_TEXT(domain->name), JT_TEXT(jt_role_name(domain->role)),
-                   JT_NUMBER(outside ? unknown : (double)region->calls), JT_NUMBER(region->seconds),
-                   JT_NUMBER(region->thread_seconds), JT_NUMBER(share->energy.joules),
-                   JT_NUMBER(share->energy.plus_minus), JT_NUMBER(share->self_joules),
-                   JT_NUMBER(share->self_plus_minus), JT_NUMBER(share->energy.watts),
-                   JT_NUMBER(work), JT_TEXT(unit), JT_NUMBER(share->energy.joules / work),
-                   JT_FLAGS(rows, share->energy.flags | domain->flags),
-                   ENDS(jt_amount_of(&share->energy)), ENDS(jt_own_amount(share)));
+        status = JT_ROW(
+            rows, JT_NUMBER(outside ? unknown : export->regions[region->number].id),
+            JT_NUMBER(parent == JT_NO_REGION ? unknown : export->regions[parent].id), JT_TEXT(path),
+            JT_TEXT(domain->name), JT_TEXT(jt_role_name(domain->role)),
+            JT_NUMBER(outside ? unknown : (double)region->calls), JT_NUMBER(region->seconds),
+            JT_NUMBER(region->thread_seconds), JT_NUMBER(share->energy.joules),
+            JT_NUMBER(share->energy.plus_minus), JT_NUMBER(share->self_joules),
+            JT_NUMBER(share->self_plus_minus), JT_NUMBER(share->energy.watts), JT_NUMBER(work),
+            JT_TEXT(unit), JT_NUMBER(share->energy.joules / work),
+            JT_FLAGS(rows, share->energy.flags | domain->flags), ENDS(jt_amount_of(&share->energy)),
+            ENDS(jt_own_amount(share)), JT_NUMBER(share->energy.plus_minus / work));
     }
     return status;
 }
@@ -180,7 +180,8 @@ const struct jt_export_table jt_regions_table = {
                {"self_plus_minus_j", JT_COLUMN_REAL}, {"power_w", JT_COLUMN_REAL},
                {"work", JT_COLUMN_REAL}, {"work_unit", JT_COLUMN_TEXT},
                {"energy_per_unit_j", JT_COLUMN_REAL}, {"flags", JT_COLUMN_TEXT},
-               END_COLUMNS("low_j", "high_j"), END_COLUMNS("self_low_j", "self_high_j")),
+               END_COLUMNS("low_j", "high_j"), END_COLUMNS("self_low_j", "self_high_j"),
+               {"per_unit_plus_minus_j", JT_COLUMN_REAL}),
     fill_regions,
     .of_whole = false,
 };

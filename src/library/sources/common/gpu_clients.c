@@ -10,6 +10,14 @@ enum {
     MOST_CONTEXTS = 1024 /* on one GPU */
 };
 
+static void note_use(struct jt_gpu_clients *clients, struct jt_watched_gpu *watched, size_t process)
+{
+    if (clients->uses)
+        clients->uses[process] |= watched->bits;
+    else
+        watched->used = true;
+}
+
 /* ---- NVIDIA --------------------------------------------------------------------------------- */
 
 static bool is_asleep(const char *root, const struct jt_gpu *gpu)
@@ -20,20 +28,20 @@ static bool is_asleep(const char *root, const struct jt_gpu *gpu)
            jt_after(status, "suspend");
 }
 
-static bool is_listed(unsigned (*list)(struct jt_nvml_device *, unsigned *,
-                                       struct jt_nvml_context *),
-                      struct jt_nvml_device *handle, const int *pids, size_t pid_count)
+static void find_listed(struct jt_gpu_clients *clients, struct jt_watched_gpu *watched,
+                        unsigned (*list)(struct jt_nvml_device *, unsigned *,
+                                         struct jt_nvml_context *),
+                        const int *pids, size_t pid_count)
 {
     struct jt_nvml_context contexts[MOST_CONTEXTS];
     unsigned count = MOST_CONTEXTS;
 
-    if (!list || list(handle, &count, contexts))
-        return false;
+    if (!list || list(watched->handle, &count, contexts))
+        return;
     for (unsigned i = 0; i < JT_MIN(count, (unsigned)MOST_CONTEXTS); i++)
         for (size_t j = 0; j < pid_count; j++)
             if (contexts[i].pid == (unsigned)pids[j])
-                return true;
-    return false;
+                note_use(clients, watched, j);
 }
 
 static bool start_nvml(struct jt_gpu_clients *clients)
@@ -59,21 +67,24 @@ static void ask_nvml(struct jt_gpu_clients *clients, struct jt_watched_gpu *watc
     if (!watched->handle)
         watched->unreachable =
             JT_NVML_CALL(nvml, by_address, watched->gpu->address, &watched->handle);
-    watched->used =
-        !watched->unreachable && (is_listed(nvml->compute_contexts, watched->handle, pids, count) ||
-                                  is_listed(nvml->graphics_contexts, watched->handle, pids, count));
+    if (watched->unreachable)
+        return;
+    find_listed(clients, watched, nvml->compute_contexts, pids, count);
+    find_listed(clients, watched, nvml->graphics_contexts, pids, count);
 }
 
 /* ---- The kernel's own drivers --------------------------------------------------------------- */
 
-static void mark_used(struct jt_gpu_clients *clients, const char *address_start)
+static void mark_used(struct jt_gpu_clients *clients, const char *address_start, size_t process)
 {
     for (size_t i = 0; i < clients->count; i++)
-        clients->gpus[i].used |= jt_after(clients->gpus[i].gpu->address, address_start) != NULL;
+        if (jt_after(clients->gpus[i].gpu->address, address_start))
+            note_use(clients, &clients->gpus[i], process);
 }
 
 /* ROCm opens every GPU, but makes queues only on those that it uses. */
-static void look_at_queues(struct jt_gpu_clients *clients, struct jt_arena *arena, int pid)
+static void look_at_queues(struct jt_gpu_clients *clients, struct jt_arena *arena, int pid,
+                           size_t process)
 {
     char **queues, slot[JT_PCI_SLOT_SIZE];
     uint64_t id;
@@ -83,11 +94,11 @@ static void look_at_queues(struct jt_gpu_clients *clients, struct jt_arena *aren
         if (jt_path_u64(&id, clients->sysroot, KFD_QUEUES "/%s/gpuid", pid, queues[left - 1]) ==
                 0 &&
             jt_rocm_slot_of(slot, clients->sysroot, id))
-            mark_used(clients, slot);
+            mark_used(clients, slot, process);
 }
 
 /* The keys are those of Linux's Documentation/gpu/drm-usage-stats.rst. */
-static void take_usage(struct jt_gpu_clients *clients, char *lines)
+static void take_usage(struct jt_gpu_clients *clients, char *lines, size_t process)
 {
     const char *address = NULL;
     bool busy = false;
@@ -103,10 +114,11 @@ static void take_usage(struct jt_gpu_clients *clients, char *lines)
             busy |= jt_parse_u64(value, &amount) && amount > 0;
     }
     if (busy && address && *address)
-        mark_used(clients, address);
+        mark_used(clients, address, process);
 }
 
-static void look_at_files(struct jt_gpu_clients *clients, struct jt_arena *arena, int pid)
+static void look_at_files(struct jt_gpu_clients *clients, struct jt_arena *arena, int pid,
+                          size_t process)
 {
     const char *root = clients->sysroot;
     char **fds, name[32], usage[4096];
@@ -115,7 +127,7 @@ static void look_at_files(struct jt_gpu_clients *clients, struct jt_arena *arena
         if (jt_path_link_name(name, sizeof name, root, "/proc/%d/fd/%s", pid, fds[left - 1]) == 0 &&
             (jt_after(name, "renderD") || jt_after(name, "card")) &&
             jt_path_text(usage, sizeof usage, root, "/proc/%d/fdinfo/%s", pid, fds[left - 1]) > 0)
-            take_usage(clients, usage);
+            take_usage(clients, usage, process);
 }
 
 /* ---- All ------------------------------------------------------------------------------------ */
@@ -132,8 +144,8 @@ void jt_gpu_clients_find(struct jt_gpu_clients *clients, const int *pids, size_t
             others |= !it->used;
     }
     for (size_t i = 0; others && i < count; i++) {
-        look_at_queues(clients, &arena, pids[i]);
-        look_at_files(clients, &arena, pids[i]);
+        look_at_queues(clients, &arena, pids[i], i);
+        look_at_files(clients, &arena, pids[i], i);
     }
     jt_arena_free(&arena);
 }

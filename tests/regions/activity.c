@@ -1,0 +1,128 @@
+/* Energy goes to who was active: the rules of docs/regions.md, at a steady 220 W. */
+#include "rig.h"
+
+static int set_up(void **state)
+{
+    struct rig *rig = *state = rig_new(1);
+
+    rig->knows_cpu_time = true;
+    sim_part_set_watts(rig->cpu, 220);
+    rig_add_counter(rig, JT_MILLISECOND);
+    rig_start(rig, 0.1, false);
+    return 0;
+}
+
+static int tear_down(void **state)
+{
+    rig_free(*state);
+    return 0;
+}
+
+#define assert_joules(rig, path, expected) \
+    assert_near(rig_region(rig, path)->total.energy.joules, expected, 0.5)
+
+static void sleeping_children_take_nothing(struct rig *rig, double parents_cpus)
+{
+    for (int i = 0; i < 4; i++) {
+        struct jt_marker *child = rig_process(rig);
+
+        rig_begin(rig, child, "load");
+        rig_end(rig, child, "load");
+    }
+    rig_busy(rig, rig->main, parents_cpus);
+    rig_pass(rig, 0.2);
+    rig_call(rig, "step", 1, 220);
+    rig_finish(rig);
+    assert_joules(rig, "step", 220);
+}
+
+static void a_parent_that_computes_has_it_all(void **state)
+{
+    sleeping_children_take_nothing(*state, 1);
+}
+
+static void a_parent_that_waits_is_charged_for_the_wait(void **state)
+{
+    sleeping_children_take_nothing(*state, 0.05);
+}
+
+static void a_sleeping_thread_does_not_prolong_the_region_that_began_it(void **state)
+{
+    struct rig *rig = *state;
+
+    rig_busy(rig, rig->main, 1);
+    rig_begin(rig, rig->main, "setup");
+    rig_begin(rig, rig_thread(rig, rig->main), "watch");
+    rig_pass(rig, 0.1);
+    rig_end(rig, rig->main, "setup");
+    rig_call(rig, "solve", 0.9, 220);
+    rig_finish(rig);
+    assert_near(rig_region(rig, "setup")->seconds, 0.1, 1e-3);
+    assert_near(rig_region(rig, "setup/watch")->seconds, 1, 1e-3);
+    assert_joules(rig, "setup", 22);
+    assert_joules(rig, "solve", 198);
+}
+
+static void processes_get_parts_by_their_cpu_time(void **state)
+{
+    struct rig *rig = *state;
+    struct jt_marker *wide = rig_process(rig), *unmarked = rig_process(rig);
+
+    rig_busy(rig, rig->main, 1);
+    rig_busy(rig, wide, 2); /* with a thread that does not mark */
+    rig_busy(rig, unmarked, 1);
+    rig_pass(rig, 0.2);
+    rig_begin(rig, wide, "two");
+    rig_call(rig, "one", 2, 220);
+    rig_finish(rig);
+    assert_joules(rig, "one", 110);
+    assert_joules(rig, "two", 220);
+}
+
+static void what_running_leaves_goes_to_those_that_wait(void **state)
+{
+    struct rig *rig = *state;
+    struct jt_marker *other = rig_process(rig);
+
+    rig_busy(rig, other, 0.4);
+    rig_pass(rig, 0.2);
+    rig_begin(rig, other, "poll");
+    rig_call(rig, "read", 1, 220);
+    rig_finish(rig);
+    assert_joules(rig, "poll", 220 * (0.4 + 0.6 * 0.6 / 1.6));
+    assert_joules(rig, "read", 220 * 0.6 / 1.6);
+}
+
+static void workers_between_their_regions_count_for_the_main_threads(void **state)
+{
+    struct rig *rig = *state;
+    struct jt_marker *worker = rig_thread(rig, rig->main);
+
+    rig_busy(rig, worker, 1);
+    rig_pass(rig, 0.2);
+    rig_begin(rig, rig->main, "solve");
+    rig_begin(rig, worker, "sweep");
+    rig_pass(rig, 1);
+    rig_end(rig, worker, "sweep");
+    rig_pass(rig, 2);
+    rig_end(rig, rig->main, "solve");
+    rig_finish(rig);
+    assert_joules(rig, "solve/sweep", 220);
+    assert_joules(rig, "solve", 660);
+}
+
+#define TEST(name) cmocka_unit_test_setup_teardown(name, set_up, tear_down)
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        TEST(a_parent_that_computes_has_it_all),
+        TEST(a_parent_that_waits_is_charged_for_the_wait),
+        TEST(a_sleeping_thread_does_not_prolong_the_region_that_began_it),
+        TEST(processes_get_parts_by_their_cpu_time),
+        TEST(what_running_leaves_goes_to_those_that_wait),
+        TEST(workers_between_their_regions_count_for_the_main_threads),
+    };
+
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
