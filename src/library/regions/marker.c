@@ -10,22 +10,35 @@
 /* Collectors are woken 100 times a second at most, after a burst of as many. */
 #define RING_COST_NS (10 * JT_MILLISECOND)
 #define RING_CREDIT_NS JT_SECOND
+/* Among many workers an edge tells little, and costs the collector more. */
+#define WORKERS_RING_COST_NS JT_MILLISECOND /* for each marking thread */
 /* An end and the begin after it are one edge. */
 #define SAME_EDGE_NS (200 * JT_MICROSECOND)
 
 #define ALWAYS_INLINE static inline __attribute__((always_inline))
 
-__attribute__((cold, noinline)) static void ring(struct jt_tables *tables, int64_t now_ns)
+__attribute__((cold, noinline)) static void ring(struct jt_tables *tables, int64_t cost_ns,
+                                                 int64_t now_ns)
 {
     int64_t paid_until_ns = JT_PEEK(tables->rings_paid_until_ns);
 
-    if (paid_until_ns > now_ns + RING_CREDIT_NS ||
+    if (paid_until_ns > now_ns + RING_CREDIT_NS - 2 * (cost_ns - RING_COST_NS) ||
         JT_PEEK(tables->rung_ns) > now_ns - SAME_EDGE_NS ||
         !atomic_compare_exchange_strong(&tables->rings_paid_until_ns, &paid_until_ns,
-                                        JT_MAX(paid_until_ns, now_ns) + RING_COST_NS))
+                                        JT_MAX(paid_until_ns, now_ns) + cost_ns))
         return;
     JT_POKE(tables->rung_ns, now_ns);
     jt_event_signal_shared(&tables->bell);
+}
+
+/* A dearer ring also stops sooner, which leaves credit for the main threads. */
+__attribute__((cold, noinline)) static void ring_at_edge(const struct jt_marker *marker,
+                                                         int64_t now_ns)
+{
+    int64_t threads = marker->leads ? 0 : JT_PEEK(marker->tables->slot_limit);
+
+    ring(marker->tables,
+         JT_MAX(RING_COST_NS, JT_MIN(threads * WORKERS_RING_COST_NS, RING_CREDIT_NS / 2)), now_ns);
 }
 
 /* ---- The trace ------------------------------------------------------------------------------ */
@@ -77,7 +90,7 @@ __attribute__((noinline)) static void trace_begin(struct jt_marker *marker, int6
         JT_POKE(marker->slot->events_dropped, JT_PEEK(marker->slot->events_dropped) + 2);
     }
     if (unread_events(marker) > JT_TRACE_LENGTH / 2)
-        ring(marker->tables, now_ns);
+        ring(marker->tables, RING_COST_NS, now_ns);
 }
 
 /* ---- Frames --------------------------------------------------------------------------------- */
@@ -119,7 +132,7 @@ ALWAYS_INLINE void push(struct jt_marker *marker, uint32_t region, int64_t now_n
         trace_begin(marker, now_ns);
     if (JT_UNLIKELY(!JT_PEEK(process->brief[region]))) {
         JT_POKE(process->brief[region], true);
-        ring(marker->tables, now_ns);
+        ring_at_edge(marker, now_ns);
     }
 }
 
@@ -136,7 +149,7 @@ ALWAYS_INLINE void pop(struct jt_marker *marker, int64_t now_ns)
         show_workers(marker, depth - 1, frame[-1].region);
     if (JT_UNLIKELY(now_ns - frame->began_ns >= JT_PEEK(marker->tables->long_call_ns))) {
         JT_POKE(marker->process->brief[frame->region], false);
-        ring(marker->tables, now_ns);
+        ring_at_edge(marker, now_ns);
     }
 }
 
