@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import json
 import random
+import struct
+import zlib
 from collections.abc import Callable
 from pathlib import Path
 
@@ -166,6 +168,20 @@ class SameAnswers(LogTest):
         joules = by_name(live["regions"])["io"]["joules"]
         self.assertAlmostEqual(at_the_wall(report)["io"]["joules"], joules, delta=0.05 * joules)
         self.assertLess(joules, 0.7 * live["total"]["joules"])
+        self.hide_weights()
+        report = self.report("run.jtap", "--with", "log.jtap", "--offset", "-1s")
+        self.assertAlmostEqual(at_the_wall(report)["io"]["joules"], joules, delta=0.15 * joules)
+
+    def hide_weights(self) -> None:
+        """Leaves run.jtap with charges alone, as release 1.0 wrote it."""
+        data, at = bytearray((self.folder / "run.jtap").read_bytes()), 12
+        self.assertIn(b"WGHT", data)
+        while at < len(data):
+            if data[at + 4 : at + 8] == b"WGHT":
+                data[at + 4 : at + 8] = b"none"
+                struct.pack_into("<I", data, at + 20, zlib.crc32(data[at : at + 20]))
+            at += 24 + struct.unpack_from("<I", data, at + 12)[0]
+        (self.folder / "run.jtap").write_bytes(data)
 
     def test_a_recording_of_release_1_0(self) -> None:
         stored = str(Path(__file__).parents[1] / "compat/1.0/regions.jtap")

@@ -70,6 +70,12 @@ static void spin(void)
     }
 }
 
+static void require_zero(int status)
+{
+    if (status)
+        abort();
+}
+
 static long milliseconds(void)
 {
     struct timespec now;
@@ -107,14 +113,12 @@ static void *perform(void *argument)
             in_threads(word + 1);
             word = full_stop(word);
         } else if (strcmp(*word, "beside") == 0) {
-            if (pthread_create(&(pthread_t){0}, NULL, perform, word + 1))
-                abort();
+            require_zero(pthread_create(&(pthread_t){0}, NULL, perform, word + 1));
             word = full_stop(word);
         } else if (**word == '*') {
             compute(strtol(*word + 1, NULL, 10));
         } else if (strcmp(*word, "setuid") == 0) {
-            if (setuid(65534))
-                abort();
+            require_zero(setuid(65534));
         } else if (strcmp(*word, "exec") == 0) {
             *word = self;
             execv(self, word);

@@ -326,17 +326,18 @@ static int charge_regions(struct layer *layer, struct jt_ledger *ledger)
 
 static int add_regions(struct layer *layer)
 {
-    size_t tracks = layer->tree->track_count;
-    uint32_t count = jt_walk_region_limit(layer->walk) + 1;
+    size_t track_count = layer->tree->track_count;
+    uint32_t region_limit = jt_walk_region_limit(layer->walk) + 1;
     struct jt_ledger *ledger = jt_ledger_new(layer->tree);
     struct jt_regions logged;
 
     layer->apportioner = jt_apportioner_new(
-        tracks, count, JT_MIN(jt_walk_description(layer->walk)->tree.track_count, JT_AUDIENCES_MAX),
+        track_count, region_limit,
+        JT_MIN(jt_walk_description(layer->walk)->tree.track_count, JT_AUDIENCES_MAX),
         &(struct jt_region_sink){.context = ledger, .charge = take_charge});
-    layer->begins = jt_arena_alloc(layer->arena, tracks * sizeof *layer->begins);
-    layer->ends = jt_arena_alloc(layer->arena, tracks * sizeof *layer->ends);
-    layer->measured = jt_arena_alloc(layer->arena, count * sizeof *layer->measured);
+    layer->begins = jt_arena_alloc(layer->arena, track_count * sizeof *layer->begins);
+    layer->ends = jt_arena_alloc(layer->arena, track_count * sizeof *layer->ends);
+    layer->measured = jt_arena_alloc(layer->arena, region_limit * sizeof *layer->measured);
 
     int status = ledger && layer->apportioner && !layer->arena->exhausted ? open_logs(layer)
                                                                           : jt_fail_memory();

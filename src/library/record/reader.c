@@ -241,6 +241,7 @@ static enum jt_record_kind read_record(struct jt_reader *reader, union jt_record
     case JT_CHUNK_WEIGHTS:
         if (!reader->wants_weights)
             break;
+        jt_arena_free(&reader->chunk_arena);
         record->weights = (struct jt_weights){0};
         jt_wire_weights(wire, &record->weights, &reader->previous_ns,
                         reader->description.tree.track_count);

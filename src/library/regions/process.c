@@ -114,12 +114,16 @@ static void occupy(struct jt_marker *marker, struct jt_marking_process *process,
     jt_marker_introduce(marker);
 }
 
-/* The lowest, so that few pages are ever touched. 0 if none is free. */
-static uint32_t claim_slot(struct jt_tables *tables, uint32_t ticket, uint32_t limit)
+/*
+ * The lowest, so that few pages are ever touched. 0 if none is free. Give it its owner once it is
+ * occupied, or a collector may judge that one by the last one's ids.
+ */
+static uint32_t claim_slot(struct jt_tables *tables, uint32_t limit)
 {
     for (uint32_t slot = JT_SCRIPT_SLOT + 1; slot < limit; slot++)
         if (!JT_PEEK(tables->slots[slot].owner) &&
-            atomic_compare_exchange_strong(&tables->slots[slot].owner, &(uint32_t){0}, ticket))
+            atomic_compare_exchange_strong(&tables->slots[slot].owner, &(uint32_t){0},
+                                           JT_REAPER_TICKET))
             return slot;
     jt_note_trouble(tables, JT_TROUBLE_TOO_MANY_THREADS, NULL);
     return 0;
@@ -128,8 +132,7 @@ static uint32_t claim_slot(struct jt_tables *tables, uint32_t ticket, uint32_t l
 struct jt_marker *jt_marker_new(struct jt_marking_process *process, bool leads)
 {
     struct jt_marker *marker = allocate(sizeof *marker);
-    uint32_t slot =
-        marker ? claim_slot(process->mapping.tables, process->ticket, JT_SLOT_COUNT) : 0;
+    uint32_t slot = marker ? claim_slot(process->mapping.tables, JT_SLOT_COUNT) : 0;
 
     if (!marker)
         jt_note_trouble(process->mapping.tables, JT_TROUBLE_UNFOLLOWED, NULL);
@@ -140,6 +143,7 @@ struct jt_marker *jt_marker_new(struct jt_marking_process *process, bool leads)
     occupy(marker, process, slot, leads ? JT_MAIN_THREAD : JT_WORKER_THREAD, getpid(),
            (pid_t)syscall(SYS_gettid));
     JT_POKE(marker->slot->home, process->home);
+    atomic_store(&marker->slot->owner, process->ticket);
     marker->stack.frames[0].region = leads ? atomic_load(&process->anchor) : 0;
     return marker;
 }
@@ -203,8 +207,7 @@ static bool branch(struct jt_marker *marker, const struct jt_marker *from, uint3
                    pid_t shell)
 {
     struct jt_stack stack = from->stack;
-    /* Under that ticket no collector takes the slot's last owner for this one. */
-    uint32_t slot = claim_slot(from->tables, JT_REAPER_TICKET, JT_SCRIPT_SLOTS);
+    uint32_t slot = claim_slot(from->tables, JT_SCRIPT_SLOTS);
 
     if (!slot)
         return false;

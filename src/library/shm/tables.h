@@ -88,6 +88,7 @@ struct jt_viewer {
     _Atomic uint64_t sees; /* a bit for each of the first JT_AUDIENCES_MAX that were offered */
 };
 
+// NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): static programs know this order
 struct jt_tables {
     /* Set by collectors, and read by every marker. */
     _Atomic int64_t long_call_ns; /* a call of this length is worth a reading at each edge */
