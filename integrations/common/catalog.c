@@ -10,10 +10,8 @@ static void add(struct jt_catalog *catalog, struct jt_tool_event event, const ch
 {
     struct jt_arena *arena = &catalog->arena;
     char *name = jt_arena_print(arena, "%s%s", event.subject, ending ? ending : "");
-    struct jt_tool_event *events =
-        jt_arena_grow(arena, catalog->events, catalog->count, sizeof *events);
 
-    if (!name || !events)
+    if (!name)
         return;
     for (char *at = name; *at; at++)
         if (*at == '/' || *at == ':')
@@ -22,8 +20,7 @@ static void add(struct jt_catalog *catalog, struct jt_tool_event event, const ch
             *at = '_';
     event.name = name;
     event.subject = jt_arena_copy(arena, event.subject);
-    catalog->events = events;
-    events[catalog->count++] = event;
+    JT_APPEND(arena, catalog->events, catalog->count, event);
 }
 
 static void add_domain(struct jt_catalog *catalog, const struct jt_tree *tree,

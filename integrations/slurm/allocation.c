@@ -49,15 +49,9 @@ static void list_nodes(struct jt_allocation *allocation, const char *list)
 
     if (!hosts)
         return;
-    for (char *name; (name = slurm_hostlist_shift(hosts)); free(name)) {
-        struct jt_allocated_node *nodes =
-            jt_arena_grow(&allocation->arena, allocation->nodes, allocation->count, sizeof *nodes);
-
-        if (nodes) {
-            nodes[allocation->count++].name = jt_arena_copy(&allocation->arena, name);
-            allocation->nodes = nodes;
-        }
-    }
+    for (char *name; (name = slurm_hostlist_shift(hosts)); free(name))
+        JT_APPEND(&allocation->arena, allocation->nodes, allocation->count,
+                  {.name = jt_arena_copy(&allocation->arena, name)});
     slurm_hostlist_destroy(hosts);
 }
 

@@ -77,10 +77,8 @@ static int parse_options(struct jt_url *url, struct jt_arena *arena, char *text)
             return jt_fail(-EINVAL, "the option '%.40s' is given twice", key);
         if (jt_url_decode(value))
             return -EINVAL;
-        url->options = jt_arena_grow(arena, url->options, url->option_count, sizeof *url->options);
-        if (!url->options)
+        if (!JT_APPEND(arena, url->options, url->option_count, {key, value}))
             return jt_fail_memory();
-        url->options[url->option_count++] = (struct jt_url_option){key, value};
     }
     return 0;
 }

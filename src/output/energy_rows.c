@@ -15,12 +15,7 @@ enum {
 
 void jt_energy_rows_add(struct jt_energy_rows *rows, struct jt_energy_row row)
 {
-    struct jt_energy_row *grown = jt_arena_grow(rows->arena, rows->rows, rows->count, sizeof row);
-
-    if (!grown)
-        return;
-    rows->rows = grown;
-    rows->rows[rows->count++] = row;
+    JT_APPEND(rows->arena, rows->rows, rows->count, row);
 }
 
 static const struct jt_domain_result *skip_subtree(const struct jt_domain_result *domain,

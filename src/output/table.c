@@ -31,13 +31,7 @@ struct column {
 
 void jt_table_row(struct jt_table *table)
 {
-    struct jt_table_row *rows =
-        jt_arena_grow(table->page->arena, table->rows, table->row_count, sizeof *rows);
-
-    if (!rows)
-        return;
-    table->rows = rows;
-    table->row_count++;
+    JT_APPEND(table->page->arena, table->rows, table->row_count, {.length = 0});
 }
 
 static struct jt_table_row *latest_row(const struct jt_table *table)

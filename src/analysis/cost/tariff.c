@@ -183,11 +183,7 @@ static int take_row(struct tariff_reader *reader)
                            reader->kind->least == 0 ? " from 0 to 10000 gCO2e/kWh" : "");
     if (sheet->csv.separator == ',' && jt_is_digit(*jt_csv_cell(&sheet->csv, sheet->width)))
         return jt_csv_fail(&sheet->csv, "more cells than headings; mark decimals with a point");
-    rate->periods = jt_arena_grow(sheet->arena, rate->periods, rate->count, sizeof period);
-    if (!rate->periods)
-        return jt_fail_memory();
-    rate->periods[rate->count++] = period;
-    return 0;
+    return JT_APPEND(sheet->arena, rate->periods, rate->count, period) ? 0 : jt_fail_memory();
 }
 
 /* Sorts the rows, and drops those that only repeat another. */

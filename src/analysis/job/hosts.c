@@ -18,12 +18,8 @@ static const char digits[] = "0123456789";
 
 void jt_hosts_add(struct jt_hosts *hosts, struct jt_arena *arena, const char *name)
 {
-    const char **names = jt_arena_grow(arena, hosts->names, hosts->count, sizeof *names);
-
-    if (!names || !name)
-        return;
-    hosts->names = names;
-    names[hosts->count++] = name;
+    if (name)
+        JT_APPEND(arena, hosts->names, hosts->count, name);
 }
 
 static int compare_names(const void *a, const void *b)

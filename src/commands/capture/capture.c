@@ -56,29 +56,20 @@ static void note_unread(struct capture_walk *walk, const struct jt_mirrored_file
                         const char *why)
 {
     struct jt_capture *capture = walk->capture;
-    struct jt_unread *unread =
-        jt_arena_grow(capture->arena, capture->unread, capture->unread_count, sizeof *unread);
 
-    if (!unread)
-        return;
-    capture->unread = unread;
-    unread[capture->unread_count++] = (struct jt_unread){public_path(walk, node), why};
+    JT_APPEND(capture->arena, capture->unread, capture->unread_count,
+              {public_path(walk, node), why});
 }
 
 static void note_saved(struct capture_walk *walk)
 {
     struct jt_capture *capture = walk->capture;
     size_t count = capture->group_count;
+    bool is_new = count == 0 || !jt_equal(capture->groups[count - 1].name, walk->rule->group);
 
-    if (count == 0 || !jt_equal(capture->groups[count - 1].name, walk->rule->group)) {
-        struct jt_capture_group *groups =
-            jt_arena_grow(capture->arena, capture->groups, count, sizeof *groups);
-
-        if (!groups)
-            return;
-        capture->groups = groups;
-        groups[capture->group_count++] = (struct jt_capture_group){.name = walk->rule->group};
-    }
+    if (is_new && !JT_APPEND(capture->arena, capture->groups, capture->group_count,
+                             {.name = walk->rule->group}))
+        return;
     capture->groups[capture->group_count - 1].files++;
     capture->files++;
 }

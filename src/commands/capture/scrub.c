@@ -29,14 +29,10 @@ static size_t number_of(struct jt_scrubber *scrubber, const char *address, size_
             return i + 1;
 
     const char *copy = jt_arena_print(scrubber->arena, "%.*s", (int)length, address);
-    const char **seen =
-        jt_arena_grow(scrubber->arena, scrubber->seen, scrubber->count, sizeof *seen);
 
-    if (!copy || !seen)
-        return 0;
-    scrubber->seen = seen;
-    seen[scrubber->count++] = copy;
-    return scrubber->count;
+    return copy && JT_APPEND(scrubber->arena, scrubber->seen, scrubber->count, copy)
+               ? scrubber->count
+               : 0;
 }
 
 /* Of a longer run, as in "pad-11-22-33-44-55-66", the address is the end. */

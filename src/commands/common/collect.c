@@ -33,12 +33,8 @@ int jt_collect_inventory(struct jt_inventory *inventory, struct jtap_meter *mete
 static int add_channel(struct jt_inventory *inventory, const struct jtap_channel_info *channel,
                        struct jt_arena *arena)
 {
-    inventory->channels = jt_arena_grow(arena, inventory->channels, inventory->channel_count,
-                                        sizeof *inventory->channels);
-    if (!inventory->channels)
+    if (!JT_APPEND(arena, inventory->channels, inventory->channel_count, {*channel, NAN, channel}))
         return jt_fail_memory();
-    inventory->channels[inventory->channel_count++] =
-        (struct jt_channel_reading){*channel, NAN, channel};
     return 0;
 }
 

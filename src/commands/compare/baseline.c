@@ -61,14 +61,7 @@ void jt_baseline_write(FILE *stream, const struct jt_comparison *comparison)
 
 static bool take_command(struct jt_baseline *baseline, struct jt_arena *arena, const char *key)
 {
-    struct jt_baseline_entry *entries =
-        jt_arena_grow(arena, baseline->entries, baseline->count, sizeof *entries);
-
-    if (!entries)
-        return false;
-    entries[baseline->count++] = (struct jt_baseline_entry){.key = key, .conditions = ""};
-    baseline->entries = entries;
-    return true;
+    return JT_APPEND(arena, baseline->entries, baseline->count, {.key = key, .conditions = ""});
 }
 
 static bool take_sample(struct jt_samples *samples, struct jt_arena *arena, const char *text)
@@ -79,13 +72,7 @@ static bool take_sample(struct jt_samples *samples, struct jt_arena *arena, cons
 
     if (!rest || (*rest && *rest != ' ') || joules < 0 || bound < 0)
         return false;
-    samples->values = jt_arena_grow(arena, samples->values, samples->count, sizeof joules);
-    samples->bounds = jt_arena_grow(arena, samples->bounds, samples->count, sizeof bound);
-    if (!samples->values || !samples->bounds)
-        return false;
-    samples->values[samples->count] = joules;
-    samples->bounds[samples->count++] = bound;
-    return true;
+    return jt_samples_append(samples, arena, joules, bound) == 0;
 }
 
 /* Keys that a later release may add are passed over. */

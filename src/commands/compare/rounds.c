@@ -76,20 +76,6 @@ static int finish_span(const struct rounds *rounds, struct jtap_span *span,
                    jt_flag_names(rounds->comparison->arena, energy->flags));
 }
 
-static int add_sample(struct jt_arena *arena, struct jt_samples *samples, double value,
-                      double bound)
-{
-    double *values = jt_arena_grow(arena, samples->values, samples->count, sizeof *values);
-    double *bounds = jt_arena_grow(arena, samples->bounds, samples->count, sizeof *bounds);
-
-    if (!values || !bounds)
-        return jt_fail_memory();
-    values[samples->count] = value;
-    bounds[samples->count] = bound;
-    *samples = (struct jt_samples){values, bounds, samples->count + 1};
-    return 0;
-}
-
 static int measure_idle(struct rounds *rounds)
 {
     struct jt_comparison *comparison = rounds->comparison;
@@ -107,8 +93,8 @@ static int measure_idle(struct rounds *rounds)
     if (status == 0)
         status = finish_span(rounds, span, &energy);
     if (status == 0)
-        status = add_sample(comparison->arena, &comparison->idle_seen, energy.watts,
-                            energy.plus_minus / energy.seconds);
+        status = jt_samples_append(&comparison->idle_seen, comparison->arena, energy.watts,
+                                   energy.plus_minus / energy.seconds);
     jtap_span_free(span);
     return status;
 }
@@ -183,11 +169,12 @@ static int keep(struct rounds *rounds, struct jt_candidate *candidate,
     candidate->flags |= energy->flags;
     candidate->model_joules += energy->estimated_joules / runs;
 
-    int status = add_sample(comparison->arena, &candidate->seconds_seen, energy->seconds / runs, 0);
+    int status =
+        jt_samples_append(&candidate->seconds_seen, comparison->arena, energy->seconds / runs, 0);
 
     return status < 0 ? status
-                      : add_sample(comparison->arena, &candidate->joules_seen,
-                                   energy->joules / runs, energy->plus_minus / runs);
+                      : jt_samples_append(&candidate->joules_seen, comparison->arena,
+                                          energy->joules / runs, energy->plus_minus / runs);
 }
 
 /* A candidate's first measurement finds how many runs the sensor needs, and the rest keep that. */

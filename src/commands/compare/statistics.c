@@ -1,5 +1,6 @@
 #include "commands/compare/statistics.h"
 
+#include "library/base/error.h"
 #include "library/base/order.h"
 #include "library/base/util.h"
 
@@ -174,4 +175,15 @@ size_t jt_count_outliers(struct jt_samples samples, double least, double *scratc
         outliers +=
             fabs(samples.values[i] - median) > JT_MAX(usual, least * median) + samples.bounds[i];
     return outliers;
+}
+
+int jt_samples_append(struct jt_samples *samples, struct jt_arena *arena, double value,
+                      double bound)
+{
+    size_t bound_count = samples->count;
+
+    if (!JT_APPEND(arena, samples->bounds, bound_count, bound) ||
+        !JT_APPEND(arena, samples->values, samples->count, value))
+        return jt_fail_memory();
+    return 0;
 }

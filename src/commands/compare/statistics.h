@@ -2,6 +2,7 @@
 #ifndef JT_COMPARE_STATISTICS_H
 #define JT_COMPARE_STATISTICS_H
 
+#include "library/base/arena.h"
 #include "library/model/amount.h"
 
 #include <math.h>
@@ -19,6 +20,9 @@ struct jt_samples {
     double *values, *bounds;
     size_t count;
 };
+
+int jt_samples_append(struct jt_samples *samples, struct jt_arena *arena, double value,
+                      double bound);
 
 struct jt_interval {
     double value;

@@ -10,17 +10,12 @@
 JT_PRINTF(3, 4)
 static void warn(struct jt_comparison *comparison, const char *kind, const char *format, ...)
 {
-    struct jt_warning *warnings = jt_arena_grow(comparison->arena, comparison->warnings,
-                                                comparison->warning_count, sizeof *warnings);
     va_list arguments;
 
-    if (!warnings)
-        return;
     va_start(arguments, format);
-    warnings[comparison->warning_count++] = (struct jt_warning){
-        kind, jt_or_empty(jt_arena_vprint(comparison->arena, format, arguments))};
+    JT_APPEND(comparison->arena, comparison->warnings, comparison->warning_count,
+              {kind, jt_or_empty(jt_arena_vprint(comparison->arena, format, arguments))});
     va_end(arguments);
-    comparison->warnings = warnings;
 }
 
 static void of_the_basis(struct jt_comparison *comparison)

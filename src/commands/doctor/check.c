@@ -102,13 +102,10 @@ static struct jt_watch *watch_all(struct cycle *cycle)
     size_t count = 0;
 
     for (size_t i = 0; (channel = jtap_meter_channel(cycle->meter, i)); i++) {
-        if (!is_measured(channel))
-            continue;
-        if (!(names = jt_arena_grow(cycle->arena, names, count, sizeof *names))) {
+        if (is_measured(channel) && !JT_APPEND(cycle->arena, names, count, channel->name)) {
             jt_fail_memory();
             return NULL;
         }
-        names[count++] = channel->name;
     }
     return jt_watch_begin(cycle->meter, names, count);
 }
@@ -211,14 +208,9 @@ static void add_opinion(struct jt_domain_check *result, const struct jt_watched 
                         struct jt_arena *arena)
 {
     struct jt_second_opinion other = {.channel = watched->channel, .energy = watched->energy};
-    struct jt_second_opinion *others =
-        jt_arena_grow(arena, result->others, result->other_count, sizeof other);
 
-    if (!others)
-        return;
     other.agreement = jt_judge_agreement(result, &other);
-    result->others = others;
-    others[result->other_count++] = other;
+    JT_APPEND(arena, result->others, result->other_count, other);
 }
 
 static void conclude(const struct subject *subject, const struct jt_watched *watched, size_t count,

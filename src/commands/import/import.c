@@ -12,14 +12,10 @@ void jt_import_note(struct jt_import *import, const char *format, ...)
     va_start(arguments, format);
 
     const char *note = jt_arena_vprint(import->arena, format, arguments);
-    const char **notes =
-        jt_arena_grow(import->arena, (void *)import->notes, import->note_count, sizeof *notes);
 
     va_end(arguments);
-    if (!note || !notes)
-        return;
-    import->notes = notes;
-    notes[import->note_count++] = note;
+    if (note)
+        JT_APPEND(import->arena, import->notes, import->note_count, note);
 }
 
 static void note_assumptions(const struct jt_log *log)

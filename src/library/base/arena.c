@@ -97,6 +97,20 @@ void *jt_arena_grow(struct jt_arena *arena, void *items, size_t count, size_t it
     return grown && count ? memcpy(grown, items, count * item_size) : grown;
 }
 
+bool jt_arena_append(struct jt_arena *arena, void *array, size_t *count, const void *item,
+                     size_t item_size)
+{
+    char *items;
+
+    memcpy((void *)&items, array, sizeof items);
+    items = jt_arena_grow(arena, items, *count, item_size);
+    if (!items)
+        return false;
+    memcpy(items + (*count)++ * item_size, item, item_size);
+    memcpy(array, (void *)&items, sizeof items);
+    return true;
+}
+
 void jt_arena_free(struct jt_arena *arena)
 {
     for (struct jt_arena_block *block = arena->newest, *older; block; block = older) {

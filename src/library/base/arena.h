@@ -26,6 +26,13 @@ char *jt_arena_vprint(struct jt_arena *arena, const char *format, va_list argume
  */
 void *jt_arena_grow(struct jt_arena *arena, void *items, size_t count, size_t item_size);
 
+/* Adds an item to such an array, and counts it. If memory runs out: false, and nothing changes. */
+#define JT_APPEND(arena, items, count, ...)                                                     \
+    jt_arena_append((arena), (void *)&(items), &(count), (__typeof__(*(items))[]){__VA_ARGS__}, \
+                    sizeof(__typeof__(*(items))))
+bool jt_arena_append(struct jt_arena *arena, void *array, size_t *count, const void *item,
+                     size_t item_size);
+
 void jt_arena_free(struct jt_arena *arena);
 
 #endif

@@ -49,13 +49,8 @@ int jt_schedule_channel(struct jt_channel *channel)
         return 0;
 
     /* From the meter's arena: a slow source's own belongs to its thread. */
-    struct jt_channel **polled =
-        jt_arena_grow(&meter->arena, source->polled, source->polled_count, sizeof(void *));
-
-    if (!polled)
+    if (!JT_APPEND(&meter->arena, source->polled, source->polled_count, channel))
         return jt_fail_memory();
-    source->polled = polled;
-    polled[source->polled_count++] = channel;
     channel->polled = true;
     /* Of a sensor that updates less often, every value is seen. */
     jt_lane_of(source)->dithers |= channel->energy && jt_unseen_ns(&channel->energy->sensor) > 0 &&

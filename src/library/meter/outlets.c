@@ -71,10 +71,8 @@ static int take(struct sum *sum, struct jtap_meter *meter, struct jt_channel *ch
     if (!(channel->traits & JTAP_TRAIT_FEEDS_NODE) ||
         (other && other->traits & JTAP_TRAIT_FEEDS_NODE))
         return 0;
-    sum->terms = jt_arena_grow(&meter->arena, sum->terms, sum->count, sizeof(void *));
-    if (!sum->terms)
+    if (!JT_APPEND(&meter->arena, sum->terms, sum->count, channel))
         return jt_fail_memory();
-    sum->terms[sum->count++] = channel;
     sum->of_counters &= !channel->energy->sensor.power;
     return 0;
 }

@@ -169,14 +169,10 @@ static int add_part(struct jtap_probe *probe, const char *part, unsigned flags,
                             .why_unreadable = jt_arena_copy(&source->arena, why_unreadable),
                             .hidden = flags & JTAP_PART_HIDDEN &&
                                       !(probe->open_flags & JTAP_OPEN_ALL_GPUS)};
-    struct jt_part *parts =
-        jt_arena_grow(&source->arena, source->parts, source->part_count, sizeof *parts);
 
     if (source->arena.exhausted)
         return -ENOMEM;
-    source->parts = parts;
-    parts[source->part_count++] = added;
-    return 0;
+    return JT_APPEND(&source->arena, source->parts, source->part_count, added) ? 0 : -ENOMEM;
 }
 
 static void *alloc(struct jtap_probe *probe, size_t size)

@@ -30,13 +30,7 @@ static void add_unique(const char ***list, size_t *count, struct jt_arena *arena
     for (size_t i = 0; i < *count; i++)
         if (jt_equal((*list)[i], item))
             return;
-
-    const char **grown = jt_arena_grow(arena, *list, *count, sizeof *grown);
-
-    if (grown) {
-        *list = grown;
-        grown[(*count)++] = item;
-    }
+    jt_arena_append(arena, (void *)list, count, (const void *)&item, sizeof item);
 }
 
 /* Takes in a list of names and URLs. A line that starts with '#' is a comment. */

@@ -37,14 +37,7 @@ static void add_once(struct jt_channel *channel, void *context)
     for (size_t i = 0; i < watch->count; i++)
         if (watch->channels[i] == channel)
             return;
-
-    struct jt_channel **channels =
-        jt_arena_grow(&watch->arena, watch->channels, watch->count, sizeof(void *));
-
-    if (channels) {
-        watch->channels = channels;
-        channels[watch->count++] = channel;
-    }
+    JT_APPEND(&watch->arena, watch->channels, watch->count, channel);
 }
 
 static int begin(struct jt_watch *watch, const char *const *patterns, size_t pattern_count)

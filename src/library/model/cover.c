@@ -17,15 +17,11 @@ static void add_atom(struct jt_layout *layout, struct jt_arena *arena, const cha
     }
 
     const char *copy = jt_arena_copy(arena, name);
-    struct jt_part *atoms = jt_arena_grow(arena, layout->atoms, layout->atom_count, sizeof *atoms);
 
-    if (!copy || !atoms)
-        return;
-    if (!atom) {
-        layout->atoms = atoms;
-        atom = &atoms[layout->atom_count++];
-    }
-    atom->name = copy;
+    if (copy && atom)
+        atom->name = copy;
+    else if (copy)
+        JT_APPEND(arena, layout->atoms, layout->atom_count, {.name = copy});
 }
 
 void jt_layout_find_atoms(struct jt_layout *layout, struct jt_arena *arena,

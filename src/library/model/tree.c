@@ -162,14 +162,10 @@ static void settle(struct builder *builder, struct jt_domain *domain)
 static void add_domain(struct builder *builder, struct jt_domain *domain)
 {
     struct jt_tree *tree = builder->tree;
-    struct jt_domain *domains =
-        jt_arena_grow(builder->arena, tree->domains, tree->domain_count, sizeof *domains);
 
     settle(builder, domain);
-    if (builder->arena->exhausted)
-        return;
-    tree->domains = domains;
-    domains[tree->domain_count++] = *domain;
+    if (!builder->arena->exhausted)
+        JT_APPEND(builder->arena, tree->domains, tree->domain_count, *domain);
 }
 
 static void add_measured(struct builder *builder, size_t index)

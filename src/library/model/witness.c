@@ -289,13 +289,7 @@ static void add_if_disjoint(struct jt_domain *sum, size_t term, const struct jt_
         if (jt_parts_overlap(jt_track_covers(&tree->tracks[sum->terms[i]]),
                              jt_track_covers(&tree->tracks[term])))
             return;
-
-    size_t *terms = jt_arena_grow(arena, sum->terms, sum->term_count, sizeof *terms);
-
-    if (terms) {
-        sum->terms = terms;
-        terms[sum->term_count++] = term;
-    }
+    JT_APPEND(arena, sum->terms, sum->term_count, term);
 }
 
 void jt_witness_find_parts(struct jt_tree *tree, struct jt_arena *arena)

@@ -28,14 +28,10 @@ void jt_summary_caution(struct jt_summary *summary, struct jt_arena *arena, cons
     va_start(arguments, format);
 
     const char *text = jt_arena_vprint(arena, format, arguments);
-    struct jt_caveat *caveats =
-        jt_arena_grow(arena, summary->caveats, summary->caveat_count, sizeof *caveats);
 
     va_end(arguments);
-    if (!text || !caveats)
-        return;
-    summary->caveats = caveats;
-    caveats[summary->caveat_count++] = (struct jt_caveat){subject, text};
+    if (text)
+        JT_APPEND(arena, summary->caveats, summary->caveat_count, {subject, text});
 }
 
 static void tell_of_excess(struct jt_summary *summary, struct jt_arena *arena)

@@ -224,13 +224,7 @@ static void list_regions(struct jt_export *export)
 
 static void add_note(struct jt_export *export, const char *note)
 {
-    const char **notes =
-        jt_arena_grow(export->arena, export->notes, export->note_count, sizeof *notes);
-
-    if (!notes)
-        return;
-    export->notes = notes;
-    notes[export->note_count++] = jt_export_text(export, note);
+    JT_APPEND(export->arena, export->notes, export->note_count, jt_export_text(export, note));
 }
 
 static void list_notes(struct jt_export *export)

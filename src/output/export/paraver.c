@@ -101,14 +101,8 @@ static unsigned type_of(struct paraver *out, const struct jt_counter_track *coun
 
     while (i < out->channel_count && !jt_equal(out->channels[i], label))
         i++;
-
-    const char **channels =
-        i < out->channel_count ? NULL : jt_arena_grow(arena, out->channels, i, sizeof *channels);
-
-    if (channels) {
-        out->channels = channels;
-        channels[out->channel_count++] = label;
-    }
+    if (i == out->channel_count)
+        JT_APPEND(arena, out->channels, out->channel_count, label);
     return TYPE_FIRST_CHANNEL + (unsigned)i;
 }
 

@@ -31,19 +31,14 @@ int jt_stage_check(const struct jt_stage *stage)
 static struct jt_staged *add_entry(struct jt_stage *stage, const char *name,
                                    const struct jt_file_kind *kind)
 {
-    struct jt_staged *entries =
-        jt_arena_grow(stage->arena, stage->entries, stage->count, sizeof *entries);
-
-    if (stage->arena->exhausted) {
+    if (stage->arena->exhausted ||
+        !JT_APPEND(stage->arena, stage->entries, stage->count,
+                   {.claim = jt_claim_for(name, kind, stage->if_refused)})) {
         jt_fail_memory();
         return NULL;
     }
-    stage->entries = entries;
 
-    struct jt_staged *entry = &entries[stage->count++];
-
-    *entry = (struct jt_staged){.claim = jt_claim_for(name, kind, stage->if_refused)};
-
+    struct jt_staged *entry = &stage->entries[stage->count - 1];
     int status = jt_claim_check(&entry->claim);
 
     errno = -status;

@@ -31,13 +31,8 @@ struct look {
 static void add_process(void *context, int pid)
 {
     struct look *look = context;
-    struct process *processes =
-        jt_arena_grow(&look->arena, look->processes, look->count, sizeof *processes);
 
-    if (!processes)
-        return;
-    processes[look->count++] = (struct process){pid, look->launcher};
-    look->processes = processes;
+    JT_APPEND(&look->arena, look->processes, look->count, {pid, look->launcher});
 }
 
 /* Of "cmdline" or "environ". NULL if there are none. */

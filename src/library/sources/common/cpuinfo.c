@@ -81,10 +81,8 @@ static int parse_processors(struct jt_processor **processors, struct jt_arena *a
 
     for (char *line; (line = strsep(&text, "\n"));) {
         if (take_number(value_of(line, "processor"), &number)) {
-            *processors = jt_arena_grow(arena, *processors, count, sizeof **processors);
-            if (!*processors)
+            if (!JT_APPEND(arena, *processors, count, {.number = number}))
                 return -ENOMEM;
-            (*processors)[count++] = (struct jt_processor){.number = number};
         } else if (count > 0) {
             take_number(value_of(line, "physical id"), &(*processors)[count - 1].package);
         }

@@ -63,17 +63,11 @@ static void add(struct gpu_search *search, const char *driver, const char *addre
     if (integrated || !folder || jt_pci_is_virtual_function(search->root, folder))
         return;
 
-    struct jt_gpu *gpus = jt_arena_grow(search->arena, search->gpus, search->count, sizeof *gpus);
+    struct jt_gpu gpu = {.driver = driver};
 
-    if (!gpus)
-        return;
-    search->gpus = gpus;
-
-    struct jt_gpu *gpu = &gpus[search->count++];
-
-    *gpu = (struct jt_gpu){.driver = driver};
-    snprintf(gpu->address, sizeof gpu->address, "%s", address);
-    snprintf(gpu->folder, sizeof gpu->folder, "%s", folder);
+    snprintf(gpu.address, sizeof gpu.address, "%s", address);
+    snprintf(gpu.folder, sizeof gpu.folder, "%s", folder);
+    JT_APPEND(search->arena, search->gpus, search->count, gpu);
 }
 
 static void search_drivers(struct gpu_search *search)

@@ -98,12 +98,8 @@ int jt_pick_cpus(struct jt_cpu_place **places, struct jt_arena *arena, const cha
             continue; /* offline */
         else if (flags & JT_PICK_ALL_IF_UNKNOWN)
             place.package = (unsigned)count;
-        if (is_picked(&place, *places, count))
-            continue;
-        *places = jt_arena_grow(arena, *places, count, sizeof **places);
-        if (!*places)
+        if (!is_picked(&place, *places, count) && !JT_APPEND(arena, *places, count, place))
             return -ENOMEM;
-        (*places)[count++] = place;
     }
     return (int)count;
 }
