@@ -1,7 +1,6 @@
 #include "redfish/resource.h"
 
 #include "common/url.h"
-#include "library/base/clock.h"
 #include "library/base/parse.h"
 
 #include <math.h>

@@ -80,14 +80,6 @@ const char *jt_bill_input_words(struct jt_arena *arena, const struct jt_bill *co
                                           : jt_text(arena, "PUE %.7g", rates->pue));
 }
 
-static void add_row(struct jt_table *table, enum jt_style style, const char *subject,
-                    const char *text)
-{
-    jt_table_row(table);
-    jt_table_cell(table, style, "%s", subject);
-    jt_table_cell(table, JT_PLAIN, "%s", text);
-}
-
 void jt_bill_row(struct jt_table *table, const char *subject, const struct jt_bill *cost)
 {
     if (!cost)
@@ -96,8 +88,8 @@ void jt_bill_row(struct jt_table *table, const char *subject, const struct jt_bi
     const char *words = jt_bill_words(table->page, cost);
     const char *flags = jt_flag_names(table->page->arena, cost->flags);
 
-    add_row(table, JT_BOLD, subject,
-            *flags ? jt_text(table->page->arena, "%s (%s)", words, flags) : words);
+    jt_table_pair(table, JT_BOLD, subject,
+                  *flags ? jt_text(table->page->arena, "%s (%s)", words, flags) : words);
 }
 
 static const char *time_words(struct jt_arena *arena, int64_t unix_ns)
@@ -115,9 +107,9 @@ static void add_span(struct jt_table *table, const char *what, int64_t from_ns, 
 {
     struct jt_arena *arena = table->page->arena;
 
-    add_row(table, JT_PLAIN, "",
-            jt_text(arena, "%s from %s to %s UTC", what, time_words(arena, from_ns),
-                    time_words(arena, to_ns)));
+    jt_table_pair(table, JT_PLAIN, "",
+                  jt_text(arena, "%s from %s to %s UTC", what, time_words(arena, from_ns),
+                          time_words(arena, to_ns)));
 }
 
 static void add_lack(struct jt_table *table, const struct jt_bill *cost,
@@ -129,7 +121,7 @@ static void add_lack(struct jt_table *table, const struct jt_bill *cost,
 
     if (!is_uncovered(rate, item))
         return;
-    add_row(
+    jt_table_pair(
         table, JT_CAUTION, "uncovered",
         item->coverage == 0
             ? jt_text(arena, "the series has no %s for this time", noun)
@@ -153,15 +145,15 @@ void jt_bill_notes(struct jt_table *table, const struct jt_bill *cost,
 
     if (!cost)
         return;
-    add_row(table, JT_FAINT, "given", jt_bill_input_words(arena, cost));
+    jt_table_pair(table, JT_FAINT, "given", jt_bill_input_words(arena, cost));
     if (jt_equal(basis->name, "mixed"))
-        add_row(table, JT_FAINT, "of", "the nodes' totals, whose bases differ");
+        jt_table_pair(table, JT_FAINT, "of", "the nodes' totals, whose bases differ");
     else if (!is_of_whole_machines(basis))
-        add_row(table, JT_FAINT, "of",
-                jt_text(arena, "%s only, which is less than the wall socket gives",
-                        jt_basis_words(arena, basis)));
+        jt_table_pair(table, JT_FAINT, "of",
+                      jt_text(arena, "%s only, which is less than the wall socket gives",
+                              jt_basis_words(arena, basis)));
     else if (basis->point == JTAP_POINT_DC)
-        add_row(table, JT_FAINT, "of", "DC power, without the losses of the power supply");
+        jt_table_pair(table, JT_FAINT, "of", "DC power, without the losses of the power supply");
     add_lack(table, cost, &cost->rates->price, &cost->money, "price");
     add_lack(table, cost, &cost->rates->intensity, &cost->grams, "intensity");
 }

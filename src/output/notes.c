@@ -10,14 +10,6 @@
 #include <errno.h>
 #include <math.h>
 
-static void add_line(struct jt_table *table, enum jt_style style, const char *subject,
-                     const char *text)
-{
-    jt_table_row(table);
-    jt_table_cell(table, style, "%s", subject);
-    jt_table_cell(table, JT_PLAIN, "%s", text);
-}
-
 const char *jt_subject_words(struct jt_arena *arena, const struct jt_summary *summary, size_t most)
 {
     const struct jt_merge *job = summary->merge;
@@ -89,19 +81,20 @@ void jt_activity_notes(struct jt_table *table, const struct jt_summary *summary)
 
     if (isnan(cpu_seconds))
         return; /* known only for a whole run */
-    add_line(table, JT_FAINT, "CPU time",
-             jt_text(arena, "%s (user %s, system %s)", jt_number_seconds(arena, cpu_seconds, 3),
-                     jt_number_seconds(arena, activity->user_seconds, 3),
-                     jt_number_seconds(arena, activity->system_seconds, 3)));
-    add_line(table, JT_FAINT, "utilisation",
-             jt_text(arena, "%.2f of %.0f CPU%s (%.0f %%)", busy_cpus, activity->cpus,
-                     activity->cpus == 1 ? "" : "s", 100 * busy_cpus / activity->cpus));
-    add_line(table, JT_FAINT, "peak memory", bytes_words(arena, activity->peak_memory_bytes));
+    jt_table_pair(table, JT_FAINT, "CPU time",
+                  jt_text(arena, "%s (user %s, system %s)",
+                          jt_number_seconds(arena, cpu_seconds, 3),
+                          jt_number_seconds(arena, activity->user_seconds, 3),
+                          jt_number_seconds(arena, activity->system_seconds, 3)));
+    jt_table_pair(table, JT_FAINT, "utilisation",
+                  jt_text(arena, "%.2f of %.0f CPU%s (%.0f %%)", busy_cpus, activity->cpus,
+                          activity->cpus == 1 ? "" : "s", 100 * busy_cpus / activity->cpus));
+    jt_table_pair(table, JT_FAINT, "peak memory", bytes_words(arena, activity->peak_memory_bytes));
     if (activity->storage_read_bytes > 0 || activity->storage_written_bytes > 0)
         io =
             jt_text(arena, "%s (storage: %s)", io,
                     io_words(arena, activity->storage_read_bytes, activity->storage_written_bytes));
-    add_line(table, JT_FAINT, "I/O", io);
+    jt_table_pair(table, JT_FAINT, "I/O", io);
 }
 
 /* ---- Channels that were asked for by name --------------------------------------------------- */
@@ -148,18 +141,19 @@ static void add_source(struct jt_table *table, const char *trouble,
     const char *cause = jt_text_join(arena, source->name, ": ", jt_or_empty(source->reason));
     const char *lead = source->error == ESTALE ? "; to start it: " : "; to allow it: ";
 
-    add_line(table, JT_CAUTION, trouble,
-             jt_text_join(arena, cause, lead, jt_or_empty(source->remedy)));
+    jt_table_pair(table, JT_CAUTION, trouble,
+                  jt_text_join(arena, cause, lead, jt_or_empty(source->remedy)));
 }
 
 static void add_damage(struct jt_table *table, size_t places)
 {
     if (places > 0)
-        add_line(table, JT_CAUTION, "damaged",
-                 jt_text(table->page->arena,
-                         "the recording lacks data in %zu place%s: joules carry across, but peaks "
-                         "and regions there are missing",
-                         places, places == 1 ? "" : "s"));
+        jt_table_pair(
+            table, JT_CAUTION, "damaged",
+            jt_text(table->page->arena,
+                    "the recording lacks data in %zu place%s: joules carry across, but peaks "
+                    "and regions there are missing",
+                    places, places == 1 ? "" : "s"));
 }
 
 /* With every part measured, a denied source is most likely another way to the same sensors. */
@@ -195,25 +189,25 @@ void jt_caveat_notes(struct jt_table *table, const struct jt_summary *summary, u
 
     for (unsigned flag = 1; jtap_flag_name(flag); flag <<= 1) {
         if (flags & flag)
-            add_line(table, JT_CAUTION, jtap_flag_name(flag), jt_flag_meaning(flag));
+            jt_table_pair(table, JT_CAUTION, jtap_flag_name(flag), jt_flag_meaning(flag));
         if ((flags & flag) == JTAP_FLAG_COARSE && is_too_short_to_tell(summary))
-            add_line(table, JT_PLAIN, "",
-                     "or let 'jouletap compare' repeat the command until the sensor can tell");
+            jt_table_pair(table, JT_PLAIN, "",
+                          "or let 'jouletap compare' repeat the command until the sensor can tell");
         if ((flags & flag) == JTAP_FLAG_COARSE && summary->regions.count)
-            add_line(table, JT_PLAIN, "",
-                     "a region whose calls are that short gets its share of the time");
+            jt_table_pair(table, JT_PLAIN, "",
+                          "a region whose calls are that short gets its share of the time");
         if ((flags & flag) == JTAP_FLAG_ESTIMATED && summary->model)
-            add_line(table, JT_PLAIN, "", summary->model);
+            jt_table_pair(table, JT_PLAIN, "", summary->model);
     }
     for (size_t i = 0; i < summary->caveat_count; i++)
-        add_line(table, JT_CAUTION, summary->caveats[i].subject, summary->caveats[i].text);
+        jt_table_pair(table, JT_CAUTION, summary->caveats[i].subject, summary->caveats[i].text);
     if (!summary->merge) /* its caveats name the nodes */
         add_damage(table, summary->excerpt.lost_stretches);
     for (size_t i = 0; i < summary->domain_count; i++)
         jt_unreadable_note(&unreadable, &summary->domains[i].info);
     jt_unreadable_end(&unreadable);
     for (size_t i = 0; i < summary->regions.warning_count; i++)
-        add_line(table, JT_CAUTION, "markers", summary->regions.warnings[i]);
+        jt_table_pair(table, JT_CAUTION, "markers", summary->regions.warnings[i]);
     for (size_t i = 0; i < summary->source_count; i++) {
         const struct jtap_source_info *source = &summary->sources[i];
 
@@ -230,6 +224,7 @@ void jt_caveat_notes(struct jt_table *table, const struct jt_summary *summary, u
         explained = true;
     }
     if (!explained && (isnan(summary->total.energy.joules) || flags & JTAP_FLAG_ESTIMATED))
-        add_line(table, JT_PLAIN, "sensors", "'jouletap doctor' tells which sensors were tried");
+        jt_table_pair(table, JT_PLAIN, "sensors",
+                      "'jouletap doctor' tells which sensors were tried");
     jt_share_caveats(table, summary);
 }

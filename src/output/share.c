@@ -97,9 +97,7 @@ void jt_share_caveats(struct jt_table *table, const struct jt_summary *summary)
     const struct jt_attribution *share = &summary->attribution;
 
     if (share->crowded) {
-        jt_table_row(table);
-        jt_table_cell(table, JT_CAUTION, "busy");
-        jt_table_cell(table, JT_PLAIN,
+        jt_table_pair(table, JT_CAUTION, "busy",
                       "other work used much of the machine: the total has it too, and the share "
                       "is less sure");
     }

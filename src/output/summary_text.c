@@ -1,5 +1,4 @@
 #include "analysis/overlay/overlay.h"
-#include "library/base/text.h"
 #include "output/cost.h"
 #include "output/energy_table.h"
 #include "output/formats.h"
@@ -35,20 +34,13 @@ static void print_title(const struct jt_page *page, const struct jt_summary *sum
     jt_print(page, JT_PLAIN, "\n");
 }
 
-static void print_paragraph(const struct jt_table *table)
-{
-    if (table->row_count > 0)
-        jt_print(table->page, JT_PLAIN, "\n");
-    jt_table_print(table);
-}
-
 static void print_cost(const struct jt_page *page, const struct jt_summary *summary)
 {
     struct jt_table table = {.page = page, .layout = "  <  <"};
 
     jt_bill_row(&table, "cost", summary->cost);
     jt_bill_notes(&table, summary->cost, &summary->total.info);
-    print_paragraph(&table);
+    jt_table_print_paragraph(&table);
 }
 
 static void add_sparkline(struct jt_table *table, const struct jt_summary *summary)
@@ -103,8 +95,8 @@ void jt_summary_text(const struct jt_page *page, const struct jt_summary *summar
     add_sparkline(&activity, summary);
     jt_share_text(page, summary);
     jt_activity_notes(&activity, summary);
-    print_paragraph(&activity);
+    jt_table_print_paragraph(&activity);
     flags |= print_channels(page, summary);
     jt_caveat_notes(&caveats, summary, flags);
-    print_paragraph(&caveats);
+    jt_table_print_paragraph(&caveats);
 }

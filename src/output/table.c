@@ -76,6 +76,14 @@ void jt_table_cell(struct jt_table *table, enum jt_style style, const char *form
     jt_table_skip(table, 1);
 }
 
+void jt_table_pair(struct jt_table *table, enum jt_style style, const char *subject,
+                   const char *text)
+{
+    jt_table_row(table);
+    jt_table_cell(table, style, "%s", subject);
+    jt_table_cell(table, JT_PLAIN, "%s", text);
+}
+
 static struct extent measure(const char *text, char alignment)
 {
     if (!text)
@@ -141,4 +149,11 @@ void jt_table_print(const struct jt_table *table)
     plan_columns(table, columns);
     for (size_t r = 0; r < table->row_count; r++)
         print_row(table->page, columns, &table->rows[r]);
+}
+
+void jt_table_print_paragraph(const struct jt_table *table)
+{
+    if (table->row_count > 0)
+        jt_print(table->page, JT_PLAIN, "\n");
+    jt_table_print(table);
 }

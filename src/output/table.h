@@ -23,6 +23,10 @@ void jt_table_row(struct jt_table *table);
 void jt_table_cell(struct jt_table *table, enum jt_style style, const char *format, ...)
     JT_PRINTF(3, 4);
 
+/* A whole row: a subject in `style`, and what there is to say of it. */
+void jt_table_pair(struct jt_table *table, enum jt_style style, const char *subject,
+                   const char *text);
+
 /* Leaves the next `count` cells empty. */
 void jt_table_skip(struct jt_table *table, size_t count);
 
@@ -31,5 +35,8 @@ const char *jt_table_text(const struct jt_table *table, size_t row, size_t colum
                           enum jt_style *style);
 
 void jt_table_print(const struct jt_table *table);
+
+/* The same after an empty line, unless it has no rows. */
+void jt_table_print_paragraph(const struct jt_table *table);
 
 #endif

@@ -3,6 +3,7 @@
 #include "library/base/error.h"
 #include "library/base/parse.h"
 #include "library/base/sysroot.h"
+#include "library/sources/common/cpu_times.h"
 #include "library/sources/common/topology.h"
 
 #include <stdlib.h>
@@ -46,22 +47,15 @@ static void find_sockets(struct jt_cpus *cpus, struct jt_arena *arena, const cha
 }
 
 /* Returns the ticks since `*previous`, or -1 if the text is no row of times. */
-static double take_row(const char *text, uint64_t *previous)
+static double take_row(const char *text, double *previous)
 {
-    /* user, nice, system, idle, iowait, irq, softirq. Stolen time is another guest's work. */
-    uint64_t ticks[7] = {0};
-    size_t count = 0;
+    struct jt_cpu_times times;
+    double before = *previous;
 
-    while (count < JT_COUNT(ticks) && (text = jt_parse_u64(text, &ticks[count])))
-        count++;
-
-    uint64_t busy = ticks[0] + ticks[1] + ticks[2] + ticks[5] + ticks[6], before = *previous;
-
-    /* Some sandboxes offer the file with nothing but zeros. */
-    if (count < 4 || busy + ticks[3] == 0)
+    if (jt_cpu_times_parse(&times, text) < 0)
         return -1;
-    *previous = busy;
-    return busy > before ? (double)(busy - before) : 0;
+    *previous = times.busy;
+    return JT_MAX(times.busy - before, 0);
 }
 
 static void parse(struct jt_cpus *cpus, struct jt_load *load)

@@ -11,7 +11,7 @@ struct jt_cpus {
     struct jt_text_buffer text;
     size_t socket_count;    /* 1 if they are not told apart */
     signed char *socket_of; /* by CPU, if they are */
-    uint64_t *ticks;        /* busy so far: by CPU if they are, else one sum */
+    double *ticks;          /* busy so far: by CPU if they are, else one sum */
 };
 
 /* A file that cannot be read is no failure: the load is then unknown. */

@@ -1,6 +1,7 @@
 /* Lists of hosts, in the notation of Slurm and pdsh. */
 #include "analysis/job/merge_stages.h"
 
+#include "library/base/order.h"
 #include "library/base/parse.h"
 
 #include <inttypes.h>
@@ -22,17 +23,12 @@ void jt_hosts_add(struct jt_hosts *hosts, struct jt_arena *arena, const char *na
         JT_APPEND(arena, hosts->names, hosts->count, name);
 }
 
-static int compare_names(const void *a, const void *b)
-{
-    return strverscmp(*(const char *const *)a, *(const char *const *)b);
-}
-
 void jt_hosts_sort(struct jt_hosts *hosts)
 {
     size_t kept = 0;
 
     if (hosts->count > 0)
-        qsort(hosts->names, hosts->count, sizeof *hosts->names, compare_names);
+        qsort(hosts->names, hosts->count, sizeof *hosts->names, jt_order_names);
     for (size_t i = 0; i < hosts->count; i++)
         if (kept == 0 || !jt_equal(hosts->names[kept - 1], hosts->names[i]))
             hosts->names[kept++] = hosts->names[i];

@@ -5,6 +5,7 @@
 #include "analysis/profile_builder.h"
 #include "library/base/clock.h"
 #include "library/base/error.h"
+#include "library/base/order.h"
 #include "library/result/sum.h"
 
 #include <stdlib.h>
@@ -225,11 +226,6 @@ static unsigned close_steps(struct jt_merge *job)
     return all;
 }
 
-static int compare_names(const void *a, const void *b)
-{
-    return strverscmp(*(const char *const *)a, *(const char *const *)b);
-}
-
 /* Returns how many CPUs they have. */
 static double close_nodes(struct jt_merge *job)
 {
@@ -237,7 +233,7 @@ static double close_nodes(struct jt_merge *job)
 
     for (struct jt_node *node = job->nodes; node < job->nodes + job->node_count; node++) {
         bool missed = job->missing_count && bsearch(&node->host, job->missing, job->missing_count,
-                                                    sizeof *job->missing, compare_names);
+                                                    sizeof *job->missing, jt_order_names);
 
         node->is_counted = node->total.info.name;
         jt_total_close(&node->total, jt_seconds(node->cover.length_ns),

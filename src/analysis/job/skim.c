@@ -154,7 +154,7 @@ int jt_merge_skim(struct jt_merge *job)
     int count = jt_path_list(&names, &job->arena, "", "%s", job->folder), status = 0;
 
     if (count < 0)
-        return jt_fail(count, "cannot read %.400s: %s", job->folder, jt_status_text(count));
+        return jt_fail_reading(count, job->folder);
     job->pieces = jt_arena_alloc(&job->arena, (size_t)count * sizeof *job->pieces);
     for (size_t i = 0; job->pieces && status == 0 && i < (size_t)count; i++) {
         status = jt_merge_tell_progress(job, "finding the nodes", i, (size_t)count);

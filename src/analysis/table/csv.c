@@ -39,11 +39,6 @@ int jt_csv_fail(const struct jt_csv *csv, const char *format, ...)
     return jt_fail(-EINVAL, "%.150s, line %lld: %s", csv->name, (long long)csv->line, cause);
 }
 
-static int unreadable(const struct jt_csv *csv, int status)
-{
-    return jt_fail(status, "cannot read %.400s: %s", csv->name, jt_status_text(status));
-}
-
 /* ---- From bytes to text --------------------------------------------------------------------- */
 
 /* Returns how many bytes of UTF-8 it gave. */
@@ -55,7 +50,7 @@ static long read_text(struct jt_csv *csv, char *to, size_t room)
     size_t left = (size_t)got;
 
     if (got < 0)
-        return unreadable(csv, (int)got);
+        return jt_fail_reading((int)got, csv->name);
     if (csv->decoder && iconv(csv->decoder, &in, &left, &out, &room) == (size_t)-1 &&
         errno == EILSEQ && out == to)
         return jt_csv_fail(csv, "the text is not in %.50s", csv->encoding);
@@ -112,7 +107,7 @@ static int copy_pipe(struct jt_csv *csv)
         status = got < 0 ? -errno : jt_write_all(copy, bytes, (size_t)got);
     close(csv->fd);
     csv->fd = copy;
-    return status < 0 ? unreadable(csv, status) : 0;
+    return status < 0 ? jt_fail_reading(status, csv->name) : 0;
 }
 
 /* Commas and spaces also occur within cells, so the rarer characters win if they are frequent. */
@@ -175,14 +170,14 @@ int jt_csv_open(struct jt_csv *csv, const char *path, const char *encoding)
     *csv = (struct jt_csv){.name = standard ? "standard input" : path, .encoding = encoding};
     csv->fd = standard ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0) : open(path, O_RDONLY | O_CLOEXEC);
     if (csv->fd < 0)
-        return unreadable(csv, -errno);
+        return jt_fail_reading(-errno, csv->name);
 
     int status = lseek(csv->fd, 0, SEEK_CUR) != 0 ? copy_pipe(csv) : 0;
 
     if (status < 0)
         return status;
     if (pread(csv->fd, &mark, sizeof mark, 0) < 0 || fstat(csv->fd, &file) < 0)
-        return unreadable(csv, -errno);
+        return jt_fail_reading(-errno, csv->name);
     if (!encoding && (mark == BYTE_ORDER_MARK || mark == __builtin_bswap16(BYTE_ORDER_MARK)))
         csv->encoding = "UTF-16";
     csv->size = file.st_size;

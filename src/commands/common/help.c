@@ -38,9 +38,7 @@ void jt_help_overview(const struct jt_page *page, const struct jt_command *const
     jt_print(page, JT_PLAIN, "  jouletap --version\n");
     jt_print_heading(page, "Commands");
     for (size_t i = 0; commands[i]; i++) {
-        jt_table_row(&table);
-        jt_table_cell(&table, JT_LITERAL, "%s", commands[i]->name);
-        jt_table_cell(&table, JT_PLAIN, "%s", commands[i]->summary);
+        jt_table_pair(&table, JT_LITERAL, commands[i]->name, commands[i]->summary);
     }
     jt_table_print(&table);
     jt_print_heading(page, "Examples");

@@ -1,9 +1,7 @@
 #include "commands/common/window.h"
 
 #include "commands/common/meter_options.h"
-#include "library/base/clock.h"
 #include "library/base/error.h"
-#include "library/files/kinds.h"
 
 #include <errno.h>
 

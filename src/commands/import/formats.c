@@ -1,8 +1,6 @@
 /* docs/import.md says what each was checked against. */
 #include "commands/import/formats.h"
 
-#include "library/base/text.h"
-
 #define RULES(...)           \
     (const struct jt_rule[]) \
     {                        \

@@ -1,6 +1,5 @@
 #include "commands/import/log.h"
 
-#include "library/base/error.h"
 #include "library/base/text.h"
 #include "library/model/parts.h"
 #include "library/record/wire.h"

@@ -2,7 +2,6 @@
 #include "commands/top/top.h"
 #include "library/base/clock.h"
 #include "library/base/text.h"
-#include "library/model/figures.h"
 #include "output/number.h"
 #include "output/tree.h"
 

@@ -28,6 +28,11 @@ int jt_fail_memory(void)
     return jt_fail(-ENOMEM, "out of memory");
 }
 
+int jt_fail_reading(int status, const char *name)
+{
+    return jt_fail(status, "cannot read %.400s: %s", name, jt_status_text(status));
+}
+
 const char *jt_status_text(int status)
 {
     return strerror_l(-status, jt_c_locale());

@@ -8,6 +8,7 @@
 int jt_fail(int status, const char *format, ...) JT_PRINTF(2, 3);
 
 int jt_fail_memory(void);
+int jt_fail_reading(int status, const char *name);
 
 /* The text for a negative errno value, whatever the locale. */
 const char *jt_status_text(int status);

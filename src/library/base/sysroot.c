@@ -1,6 +1,7 @@
 #include "library/base/sysroot.h"
 
 #include "library/base/file.h"
+#include "library/base/order.h"
 #include "library/base/parse.h"
 #include "library/base/path.h"
 
@@ -102,11 +103,6 @@ int jt_path_link_name(char *name, size_t size, const char *root, const char *for
     return (size_t)snprintf(name, size, "%s", jt_file_name(target)) < size ? 0 : -ENAMETOOLONG;
 }
 
-static int compare_names(const void *a, const void *b)
-{
-    return strverscmp(*(char *const *)a, *(char *const *)b);
-}
-
 /* opendir() would allocate 32 kB and make one more system call for each folder. */
 static int read_names(char ***names, struct jt_arena *arena, int folder)
 {
@@ -145,7 +141,7 @@ int jt_path_list(char ***names, struct jt_arena *arena, const char *root, const 
 
     close(folder);
     if (count > 1 && *names)
-        qsort(*names, (size_t)count, sizeof **names, compare_names);
+        qsort(*names, (size_t)count, sizeof **names, jt_order_names);
     return count;
 }
 

@@ -212,7 +212,7 @@ const struct jtap_channel_info *jtap_meter_read(struct jtap_meter *meter, const 
     if (channel && status == 0) {
         jt_channels_read(meter, &channel, 1, &status);
         if (status)
-            jt_fail(status, "cannot read %s: %s", channel->info.name, jt_status_text(status));
+            jt_fail_reading(status, channel->info.name);
         else if (value)
             *value = jt_channel_value(channel);
     }

@@ -6,8 +6,6 @@
 #include "library/meter/poll.h"
 #include "library/meter/probe.h"
 
-#include <errno.h>
-
 /* How long closing waits for a thread that is in the middle of a call. */
 #define CLOSING_PATIENCE_NS (200 * JT_MILLISECOND)
 

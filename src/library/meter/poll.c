@@ -1,6 +1,5 @@
 #include "library/meter/poll.h"
 
-#include "library/base/error.h"
 #include "library/meter/feeds.h"
 #include "library/meter/lane.h"
 #include "library/meter/sharing.h"

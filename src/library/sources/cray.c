@@ -3,6 +3,7 @@
 #include "library/base/error.h"
 #include "library/base/parse.h"
 #include "library/base/sysroot.h"
+#include "library/base/text.h"
 #include "library/sources/common/gpus.h"
 #include "library/sources/common/pm_counters.h"
 
@@ -303,13 +304,6 @@ static int cray_open(struct jtap_probe *probe)
     return status;
 }
 
-static bool ends_with(const char *text, const char *end)
-{
-    size_t length = strlen(text), end_length = strlen(end);
-
-    return length >= end_length && jt_equal(text + length - end_length, end);
-}
-
 /* Whatever else the folder holds, files of later controllers included. */
 static int add_other(struct jtap_probe *probe, const char *name)
 {
@@ -325,7 +319,7 @@ static int add_other(struct jtap_probe *probe, const char *name)
     const struct jt_pm_node *node = probe->state;
     size_t form = 0;
 
-    while (!ends_with(name, forms[form].end))
+    while (!jt_text_ends_with(name, forms[form].end))
         form++;
 
     struct jtap_channel_spec spec = {

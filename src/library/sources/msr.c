@@ -1,7 +1,6 @@
 /* RAPL from the CPU's registers, through msr-safe or the kernel's msr device. */
 #include "library/base/error.h"
 #include "library/base/file.h"
-#include "library/base/parse.h"
 #include "library/base/sysroot.h"
 #include "library/sources/common/rapl.h"
 #include "library/sources/common/rapl_models.h"

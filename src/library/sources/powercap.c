@@ -2,6 +2,7 @@
 #include "library/base/error.h"
 #include "library/base/file.h"
 #include "library/base/parse.h"
+#include "library/base/path.h"
 #include "library/base/sysroot.h"
 #include "library/sources/common/rapl.h"
 #include "library/sources/common/rapl_models.h"
@@ -118,13 +119,6 @@ static void identify(const struct zones *zones, struct jt_rapl_counter *counter)
     }
 }
 
-static const char *last_name(const char *path)
-{
-    const char *slash = strrchr(path, '/');
-
-    return slash ? slash + 1 : path;
-}
-
 static int add_zone(struct jtap_probe *probe, struct zones *zones, const char *folder)
 {
     struct jt_rapl_counter *counter = &zones->counters[zones->count];
@@ -139,7 +133,7 @@ static int add_zone(struct jtap_probe *probe, struct zones *zones, const char *f
         return -EIO;
     jt_path_u64(&max_uj, probe->sysroot, POWERCAP "/%s/max_energy_range_uj", folder);
     folder = zones->folders[zones->count] = jt_rapl_text(probe, "%s", folder);
-    counter->spec.name = last_name(folder);
+    counter->spec.name = jt_file_name(folder);
     counter->spec.label = jt_rapl_text(probe, "%s", name);
     counter->spec.handle = energy;
     set_range(&counter->spec, energy, max_uj);
@@ -333,7 +327,7 @@ static int add_gauge(struct jtap_probe *probe, const struct constraint *constrai
 
     struct jtap_channel_spec spec = {
         .size = sizeof spec,
-        .name = jt_rapl_text(probe, "%s:%s", last_name(constraint->folder), name),
+        .name = jt_rapl_text(probe, "%s:%s", jt_file_name(constraint->folder), name),
         .label = file,
         .unit = unit,
         .handle = new_value(probe, constraint->folder, file),

@@ -1,6 +1,5 @@
 /* One page that needs no other file, and no script. */
 #include "commands/compare/output/compare.h"
-#include "library/base/text.h"
 #include "output/html/sections.h"
 
 #define SLOT "{{content}}"

@@ -23,13 +23,6 @@ static void add_warning(struct jt_table *table, const struct jt_warning *warning
     }
 }
 
-static void print_block(const struct jt_table *table)
-{
-    if (table->row_count > 0)
-        jt_print(table->page, JT_PLAIN, "\n");
-    jt_table_print(table);
-}
-
 void jt_comparison_text(const struct jt_page *page, const struct jt_comparison *comparison)
 {
     struct jt_table commands = {.page = page, .layout = "  <  <"}, warnings = commands;
@@ -47,10 +40,10 @@ void jt_comparison_text(const struct jt_page *page, const struct jt_comparison *
     jt_table_print(&commands);
     jt_print(page, JT_PLAIN, "\n");
     jt_print(page, JT_PLAIN, "%s:\n", jt_comparison_scope(page, comparison));
-    print_block(&figures);
+    jt_table_print_paragraph(&figures);
     jt_print(page, JT_PLAIN, "\n");
     jt_print(page, JT_FAINT, "  %s\n", jt_comparison_extent(page, comparison));
-    print_block(&costs);
-    print_block(&warnings);
-    print_block(&verdicts);
+    jt_table_print_paragraph(&costs);
+    jt_table_print_paragraph(&warnings);
+    jt_table_print_paragraph(&verdicts);
 }

@@ -5,7 +5,7 @@
 
 #include <stdlib.h>
 
-static int parse_times(const char *text, struct jt_cpu_times *times)
+int jt_cpu_times_parse(struct jt_cpu_times *times, const char *text)
 {
     /* Guest time comes next, and is already in user and nice. Stolen time is others' work. */
     enum {
@@ -22,7 +22,6 @@ static int parse_times(const char *text, struct jt_cpu_times *times)
     uint64_t ticks[COLUMNS] = {0};
     size_t count = 0;
 
-    text = jt_after(text, "cpu ");
     while (count < COLUMNS && (text = jt_parse_u64(text, &ticks[count])))
         count++;
     if (count <= IDLE)
@@ -41,7 +40,7 @@ int jt_cpu_times_read(struct jt_cpu_times *times, struct jtap_file *stat)
     if (length < 0)
         return (int)length;
     text[length] = '\0';
-    return parse_times(text, times);
+    return jt_cpu_times_parse(times, jt_after(text, "cpu "));
 }
 
 int jt_cpu_times_first_read(struct jt_cpu_times *times, struct jtap_file *stat)
@@ -50,7 +49,7 @@ int jt_cpu_times_first_read(struct jt_cpu_times *times, struct jtap_file *stat)
     int status = jt_file_read_all(stat, &buffer), threads = 0;
 
     if (status == 0)
-        status = parse_times(buffer.text, times);
+        status = jt_cpu_times_parse(times, jt_after(buffer.text, "cpu "));
     for (const char *line = buffer.text; status == 0 && (line = strstr(line + 1, "\ncpu"));)
         threads++;
     free(buffer.text);

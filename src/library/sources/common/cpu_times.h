@@ -8,6 +8,9 @@ struct jt_cpu_times {
     double busy, total; /* ticks, summed over the CPUs */
 };
 
+/* The numbers of a row of /proc/stat, after its name. */
+int jt_cpu_times_parse(struct jt_cpu_times *times, const char *text);
+
 /* `stat` is /proc/stat. -EBADMSG and -ENODATA mean that it gives no times. */
 int jt_cpu_times_read(struct jt_cpu_times *times, struct jtap_file *stat);
 
