@@ -152,7 +152,6 @@ static void note_missing(struct adder *adder, const char *host, const char *why)
 
 static void add_summary(struct adder *adder, struct jt_node *node, struct jt_summary *summary)
 {
-    summary->activity = jt_activity_unknown(NAN);
     jt_sum_add(adder->job->sum, summary);
     jt_total_add(&node->total, &summary->total, adder->arena);
     jt_total_close(&node->total, summary->seconds, 0);
@@ -264,6 +263,7 @@ static void describe_step(struct jt_merge *job, size_t ranks)
     command[0] = program_invocation_name;
     job->summary.command = step->command = command;
     job->summary.exit_status = step->exit_status = JT_STILL_RUNNING;
+    job->summary.activity = jt_activity_unknown(NAN);
     job->summary.merge = job;
     job->largest = step;
     job->step_count = 1;

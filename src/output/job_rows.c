@@ -146,7 +146,7 @@ unsigned jt_job_tables(const struct jt_page *page, const struct jt_merge *job, b
     const char *imbalance = jt_imbalance_words(arena, job);
     unsigned flags = steps.count > 1 ? jt_energy_table_list(page, "steps", &steps) : 0;
 
-    flags |= jt_energy_table_list(page, "nodes", &nodes);
+    flags |= nodes.count ? jt_energy_table_list(page, "nodes", &nodes) : 0;
     if (*imbalance) {
         jt_print(page, JT_FAINT, "  imbalance");
         jt_print(page, JT_PLAIN, "  %s\n", imbalance);

@@ -299,6 +299,7 @@ class Mpich(Cases, Job):
         self.assertEqual(len(self.ranks_of(result)), 2)
         for words in ["'powercab'", "'soon'", "no rank has 'mpit:none'", "no/such/folder"]:
             self.assertEqual(result.stderr.count(words), 1, result.stderr)
+        self.assertNotRegex(result.stderr, "CPU time|nodes\n")
 
     def test_variables_that_differ_between_ranks(self):
         fake = build("mpicc.mpich", "fake_pvars.c", "-shared", "-fPIC", "-ljouletap")
