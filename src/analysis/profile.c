@@ -20,6 +20,9 @@ void jt_summary_add_profile(struct jt_summary *summary, const struct jt_profile 
     if (profile->lost_samples > 0)
         jt_summary_caution(summary, arena, "profile", "%" PRIu64 " samples were lost: lower --rate",
                            profile->lost_samples);
+    if (profile->flags & JTAP_FLAG_PARTIAL)
+        jt_summary_caution(summary, arena, "profile",
+                           "it is partial: some ranks, time or sensors are missing from it");
     if (samples < FEW_SAMPLES)
         jt_summary_caution(summary, arena, "profile",
                            "too few samples to rely on: run longer, or raise --rate");

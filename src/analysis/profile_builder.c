@@ -48,9 +48,10 @@ uint32_t jt_profile_line(struct jt_profile_builder *builder, uint32_t function, 
     return number;
 }
 
-static double scaled(const struct jt_profile *term, double bound, double scale)
+/* Nobody knows from which functions the joules that are scaled away should be taken. */
+static double widened(const struct jt_profile *term, double bound, double scale)
 {
-    return isnan(term->joules) ? 0 : bound * scale;
+    return isnan(term->joules) ? 0 : bound + term->joules * (1 - scale);
 }
 
 /* A term without joules has none in its stacks either, and leaves the sum partial. */
@@ -72,7 +73,7 @@ static void add_heading(struct jt_profile_builder *builder, const struct jt_prof
     }
     if (sum->domain && !jt_equal(sum->domain, term->domain))
         sum->domain = JT_MIXED_BASIS;
-    sum->unsampled_plus_minus += scaled(term, term->unsampled_plus_minus, scale);
+    sum->unsampled_plus_minus += widened(term, term->unsampled_plus_minus, scale);
     sum->flags |= term->flags;
     sum->hertz = JT_MIN(sum->hertz, term->hertz);
     sum->lost_samples += term->lost_samples;
@@ -105,9 +106,9 @@ void jt_profile_builder_add(struct jt_profile_builder *builder, const struct jt_
         if (*failed)
             break;
         sum->functions[functions[i]].self_plus_minus +=
-            scaled(term, function->self_plus_minus, scale);
+            widened(term, function->self_plus_minus, scale);
         sum->functions[functions[i]].inclusive_plus_minus +=
-            scaled(term, function->inclusive_plus_minus, scale);
+            widened(term, function->inclusive_plus_minus, scale);
     }
     for (size_t i = 0; !*failed && i < term->stack_count; i++) {
         const struct jt_stack_cost *stack = &term->stacks[i];
@@ -124,7 +125,7 @@ void jt_profile_builder_add(struct jt_profile_builder *builder, const struct jt_
         if (*failed)
             break;
         add_cost(&sum->lines[lines[i]].self, line->self, scale);
-        sum->lines[lines[i]].plus_minus += scaled(term, line->plus_minus, scale);
+        sum->lines[lines[i]].plus_minus += widened(term, line->plus_minus, scale);
     }
     for (struct jt_profile_place *at = places; !*failed && place_count--; at++)
         *at = (struct jt_profile_place){stacks[at->stack],

@@ -179,6 +179,14 @@ class LockedMemory(ProfileTest):
         self.assert_profiles(self.program, "profile")
 
 
+class FileSize(ProfileTest):
+    def test_one_process_needs_no_file(self):
+        script = 'ulimit -f 0 && exec "$0" profile --json - "$1" method twice'
+        result = self.execute(["sh", "-c", script, self.program, PROGRAM])
+        self.assertEqual(result.returncode, 0, result.stderr)
+        self.assertIn("solver::Grid::relax(int)", by_name(parse_json(result.stdout)["functions"]))
+
+
 class Mistakes(ProfileTest):
     def test_forbidden_events_name_the_setting_and_the_command_is_not_run(self):
         result = self.execute([PROGRAM, "forbid", self.program, "profile", "echo", "ran"])

@@ -3,8 +3,11 @@
 import csv
 import io
 import os
+import resource
 import signal
+import struct
 import time
+from pathlib import Path
 
 from hosts import Hosts
 from ranks import SOCKETS, RankTest, quieten
@@ -104,6 +107,44 @@ class OneNode(ProfileTest):
         for name in "hot", "[unnamed]":
             self.assert_draws(by_name(self.load("r.json")["functions"])[name], 150)
 
+    def test_ranks_that_cannot_be_sampled_run_on(self):
+        def little_room():
+            resource.setrlimit(resource.RLIMIT_FSIZE, (100_000, 100_000))
+
+        arguments = ["-o", "job", *working("spin", "0.5")]
+        sampled = self.join(self.slurm(0, "3"), *arguments)
+        limited = self.join(self.slurm(1, "3"), *arguments, preexec_fn=little_room)
+        self.enter = [PROGRAM, "forbid"]
+        forbidden = self.join(self.slurm(2, "3"), *arguments)
+        self.work(sampled, limited, forbidden)
+        self.assertIn("ulimit -f", self.end(limited))
+        self.assertIn("kernel.perf_event_paranoid", self.end(forbidden))
+        self.assertIn("it is partial", self.end(sampled))
+        document = self.report()
+        self.assertIn("partial", document["profile"]["flags"])
+        self.assertIn("it is partial", str(document["warnings"]))
+        self.assertAlmostEqual(document["profile"]["samples"], 50, delta=20)
+
+    def test_a_queue_that_was_written_over_costs_only_its_samples(self):
+        self.on_machine("two_sockets")
+        ranks = [self.join(self.slurm(i), "--json", "r.json", *working("hot")) for i in (0, 1)]
+        files = Path(f"/proc/{ranks[0].pid}/fd").iterdir()
+        (path,) = (file for file in files if "jouletap-samples" in str(file.readlink()))
+        os.kill(ranks[0].pid, signal.SIGSTOP)
+        with path.open("r+b", buffering=0) as queue:
+            self.assertRaises(PermissionError, queue.truncate, 0)
+            samples = [(0, 2**32 - 1), (-(2**63), 0)] * (1 << 14)
+            queue.seek(24)
+            queue.write(b"".join(struct.pack("qI4x", *sample) for sample in samples))
+            queue.seek(0)
+            queue.write(struct.pack("QqQ", 1000, 2**63 - 1, 2**62))
+        self.work(ranks[1])
+        os.killpg(ranks[0].pid, signal.SIGKILL)
+        self.end(ranks[1])
+        document = self.load("r.json")
+        self.assertGreaterEqual(document["profile"]["lost_samples"], 900)
+        self.assertAlmostEqual(by_name(document["functions"])["hot"]["cpu_seconds"], 0.5, delta=0.2)
+
     def test_a_second_keeper_goes_on_with_the_samples(self):
         host = self.on_machine("two_sockets")
         ranks = [self.join(self.slurm(i), "-o", "job", *working("hot")) for i in (0, 1)]
@@ -142,6 +183,23 @@ class OneNode(ProfileTest):
         self.assert_adds_up(document, counted)
         self.assertAlmostEqual(counted / (truth + host.joules(*CPUS)), 1, delta=0.1)
         self.assertAlmostEqual(by_name(document["functions"])["hot"]["cpu_seconds"], 1, delta=0.3)
+
+    def test_a_bound_covers_what_an_idle_rank_under_run_is_given(self):
+        self.on_machine("two_sockets")
+        self.verb = "run"
+        idle = self.begin(self.slurm(0), "-o", "job")
+        self.verb = "profile"
+        busy = self.join(self.slurm(1), "-o", "job", *working("spin", "1.5"))
+        self.work(busy)
+        print(0, file=busy.stdin, flush=True)
+        self.end(idle)
+        self.finish(busy)
+        document = self.report()
+        main = by_name(document["functions"])["main"]
+        truth = main["watts"] * main["cpu_seconds"]
+        self.assertLess(main["joules"], 0.6 * truth)
+        self.assertGreater(main["joules"] + main["plus_minus"], truth)
+        self.assertLess(main["plus_minus"], 2 * by_name(document["domains"])["cpu"]["joules"])
 
 
 class SeveralNodes(ProfileTest):

@@ -31,7 +31,7 @@ static const struct jt_option html_option = {"--html", NULL, "FILE",
 struct profile {
     struct jt_call *call;
     uint64_t hertz;
-    int queue;
+    int queue; /* or JT_LOCAL_QUEUE, or -1 */
     struct jt_stack_sampler *sampler;
     /* Once on each node. */
     char *scratch_folder, *scratch_recording; /* a page is made from a recording */
@@ -40,12 +40,17 @@ struct profile {
 
 /* ---- Beside each command -------------------------------------------------------------------- */
 
-static int open_sampler(void *context, int pid, int local_ranks)
+static int open_sampler(void *context, int pid, int local_ranks, int *attachment)
 {
     struct profile *profile = context;
+    int queue = attachment ? jt_queue_create() : JT_LOCAL_QUEUE;
 
-    profile->sampler =
-        jt_stack_sampler_open(pid, (uint32_t)profile->hertz, profile->queue, local_ranks);
+    if (attachment && queue < 0)
+        return queue;
+    profile->queue = queue;
+    profile->sampler = jt_stack_sampler_open(pid, (uint32_t)profile->hertz, queue, local_ranks);
+    if (profile->sampler && attachment)
+        *attachment = queue;
     return profile->sampler ? 0 : -errno;
 }
 
@@ -96,7 +101,10 @@ static int begin(void *context, struct jtap_meter *meter, struct jt_session_conf
 
 static void admit(void *context, int queue)
 {
-    jt_profiler_follow(((struct profile *)context)->profiler, queue);
+    struct profile *profile = context;
+
+    jt_profiler_follow(profile->profiler,
+                       profile->queue == JT_LOCAL_QUEUE ? JT_LOCAL_QUEUE : queue);
 }
 
 static int add(void *context, struct jt_summary *summary)
@@ -168,10 +176,10 @@ static int read_options(struct profile *profile)
 
 static int profile_main(struct jt_call *call)
 {
-    struct profile profile = {.call = call, .hertz = DEFAULT_HERTZ};
+    struct profile profile = {.call = call, .hertz = DEFAULT_HERTZ, .queue = -1};
     int status = read_options(&profile);
 
-    if (status < 0 || (status = profile.queue = jt_queue_create()) < 0)
+    if (status < 0)
         return status;
 
     const struct jt_run_extension extension = {
@@ -179,14 +187,14 @@ static int profile_main(struct jt_call *call)
         .files = {{&jt_folded_option, &jt_folded_kind, write_folded},
                   {&html_option, &jt_html_kind, write_page}},
         .purpose = jt_text(&call->arena, "profile at %d Hz", (int)profile.hertz),
-        .attachment = profile.queue,
         .open = open_sampler,
         .start = start_sampler,
         .finish = finish_sampler};
 
     status = jt_run_extended(call, &extension);
     jt_stack_sampler_free(profile.sampler);
-    close(profile.queue);
+    if (profile.queue >= 0)
+        close(profile.queue);
     return status;
 }
 

@@ -55,13 +55,15 @@ struct jt_profiler {
 static void close_queue(struct followed_queue *followed)
 {
     jt_queue_unmap(followed->queue);
-    close(followed->fd);
+    if (followed->fd >= 0)
+        close(followed->fd);
     free(followed->numbers);
 }
 
 void jt_profiler_follow(struct jt_profiler *profiler, int queue)
 {
-    struct followed_queue followed = {jt_queue_map(queue), .fd = fcntl(queue, F_DUPFD_CLOEXEC, 0)};
+    int fd = queue < 0 ? queue : fcntl(queue, F_DUPFD_CLOEXEC, 0);
+    struct followed_queue followed = {jt_queue_map(fd), .fd = fd};
 
     pthread_mutex_lock(&profiler->lock);
     if (followed.queue && jt_grow(&profiler->queues, &profiler->queue_capacity,
@@ -69,7 +71,7 @@ void jt_profiler_follow(struct jt_profiler *profiler, int queue)
         followed.taken = followed.queue->count;
         profiler->queues[profiler->queue_count++] = followed;
     } else {
-        profiler->arena.exhausted = true;
+        profiler->builder.profile.flags |= JTAP_FLAG_PARTIAL;
         close_queue(&followed);
     }
     pthread_mutex_unlock(&profiler->lock);
@@ -99,6 +101,8 @@ static void take_samples(struct jt_profiler *profiler, struct followed_queue *fo
 {
     uint64_t count = followed->queue->count;
 
+    if (count < followed->taken)
+        followed->taken = count;
     /* Half the ring is left to the sampler, which may be writing there. */
     if (count - followed->taken > JT_QUEUE_SAMPLES / 2) {
         profiler->builder.profile.lost_samples += count - JT_QUEUE_SAMPLES / 2 - followed->taken;
@@ -109,6 +113,10 @@ static void take_samples(struct jt_profiler *profiler, struct followed_queue *fo
 
         if (sample.at_ns > until_ns)
             break;
+        if (sample.at_ns < 0 || sample.stack >= JT_QUEUE_STACKS) {
+            profiler->builder.profile.lost_samples++;
+            continue;
+        }
 
         uint32_t number = number_of(profiler, followed, sample.stack);
 
@@ -352,7 +360,7 @@ const struct jt_profile *jt_profiler_result(struct jt_profiler *profiler,
     profile->domain = profiler->domain_name;
     profile->hertz = profiler->hertz;
     profile->joules = whole->joules;
-    profile->flags = whole->flags;
+    profile->flags |= whole->flags;
     add_costs(profiler, profile);
     if (jt_samples_bound(&profiler->samples, profiler->places, whole, profile))
         return profile;

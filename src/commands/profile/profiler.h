@@ -9,7 +9,7 @@ struct jt_profiler;
 /* NULL on failure. */
 struct jt_profiler *jt_profiler_start(struct jtap_meter *meter, uint32_t hertz);
 
-/* Takes that queue's samples from now on. The descriptor stays the caller's. */
+/* Takes that queue's samples from now on, or else is partial. The descriptor stays the caller's. */
 void jt_profiler_follow(struct jt_profiler *profiler, int queue);
 
 /* Ends it, once the summary has its figures. The result is the profiler's; NULL on failure. */

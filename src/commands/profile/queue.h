@@ -1,6 +1,6 @@
 /*
  * What a sampler hands to the node's profiler, in a memory file: its samples as they come, and
- * their names at the end. Neither side ever waits for the other.
+ * their names at the end. Neither side ever waits for the other, nor trusts what it reads.
  */
 #ifndef JT_PROFILE_QUEUE_H
 #define JT_PROFILE_QUEUE_H
@@ -8,7 +8,10 @@
 #include "analysis/profile_builder.h"
 
 enum {
-    JT_QUEUE_SAMPLES = 1 << 15 /* some seconds' worth, however fast a sampler unwinds */
+    JT_QUEUE_SAMPLES = 1 << 15, /* some seconds' worth, however fast a sampler unwinds */
+    JT_QUEUE_STACKS = 1 << 24,
+    /* In place of a descriptor, within one process. It needs no file, which `ulimit -f` limits. */
+    JT_LOCAL_QUEUE = -2,
 };
 
 struct jt_sample_queue {
@@ -33,7 +36,7 @@ int jt_queue_create(void);
 /* NULL on failure. */
 struct jt_sample_queue *jt_queue_map(int fd);
 
-/* Accepts NULL. */
+/* Accepts NULL. The names of the local one go with it. */
 void jt_queue_unmap(struct jt_sample_queue *queue);
 
 int jt_queue_write_names(struct jt_sample_queue *queue, int fd, struct jt_queue_names *names);

@@ -89,13 +89,13 @@ static int begin_extension(struct run *run, struct jt_session_config *session)
 {
     const struct jt_run_extension *extension = run->extension;
     void *context = extension->node.context;
-    int status = extension->open(context, run->child.pid, 1);
+    int status = extension->open(context, run->child.pid, 1, NULL);
 
     if (status == 0)
         status = extension->node.begin(context, run->meter, session);
     if (status < 0)
         return status;
-    extension->node.admit(context, extension->attachment);
+    extension->node.admit(context, -1);
     return extension->start(context);
 }
 

@@ -28,6 +28,7 @@ struct rank {
     const char *output;
     const struct jt_rates *rates;               /* or NULL */
     const struct jt_run_extension *extension;   /* or NULL */
+    const struct jt_run_extension *beside;      /* the same, unless it failed to open */
     struct jt_run_file files[1 + JT_RUN_FILES]; /* that are asked for */
     size_t file_count;
     struct jt_live_power power; /* in the keeper, for a series of rates */
@@ -209,7 +210,7 @@ static int run_command(const struct rank *rank, struct jt_child *child, struct j
 {
     int not_run = jt_child_run(child, &(struct jt_child_hooks){.flush = flush, .context = member});
     struct jt_ending end = jt_child_reap(child);
-    const struct jt_run_extension *extension = rank->extension;
+    const struct jt_run_extension *extension = rank->beside;
 
     if (member)
         jt_member_end(member, not_run ? NULL : &end);
@@ -264,14 +265,16 @@ static int join(struct rank *rank, struct jt_member_config *joining, struct jt_m
     joining->node.end = end_session;
     joining->node.context = rank;
     joining->node.extension = extension ? &extension->node : NULL;
-    joining->attachment = extension ? extension->attachment : -1;
+    /* A rank that does not go on would end the whole job. */
     if (extension && extension->open(extension->node.context, joining->node.meter.pid,
-                                     rank->launch.job.local_ranks) < 0)
-        return -errno;
+                                     rank->launch.job.local_ranks, &joining->attachment) < 0) {
+        jt_report_failure();
+        extension = rank->beside = NULL;
+    }
     *member = jt_member_join(joining);
     if (!*member && errno != ETIMEDOUT)
         return -errno;
-    /* Once the keeper has been forked. A rank that cannot go on would end the whole job. */
+    /* Once the keeper has been forked. */
     if (!*member || (extension && extension->start(extension->node.context) < 0))
         jt_report_failure();
     return 0;
@@ -280,9 +283,9 @@ static int join(struct rank *rank, struct jt_member_config *joining, struct jt_m
 int jt_run_rank(struct jt_call *call, const struct jt_rates *rates,
                 const struct jt_run_extension *extension, const struct jt_node_config *config)
 {
-    struct rank rank = {call, config->session.launch, config->session.output, rates,
-                        .extension = extension};
-    struct jt_member_config joining = {*config, .fork_keeper = jt_fork_keeper};
+    struct rank rank = {call,  config->session.launch, config->session.output,
+                        rates, .extension = extension, .beside = extension};
+    struct jt_member_config joining = {*config, .attachment = -1, .fork_keeper = jt_fork_keeper};
     char path[JT_SEGMENT_PATH_MAX];
     struct jt_member *member = NULL;
     struct jt_child child = {0};

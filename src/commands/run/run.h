@@ -27,9 +27,11 @@ struct jt_run_extension {
 
     /* The rest is beside each command. */
     const char *purpose; /* ranks are measured together only if it is the same */
-    int attachment;
-    /* Its process is there, and has not called exec() yet. No thread may be started. */
-    int (*open)(void *context, int pid, int local_ranks);
+    /*
+     * Its process is there, and has not called exec() yet. No thread may be started. `attachment`
+     * takes a file for the keeper, and is NULL if there is no keeper.
+     */
+    int (*open)(void *context, int pid, int local_ranks, int *attachment);
     int (*start)(void *context);
     /* Its end has been measured, and the node's `add` waits for this. */
     int (*finish)(void *context);

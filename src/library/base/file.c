@@ -7,6 +7,7 @@
 #include <fcntl.h>
 #include <poll.h>
 #include <stdlib.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 enum {
@@ -117,6 +118,13 @@ int jt_file_read_all(struct jtap_file *file, struct jt_text_buffer *buffer)
         }
         buffer->length += (size_t)length;
     }
+}
+
+bool jt_is_over_size_limit(size_t size)
+{
+    struct rlimit limit;
+
+    return getrlimit(RLIMIT_FSIZE, &limit) == 0 && size > limit.rlim_cur;
 }
 
 int jt_write_all(int fd, const void *start, size_t size)

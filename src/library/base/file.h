@@ -95,4 +95,7 @@ __attribute__((always_inline)) static inline int jt_file_read_number(struct jtap
 /* Waits for as long as it takes. */
 int jt_write_all(int fd, const void *start, size_t size);
 
+/* To try would raise SIGXFSZ. `ulimit -f` applies to memory files too. */
+bool jt_is_over_size_limit(size_t size);
+
 #endif

@@ -6,7 +6,6 @@
 
 #include <fcntl.h>
 #include <stdio.h>
-#include <sys/resource.h>
 
 /* A program may close descriptors that it does not know, and reuse their numbers. */
 static bool is_still_open(const struct jt_claim *claim)
@@ -16,19 +15,11 @@ static bool is_still_open(const struct jt_claim *claim)
     return fstat(claim->fd, &file) == 0 ? jt_is_same_file(&file, &claim->file) : errno != EBADF;
 }
 
-/* Trying would raise SIGXFSZ. */
-static bool is_over_size_limit(size_t size)
-{
-    struct rlimit limit;
-
-    return getrlimit(RLIMIT_FSIZE, &limit) == 0 && size > limit.rlim_cur;
-}
-
 int jt_claim_append(struct jt_claim *claim, const void *bytes, size_t size)
 {
     if (!is_still_open(claim))
         return -EBADF;
-    if (!claim->written && S_ISREG(claim->file.st_mode) && is_over_size_limit(size))
+    if (!claim->written && S_ISREG(claim->file.st_mode) && jt_is_over_size_limit(size))
         return -EFBIG;
     claim->written = true;
     return jt_write_all(claim->fd, bytes, size);

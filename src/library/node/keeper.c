@@ -110,7 +110,7 @@ static void count_rank(struct keeper *keeper, struct jt_node_guest *guest)
     guest->counted = true;
     keeper->ending.ranks += !known;
     keeper->first_rank = JT_MIN(keeper->first_rank, guest->rank);
-    if (extension && guest->attachment >= 0)
+    if (extension)
         extension->admit(extension->context, guest->attachment);
 }
 

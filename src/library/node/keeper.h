@@ -22,7 +22,7 @@ struct jt_node_extension {
     void *context;
     /* It may change the session that is about to begin. */
     int (*begin)(void *context, struct jtap_meter *meter, struct jt_session_config *session);
-    /* With each rank's attachment, which stays the caller's. */
+    /* With each rank's attachment, which stays the caller's; or -1. */
     void (*admit)(void *context, int attachment);
     /* Before the summary is recorded. */
     int (*add)(void *context, struct jt_summary *summary);

@@ -1,6 +1,7 @@
 #include "library/shm/segment.h"
 
 #include "library/base/ancestry.h"
+#include "library/base/file.h"
 #include "library/base/sysroot.h"
 #include "library/base/util.h"
 
@@ -12,7 +13,6 @@
 #include <string.h>
 #include <sys/auxv.h>
 #include <sys/mman.h>
-#include <sys/resource.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -56,15 +56,12 @@ static _Atomic pid_t attached_by;
 int jt_segment_create(char path[JT_SEGMENT_PATH_MAX])
 {
     const uint64_t magic = MAGIC;
-    struct rlimit limit = {.rlim_cur = RLIM_INFINITY};
 
-    /* `ulimit -f` applies to memory files too, and going past it is fatal. */
-    getrlimit(RLIMIT_FSIZE, &limit);
-    if (limit.rlim_cur < sizeof(struct segment_layout))
+    if (jt_is_over_size_limit(sizeof(struct segment_layout)))
         return -EFBIG;
 
     off_t size =
-        limit.rlim_cur < JT_SEGMENT_BYTES ? sizeof(struct segment_layout) : JT_SEGMENT_BYTES;
+        jt_is_over_size_limit(JT_SEGMENT_BYTES) ? sizeof(struct segment_layout) : JT_SEGMENT_BYTES;
     int fd = memfd_create(FILE_NAME, MFD_CLOEXEC | MFD_ALLOW_SEALING);
 
     if (fd < 0)
