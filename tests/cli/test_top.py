@@ -5,7 +5,7 @@ import shutil
 import signal
 import time
 
-from support import BUILD, PATIENCE, CommandTest, by_name, parse_json, python
+from support import BUILD, PATIENCE, SIMULATE, CommandTest, by_name, parse_json, python
 from test_reports import MANUAL, keys_in
 
 NAME = rb"a) \xff\x1b[2J\n"
@@ -102,6 +102,17 @@ class Screen(TopTest):
         self.assertRegex(screen.splitlines()[0], r"^jouletap top .{101}q quit$")
         self.tmux("send-keys", "q")
         self.await_screen("status 0", absent="PROCESS")
+
+    def test_a_steady_load_has_a_flat_history_though_readings_beat_against_updates(self):
+        self.simulate("power9", "true")
+        # Steps of 100 ms hold two and three of its updates in turn.
+        top = [SIMULATE, "power9", "--", self.program, "top", "--interval", "100ms"]
+        script = f"{shlex.join(top)}; echo status $?; sleep {PATIENCE}"
+        self.tmux("new-session", "-d", "-x", "100", "-y", "30", "sh", "-c", script)
+        self.addCleanup(self.tmux, "kill-server")
+        self.await_screen("▇" * 30)
+        self.tmux("send-keys", "q")
+        self.await_screen("status 0")
 
     def test_it_is_ascii_in_the_c_locale(self):
         self.start_top("LC_ALL=C")

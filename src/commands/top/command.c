@@ -48,6 +48,7 @@ static int watch(struct jt_top *top, struct jt_call *call, struct jtap_meter *me
         .cgroup_depth = CGROUP_DEPTH,
     };
 
+    top->meter = meter;
     top->tree = jt_meter_tree(meter);
     top->census = jt_census_open(meter, &options);
     if (!top->census)

@@ -59,20 +59,21 @@ static const char *watts_text(struct canvas *canvas, double watts, bool modelled
 /* ---- Domains -------------------------------------------------------------------------------- */
 
 /* From 0 W to the highest that is shown, with the latest on the right. */
-static void put_history(struct canvas *canvas, const float *history, int width)
+static void put_history(struct canvas *canvas, const struct jt_top_cell *history, int width)
 {
     static const char *const blocks[] = {"▁", "▂", "▃", "▄", "▅", "▆", "▇"};
     static const char *const letters[] = {"_", ".", "-", "=", "+", "*", "#"};
-    uint64_t end = canvas->top->steps, room = (uint64_t)JT_MIN(JT_MAX(width, 0), JT_TOP_HISTORY);
-    uint64_t first = end > room ? end - room : 0;
+    uint64_t end = canvas->top->history->count,
+             room = (uint64_t)JT_MIN(JT_MAX(width, 0), JT_TOP_HISTORY);
+    uint64_t first = end > room ? end - room : 1;
     char text[JT_TOP_HISTORY * sizeof "▇"] = "", *next = text;
     float highest = 0;
 
     for (uint64_t i = first; i < end; i++)
-        if (history[i % JT_TOP_HISTORY] > highest)
-            highest = history[i % JT_TOP_HISTORY];
+        if (history[i % JT_TOP_HISTORY].watts > highest)
+            highest = history[i % JT_TOP_HISTORY].watts;
     for (uint64_t i = first; i < end; i++) {
-        float watts = history[i % JT_TOP_HISTORY];
+        float watts = history[i % JT_TOP_HISTORY].watts;
         /* The top eighth stays empty, so that rows do not run together. */
         size_t level = watts > 0 ? (size_t)(watts / highest * 13) / 2 : 0;
 
@@ -97,7 +98,7 @@ static void put_domain(struct canvas *canvas, size_t index, const char *label, i
                                                  : JT_PLAIN,
                watts_text(canvas, energy->watts, estimated));
     put(canvas, JT_CAUTION, jt_text(canvas->arena, "  %s%s", flags, *flags ? "  " : ""));
-    put_history(canvas, canvas->top->history[index], canvas->columns - canvas->column);
+    put_history(canvas, canvas->top->history->cells[index], canvas->columns - canvas->column);
     end_row(canvas);
 }
 

@@ -50,8 +50,8 @@ static int step(struct jt_top *top, int64_t *due_ns)
     top->result = jt_census_step(top->census);
     if (!top->result)
         return -errno;
-    for (size_t i = 0; top->history && i <= top->tree->domain_count; i++)
-        top->history[i][top->steps % JT_TOP_HISTORY] = (float)top->result->domains[i].watts;
+    if (top->history)
+        jt_top_history_add(top->history, top->meter, top->result->domains);
     top->steps++;
     return 0;
 }
@@ -108,16 +108,20 @@ int jt_top_run_screen(struct jt_top *top, struct jt_arena *arena)
 
     if (!terminal)
         return -ENOENT;
-    top->history = jt_arena_alloc(arena, (top->tree->domain_count + 1) * sizeof *top->history);
-    if (!top->history)
+    top->history = jt_arena_alloc(arena, sizeof *top->history);
+    if (!top->history || !jt_top_history_init(top->history, top->meter, arena))
         return jt_fail_memory();
     catch_signals();
-    if (!terminal->open(page.colour))
-        return jt_fail(-ENOTTY, "cannot draw on a terminal of TERM='%.100s'; try --batch",
-                       type ? type : "");
 
-    int status = interact(top, terminal, page.unicode);
+    int status;
 
-    terminal->close();
+    if (terminal->open(page.colour)) {
+        status = interact(top, terminal, page.unicode);
+        terminal->close();
+    } else {
+        status = jt_fail(-ENOTTY, "cannot draw on a terminal of TERM='%.100s'; try --batch",
+                         type ? type : "");
+    }
+    jt_top_history_free(top->history);
     return status;
 }

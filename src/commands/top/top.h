@@ -3,14 +3,11 @@
 #define JT_TOP_TOP_H
 
 #include "analysis/attribution/census.h"
+#include "commands/top/history.h"
 #include "commands/top/terminal.h"
-#include "library/model/tree.h"
-
-enum {
-    JT_TOP_HISTORY = 512
-};
 
 struct jt_top {
+    struct jtap_meter *meter;
     const struct jt_tree *tree;
     struct jt_census *census;
     int64_t interval_ns;
@@ -18,8 +15,7 @@ struct jt_top {
 
     uint64_t steps;
     const struct jt_census_result *result; /* NULL before the first step */
-    /* The screen's. Watts by domain and then the total, at each step modulo the length. */
-    float (*history)[JT_TOP_HISTORY];
+    struct jt_top_history *history;        /* the screen's */
     bool hides_processes, hides_cgroups;
 };
 
