@@ -17,12 +17,6 @@ struct gate {
     bool bends;
 };
 
-static double clamp(double value, double low, double high)
-{
-    value = JT_MAX(value, low);
-    return JT_MIN(value, high);
-}
-
 /* Finds how far a straight line from a gate reaches. `slope` comes as the one to prefer. */
 static struct gate *reach(struct gate *from, struct gate *last, double *slope)
 {
@@ -43,7 +37,7 @@ static struct gate *reach(struct gate *from, struct gate *last, double *slope)
         low = JT_MAX(low, least);
         high = JT_MIN(high, most);
     }
-    *slope = clamp(*slope, low, high);
+    *slope = jt_clamp(*slope, low, high);
     return last;
 }
 
@@ -113,7 +107,7 @@ static void date_stretch(const struct jt_energy_series *series, struct jt_point 
                                  (double)(points[i].earliest_ns - zero_ns), latest, latest, false};
     }
     /* The readings at a run's ends are out of step, but updates are still a period apart. */
-    gates->date = first_is_free ? clamp(gates[1].latest - period_ns, gates->earliest, 0)
+    gates->date = first_is_free ? jt_clamp(gates[1].latest - period_ns, gates->earliest, 0)
                                 : (double)(points->likely_ns - zero_ns);
     last->date = last->latest = JT_MAX(last->latest, last[-1].date + period_ns);
 
@@ -129,7 +123,7 @@ static void date_stretch(const struct jt_energy_series *series, struct jt_point 
     }
     for (size_t i = !first_is_free; i < count; i++)
         points[i].likely_ns =
-            zero_ns + (int64_t)clamp(gates[i].date + 0.5, gates[i].earliest, gates[i].latest);
+            zero_ns + (int64_t)jt_clamp(gates[i].date + 0.5, gates[i].earliest, gates[i].latest);
 }
 
 /* Dates them as they were read. False if one was held up, and may be off by more than a period. */
@@ -148,24 +142,24 @@ size_t jt_steady_dates(struct jt_energy_series *series, size_t count, bool all,
                        int64_t resolution_ns)
 {
     struct jt_point *end = series->points + series->count;
-    struct jt_point *new = end - JT_MIN(count, series->count);
-    struct jt_point *from = new - (new > series->points);
+    struct jt_point *undated = end - JT_MIN(count, series->count);
+    struct jt_point *from = undated - (undated > series->points);
     int64_t period_ns = jt_period_ns(series->sensor, &series->tally);
     bool can_beat = !series->sensor->power && period_ns > 0;
+    bool evens_out = resolution_ns / 2 / LOOK_AHEAD > period_ns;
 
-    if (!all &&
-        from < new &&resolution_ns / 2 / LOOK_AHEAD > period_ns &&date_plainly(new, end, period_ns))
+    if (!all && evens_out && from < undated && date_plainly(undated, end, period_ns))
         return 0;
     for (struct jt_point *to; from < end; from = to) {
         for (to = from + 1; can_beat && to < end && !to->flags && to->joules > to[-1].joules;)
             to++;
         if (to - from > 1)
-            date_stretch(series, from, (size_t)(to - from), from >= new, to == end && !all);
-        else if (from >= new)
+            date_stretch(series, from, (size_t)(to - from), from >= undated, to == end && !all);
+        else if (from >= undated)
             from->likely_ns = from->latest_ns;
     }
-    for (struct jt_point *point = JT_MAX(new, series->points + 1); point < end; point++)
+    for (struct jt_point *point = JT_MAX(undated, series->points + 1); point < end; point++)
         if (JT_UNLIKELY(point->likely_ns <= point[-1].likely_ns))
             point->likely_ns = point[-1].likely_ns + 1;
-    return all || !can_beat ? 0 : JT_MIN((size_t)(end - new) / 2, LOOK_AHEAD);
+    return all || !can_beat ? 0 : JT_MIN((size_t)(end - undated) / 2, LOOK_AHEAD);
 }

@@ -63,7 +63,7 @@ static void parts_add_up_to_the_whole_and_hold_their_truth(void **state)
     }
 }
 
-static void a_part_says_whether_it_shared_a_stretch(void **state)
+static void a_part_that_shares_a_stretch_may_have_had_all_or_none(void **state)
 {
     const struct jt_cut begin = {.max_watts = 1000}, end = {JT_SECOND, 100, .max_watts = 1000};
     struct jt_divided half = {0};
@@ -72,8 +72,6 @@ static void a_part_says_whether_it_shared_a_stretch(void **state)
     jt_divide(&half, &begin, &end, (struct jt_weight){0.5, 0.5, 0});
     assert_near(half.joules, 50, 0);
     assert_near(half.plus_minus, 50, 0);
-    assert_int_equal(half.method, JT_BY_WEIGHT);
-    assert_int_equal(jt_divide_alone(&begin, &end).method, JT_BY_READINGS);
 }
 
 static void a_series_that_is_never_cut_stays_small_and_keeps_its_energy(void **state)
@@ -94,7 +92,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         machine_test(parts_add_up_to_the_whole_and_hold_their_truth),
-        cmocka_unit_test(a_part_says_whether_it_shared_a_stretch),
+        cmocka_unit_test(a_part_that_shares_a_stretch_may_have_had_all_or_none),
         cmocka_unit_test(a_series_that_is_never_cut_stays_small_and_keeps_its_energy),
     };
 

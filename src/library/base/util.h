@@ -16,6 +16,12 @@
 #define JT_MIN(a, b) ((a) < (b) ? (a) : (b))
 #define JT_MAX(a, b) ((a) > (b) ? (a) : (b))
 
+static inline double jt_clamp(double value, double low, double high)
+{
+    value = JT_MAX(value, low);
+    return JT_MIN(value, high);
+}
+
 static inline bool jt_equal(const char *a, const char *b)
 {
     return strcmp(a, b) == 0;

@@ -24,8 +24,6 @@ void jt_divide(struct jt_divided *part, const struct jt_cut *begin, const struct
                         JT_MAX(above, below);
     if (weight.whole > 0)
         part->flags |= end->flags;
-    if (weight.whole > 0 && others > 0)
-        part->method = JT_MAX(part->method, JT_BY_WEIGHT);
 }
 
 struct jt_divided jt_divide_alone(const struct jt_cut *begin, const struct jt_cut *end)

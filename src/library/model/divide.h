@@ -17,17 +17,10 @@ struct jt_weight {
     double before; /* `whole` in the stretch before */
 };
 
-/* The later ones assume more. */
-enum jt_divide_method {
-    JT_BY_READINGS, /* it had its stretches to itself */
-    JT_BY_WEIGHT,   /* it shared some, and is taken to draw the same power as the others there */
-};
-
 /* Starts zeroed. */
 struct jt_divided {
     double joules, plus_minus;
     unsigned flags;
-    enum jt_divide_method method;
 };
 
 /*

@@ -12,11 +12,6 @@ enum {
     MOST_POINTS = 1 << 15
 };
 
-static double clamp(double value, double low, double high)
-{
-    return JT_MAX(low, JT_MIN(value, high));
-}
-
 static double gap_watts(const struct jt_energy_series *series)
 {
     if (series->knows_gap_watts)
@@ -333,8 +328,8 @@ struct jt_cut jt_series_cut(struct jt_energy_series *series, int64_t at_ns, bool
         const struct jt_point *before = jt_series_estimate(series, &cut);
 
         if (at_edge && before && !before[1].flags)
-            cut.joules = clamp(across_edge(series, series->cursor, at_ns, cut.joules),
-                               before->joules, before[1].joules);
+            cut.joules = jt_clamp(across_edge(series, series->cursor, at_ns, cut.joules),
+                                  before->joules, before[1].joules);
         if (series->was_cut) {
             cut.joules = JT_MAX(cut.joules, last->joules);
             cut.doubt = JT_MAX(cut.doubt, last->doubt);

@@ -41,11 +41,6 @@ struct estimate {
     int64_t shown_ns;
 };
 
-static double clamp(double value, double least, double most)
-{
-    return JT_MIN(JT_MAX(value, least), most);
-}
-
 /* Of the open window so far, as if `prior_ticks` more had gone like the window before. */
 static double utilisation(const struct estimate *estimate, double prior_ticks)
 {
@@ -54,8 +49,8 @@ static double utilisation(const struct estimate *estimate, double prior_ticks)
 
     if (total <= 0)
         return estimate->settled_utilisation;
-    return clamp((busy + prior_ticks * estimate->settled_utilisation) / (total + prior_ticks), 0,
-                 1);
+    return jt_clamp((busy + prior_ticks * estimate->settled_utilisation) / (total + prior_ticks), 0,
+                    1);
 }
 
 static double joules_until(const struct estimate *estimate, int64_t now, double load)
@@ -95,9 +90,9 @@ static int advance(struct estimate *estimate, int64_t now)
     double seconds = jt_seconds(now - estimate->shown_ns);
     double wanted = joules_until(estimate, now, utilisation(estimate, estimate->threads));
 
-    estimate->shown_joules +=
-        clamp(wanted - estimate->shown_joules, seconds * jt_load_curve_watts(&estimate->curve, 0),
-              seconds * jt_load_curve_watts(&estimate->curve, 1));
+    estimate->shown_joules += jt_clamp(wanted - estimate->shown_joules,
+                                       seconds * jt_load_curve_watts(&estimate->curve, 0),
+                                       seconds * jt_load_curve_watts(&estimate->curve, 1));
     estimate->shown_ns = now;
     return 0;
 }
