@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 import os
 import shlex
+import shutil
 import signal
 
 from support import BUILD, JOULETAP, CommandTest, Json, by_name, python
@@ -114,6 +115,18 @@ class Markers(CommandTest):
         self.assertEqual(calls(self.measure(script(cleared))), {"phase": 1, "phase/a": 1})
         self.assertEqual(calls(self.measure(["env", "JOULETAP_SEGMENT=", *program("+a -a")])), {})
 
+    def test_a_privileged_program_joins_no_run(self) -> None:
+        if os.geteuid():
+            self.skipTest("needs root")
+        copy, identify = (shutil.copy(file, self.sysroot) for file in (PROGRAM, "/usr/bin/id"))
+        for file in copy, identify:
+            os.chown(file, 0, 65534)
+            os.chmod(file, 0o2750)
+        if self.execute([identify, "-g"]).stdout.strip() != "65534":
+            self.skipTest("needs set-group-ID programs")
+        for launcher in [], ["env", "-i"]:
+            self.assertEqual(calls(self.measure([*launcher, copy, "+a", "-a"])), {})
+
     def test_markers_are_counted_after_setuid(self) -> None:
         if os.geteuid():
             self.skipTest("needs root")
@@ -195,10 +208,20 @@ class Energy(CommandTest):
         self.assertEqual(document["warnings"], [])
         return by_name(document["regions"])
 
-    def test_sleeping_children_take_nothing(self) -> None:
-        children = "detach +load -load 1500 . " * 4
-        step = self.regions_at_220_watts(program(f"{children} 100 +step *1000 -step"))["step"]
+    def assert_sleeping_children_take_nothing(self, *launcher: str) -> None:
+        words = "detach +load -load 1500 . " * 4 + "100 +step *1000 -step"
+        step = self.regions_at_220_watts([*launcher, *program(words)])["step"]
         assert_draws(step, 220, step["seconds"])
+
+    def test_sleeping_children_take_nothing(self) -> None:
+        self.assert_sleeping_children_take_nothing()
+
+    def test_nor_do_they_in_a_pid_namespace(self) -> None:
+        unshare = ["unshare", "--pid", "--fork"]
+        if not shutil.which("unshare") or self.execute([*unshare, "true"]).returncode:
+            self.skipTest("needs the right to make a PID namespace")
+        self.assert_sleeping_children_take_nothing(*unshare)
+        self.assertIn("a", self.regions_at_220_watts([*unshare, "env", "-i", *program("+a -a")]))
 
     def test_a_sleeping_thread_takes_nothing_from_one_that_runs(self) -> None:
         # On a busy machine both wait for a part of the time, and the sleeper has half of that.

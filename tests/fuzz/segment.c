@@ -131,7 +131,7 @@ FUZZ_TARGET(segment)
     /* Meters share a slot only if they have the same sysroot. */
     const struct jt_meter_config config = {
         .options.sysroot = sim_sysroot(machine), .segment_path = path, .ranks_gpus = true};
-    struct jt_marking_process *process = jt_marking_process_open(path);
+    struct jt_marking_process *process = jt_marking_process_open(path, NULL);
     struct jt_marker *marker = process ? jt_marker_new(process, true) : NULL;
 
     fuzz_require(marker && sim_meter_with(earlier, &config));

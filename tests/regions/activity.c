@@ -77,6 +77,7 @@ static void processes_get_parts_by_their_cpu_time(void **state)
     rig_finish(rig);
     assert_joules(rig, "one", 110);
     assert_joules(rig, "two", 220);
+    assert_near(rig->regions.outside.total.energy.watts, 220, 1);
 }
 
 static void what_running_leaves_goes_to_those_that_wait(void **state)
@@ -111,6 +112,30 @@ static void workers_between_their_regions_count_for_the_main_threads(void **stat
     assert_joules(rig, "solve", 660);
 }
 
+static void threads_that_end_between_ticks_count_once(void **state)
+{
+    struct rig *rig = *state;
+
+    rig_pass(rig, 0.2);
+    rig_begin(rig, rig->main, "serve");
+    for (int i = 0; i < 1000; i++) {
+        struct jt_marker *worker = rig_thread(rig, rig->main);
+
+        rig_busy(rig, worker, 1);
+        rig_begin(rig, worker, "task");
+        rig_pass(rig, 0.0009);
+        rig_end(rig, worker, "task");
+        rig_busy(rig, worker, 0);
+        rig_exit_thread(rig, worker);
+        rig_pass(rig, 0.0001);
+    }
+    rig_end(rig, rig->main, "serve");
+    rig_finish(rig);
+    /* The remaining tenth is split between those that waited, which is the main thread alone. */
+    assert_joules(rig, "serve/task", 198);
+    assert_joules(rig, "serve", 220);
+}
+
 #define TEST(name) cmocka_unit_test_setup_teardown(name, set_up, tear_down)
 
 int main(void)
@@ -122,6 +147,7 @@ int main(void)
         TEST(processes_get_parts_by_their_cpu_time),
         TEST(what_running_leaves_goes_to_those_that_wait),
         TEST(workers_between_their_regions_count_for_the_main_threads),
+        TEST(threads_that_end_between_ticks_count_once),
     };
 
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -149,7 +149,7 @@ static struct jt_marker *keep(struct rig *rig, struct jt_marker *marker,
 
 struct jt_marker *rig_process(struct rig *rig)
 {
-    struct jt_marking_process *process = jt_marking_process_open(rig->path);
+    struct jt_marking_process *process = jt_marking_process_open(rig->path, NULL);
 
     assert_non_null(process);
     assert_true(rig->process_count < MOST_PROCESSES);

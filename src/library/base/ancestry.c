@@ -8,6 +8,8 @@
 #include <signal.h>
 #include <stdio.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
+#include <unistd.h>
 
 int jt_parent_process(int pid)
 {
@@ -27,11 +29,25 @@ bool jt_process_exists(int pid)
     return pid > 0 && (kill(pid, 0) == 0 || errno != ESRCH);
 }
 
-uint64_t jt_pid_space(void)
+uint64_t jt_pid_space(int pid)
 {
+    char path[32];
     struct stat space;
 
-    return stat("/proc/self/ns/pid", &space) ? 0 : space.st_ino;
+    snprintf(path, sizeof path, "/proc/%d/ns/pid", pid);
+    return stat(pid ? path : "/proc/self/ns/pid", &space) ? 0 : space.st_ino;
+}
+
+struct jt_ids jt_own_ids(void)
+{
+    char path[32] = "";
+    uint64_t pid, tid;
+    const char *rest =
+        readlink("/proc/thread-self", path, sizeof path - 1) > 0 ? jt_parse_u64(path, &pid) : NULL;
+
+    if (rest && (rest = jt_after(rest, "/task/")) && jt_parse_u64(rest, &tid))
+        return (struct jt_ids){(int)pid, (int)tid};
+    return (struct jt_ids){getpid(), (int)syscall(SYS_gettid)};
 }
 
 static void visit_children_of_thread(int pid, int thread, struct jt_text_buffer *text,

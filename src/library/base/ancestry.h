@@ -14,8 +14,15 @@ int jt_parent_process(int pid);
 /* Whether or not it is this user's. */
 bool jt_process_exists(int pid);
 
-/* The same for processes that know each other by the same ids. 0 if unknown. */
-uint64_t jt_pid_space(void);
+/* The same for processes that know each other by the same ids, or 0. `pid` 0 is the caller. */
+uint64_t jt_pid_space(int pid);
+
+struct jt_ids {
+    int pid, tid;
+};
+
+/* This thread's in /proc, which can be that of an outer PID namespace. Else its usual ones. */
+struct jt_ids jt_own_ids(void);
 
 /* Those of its first thread, or of `all_threads`. `visit` must not use `text`, which is scratch. */
 void jt_visit_children(int pid, bool all_threads, struct jt_text_buffer *text,

@@ -2,6 +2,7 @@
 
 #include "library/base/util.h"
 
+#include <math.h>
 #include <stdlib.h>
 
 /* The stretch as one audience sees it. Amounts are nanoseconds, added up over threads. */
@@ -215,11 +216,10 @@ static size_t count_regions(const struct jt_marked_stretch *stretch, struct jt_w
         count_thread(stretch, &stretch->threads[i], rows);
     for (uint32_t region = stretch->region_count; region-- > 0;) {
         struct jt_active_region *active = &rows[region].active;
+        int64_t part_ns = llround(rows[region].whole * (double)length_ns);
 
-        /* Threads that take turns are in it for longer than any one of them. */
-        active->open_ns =
-            JT_MAX(active->open_ns, (int64_t)(rows[region].whole * (double)length_ns));
-        active->open_ns = JT_MIN(active->open_ns, length_ns);
+        /* None has less time than its part, or its watts would be too many. Nor has "outside". */
+        active->open_ns = region ? JT_MIN(JT_MAX(active->open_ns, part_ns), length_ns) : part_ns;
         active->use.entered |= is_active(active);
         rows[stretch->parents[region]].active.use.entered |= active->use.entered;
         count += active->use.entered;

@@ -65,7 +65,7 @@ struct jt_harvester *jt_harvester_open(const struct jt_harvest_options *options)
     }
     harvester->sink = *options->sink;
     harvester->cpu_clock = options->cpu_clock;
-    harvester->pid_space = jt_pid_space();
+    harvester->pid_space = jt_pid_space(0);
     harvester->stretch = (struct jt_marked_stretch){.parents = harvester->parents,
                                                     .region_count = 1,
                                                     .threads = harvester->threads,
@@ -299,7 +299,7 @@ static void read_trace(struct jt_harvester *harvester, uint32_t index, int64_t g
     harvester->troubles[JT_TROUBLE_DROPPED_EVENTS].found += jt_trace_dropped(reader, source.slot);
 }
 
-/* Its ids mean nothing here if it has a PID namespace of its own. */
+/* Its ids mean nothing here if they are those of another PID namespace. */
 static bool is_in_sight(const struct jt_harvester *harvester, const struct jt_slot *slot)
 {
     return harvester->pid_space && JT_PEEK(slot->pid_space) == harvester->pid_space &&
@@ -376,14 +376,14 @@ static void follow(struct jt_harvester *harvester, uint32_t index)
 
     const struct jt_slot *slot = &tables->slots[index];
     enum jt_thread_role role = role_of(slot);
-    uint32_t home = JT_PEEK(slot->home);
+    uint32_t home = JT_PEEK(slot->home), process = owner ? owner : follower->owner;
 
+    /* A thread can come and go within a stretch, and its CPU time is still in its process's. */
+    if (!process && JT_PEEK(slot->changed_ns) > harvester->stretch.from_ns)
+        process = JT_PEEK(slot->last_owner);
     harvester->threads[harvester->stretch.thread_count++] = (struct jt_thread_use){
-        .process = owner ? owner : follower->owner,
-        .pid =
-            (owner || follower->owner) && role != JT_SCRIPT_THREAD && is_in_sight(harvester, slot)
-                ? pid
-                : 0,
+        .process = process,
+        .pid = process && role != JT_SCRIPT_THREAD && is_in_sight(harvester, slot) ? pid : 0,
         .role = role,
         .throughout = owner && owner == follower->owner && !dead,
         .cpus = busy_cpus(harvester, slot, &follower->cpu, role, owner && !dead),

@@ -56,14 +56,8 @@ struct jt_marker {
  */
 
 /* NULL if the segment cannot be used. `spare`, if not NULL, serves if it cannot be opened. */
-struct jt_marking_process *jt_marking_process_open_or(const char *segment_path,
-                                                      const struct jt_mapping *spare);
-
-static inline struct jt_marking_process *jt_marking_process_open(const char *segment_path)
-{
-    return jt_marking_process_open_or(segment_path, NULL);
-}
-
+struct jt_marking_process *jt_marking_process_open(const char *segment_path,
+                                                   const struct jt_mapping *spare);
 /* To a collector this is the death of the process. */
 void jt_marking_process_close(struct jt_marking_process *process);
 

@@ -1,11 +1,11 @@
 /* How processes and threads get their place in the tables. */
 #include "library/base/ancestry.h"
+#include "library/base/parse.h"
 #include "library/base/util.h"
 #include "library/model/weights.h"
 #include "library/regions/marker.h"
 
 #include <stdlib.h>
-#include <sys/syscall.h>
 #include <unistd.h>
 
 /* Zeroed, and on cache lines of its own. */
@@ -34,7 +34,7 @@ static struct jt_marking_process *new_process(const char *segment_path,
     process->borrows_mapping = !opened;
     pthread_mutex_init(&process->naming, NULL);
     process->constants = jt_program_constants();
-    process->pid_space = jt_pid_space();
+    process->pid_space = jt_pid_space(0);
     return process;
 }
 
@@ -63,8 +63,17 @@ static uint32_t slot_of_script(const struct jt_tables *tables, int pid)
     return slot;
 }
 
-struct jt_marking_process *jt_marking_process_open_or(const char *segment_path,
-                                                      const struct jt_mapping *spare)
+/* If /proc is an outer namespace's, that is the namespace of whoever the path leads through. */
+static uint64_t space_of_proc(const char *segment_path)
+{
+    const char *number = jt_after(segment_path, "/proc/");
+    uint64_t pid;
+
+    return number && jt_parse_u64(number, &pid) && pid ? jt_pid_space((int)pid) : 0;
+}
+
+struct jt_marking_process *jt_marking_process_open(const char *segment_path,
+                                                   const struct jt_mapping *spare)
 {
     struct jt_marking_process *process = new_process(segment_path, spare);
 
@@ -74,6 +83,8 @@ struct jt_marking_process *jt_marking_process_open_or(const char *segment_path,
     const struct jt_tables *tables = process->mapping.tables;
     uint32_t script = slot_of_script(tables, getpid());
 
+    if (jt_own_ids().pid != getpid())
+        process->pid_space = space_of_proc(segment_path);
     process->ticket = jt_ticket_take(&process->mapping);
     process->anchor = process->home =
         atomic_load(script ? &tables->slots[script].script_region : &tables->script_region) %
@@ -140,8 +151,11 @@ struct jt_marker *jt_marker_new(struct jt_marking_process *process, bool leads)
         free(marker);
         return NULL;
     }
-    occupy(marker, process, slot, leads ? JT_MAIN_THREAD : JT_WORKER_THREAD, getpid(),
-           (pid_t)syscall(SYS_gettid));
+
+    const struct jt_ids ids = jt_own_ids();
+
+    occupy(marker, process, slot, leads ? JT_MAIN_THREAD : JT_WORKER_THREAD, ids.pid, ids.tid);
+    JT_POKE(marker->slot->last_owner, process->ticket);
     JT_POKE(marker->slot->home, process->home);
     atomic_store(&marker->slot->owner, process->ticket);
     marker->stack.frames[0].region = leads ? atomic_load(&process->anchor) : 0;

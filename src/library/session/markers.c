@@ -132,7 +132,7 @@ static struct jt_marking_process *open_process(void)
     hold_joining();
     if (!process && segment_path)
         process =
-            jt_marking_process_open_or(segment_path, roots_mapping.tables ? &roots_mapping : NULL);
+            jt_marking_process_open(segment_path, roots_mapping.tables ? &roots_mapping : NULL);
     if (!process && !shared.begin)
         atomic_store(&unmeasured, true);
 

@@ -101,7 +101,7 @@ const char *jt_segment_of_run(char found[JT_SEGMENT_PATH_MAX])
 
     if (named || getauxval(AT_SECURE))
         return named;
-    for (int i = 0, pid = getppid(); i < JT_MOST_ANCESTORS && pid > 0;
+    for (int i = 0, pid = jt_parent_process(jt_own_ids().pid); i < JT_MOST_ANCESTORS && pid > 0;
          i++, pid = jt_parent_process(pid))
         if (find_in_command(pid, found))
             return found;

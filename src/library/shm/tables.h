@@ -53,6 +53,7 @@ struct jt_slot {
     _Atomic uint32_t role;          /* enum jt_thread_role */
     _Atomic uint32_t home;          /* the script's region in which its process began to mark */
     _Atomic uint32_t script_region; /* the innermost, if it is a parallel script's */
+    _Atomic uint32_t last_owner;    /* stays once the thread has gone */
 };
 
 /* An open region. */
