@@ -126,6 +126,8 @@ class SourceTest(PapiTest):
         return by_name(self.with_json("doctor", "--source", url)[1]["sources"])["papi"]
 
     def need_perf(self) -> None:
+        if "no default PMU" in self.execute(["papi_component_avail"]).stdout:
+            self.skipTest("this PAPI does not know the CPU")
         result = self.execute(["papi_command_line", "perf::TASK-CLOCK"])
         if "Successfully added" not in result.stdout:
             self.skipTest("needs perf_event_open")
