@@ -188,6 +188,15 @@ class Series(CostTest):
                 live["cost"]["carbon"]["grams"] / recorded["cost"]["carbon"]["grams"], 1, delta=0.02
             )
 
+    def test_the_wait_for_a_last_update_is_no_part_of_a_live_run(self):
+        """The load is steady, and the rate rises by 0.1 g/kWh in each millisecond."""
+        now = int(time.time()) - 2
+        grid = self.series("".join(f"{now + i},{100 * i}\n" for i in range(1, 30)))
+        command = ["run", "-o", "run.jtap", *grid, "sleep", "1.3"]
+        live = self.with_json(*command, machine="power9")[1]["cost"]["carbon"]
+        recorded = self.with_json("report", "run.jtap", *grid)[1]["cost"]["carbon"]
+        self.assertAlmostEqual(live["grams_per_kwh"], recorded["grams_per_kwh"], delta=0.4)
+
     def test_tables_as_they_come(self):
         self.make("hosts=a seconds=2")
         self.environment["TZ"] = "CET-1"

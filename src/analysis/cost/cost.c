@@ -30,13 +30,15 @@ static double amount_in(const struct jt_consumption *usage, size_t bin, double u
     const struct jt_axis *axis = &usage->power->axis;
     double watts =
         jt_timeline_rate(usage->power, usage->power->strand_count - 1, bin, bin + 1).mean;
+    struct jt_extent time = {usage->time.from_ns - axis->from_ns,
+                             JT_MIN(usage->time.to_ns - axis->from_ns, axis->length_ns)};
 
     if (isnan(watts) && usage->pauses)
         return 0;
     return (by_time        ? 1
             : isnan(watts) ? usual_watts
                            : JT_MAX(watts, 0)) *
-           jt_seconds(jt_axis_overlap(axis, bin, (struct jt_extent){0, axis->length_ns}));
+           jt_seconds(JT_MAX(jt_axis_overlap(axis, bin, time), 0));
 }
 
 /*
@@ -61,7 +63,7 @@ static double fill_series(struct jt_energy_series *series, const struct jt_consu
             usage->zero_unix_ns + axis->from_ns + (int64_t)(bin + 1) * jt_axis_bin_ns(axis);
 
         used += amount_in(usage, bin, watts.mean, by_time);
-        if (at_ns < time.to_ns)
+        if (time.from_ns < at_ns && at_ns < time.to_ns)
             add_point(series, at_ns, used / whole);
     }
     add_point(series, time.to_ns, 1);

@@ -126,12 +126,10 @@ static int begin_measuring(struct run *run, struct jt_meter_config *config)
                                     jt_call_option(call, &jt_idle_option));
     if (!run->tracker)
         return -errno;
-    run->session = jt_session_begin(run->meter, &session);
-    if (!run->session)
-        return -errno;
     if (shows_sparkline(run) || jt_rates_vary(run->rates))
         jt_live_power_start(&run->power, run->meter, &call->arena);
-    return 0;
+    run->session = jt_session_begin(run->meter, &session);
+    return run->session ? 0 : -errno;
 }
 
 static int read_options(struct run *run, struct jt_meter_config *config)
@@ -266,7 +264,7 @@ static int stop_measuring(struct run *run)
         summary->attribution = jt_tracker_settle(run->tracker, summary->total.energy.joules);
     if (status == 0)
         summary->cost = jt_bill_for(&run->call->arena, run->rates, &summary->total.energy,
-                                    jt_live_consumption(&run->power, summary->seconds));
+                                    jt_live_consumption(&run->power, summary));
     if (status == 0 && run->extension)
         status = run->extension->finish(run->extension->node.context);
     if (status == 0 && run->extension)

@@ -66,15 +66,16 @@ void jt_live_power_stop(struct jt_live_power *live)
     jt_power_free(&live->power);
 }
 
-struct jt_consumption jt_live_consumption(struct jt_live_power *live, double seconds)
+/* Readings begin before the run, and go on after it while a slow sensor's update is awaited. */
+struct jt_consumption jt_live_consumption(struct jt_live_power *live, const struct jt_summary *run)
 {
-    const struct jt_axis *axis = &live->timeline.axis;
+    int64_t from_ns = JT_MAX(run->begin_ns - live->start_ns, 0);
 
     jt_live_power_stop(live);
-    if (axis->length_ns == 0)
-        return jt_usage_until_now(seconds);
+    if (live->timeline.axis.length_ns == 0)
+        return jt_usage_until_now(run->seconds);
     return (struct jt_consumption){live->start_unix_ns,
-                                   {axis->from_ns, axis->from_ns + axis->length_ns},
+                                   {from_ns, from_ns + (int64_t)(run->seconds * 1e9)},
                                    &live->timeline,
                                    live->blur_ns,
                                    false};

@@ -5,6 +5,7 @@
 #include "analysis/cost/cost.h"
 #include "analysis/power.h"
 #include "library/meter/observer.h"
+#include "library/result/summary.h"
 
 /* Must not move while it runs. A zeroed one is stopped. */
 struct jt_live_power {
@@ -17,7 +18,7 @@ struct jt_live_power {
     uint64_t readings; /* not counting those within 20 ms of another, as at a run's edges */
 };
 
-/* If memory runs out, it stays stopped. */
+/* Before the run begins. If memory runs out, it stays stopped. */
 void jt_live_power_start(struct jt_live_power *live, struct jtap_meter *meter,
                          struct jt_arena *arena);
 
@@ -25,6 +26,6 @@ void jt_live_power_start(struct jt_live_power *live, struct jtap_meter *meter,
 void jt_live_power_stop(struct jt_live_power *live);
 
 /* Stops it, and tells when the energy of the run that has just ended was used. */
-struct jt_consumption jt_live_consumption(struct jt_live_power *live, double seconds);
+struct jt_consumption jt_live_consumption(struct jt_live_power *live, const struct jt_summary *run);
 
 #endif

@@ -157,7 +157,7 @@ static int present(void *context, const struct jt_node_result *measured)
     if (result.cut)
         summary.total.energy.flags |= JTAP_FLAG_PARTIAL;
     summary.cost = jt_bill_for(&rank->call->arena, rank->rates, &summary.total.energy,
-                               jt_live_consumption(&rank->power, summary.seconds));
+                               jt_live_consumption(&rank->power, &summary));
     result.summary = &summary;
 
     /* JSON does not wait for a recording that stalls. */

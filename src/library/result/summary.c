@@ -16,6 +16,7 @@ int jt_summary_set_figures(struct jt_summary *summary, const struct jt_tree *tre
     summary->total =
         (struct jt_domain_result){tree->total.info, stretch->domains[tree->domain_count]};
     summary->seconds = summary->total.energy.seconds;
+    summary->begin_ns = stretch->begin.at_ns;
     jt_summary_add_verdicts(summary, tree, stretch, arena);
     return 0;
 }

@@ -43,6 +43,7 @@ struct jt_summary {
     int signal;
     int ranks; /* on this node; 0 outside a launcher, or if it is not known */
     double seconds;
+    int64_t begin_ns;        /* by the meter's clock, so of use only where it was measured */
     struct jt_excess excess; /* that the figures allow for */
     const char *instead;     /* as in a recording's description */
     const char *missed_gpus; /* as in its closing */
