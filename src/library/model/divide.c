@@ -44,9 +44,13 @@ struct jtap_energy jt_divide_energy(const struct jt_sensor *sensor, const struct
     struct jt_divided part = jt_divide_alone(begin, end);
     struct jtap_energy energy = jt_energy_unknown(jt_seconds(length_ns), JTAP_METHOD_NONE);
 
-    energy.flags = (lost_ns > 0 ? JTAP_FLAG_GAP : 0) |
-                   (length_ns < 10 * sensor->period_ns ? JTAP_FLAG_COARSE : 0) |
-                   (sensor->model_error > 0 ? JTAP_FLAG_ESTIMATED : 0);
+    energy.flags = 0;
+    if (lost_ns > 0)
+        energy.flags |= JTAP_FLAG_GAP;
+    if (length_ns < 10 * sensor->period_ns)
+        energy.flags |= JTAP_FLAG_COARSE;
+    if (sensor->model_error > 0)
+        energy.flags |= JTAP_FLAG_ESTIMATED;
     /* A cut's share of a gap is rounded. */
     if (lost_ns >= length_ns - 1)
         return energy;
