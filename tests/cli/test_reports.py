@@ -164,6 +164,7 @@ class Text(MachineTest):
             self.execute(["localedef", "--force", "-i", source, self.folder / "comma"])
         del self.environment["LC_ALL"]
         self.environment.update(LOCPATH=str(self.folder), LC_NUMERIC="comma")
+        self.environment["LSAN_OPTIONS"] = "detect_leaks=0"  # newlocale() leaks glibc's LOCPATH
         probe = "import locale as l; l.setlocale(l.LC_NUMERIC, ''); print(l.str(0.5))"
         if self.execute(python(probe)).stdout != "0,5\n":
             self.skipTest("cannot build a locale")
