@@ -8,6 +8,7 @@ import subprocess
 from pathlib import Path
 
 from support import BUILD, CommandTest, by_name, parse_json, wait_for
+from test_limits import unsanitized
 from test_reports import keys_in
 
 PROGRAM = BUILD / "tests/profile/profiled_program"
@@ -180,6 +181,7 @@ class LockedMemory(ProfileTest):
 
 
 class FileSize(ProfileTest):
+    @unsanitized
     def test_one_process_needs_no_file(self):
         script = 'ulimit -f 0 && exec "$0" profile --json - "$1" method twice'
         result = self.execute(["sh", "-c", script, self.program, PROGRAM])

@@ -68,7 +68,8 @@ class Markers(CommandTest):
         result = self.jouletap("run", "--json", "result.json", *program("+a -a +b 50 crash"))
         self.assertEqual(result.returncode, -signal.SIGKILL)
         self.assertEqual(calls(self.load()), {"a": 1, "b": 1})
-        self.assertGreaterEqual(self.load()["regions"][1]["seconds"], 0.05)
+        # A tick may find it dead before the wrapper does, and dates that halfway to its last mark.
+        self.assertGreaterEqual(self.load()["regions"][1]["seconds"], 0.05 / 2)
 
     def test_mistakes_are_warnings(self) -> None:
         result, document = self.with_json("run", *program("null -never"))

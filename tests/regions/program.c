@@ -113,7 +113,10 @@ static void *perform(void *argument)
             in_threads(word + 1);
             word = full_stop(word);
         } else if (strcmp(*word, "beside") == 0) {
-            require_zero(pthread_create(&(pthread_t){0}, NULL, perform, word + 1));
+            pthread_t thread;
+
+            require_zero(pthread_create(&thread, NULL, perform, word + 1));
+            require_zero(pthread_detach(thread));
             word = full_stop(word);
         } else if (**word == '*') {
             compute(strtol(*word + 1, NULL, 10));

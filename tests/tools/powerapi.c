@@ -252,11 +252,16 @@ static void a_part_does_not_pass_for_the_total(void **state)
 static void the_total_fails_once_the_program_has_turned_to_another_gpu(void **state)
 {
     double joules;
+    int status = PWR_RET_FAILURE;
 
     setenv("ROCR_VISIBLE_DEVICES", "0", 1);
     assert_ok(open_context(state));
-    nanosleep(&(struct timespec){.tv_nsec = 100 * JT_MILLISECOND}, NULL);
-    assert_ok(PWR_ObjAttrGetValue(named("total"), PWR_ATTR_ENERGY, &joules, NULL));
+    /* On a busy machine the GPU's own thread can be late, and then there is rightly no figure. */
+    for (int tries = 0; tries < 100 && status != PWR_RET_SUCCESS; tries++) {
+        nanosleep(&(struct timespec){.tv_nsec = 100 * JT_MILLISECOND}, NULL);
+        status = PWR_ObjAttrGetValue(named("total"), PWR_ATTR_ENERGY, &joules, NULL);
+    }
+    assert_ok(status);
     setenv("ROCR_VISIBLE_DEVICES", "2", 1);
     assert_int_equal(PWR_ObjAttrGetValue(named("total"), PWR_ATTR_ENERGY, &joules, NULL),
                      PWR_RET_FAILURE);
