@@ -215,6 +215,13 @@ class Formats(LogTest):
         self.imported("time,Energy (kWh)\n2024-01-01 00:00,10\n2024-12-01 00:00,110\n")
         self.assertAlmostEqual(self.report("log.jtap")["total"]["joules"], 360e6)
 
+    def test_a_leap_that_no_device_could_make_is_no_energy(self) -> None:
+        log = "Energy (J)\n" + rows(lambda t: f"{t + 8 * 10**12 * (t > 6)}")
+        self.imported(log, "--interval", "1ms")
+        total = self.report("log.jtap")["total"]
+        self.assertIsNone(total["joules"])
+        self.assertIn("implausible", total["flags"])
+
     def test_a_column_keeps_its_domain(self) -> None:
         self.imported(CASES["HWiNFO"].log, "--column", "GPU Power")
         total = self.report("log.jtap")["total"]

@@ -5,6 +5,10 @@
 #include "commands/import/formats.h"
 #include "commands/import/import.h"
 
+/* Within these, the accumulator's 64 bits hold a count. */
+#define JT_LOG_MOST_JOULES 9e12
+#define JT_LOG_MOST_WATTS 1e8
+
 enum {
     JT_BLOCK_POINTS = 1024,
     JT_SCANNED_INTERVALS = 512,

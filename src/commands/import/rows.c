@@ -8,9 +8,6 @@
 #include <strings.h>
 
 #define OVER_RANGE 9e37 /* SCPI's numbers for infinity and for no value are above this */
-/* Within these, the accumulator's 64 bits hold a count. */
-#define MOST_JOULES 9e12
-#define MOST_WATTS 1e8
 
 enum {
     ROWS_A_LOOK = 1 << 16
@@ -109,7 +106,7 @@ static int take_reading(struct jt_log *log, struct jt_measure *measure, const st
         return channel->holds || (channel->increments && log->format->rules)
                    ? jt_spool_add(log, channel, point)
                    : 0;
-    if (JT_UNLIKELY(point.value > (measure->counts ? MOST_JOULES : MOST_WATTS)))
+    if (JT_UNLIKELY(point.value > (measure->counts ? JT_LOG_MOST_JOULES : JT_LOG_MOST_WATTS)))
         return jt_csv_fail(&log->sheet.csv, "'%.60s' is more than any device uses; give its --unit",
                            measure->title);
     if (!channel->count || (point.value > 0 && reading.step < channel->step))

@@ -125,13 +125,13 @@ static void set_sensor(const struct jt_log *log, struct jt_log_channel *channel,
     if (channel->increments)
         channel->highest_watts =
             JT_MAX(channel->highest_watts, channel->highest / jt_seconds(channel->interval_ns));
-    *sensor =
-        (struct jt_sensor){.power = !counts,
-                           .unit = RAW_UNIT,
-                           .step = (uint64_t)fmax(fmin(round(channel->step / RAW_UNIT), 9e18), 1),
-                           .period_ns = channel->interval_ns,
-                           .window_ns = channel->measure->rule->window_ms * JT_MILLISECOND,
-                           .max_watts = JT_MAX(GAP_MARGIN * channel->highest_watts, 1)};
+    *sensor = (struct jt_sensor){
+        .power = !counts,
+        .unit = RAW_UNIT,
+        .step = (uint64_t)fmax(fmin(round(channel->step / RAW_UNIT), 9e18), 1),
+        .period_ns = channel->interval_ns,
+        .window_ns = channel->measure->rule->window_ms * JT_MILLISECOND,
+        .max_watts = JT_MAX(GAP_MARGIN * fmin(channel->highest_watts, JT_LOG_MOST_WATTS), 1)};
     jt_sensor_set_pace(sensor, channel->interval_ns);
     sensor->sampling_ns = 0; /* a log has every update, and begins and ends with one */
     if (!counts && log->format->traits & JT_ROWS_ARE_MEANS)
