@@ -21,6 +21,8 @@ void assert_used_between(double joules, struct moment begin, struct moment end)
 {
     double least = end.before - begin.after, most = end.after - begin.before;
 
+    /* A first read that was held up is carried back by that time, wherever in it the value lay. */
+    most += begin.after - begin.before;
     assert_near(joules, (least + most) / 2, (most - least) / 2 + TWO_UPDATES_JOULES);
 }
 
