@@ -76,8 +76,8 @@ class Estimated(CommandTest):
 
         page = Page(self.read("p.html"))
         self.assertIn("<b>|*_[x]&", page.text)
-        self.assertEqual(page.tags.count(("circle", "mean")), 4)
-        self.assertEqual(page.tags.count(("circle", "dot")), 8)
+        self.assertEqual(page.tags.count(("path", "mean")), 2 * 4)
+        self.assertEqual(page.tags.count(("circle", "dot")), 2 * 8)
         style = re.search("<style>(.*)</style>", self.read("p.html"), re.DOTALL)[1]
         self.assertIn(
             base64.b64encode(hashlib.sha256(style.encode()).digest()).decode(), self.read("p.html")

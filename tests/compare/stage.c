@@ -53,8 +53,9 @@ static double normal(struct sim_machine *machine)
     return sum;
 }
 
-static int run(void *context, const char *line, struct jt_runs *runs)
+static int run(void *context, const struct jt_line *what, struct jt_runs *runs)
 {
+    const char *line = what->text;
     struct stage *stage = context;
     int status = stage->meddle ? stage->meddle(stage) : 0;
     double watts = 0, seconds = 0;
@@ -91,7 +92,7 @@ static int rest(void *context, double seconds)
 
 int stage_play(struct stage *stage, struct jt_words commands)
 {
-    const struct jt_compare_host host = {stage, run, rest, NULL};
+    const struct jt_compare_host host = {stage, run, .sleep = rest};
     const char *sysroot = sim_sysroot(stage->machine);
 
     if (!stage->meter)

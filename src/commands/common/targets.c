@@ -11,6 +11,7 @@ const struct jt_option jt_force_option = {"--force", NULL, NULL,
                                           "Write over any file, even one in use"};
 const struct jt_option jt_folded_option = {"--folded", NULL, "FILE",
                                            "Also write a profile's folded stacks, in microjoules"};
+const struct jt_option jt_svg_option = {"--svg", NULL, "FILE", "Also write a plot, for a paper"};
 
 static bool are_one(const char *a, const char *b, mode_t kind)
 {

@@ -8,7 +8,7 @@
 /* For the list of options of any command that writes a file. */
 extern const struct jt_option jt_force_option;
 
-extern const struct jt_option jt_folded_option;
+extern const struct jt_option jt_folded_option, jt_svg_option;
 
 enum jt_if_refused jt_call_if_refused(const struct jt_call *call);
 

@@ -164,7 +164,7 @@ int jt_comparison_line_up(struct jt_comparison *comparison, const struct jt_line
             .parameters = parameters + i * scan_count, .parameter_count = scan_count, .family = i};
         for (size_t j = scan_count; j-- > 0; candidate->family /= scans[j].count)
             candidate->parameters[j] = (struct jt_parameter){
-                scans[j].name, scans[j].values[candidate->family % scans[j].count]};
+                scans[j].name, scans[j].values[candidate->family % scans[j].count], scans[j].count};
         complete(candidate, arena, lineup);
     }
     comparison->candidates = candidates;

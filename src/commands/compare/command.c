@@ -38,7 +38,7 @@ static const struct jt_option
     ignore_option = {"--ignore-failure", "-i", NULL, "Go on when a command fails"},
     this_node_option = {"--this-node", NULL, NULL, "Judge this node, even if work runs on others"},
     markdown_option = {"--markdown", NULL, "FILE", "Also write Markdown"},
-    html_option = {"--html", NULL, "FILE", "Also write a plot of energy against time"},
+    html_option = {"--html", NULL, "FILE", "Also write a page with plots"},
     save_option = {"--save-baseline", NULL, "FILE", "Keep the measurements, for --baseline"},
     baseline_option = {"--baseline", NULL, "FILE", "Also compare with kept measurements"},
     gate_option = {"--fail-above", NULL, "PERCENT",
@@ -57,6 +57,7 @@ static const struct format {
     {&jt_json_option, &jt_json_kind, jt_comparison_json},
     {&markdown_option, &jt_markdown_kind, jt_comparison_markdown},
     {&html_option, &jt_html_kind, jt_comparison_html},
+    {&jt_svg_option, &jt_svg_kind, jt_comparison_svg},
     {&save_option, &jt_baseline_kind, write_baseline},
 };
 
@@ -198,7 +199,7 @@ static int open_destinations(struct compare *compare)
 {
     struct jt_call *call = compare->call;
     const struct jt_option *files[] = {&jt_json_option, &markdown_option, &html_option,
-                                       &save_option, NULL};
+                                       &jt_svg_option,  &save_option,     NULL};
     int status = jt_call_check_distinct(call, files);
     bool quiet = false;
 
@@ -366,22 +367,34 @@ static int compare_main(struct jt_call *call)
     return status;
 }
 
-static const struct jt_option *const options[] = {&runs_option,        &budget_option,
-                                                  &precision_option,   &warmup_option,
-                                                  &repeat_option,      &scan_option,
-                                                  &name_option,        &prepare_option,
-                                                  &cleanup_option,     &ignore_option,
-                                                  &jt_json_option,     &markdown_option,
-                                                  &html_option,        &save_option,
-                                                  &baseline_option,    &gate_option,
-                                                  &this_node_option,   &jt_force_option,
-                                                  &jt_interval_option, JT_COST_OPTIONS,
-                                                  JT_METER_OPTIONS,    NULL};
+static const struct jt_option *const options[] = {&runs_option,
+                                                  &budget_option,
+                                                  &precision_option,
+                                                  &warmup_option,
+                                                  &repeat_option,
+                                                  &scan_option,
+                                                  &name_option,
+                                                  &prepare_option,
+                                                  &cleanup_option,
+                                                  &ignore_option,
+                                                  &jt_json_option,
+                                                  &markdown_option,
+                                                  &html_option,
+                                                  &jt_svg_option,
+                                                  &save_option,
+                                                  &baseline_option,
+                                                  &gate_option,
+                                                  &this_node_option,
+                                                  &jt_force_option,
+                                                  &jt_interval_option,
+                                                  JT_COST_OPTIONS,
+                                                  JT_METER_OPTIONS,
+                                                  NULL};
 
 static const struct jt_example examples[] = {
     {"jouletap compare 'gzip -9 <data' 'zstd -9 <data'", "Which uses less, and is that for real?"},
-    {"jouletap compare --scan threads 1,2,4,8 --html p.html './solver -j {threads}'",
-     "Energy against time, by number of threads"},
+    {"jouletap compare --scan threads 1,2,4,8 --svg p.svg './solver -j {threads}'",
+     "Energy against the number of threads"},
     {"jouletap compare --baseline main.baseline --fail-above 5% ./benchmark",
      "In CI, after --save-baseline on the main branch"},
     {0},

@@ -22,6 +22,7 @@ struct jt_plan {
     double precision; /* the half-width wanted of a difference, as a part; 0 for the default */
     bool absolute;    /* each mean must be tight too, as for a baseline */
     bool ignore_failure;
+    bool skip_idle;
     bool this_node;    /* is all that is to be judged, even if a command reaches others */
     double fail_above; /* a part of the baseline; NaN for no gate */
     uint64_t seed;
@@ -29,6 +30,7 @@ struct jt_plan {
 
 struct jt_parameter {
     const char *name, *value;
+    size_t count; /* of the values that are scanned */
 };
 
 /* A command, with one choice of the parameters. Figures are for one run. */
@@ -37,6 +39,9 @@ struct jt_candidate {
     const char *key;     /* by which a baseline knows it */
     const char *command; /* like the hooks, for the shell */
     const char *prepare, *cleanup;
+    char *const *words; /* if not NULL, these are run instead of `command`, without a shell */
+    const struct jt_limit *limits; /* that hold while it runs, hooks included */
+    size_t limit_count;
     struct jt_parameter *parameters;
     size_t parameter_count;
     size_t family; /* which of the commands as they were given */

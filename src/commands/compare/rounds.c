@@ -99,9 +99,10 @@ static int measure_idle(struct rounds *rounds)
     return status;
 }
 
-static int run_hook(const struct rounds *rounds, const char *line)
+static int run_hook(const struct rounds *rounds, const char *text)
 {
-    int status = line ? rounds->host->run(rounds->host->context, line, &(struct jt_runs){0}) : 0;
+    const struct jt_line line = {.text = text};
+    int status = text ? rounds->host->run(rounds->host->context, &line, &(struct jt_runs){0}) : 0;
 
     return status > 0 ? -ECANCELED : status;
 }
@@ -124,7 +125,8 @@ int jt_comparison_note_launcher(struct jt_comparison *comparison, struct jt_cand
 static int run_command(const struct rounds *rounds, struct jt_candidate *candidate,
                        size_t *failures, struct jt_runs *runs)
 {
-    int status = rounds->host->run(rounds->host->context, candidate->command, runs);
+    const struct jt_line line = {candidate->command, candidate->words};
+    int status = rounds->host->run(rounds->host->context, &line, runs);
 
     if (runs->instead && jt_comparison_note_launcher(rounds->comparison, candidate, runs->instead))
         return -EREMOTE;
@@ -137,19 +139,20 @@ static int run_command(const struct rounds *rounds, struct jt_candidate *candida
                    jt_text(rounds->comparison->arena, "%s", jtap_last_error()));
 }
 
-/* A hook may set a cap on purpose, so then each candidate is held only to its own first sight. */
+/* One that may set a cap on purpose is held only to its own first sight. */
 static void check_conditions(struct rounds *rounds, struct jt_candidate *candidate)
 {
     struct jt_comparison *comparison = rounds->comparison;
     struct jt_arena scratch = {0};
     const char *now = jt_conditions_read(&scratch, rounds->meter, rounds->sysroot);
+    bool own = candidate->prepare || candidate->limit_count > 0;
 
     if (!candidate->conditions)
         candidate->conditions = jt_text(comparison->arena, "%s", now);
-    if (!rounds->first_conditions)
+    if (!own && !rounds->first_conditions)
         rounds->first_conditions = candidate->conditions;
 
-    const char *first = candidate->prepare ? candidate->conditions : rounds->first_conditions;
+    const char *first = own ? candidate->conditions : rounds->first_conditions;
 
     if (!comparison->changed_condition && !jt_equal(first, now))
         comparison->changed_condition = jt_conditions_change(comparison->arena, first, now);
@@ -242,6 +245,25 @@ static int between_hooks(struct rounds *rounds, struct jt_candidate *candidate,
     return jt_fail(status, "%s", cause);
 }
 
+static int under_limits(struct rounds *rounds, struct jt_candidate *candidate,
+                        int (*work)(struct rounds *, struct jt_candidate *))
+{
+    const struct jt_compare_host *host = rounds->host;
+
+    if (candidate->limit_count == 0)
+        return between_hooks(rounds, candidate, work);
+
+    int status = host->limit(host->context, candidate->limits, candidate->limit_count);
+
+    if (status < 0)
+        return status;
+    status = between_hooks(rounds, candidate, work);
+
+    int restored = host->limit(host->context, NULL, 0);
+
+    return restored < 0 ? restored : status;
+}
+
 /* ---- Rounds --------------------------------------------------------------------------------- */
 
 /* How near the end is: by rounds if their number is known, else the usual ones or the budget. */
@@ -272,7 +294,7 @@ static int play_round(struct rounds *rounds)
         order[place] = i;
     }
     /* In rounds 0, 1, 2, 4, 8...: spread over the whole time, at little cost. */
-    if ((round & (round - 1)) == 0) {
+    if ((round & (round - 1)) == 0 && !comparison->plan.skip_idle) {
         show(rounds, "idle", round + 1, 0);
         status = measure_idle(rounds);
     }
@@ -282,7 +304,7 @@ static int play_round(struct rounds *rounds)
         show(rounds, candidate->label, round + 1, i);
         rounds->tries_left = MOST_TRIES;
         do
-            status = between_hooks(rounds, candidate, measure_runs);
+            status = under_limits(rounds, candidate, measure_runs);
         while (status == -ERESTART);
     }
     comparison->rounds += status == 0;
@@ -316,7 +338,7 @@ static int play(struct rounds *rounds)
         struct jt_candidate *candidate = &comparison->candidates[i % comparison->count];
 
         show(rounds, candidate->label, 0, 0);
-        status = between_hooks(rounds, candidate, warm_up);
+        status = under_limits(rounds, candidate, warm_up);
     }
     rounds->began_ns = jt_now(jt_meter_clock(rounds->meter));
     while (status == 0 && (status = play_round(rounds)) == 0)

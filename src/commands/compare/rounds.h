@@ -11,6 +11,12 @@ struct jt_runs {
     bool stopped;        /* this process was, as by Ctrl-Z */
 };
 
+/* Something to run. */
+struct jt_line {
+    const char *text;   /* for the shell */
+    char *const *words; /* or NULL; else `text` is only its name */
+};
+
 /* The world, real or simulated. -EINTR means that the user has had enough. */
 struct jt_compare_host {
     void *context;
@@ -18,10 +24,12 @@ struct jt_compare_host {
      * Runs a line of shell to its end, and adds to `runs`. Returns 0 if it
      * succeeded, or 1 with a line in jtap_last_error() that says how it did not.
      */
-    int (*run)(void *context, const char *line, struct jt_runs *runs);
+    int (*run)(void *context, const struct jt_line *line, struct jt_runs *runs);
     int (*sleep)(void *context, double seconds);
     /* May be NULL. Never called while a measurement is open. */
     void (*progress)(void *context, const char *activity, size_t round, double done);
+    /* Has just these limits in force. Needed only if a candidate has any. */
+    int (*limit)(void *context, const struct jt_limit *limits, size_t count);
 };
 
 /* Chooses what to judge, and describes the setting. */

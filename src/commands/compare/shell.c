@@ -68,9 +68,11 @@ static bool attend(struct jt_shell *shell, pid_t child, int timeout_ms)
     return true;
 }
 
-static int spawn(struct jt_shell *shell, const char *line, pid_t *child)
+static int spawn(struct jt_shell *shell, const struct jt_line *line, pid_t *child)
 {
-    const char *words[] = {"sh", "-c", line, NULL};
+    const char *for_shell[] = {"sh", "-c", line->text, NULL};
+    char *const *words = line->words ? line->words : (char *const *)for_shell;
+    const char *program = line->words ? *words : "/bin/sh";
     posix_spawn_file_actions_t actions;
     posix_spawnattr_t attributes;
 
@@ -84,11 +86,10 @@ static int spawn(struct jt_shell *shell, const char *line, pid_t *child)
     for (int fd = STDOUT_FILENO; fd <= STDERR_FILENO && !error; fd++)
         error = posix_spawn_file_actions_adddup2(&actions, shell->output[1], fd);
     if (!error)
-        error = posix_spawn(child, "/bin/sh", &actions, &attributes, (char **)words,
-                            shell->environment);
+        error = posix_spawnp(child, program, &actions, &attributes, words, shell->environment);
     posix_spawn_file_actions_destroy(&actions);
     posix_spawnattr_destroy(&attributes);
-    return error ? jt_fail(-error, "cannot start /bin/sh: %s", jt_status_text(-error)) : 0;
+    return error ? jt_fail(-error, "cannot start %.200s: %s", program, jt_status_text(-error)) : 0;
 }
 
 static double seconds_of(struct timeval time)
@@ -111,7 +112,7 @@ static bool catch_up(struct jt_shell *shell)
     return interrupted;
 }
 
-static int run_line(void *context, const char *line, struct jt_runs *runs)
+static int run_line(void *context, const struct jt_line *line, struct jt_runs *runs)
 {
     struct jt_shell *shell = context;
     struct rusage usage = {0};
@@ -144,9 +145,9 @@ static int run_line(void *context, const char *line, struct jt_runs *runs)
         return 0;
     shell->failed = shell->tail;
     if (WIFSIGNALED(ending))
-        jt_fail(-ECANCELED, "'%.200s' was ended by signal %d", line, WTERMSIG(ending));
+        jt_fail(-ECANCELED, "'%.200s' was ended by signal %d", line->text, WTERMSIG(ending));
     else
-        jt_fail(-ECANCELED, "'%.200s' exited with status %d", line, WEXITSTATUS(ending));
+        jt_fail(-ECANCELED, "'%.200s' exited with status %d", line->text, WEXITSTATUS(ending));
     return 1;
 }
 
@@ -190,7 +191,7 @@ int jt_shell_open(struct jt_shell *shell, struct jt_arena *arena)
     struct sigaction action;
     sigset_t watched;
 
-    *shell = (struct jt_shell){.host = {shell, run_line, sleep_for, show_progress},
+    *shell = (struct jt_shell){.host = {shell, run_line, sleep_for, .progress = show_progress},
                                .arena = arena,
                                .environment = public_environment(arena),
                                .output = {-1, -1}};

@@ -15,6 +15,17 @@
  */
 #define JT_RISK 0.03
 
+/*
+ * For a test that is made after each round, and ends measuring when it succeeds: the risk to take
+ * after so many. All together are JT_RISK. A few rounds often agree by luck, and get none.
+ */
+static inline double jt_risk_at_look(size_t rounds)
+{
+    const double first = 5, count = (double)rounds;
+
+    return count < first ? 0 : JT_RISK * (first - 1) / (count * (count - 1));
+}
+
 /* Values with a bound on the error of measuring each. */
 struct jt_samples {
     double *values, *bounds;

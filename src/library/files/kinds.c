@@ -141,6 +141,11 @@ const struct jt_file_kind jt_json_kind = {"jouletap's JSON", ".json",
 const struct jt_file_kind jt_html_kind = {"a jouletap page", ".html", "<!DOCTYPE html>\n",
                                           .contains = " · jouletap</title>\n<style>"};
 
+/* A drawing program that saves it begins otherwise. */
+const struct jt_file_kind jt_svg_kind = {
+    "a jouletap plot", ".svg",
+    .start = "<svg xmlns=\"http://www.w3.org/2000/svg\" class=\"jouletap-plot\" "};
+
 const struct jt_file_kind jt_markdown_kind = {"a jouletap comparison", ".md",
                                               .contains = " energy per run, ",
                                               .matches = is_only_a_comparison};

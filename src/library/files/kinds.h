@@ -24,7 +24,7 @@ struct jt_file_kind {
 
 /* The kinds of export stand with their formats. */
 extern const struct jt_file_kind jt_run_kind, jt_imported_log_kind, jt_json_kind, jt_html_kind,
-    jt_markdown_kind, jt_folded_kind, jt_baseline_kind, jt_model_kind, jt_capture_kind;
+    jt_svg_kind, jt_markdown_kind, jt_folded_kind, jt_baseline_kind, jt_model_kind, jt_capture_kind;
 
 bool jt_head_contains(const struct jt_file_head *head, const char *text);
 

@@ -9,6 +9,7 @@ void jt_comparison_text(const struct jt_page *page, const struct jt_comparison *
 void jt_comparison_markdown(const struct jt_page *page, const struct jt_comparison *comparison);
 void jt_comparison_html(const struct jt_page *page, const struct jt_comparison *comparison);
 void jt_comparison_json(const struct jt_page *page, const struct jt_comparison *comparison);
+void jt_comparison_svg(const struct jt_page *page, const struct jt_comparison *comparison);
 
 /* ---- words.c ---- */
 
@@ -40,11 +41,12 @@ const char *jt_comparison_extent(const struct jt_page *page,
 
 /* ---- plot.c ---- */
 
-struct jt_html;
+/* Energy against time, or against the values of the last scan. */
+void jt_comparison_plot(const struct jt_page *page, const struct jt_comparison *comparison,
+                        bool by_scan);
 
-void jt_comparison_plot(const struct jt_html *html, const struct jt_comparison *comparison);
-
-/* A class name from compare.css. */
-const char *jt_candidate_colour(struct jt_arena *arena, const struct jt_candidate *candidate);
+/* Its colour in the plots. */
+size_t jt_candidate_series(const struct jt_comparison *comparison,
+                           const struct jt_candidate *candidate);
 
 #endif

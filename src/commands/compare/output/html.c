@@ -1,5 +1,7 @@
 /* One page that needs no other file, and no script. */
 #include "commands/compare/output/compare.h"
+#include "library/base/text.h"
+#include "output/html/plot.h"
 #include "output/html/sections.h"
 
 #define SLOT "{{content}}"
@@ -31,6 +33,17 @@ static void write_headline(const struct jt_html *html, const struct jt_compariso
     jt_html_print(html, "</header>\n");
 }
 
+static void write_plots(const struct jt_html *html, const struct jt_comparison *comparison)
+{
+    jt_html_print(html, "<section>\n<div id=\"plots\">\n");
+    if (comparison->candidates->parameter_count > 0)
+        jt_comparison_plot(&html->page, comparison, true);
+    jt_comparison_plot(&html->page, comparison, false);
+    jt_html_print(html, "</div>\n<p class=\"note\">A small dot is one measurement; a large mark is "
+                        "the mean, with its intervals. The axes need not start at zero.</p>\n"
+                        "</section>\n");
+}
+
 static void write_table(const struct jt_html *html, const struct jt_comparison *comparison)
 {
     struct jt_table table = jt_comparison_table(&html->page, comparison);
@@ -48,9 +61,10 @@ static void write_table(const struct jt_html *html, const struct jt_comparison *
     jt_html_print(html, "<th>runs</th><th class=\"command\">command</th></tr></thead>\n<tbody>\n");
     for (size_t row = 1; row < table.row_count; row++) {
         const struct jt_candidate *candidate = &comparison->candidates[row - 1];
+        size_t colour = jt_candidate_series(comparison, candidate) % JT_PLOT_COLOURS;
 
         jt_html_print(html, "<tr class=\"%s\">", candidate == comparison->best ? "total" : "");
-        jt_html_row_head(html, 0, jt_candidate_colour(html->page.arena, candidate),
+        jt_html_row_head(html, 0, jt_text(html->page.arena, "series-%zu", colour),
                          jt_html_short_name(html, candidate->label));
         for (size_t cell = 1; cell < runs; cell += 2)
             jt_html_print(html, "<td>%s</td><td class=\"bound\">%s</td>",
@@ -73,8 +87,7 @@ void jt_comparison_html(const struct jt_page *page, const struct jt_comparison *
     fwrite(text, 1, (size_t)(slot - text), page->stream);
     write_headline(&html, comparison);
     jt_html_print(&html, "<main>\n");
-    if (comparison->best)
-        jt_comparison_plot(&html, comparison);
+    write_plots(&html, comparison);
     write_table(&html, comparison);
     jt_html_cost_section(&html, &costs);
     jt_html_print(&html, "</main>");
