@@ -17,7 +17,7 @@ struct die {
 };
 
 struct package {
-    struct jtap_probe probe;
+    struct jt_built_in source;
     struct sim_machine *machine;
     uint64_t now_us;
     unsigned reads;
@@ -40,11 +40,6 @@ static int read_die(struct jtap_probe *probe, void *handle, uint64_t *value)
     return die->flickers && age_us < 300 ? -ENODATA : 0;
 }
 
-static void *allocate(struct jtap_probe *probe, size_t size)
-{
-    return sim_alloc(((struct package *)probe->state)->machine, size);
-}
-
 static int note_domain(struct jtap_probe *probe, const struct jtap_channel_spec *spec)
 {
     struct package *package = probe->state;
@@ -61,8 +56,7 @@ static struct package *discover(struct sim_machine *machine, struct die *dies, s
     struct package *package = sim_alloc(machine, sizeof *package);
     struct jt_rapl_counter *counters = sim_alloc(machine, count * sizeof *counters);
 
-    package->probe =
-        (struct jtap_probe){.state = package, .alloc = allocate, .add_channel = note_domain};
+    package->source.probe = (struct jtap_probe){.state = package, .add_channel = note_domain};
     package->machine = machine;
     package->now_us = 20000;
     for (unsigned i = 0; i < count; i++)
@@ -70,7 +64,10 @@ static struct package *discover(struct sim_machine *machine, struct die *dies, s
             .spec = {.name = "die", .handle = &dies[i], .scale_den = 1000000, .modulus = modulus},
             .die = i,
         };
-    assert_int_equal(jt_rapl_add(&package->probe, counters, count, read_die), 0);
+    jt_rapl_add(&package->source.probe, counters, count, read_die);
+    assert_false(package->source.arena.exhausted);
+    assert_int_equal(package->source.refusal, 0);
+    jt_arena_free(&package->source.arena);
     return package;
 }
 

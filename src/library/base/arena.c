@@ -43,15 +43,16 @@ exhausted:
     return NULL;
 }
 
+void *jt_arena_keep(struct jt_arena *arena, const void *bytes, size_t size)
+{
+    void *copy = jt_arena_alloc(arena, size);
+
+    return copy ? memcpy(copy, bytes, size) : NULL;
+}
+
 char *jt_arena_copy(struct jt_arena *arena, const char *text)
 {
-    if (!text)
-        return NULL;
-
-    size_t size = strlen(text) + 1;
-    char *copy = jt_arena_alloc(arena, size);
-
-    return copy ? memcpy(copy, text, size) : NULL;
+    return text ? jt_arena_keep(arena, text, strlen(text) + 1) : NULL;
 }
 
 char *jt_arena_vprint(struct jt_arena *arena, const char *format, va_list arguments)

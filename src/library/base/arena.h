@@ -13,9 +13,13 @@ struct jt_arena {
     bool exhausted; /* some allocation failed: lets a caller check once after many */
 };
 
+/* Declares an arena that is freed when its block is left. */
+#define JT_SCRATCH(name) struct jt_arena name __attribute__((cleanup(jt_arena_free))) = {0}
+
 /* Each returns NULL when memory runs out. */
-void *jt_arena_alloc(struct jt_arena *arena, size_t size);     /* zeroed */
-char *jt_arena_copy(struct jt_arena *arena, const char *text); /* NULL stays NULL */
+void *jt_arena_alloc(struct jt_arena *arena, size_t size);                   /* zeroed */
+char *jt_arena_copy(struct jt_arena *arena, const char *text);               /* NULL stays NULL */
+void *jt_arena_keep(struct jt_arena *arena, const void *bytes, size_t size); /* a copy */
 char *jt_arena_print(struct jt_arena *arena, const char *format, ...) JT_PRINTF(2, 3);
 char *jt_arena_vprint(struct jt_arena *arena, const char *format, va_list arguments)
     JT_PRINTF(2, 0);

@@ -4,6 +4,8 @@
 
 #include "library/base/util.h"
 
+#include <errno.h>
+
 /* Records the message, sets errno and returns `status`, a negative errno value. */
 int jt_fail(int status, const char *format, ...) JT_PRINTF(2, 3);
 
@@ -12,5 +14,10 @@ int jt_fail_reading(int status, const char *name);
 
 /* The text for a negative errno value, whatever the locale. */
 const char *jt_status_text(int status);
+
+static inline bool jt_is_denial(int status)
+{
+    return status == -EACCES || status == -EPERM;
+}
 
 #endif

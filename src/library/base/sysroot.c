@@ -119,8 +119,8 @@ static int read_names(char ***names, struct jt_arena *arena, int folder)
             at += length;
             if (name[0] == '.')
                 continue;
-            *names = jt_arena_grow(arena, *names, count, sizeof **names);
-            if (!*names || !((*names)[count++] = jt_arena_copy(arena, name)))
+            if (!JT_APPEND(arena, *names, count, jt_arena_copy(arena, name)) ||
+                !(*names)[count - 1])
                 return jt_file_failure();
         }
     }

@@ -13,6 +13,12 @@ static inline const char *jt_or_empty(const char *text)
     return text ? text : "";
 }
 
+/* The ending of a noun that follows this number. */
+static inline const char *jt_plural(size_t count)
+{
+    return count == 1 ? "" : "s";
+}
+
 static inline bool jt_text_ends_with(const char *text, const char *ending)
 {
     size_t length = strlen(text), ending_length = strlen(ending);

@@ -4,10 +4,14 @@
 #include "library/base/hash.h"
 #include "library/meter/poll.h"
 #include "library/model/parts.h"
+#include "library/sources/common/built_in.h"
 
 #include <errno.h>
 
 #define SPEC_SIZE_1_0 JT_SIZE_THROUGH(struct jtap_channel_spec, traits)
+
+_Static_assert(offsetof(struct jt_source, refusal) == offsetof(struct jt_built_in, refusal),
+               "a source begins as a struct jt_built_in");
 
 static struct jt_source *source_of(struct jtap_probe *probe)
 {
@@ -104,12 +108,10 @@ static int add_whole_channel(struct jtap_probe *probe, const struct jtap_channel
         return explain(probe, -EINVAL, NULL, "the channel '%s' has %s", spec->name, fault);
 
     struct jt_channel *channel = jt_arena_alloc(arena, sizeof *channel);
-    struct jt_channel **channels =
-        jt_arena_grow(arena, source->channels, source->channel_count, sizeof(void *));
     double unit = (double)JT_MAX(spec->scale_num, 1) / (double)JT_MAX(spec->scale_den, 1);
     const char *domain = jt_arena_copy(arena, spec->domain);
 
-    if (!channel || !channels)
+    if (!channel)
         return -ENOMEM;
     *channel = (struct jt_channel){
         .info = {.name = jt_arena_print(arena, "%s:%s", source->definition.name, spec->name),
@@ -140,11 +142,9 @@ static int add_whole_channel(struct jtap_probe *probe, const struct jtap_channel
     };
     if (is_energy_or_power(spec->kind))
         channel->energy = new_energy_state(source, channel, spec);
-    if (arena->exhausted)
-        return -ENOMEM;
-    source->channels = channels;
-    channels[source->channel_count++] = channel;
-    return 0;
+    return !arena->exhausted && JT_APPEND(arena, source->channels, source->channel_count, channel)
+               ? 0
+               : -ENOMEM;
 }
 
 static int add_channel(struct jtap_probe *probe, const struct jtap_channel_spec *given)
@@ -266,6 +266,12 @@ static int size_batch(struct jt_source *source, size_t known)
     return 0;
 }
 
+/* Of an open() or list() that returned `status`. */
+static int outcome(const struct jt_source *source, int status)
+{
+    return source->arena.exhausted ? -ENOMEM : source->refusal ? source->refusal : status;
+}
+
 static void note_shortage(struct jt_source *source, int status)
 {
     int shortage = jt_take_shortage();
@@ -306,7 +312,8 @@ void jt_source_open(struct jt_source *source)
     source->needs_close = true;
     jt_take_shortage();
 
-    int status = source->definition.open ? source->definition.open(&source->probe) : 0;
+    int status =
+        source->definition.open ? outcome(source, source->definition.open(&source->probe)) : 0;
 
     if (status >= 0)
         status = size_batch(source, 0);
@@ -335,7 +342,7 @@ void jt_source_list(struct jt_source *source)
     if (source->failed || !source->definition.list)
         return;
 
-    int status = source->definition.list(&source->probe);
+    int status = outcome(source, source->definition.list(&source->probe));
     int room = size_batch(source, known);
 
     if (status < 0 || room < 0)

@@ -64,10 +64,13 @@ struct jt_lane {
 
 /* One source, as opened by one meter. */
 struct jt_source {
-    struct jtap_probe probe; /* first, so that the one converts to the other */
+    /* As in struct jt_built_in, so that the one converts to the other. */
+    struct jtap_probe probe;
+    struct jt_arena arena;
+    int refusal;
+
     struct jtap_source definition;
     struct jtap_meter *meter;
-    struct jt_arena arena;
     struct jtap_file *files;
 
     /* Written by whoever opens it, and not looked at by others before it is `ready`. */

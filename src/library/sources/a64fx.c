@@ -4,7 +4,7 @@
  */
 #include "library/base/clock.h"
 #include "library/base/parse.h"
-#include "library/base/sysroot.h"
+#include "library/sources/common/built_in.h"
 #include "library/sources/common/perf_event.h"
 #include "library/sources/common/topology.h"
 
@@ -141,28 +141,23 @@ static int open_group(struct jtap_probe *probe, struct group *group)
     return status;
 }
 
-static int add_channel(struct jtap_probe *probe, struct weighted_events *channel,
-                       const char *family, unsigned group, unsigned nanojoules)
+static void add_channel(struct jtap_probe *probe, struct weighted_events *channel,
+                        const char *family, unsigned group, unsigned nanojoules)
 {
-    char name[16], domain[24];
-
-    snprintf(name, sizeof name, "cmg%u.%s", group, family);
-    snprintf(domain, sizeof domain, "%s/0/die%u", family, group);
-    return probe->add_channel(probe, &(struct jtap_channel_spec){
-                                         .size = sizeof(struct jtap_channel_spec),
-                                         .name = name,
-                                         .domain = domain,
-                                         .handle = channel,
-                                         .scale_num = nanojoules,
-                                         .scale_den = 1000000000,
-                                         .period_ns = JT_MILLISECOND,
-                                         .min_watts = 0.1,
-                                         .max_watts = 200,
-                                         .kind = JTAP_KIND_ENERGY,
-                                         .scope = JTAP_SCOPE_SOCKET,
-                                         .point = JTAP_POINT_DC,
-                                         .traits = JTAP_TRAIT_OWN_ZERO,
-                                     });
+    jt_add_channel(probe, (struct jtap_channel_spec){
+                              .name = JT_WORDS(probe, "cmg%u.%s", group, family),
+                              .domain = JT_WORDS(probe, "%s/0/die%u", family, group),
+                              .handle = channel,
+                              .scale_num = nanojoules,
+                              .scale_den = 1000000000,
+                              .period_ns = JT_MILLISECOND,
+                              .min_watts = 0.1,
+                              .max_watts = 200,
+                              .kind = JTAP_KIND_ENERGY,
+                              .scope = JTAP_SCOPE_SOCKET,
+                              .point = JTAP_POINT_DC,
+                              .traits = JTAP_TRAIT_OWN_ZERO,
+                          });
 }
 
 static int a64fx_open(struct jtap_probe *probe)
@@ -184,10 +179,8 @@ static int a64fx_open(struct jtap_probe *probe)
         struct group *group = &a64fx->groups[i];
 
         status = open_group(probe, group);
-        if (status == 0)
-            status = add_channel(probe, &group->processor, "cpu", i, core_nanojoules);
-        if (status == 0)
-            status = add_channel(probe, &group->memory, "mem", i, MEMORY_NANOJOULES);
+        add_channel(probe, &group->processor, "cpu", i, core_nanojoules);
+        add_channel(probe, &group->memory, "mem", i, MEMORY_NANOJOULES);
     }
     return status;
 }

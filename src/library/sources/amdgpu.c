@@ -1,8 +1,6 @@
 /* AMD GPUs, from the driver's gpu_metrics file. Also says which of them are not this job's. */
 #include "library/base/clock.h"
-#include "library/base/error.h"
-#include "library/base/sysroot.h"
-#include "library/base/util.h"
+#include "library/sources/common/built_in.h"
 #include "library/sources/common/gpu_metrics.h"
 #include "library/sources/common/rocm_visible.h"
 
@@ -64,19 +62,12 @@ static bool trusts_counter(const struct jt_gpu *gpu, const struct jt_gpu_metrics
            (gpu->model >= FIRST_MI200_MODEL && gpu->model <= LAST_MI200_MODEL);
 }
 
-static int add_channel(struct jtap_probe *probe, struct jtap_channel_spec spec, unsigned index,
-                       struct amdgpu_sensor model, const struct jt_gpu_metrics *metrics)
+static void add_channel(struct jtap_probe *probe, struct jtap_channel_spec spec, unsigned index,
+                        struct amdgpu_sensor sensor, const struct jt_gpu_metrics *metrics)
 {
-    struct amdgpu_sensor *sensor = probe->alloc(probe, sizeof *sensor);
-    char name[32];
-
-    if (!sensor)
-        return -ENOMEM;
-    *sensor = model;
-    snprintf(name, sizeof name, "%u.%s", index, model.energy ? "energy" : "power");
-    spec.name = name;
-    spec.handle = sensor;
-    if (model.energy) {
+    spec.name = JT_WORDS(probe, "%u.%s", index, sensor.energy ? "energy" : "power");
+    spec.handle = JT_KEPT(probe, sensor);
+    if (sensor.energy) {
         spec.kind = JTAP_KIND_ENERGY;
         spec.scale_den = 1 << 16;
         spec.modulus = metrics->revision == 0 ? UINT64_C(1) << 32 : 0;
@@ -87,13 +78,13 @@ static int add_channel(struct jtap_probe *probe, struct jtap_channel_spec spec, 
         spec.period_ns = 50 * JT_MILLISECOND;
         spec.window_ns = metrics->revision < FIRST_MI300_REVISION ? JT_SECOND : 0;
     }
-    return probe->add_channel(probe, &spec);
+    jt_add_channel(probe, spec);
 }
 
 /* The highest limit that can be set, or else the default one. Asking wakes the GPU. */
 static double rating_of(const char *root, const struct jt_gpu *gpu)
 {
-    struct jt_arena arena = {0};
+    JT_SCRATCH(arena);
     uint64_t highest = 0, usual = 0;
     char **chips;
 
@@ -101,7 +92,6 @@ static double rating_of(const char *root, const struct jt_gpu *gpu)
         jt_path_u64(&highest, root, "%s/hwmon/%s/power1_cap_max", gpu->folder, chips[0]);
         jt_path_u64(&usual, root, "%s/hwmon/%s/power1_cap_default", gpu->folder, chips[0]);
     }
-    jt_arena_free(&arena);
     return (double)JT_MAX(highest, usual) / 1e6;
 }
 
@@ -109,16 +99,13 @@ static int name_unreadable(struct jtap_probe *probe, const struct jt_gpu *gpu,
                            const struct amdgpu_sensor *sensor, int status,
                            const struct jt_gpu_metrics *metrics)
 {
-    char cause[64], why[256];
-
-    if (status == -EPROTONOSUPPORT)
-        snprintf(cause, sizeof cause, "unknown revision %u.%u", metrics->format, metrics->revision);
-    else
-        snprintf(cause, sizeof cause, "%s",
-                 status == -EBADMSG   ? "the table is cut short"
-                 : status == -ENODATA ? "the firmware gives neither energy nor power"
-                                      : jt_status_text(status));
-    snprintf(why, sizeof why, "%s%s/gpu_metrics: %s", probe->sysroot, sensor->gpu->folder, cause);
+    const char *cause = status == -EPROTONOSUPPORT ? JT_WORDS(probe, "unknown revision %u.%u",
+                                                              metrics->format, metrics->revision)
+                        : status == -EBADMSG       ? "the table is cut short"
+                        : status == -ENODATA       ? "the firmware gives neither energy nor power"
+                                                   : jt_status_text(status);
+    const char *why =
+        JT_WORDS(probe, "%s%s/gpu_metrics: %s", probe->sysroot, sensor->gpu->folder, cause);
     probe->add_part(probe, gpu->part, 0, why);
     return probe->explain(probe, status, NULL, "%s", why);
 }
@@ -130,7 +117,6 @@ static int add_gpu(struct jtap_probe *probe, const struct jt_gpu *gpu, unsigned 
                                    false, 0};
     struct jt_gpu_metrics metrics = {.has_power = true}; /* all that is known of one asleep */
     struct jtap_channel_spec spec = {
-        .size = sizeof spec,
         .identity = owner->address,
         .domain = gpu->domain,
         .covers = gpu->covers,
@@ -154,28 +140,25 @@ static int add_gpu(struct jtap_probe *probe, const struct jt_gpu *gpu, unsigned 
         return name_unreadable(probe, gpu, &sensor, status, &metrics);
 
     if (metrics.has_energy)
-        status =
-            add_channel(probe, spec, index,
-                        (struct amdgpu_sensor){owner, sensor.file, true, metrics.energy}, &metrics);
+        add_channel(probe, spec, index,
+                    (struct amdgpu_sensor){owner, sensor.file, true, metrics.energy}, &metrics);
     else if (metrics.format && trusts_counter(owner, &metrics))
         probe->explain(probe, -ENODATA, NULL, "%s%s/gpu_metrics: the firmware gives no energy",
                        probe->sysroot, owner->folder);
-    if (status == 0 && metrics.has_power)
-        status = add_channel(probe, spec, index, sensor, &metrics);
-    return status;
+    if (metrics.has_power)
+        add_channel(probe, spec, index, sensor, &metrics);
+    return 0;
 }
 
 /* An MI300A takes its module and memory along. Its CPU stays, for RAPL to measure. */
 static void hide(struct jtap_probe *probe, const struct jt_gpu *gpu)
 {
     const char *socket = jt_after(gpu->domain, "module/");
-    char memory[32];
 
     probe->add_part(probe, gpu->part, JTAP_PART_HIDDEN, NULL);
     if (!socket)
         return;
-    snprintf(memory, sizeof memory, "mem/%s", socket);
-    probe->add_part(probe, memory, JTAP_PART_HIDDEN, NULL);
+    probe->add_part(probe, JT_WORDS(probe, "mem/%s", socket), JTAP_PART_HIDDEN, NULL);
     probe->add_part(probe, gpu->domain, JTAP_PART_HIDDEN, NULL);
 }
 
@@ -191,11 +174,10 @@ static int amdgpu_open(struct jtap_probe *probe)
 {
     struct jt_gpu *gpus;
     int count = jt_gpus_list(probe, &gpus), status = -ENODEV;
-    enum jt_gpu_share *shares =
-        probe->alloc(probe, ((size_t)JT_MAX(count, 0) + 1) * sizeof *shares);
+    enum jt_gpu_share *shares = probe->alloc(probe, (size_t)count * sizeof *shares);
     unsigned index = 0;
 
-    if (count < 0 || !shares)
+    if (!shares)
         return -ENOMEM;
     jt_rocm_visible(probe, gpus, (size_t)count, shares);
     for (int i = 0; i < count; i++) {

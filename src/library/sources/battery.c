@@ -1,8 +1,7 @@
 /* Batteries. One measures the machine only while it discharges; at other times it has no value. */
 #include "library/base/clock.h"
-#include "library/base/error.h"
 #include "library/base/file.h"
-#include "library/base/sysroot.h"
+#include "library/sources/common/built_in.h"
 #include "library/sources/common/pattern.h"
 #include "library/sources/common/sensors.h"
 
@@ -59,7 +58,6 @@ struct battery_channel {
 };
 
 struct batteries {
-    struct jt_arena arena;
     char **names;
     int count;
 };
@@ -140,10 +138,7 @@ static void battery_read(struct jtap_probe *probe, struct jtap_reading *readings
 
 static bool says(struct jtap_probe *probe, const char *supply, const char *file, const char *word)
 {
-    char text[TEXT_SIZE];
-
-    jt_path_text(text, sizeof text, probe->sysroot, CLASS "/%s/%s", supply, file);
-    return jt_equal(text, word);
+    return jt_equal(jt_text_in(probe, JT_WORDS(probe, CLASS "/%s", supply), file), word);
 }
 
 static bool has(struct jtap_probe *probe, const char *supply, const char *file)
@@ -152,9 +147,14 @@ static bool has(struct jtap_probe *probe, const char *supply, const char *file)
 }
 
 /* The machine's own: a mouse's battery has the scope "Device". Asks no controller. */
-static int find_batteries(struct jtap_probe *probe, struct batteries *batteries)
+static int battery_detect(struct jtap_probe *probe)
 {
-    int count = jt_path_list(&batteries->names, &batteries->arena, probe->sysroot, CLASS);
+    struct batteries *batteries = probe->state = probe->alloc(probe, sizeof *batteries);
+
+    if (!batteries)
+        return -ENOMEM;
+
+    int count = jt_path_list(&batteries->names, jt_arena_of(probe), probe->sysroot, CLASS);
 
     for (int i = 0; i < count; i++) {
         char *name = batteries->names[i];
@@ -188,23 +188,14 @@ static const struct route *best_route(struct jtap_probe *probe, const char *supp
     return offered;
 }
 
-/* Completes the spec with a name, and a new channel on `file` as its handle. */
-static struct battery_channel *new_channel(struct jtap_probe *probe, const char *supply,
-                                           const char *file, const char *name,
-                                           struct jtap_channel_spec *spec)
+/* Completes the spec with a name, and a copy of `channel` as its handle. */
+static void add_channel(struct jtap_probe *probe, const char *supply, const char *name,
+                        struct battery_channel channel, struct jtap_channel_spec spec)
 {
-    struct batteries *batteries = probe->state;
-    struct battery_channel *channel = probe->alloc(probe, sizeof *channel);
-    const char *safe = jt_safe_name(&batteries->arena, supply);
-
-    if (!channel || !safe)
-        return NULL;
-    channel->kind = spec->kind;
-    channel->file = probe->file(probe, CLASS "/%s/%s", supply, file);
-    spec->size = sizeof *spec;
-    spec->name = jt_arena_print(&batteries->arena, "%s.%s", safe, name);
-    spec->handle = channel;
-    return channel->file && spec->name ? channel : NULL;
+    spec.name = JT_WORDS(probe, "%s.%s", jt_safe_name(jt_arena_of(probe), supply), name);
+    spec.kind = channel.kind;
+    spec.handle = JT_KEPT(probe, channel);
+    jt_add_channel(probe, spec);
 }
 
 static void explain_silence(struct jtap_probe *probe, const struct battery_channel *channel)
@@ -226,19 +217,18 @@ static void explain_silence(struct jtap_probe *probe, const struct battery_chann
                                          : jt_status_text(status));
 }
 
-static int add_battery(struct jtap_probe *probe, const char *supply, const char *domain)
+static void add_battery(struct jtap_probe *probe, const char *supply, const char *domain)
 {
     const struct route *route = best_route(probe, supply);
 
     if (!route) {
         probe->explain(probe, -ENODATA, NULL, "%s" CLASS "/%s: reports neither rate nor level",
                        probe->sysroot, supply);
-        return 0;
+        return;
     }
 
     bool power = route->kind == JTAP_KIND_POWER;
     struct jtap_channel_spec spec = {
-        .kind = route->kind,
         .domain = domain,
         .scale_num = power ? 1 : SECONDS_PER_HOUR,
         .scale_den = MICRO,
@@ -249,80 +239,56 @@ static int add_battery(struct jtap_probe *probe, const char *supply, const char 
         .point = JTAP_POINT_DC,
         .traits = JTAP_TRAIT_INTERMITTENT | (power ? 0U : JTAP_TRAIT_OWN_ZERO),
     };
-    struct battery_channel *channel =
-        new_channel(probe, supply, route->file, power ? "power" : "energy", &spec);
+    struct battery_channel channel = {
+        .kind = route->kind,
+        .file = probe->file(probe, CLASS "/%s/%s", supply, route->file),
+        .status = probe->file(probe, CLASS "/%s/status", supply),
+        .voltage =
+            route->times_voltage ? probe->file(probe, CLASS "/%s/voltage_now", supply) : NULL,
+    };
 
-    if (!channel || !domain || !(channel->status = probe->file(probe, CLASS "/%s/status", supply)))
-        return -ENOMEM;
-    if (route->times_voltage &&
-        !(channel->voltage = probe->file(probe, CLASS "/%s/voltage_now", supply)))
-        return -ENOMEM;
-    explain_silence(probe, channel);
-    return probe->add_channel(probe, &spec);
-}
-
-/* ---- The source ----------------------------------------------------------------------------- */
-
-static int battery_detect(struct jtap_probe *probe)
-{
-    struct batteries batteries = {0};
-    int status = find_batteries(probe, &batteries);
-
-    jt_arena_free(&batteries.arena);
-    return status;
+    if (channel.file && channel.status)
+        explain_silence(probe, &channel);
+    add_channel(probe, supply, power ? "power" : "energy", channel, spec);
 }
 
 static int battery_open(struct jtap_probe *probe)
 {
-    struct batteries *batteries = probe->state = probe->alloc(probe, sizeof *batteries);
-    int status = batteries ? find_batteries(probe, batteries) : -ENOMEM;
+    const struct batteries *batteries = probe->state;
 
-    for (int i = 0; status >= 0 && i < batteries->count; i++)
+    for (int i = 0; i < batteries->count; i++)
         if (!says(probe, batteries->names[i], "present", "0"))
-            status = add_battery(probe, batteries->names[i],
-                                 jt_fill(&batteries->arena, "battery/#", (unsigned)i));
-    return JT_MIN(status, 0);
+            add_battery(probe, batteries->names[i], JT_WORDS(probe, "battery/%d", i));
+    return 0;
 }
 
-static int add_gauges(struct jtap_probe *probe, const char *supply)
+static void add_gauges(struct jtap_probe *probe, const char *supply)
 {
-    int status = 0;
+    for (size_t i = 0; i < JT_COUNT(gauges); i++) {
+        if (!has(probe, supply, gauges[i].file))
+            continue;
 
-    for (size_t i = 0; i < JT_COUNT(gauges) && status >= 0; i++) {
-        struct jtap_channel_spec spec = {
+        struct battery_channel channel = {
             .kind = JTAP_KIND_GAUGE,
-            .unit = gauges[i].unit,
-            .scale_num = gauges[i].scale_num,
-            .scale_den = gauges[i].scale_den,
-            .period_ns = RATE_PERIOD_NS,
-        };
+            .file = probe->file(probe, CLASS "/%s/%s", supply, gauges[i].file)};
 
-        if (has(probe, supply, gauges[i].file))
-            status = new_channel(probe, supply, gauges[i].file, gauges[i].file, &spec)
-                         ? probe->add_channel(probe, &spec)
-                         : -ENOMEM;
+        add_channel(probe, supply, gauges[i].file, channel,
+                    (struct jtap_channel_spec){.unit = gauges[i].unit,
+                                               .scale_num = gauges[i].scale_num,
+                                               .scale_den = gauges[i].scale_den,
+                                               .period_ns = RATE_PERIOD_NS});
     }
-    return status;
 }
 
 static int battery_list(struct jtap_probe *probe)
 {
-    struct batteries *batteries = probe->state;
-    int status = 0;
+    const struct batteries *batteries = probe->state;
 
-    for (int i = 0; status >= 0 && i < batteries->count; i++)
-        status = add_gauges(probe, batteries->names[i]);
-    return JT_MIN(status, 0);
-}
-
-static void battery_close(struct jtap_probe *probe)
-{
-    struct batteries *batteries = probe->state;
-
-    if (batteries)
-        jt_arena_free(&batteries->arena);
+    for (int i = 0; i < batteries->count; i++)
+        add_gauges(probe, batteries->names[i]);
+    return 0;
 }
 
 JTAP_SOURCE(battery, .summary = "batteries, while they discharge", .timeout_ns = JT_SECOND,
             .detect = battery_detect, .open = battery_open, .list = battery_list,
-            .read = battery_read, .close = battery_close);
+            .read = battery_read);

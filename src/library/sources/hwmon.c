@@ -1,14 +1,12 @@
 /* The kernel's hardware monitoring chips. common/drivers.c says what their sensors measure. */
 #include "library/base/clock.h"
-#include "library/base/sysroot.h"
-#include "library/sources/common/hwmon_chips.h"
+#include "library/base/path.h"
+#include "library/sources/common/hwmon_name.h"
 #include "library/sources/common/pattern.h"
 #include "library/sources/common/sensors.h"
 
 #include <errno.h>
 #include <stdio.h>
-
-#define CLASS JT_HWMON_CLASS
 
 enum {
     TEXT_SIZE = 128,
@@ -32,6 +30,186 @@ static const struct {
     {"power#_crit", "W", 1000000}, {"power#_rated_max", "W", 1000000},
 };
 
+/* ---- Chips ---------------------------------------------------------------------------------- */
+
+struct hwmon_chip {
+    struct jt_chip common;
+    const char *entry;        /* "hwmon3", or the device's name if it has no entry */
+    const char *sensors_name; /* lm-sensors' name; NULL until the chip is named */
+    char **files;
+    int file_count;
+};
+
+struct hwmon {
+    struct jt_sensors sensors;
+    struct hwmon_chip *chips;
+    size_t count;
+    const char *driverless_meter; /* an ACPI meter's folder, or NULL */
+};
+
+#define CLASS "/sys/class/hwmon"
+#define ACPI_METER "/sys/bus/acpi/devices/ACPI000D:%02x"
+
+static const char *const sensor_files[] = {"temp#_*",   "in#_*",       "curr#_*",
+                                           "fan#_*",    "freq#_*",     "power#_*",
+                                           "energy#_*", "humidity#_*", NULL};
+
+static bool chip_has(const struct hwmon_chip *chip, const char *name)
+{
+    for (int i = 0; i < chip->file_count; i++)
+        if (jt_equal(chip->files[i], name))
+            return true;
+    return false;
+}
+
+static bool chip_has_like(const struct hwmon_chip *chip, const char *const *patterns)
+{
+    for (int i = 0; i < chip->file_count; i++)
+        if (jt_match_any(chip->files[i], patterns))
+            return true;
+    return false;
+}
+
+static void list_files(struct jtap_probe *probe, struct hwmon_chip *chip, const char *folder)
+{
+    chip->common.folder = folder;
+    chip->file_count = jt_path_list(&chip->files, jt_arena_of(probe), probe->sysroot, "%s", folder);
+}
+
+/* Lists its files and reads none. Older drivers keep their sensors, and the name, with the device.
+ */
+static bool find_chip(struct jtap_probe *probe, struct hwmon_chip *chip)
+{
+    list_files(probe, chip, JT_WORDS(probe, CLASS "/%s", chip->entry));
+
+    bool named = chip_has(chip, "name");
+
+    if (!named || !chip_has_like(chip, sensor_files))
+        list_files(probe, chip, JT_WORDS(probe, CLASS "/%s/device", chip->entry));
+    return chip->file_count > 0 && (named || chip_has(chip, "name"));
+}
+
+/* The text of the chip's file STEM + SUFFIX; empty if there is none. */
+static const char *chip_text(struct jtap_probe *probe, const struct hwmon_chip *chip,
+                             const char *stem, const char *suffix)
+{
+    const char *name = JT_WORDS(probe, "%s%s", stem, suffix);
+
+    return chip_has(chip, name) ? jt_text_in(probe, chip->common.folder, name) : "";
+}
+
+static void identify(struct jtap_probe *probe, struct hwmon_chip *chip)
+{
+    const char *entry = JT_WORDS(probe, CLASS "/%s", chip->entry);
+    char device[TEXT_SIZE], driver[TEXT_SIZE];
+
+    jt_path_link_name(device, sizeof device, probe->sysroot, "%s/device", entry);
+    if (jt_path_text(driver, sizeof driver, probe->sysroot, "%s/name", entry) < 0)
+        jt_path_text(driver, sizeof driver, probe->sysroot, "%s/device/name", entry);
+    chip->common.device = jt_safe_name(jt_arena_of(probe), device);
+    chip->common.driver = JT_WORDS(probe, "%s", driver);
+    chip->sensors_name = jt_hwmon_name(jt_arena_of(probe), probe->sysroot, entry, driver);
+}
+
+/* Namesakes are told apart by their devices, or failing that by numbers that last one boot. */
+static const char *unique_name(struct jtap_probe *probe, const struct hwmon_chip *chip)
+{
+    const struct hwmon *hwmon = probe->state;
+    const char *suffix = NULL;
+
+    for (const struct hwmon_chip *other = hwmon->chips; other < hwmon->chips + hwmon->count;
+         other++) {
+        if (other == chip || !other->sensors_name ||
+            !jt_equal(other->sensors_name, chip->sensors_name))
+            continue;
+        if (!*chip->common.device || jt_equal(other->common.device, chip->common.device))
+            suffix = jt_safe_name(jt_arena_of(probe), chip->entry);
+        else if (!suffix)
+            suffix = chip->common.device;
+    }
+    return suffix ? JT_WORDS(probe, "%s@%s", chip->sensors_name, suffix) : chip->sensors_name;
+}
+
+/* Names the chips that have been identified and have no name yet. */
+static void name_chips(struct jtap_probe *probe)
+{
+    struct hwmon *hwmon = probe->state;
+
+    for (struct hwmon_chip *chip = hwmon->chips; chip < hwmon->chips + hwmon->count; chip++)
+        if (chip->sensors_name && !chip->common.name)
+            chip->common.name = unique_name(probe, chip);
+}
+
+/* How many power meters the firmware declares, with or without a driver. */
+static unsigned acpi_meter_count(const char *root)
+{
+    unsigned count = 0;
+
+    while (jt_path_exists(root, ACPI_METER, count))
+        count++;
+    return count;
+}
+
+/* On some machines it has its files, and no entry in the class. */
+static void add_acpi_meter(struct jtap_probe *probe, unsigned number)
+{
+    struct hwmon *hwmon = probe->state;
+    struct hwmon_chip *chip = &hwmon->chips[hwmon->count];
+    const char *folder = JT_WORDS(probe, ACPI_METER, number), *device = jt_file_name(folder);
+
+    for (size_t i = 0; i < hwmon->count; i++)
+        if (hwmon->chips[i].sensors_name &&
+            jt_equal(hwmon->chips[i].common.driver, "power_meter") &&
+            (!*hwmon->chips[i].common.device || jt_equal(hwmon->chips[i].common.device, device)))
+            return;
+    *chip = (struct hwmon_chip){
+        .common = {.driver = "power_meter", .device = device},
+        .entry = device,
+        .sensors_name = "power_meter-acpi-0",
+    };
+    list_files(probe, chip, folder);
+    if (chip_has(chip, "power1_average"))
+        hwmon->count++;
+    else if (!chip_has(chip, "driver"))
+        hwmon->driverless_meter = folder;
+}
+
+/* `count` is the result of listing the class. Returns a negative errno value. */
+static int explain_absence(struct jtap_probe *probe, int count)
+{
+    return probe->explain(probe, count < 0 ? count : -ENODEV, NULL, "%s" CLASS ": %s",
+                          probe->sysroot, count < 0 ? jt_status_text(count) : "no chips");
+}
+
+/* Lists every chip's files, and names those that may measure power. Explains if there is none. */
+static int find_chips(struct jtap_probe *probe)
+{
+    struct hwmon *hwmon = probe->state;
+    char **entries;
+    int count = jt_path_list(&entries, jt_arena_of(probe), probe->sysroot, CLASS);
+    unsigned meters = acpi_meter_count(probe->sysroot);
+    size_t most = (size_t)JT_MAX(count, 0) + meters;
+
+    if (most == 0)
+        return explain_absence(probe, count);
+    if (!(hwmon->chips = probe->alloc(probe, most * sizeof *hwmon->chips)))
+        return -ENOMEM;
+    for (int i = 0; i < count; i++) {
+        struct hwmon_chip *chip = &hwmon->chips[hwmon->count];
+
+        chip->entry = entries[i];
+        if (!find_chip(probe, chip))
+            continue;
+        hwmon->count++;
+        if (chip_has_like(chip, power_files))
+            identify(probe, chip);
+    }
+    for (unsigned i = 0; i < meters; i++)
+        add_acpi_meter(probe, i);
+    name_chips(probe);
+    return 0;
+}
+
 /* ---- Sensors -------------------------------------------------------------------------------- */
 
 /* 0 if the file is absent or makes no sense. */
@@ -42,24 +220,23 @@ static int64_t interval_of(const char *text)
     return jt_match(text, "#", &ms) && ms <= LONGEST_INTERVAL_MS ? ms : 0;
 }
 
-static struct jt_chip_sensor *new_sensor(struct jtap_probe *probe, struct jt_hwmon_chip *chip,
+static struct jt_chip_sensor *new_sensor(struct jtap_probe *probe, struct hwmon_chip *chip,
                                          enum jtap_kind kind, const char *file)
 {
-    struct jt_hwmon *hwmon = probe->state;
-    const char *stem = jt_arena_print(&hwmon->sensors.arena, "%.*s", (int)strcspn(file, "_"), file);
-    struct jt_chip_sensor *sensor = stem ? jt_sensors_new(probe, &chip->common, kind, file) : NULL;
+    const char *stem = JT_WORDS(probe, "%.*s", (int)strcspn(file, "_"), file);
+    struct jt_chip_sensor *sensor = jt_sensors_new(probe, &chip->common, kind, file);
 
     if (sensor) {
         sensor->stem = stem;
-        sensor->label = jt_chip_text(probe, chip, stem, "_label");
+        sensor->label = chip_text(probe, chip, stem, "_label");
         if (!*sensor->label)
-            sensor->label = jt_chip_text(probe, chip, stem, "_oem_info");
+            sensor->label = chip_text(probe, chip, stem, "_oem_info");
     }
     return sensor;
 }
 
 /* Not powerK_cap or powerK_max, which are whatever limit somebody has set. */
-static const char *rating_file_of(const struct jt_hwmon_chip *chip, unsigned number)
+static const char *rating_file_of(const struct hwmon_chip *chip, unsigned number)
 {
     for (int i = 0; i < chip->file_count; i++) {
         unsigned its;
@@ -72,7 +249,7 @@ static const char *rating_file_of(const struct jt_hwmon_chip *chip, unsigned num
     return NULL;
 }
 
-static void find_meters(struct jtap_probe *probe, struct jt_hwmon_chip *chip)
+static void find_meters(struct jtap_probe *probe, struct hwmon_chip *chip)
 {
     for (int i = 0; i < chip->file_count; i++) {
         const char *file = chip->files[i];
@@ -91,48 +268,38 @@ static void find_meters(struct jtap_probe *probe, struct jt_hwmon_chip *chip)
         sensor->rating_file = rating_file_of(chip, number);
         if (average)
             sensor->average_ns =
-                interval_of(jt_chip_text(probe, chip, file, "_interval")) * JT_MILLISECOND;
+                interval_of(chip_text(probe, chip, file, "_interval")) * JT_MILLISECOND;
     }
 }
 
 /* The INA3221 has no power files, but millivolts times milliamperes are microwatts. */
-static int find_products(struct jtap_probe *probe, struct jt_hwmon_chip *chip)
+static void find_products(struct jtap_probe *probe, struct hwmon_chip *chip)
 {
-    struct jt_hwmon *hwmon = probe->state;
-    struct jt_arena *arena = &hwmon->sensors.arena;
     unsigned samples;
 
     /* Its update_interval is that of one sample, of the many that it may average. */
-    if (jt_match(jt_chip_text(probe, chip, "samples", ""), "#", &samples) && samples <= 1024)
+    if (jt_match(chip_text(probe, chip, "samples", ""), "#", &samples) && samples <= 1024)
         chip->common.update_ns *= JT_MAX(samples, 1U);
 
     for (unsigned rail = 1; rail <= INA3221_RAILS; rail++) {
-        const char *volts = jt_fill(arena, "in#_input", rail);
-        const char *amperes = jt_fill(arena, "curr#_input", rail);
-        const char *enable = jt_fill(arena, "in#_enable", rail);
+        const char *volts = JT_WORDS(probe, "in%u_input", rail);
+        const char *amperes = JT_WORDS(probe, "curr%u_input", rail);
+        const char *enable = JT_WORDS(probe, "in%u_enable", rail);
 
-        if (!volts || !amperes || !enable)
-            return -ENOMEM;
-        if (!jt_chip_has(chip, volts) || !jt_chip_has(chip, amperes) ||
-            jt_equal(jt_chip_text(probe, chip, enable, ""), "0"))
+        if (!chip_has(chip, volts) || !chip_has(chip, amperes) ||
+            jt_equal(chip_text(probe, chip, enable, ""), "0"))
             continue;
 
         struct jt_chip_sensor *sensor = new_sensor(probe, chip, JTAP_KIND_POWER, volts);
 
         if (!sensor || !(sensor->times = probe->file(probe, "%s/%s", chip->common.folder, amperes)))
-            return -ENOMEM;
-        sensor->stem = jt_fill(arena, "power#", rail);
+            return;
+        sensor->stem = JT_WORDS(probe, "power%u", rail);
     }
-    return 0;
-}
-
-static bool may_measure_power(const struct jt_hwmon_chip *chip)
-{
-    return jt_chip_has_like(chip, power_files);
 }
 
 /* Its power belongs to the source "battery", which knows when it means something. */
-static bool is_battery(struct jtap_probe *probe, const struct jt_hwmon_chip *chip)
+static bool is_battery(struct jtap_probe *probe, const struct hwmon_chip *chip)
 {
     const char *supply = *chip->common.device ? chip->common.device : chip->common.driver;
     char type[16];
@@ -141,17 +308,17 @@ static bool is_battery(struct jtap_probe *probe, const struct jt_hwmon_chip *chi
     return jt_equal(type, "Battery");
 }
 
-static int find_sensors(struct jtap_probe *probe, struct jt_hwmon_chip *chip)
+static void find_sensors(struct jtap_probe *probe, struct hwmon_chip *chip)
 {
     if (is_battery(probe, chip))
-        return 0;
-    chip->common.label = jt_chip_text(probe, chip, "label", "");
+        return;
+    chip->common.label = chip_text(probe, chip, "label", "");
     chip->common.update_ns =
-        interval_of(jt_chip_text(probe, chip, "update_interval", "")) * JT_MILLISECOND;
+        interval_of(chip_text(probe, chip, "update_interval", "")) * JT_MILLISECOND;
     if (jt_equal(chip->common.driver, "ina3221"))
-        return find_products(probe, chip);
-    find_meters(probe, chip);
-    return 0;
+        find_products(probe, chip);
+    else
+        find_meters(probe, chip);
 }
 
 /* ---- The source ----------------------------------------------------------------------------- */
@@ -175,43 +342,40 @@ static bool has_power_files(const char *root, const char *entry)
 /* Most machines have thermometers alone, which are not worth a thread until somebody asks. */
 static int hwmon_detect(struct jtap_probe *probe)
 {
-    struct jt_arena arena = {0};
+    JT_SCRATCH(arena);
     char **entries;
     int count = jt_path_list(&entries, &arena, probe->sysroot, CLASS), next = 0;
 
     while (next < count && !has_power_files(probe->sysroot, entries[next]))
         next++;
-    jt_arena_free(&arena);
-    if (next < count || jt_acpi_meter_count(probe->sysroot) > 0)
+    if (next < count || acpi_meter_count(probe->sysroot) > 0)
         return 0;
-    return count > 0 ? JTAP_DETECT_LATER : jt_hwmon_explain_absence(probe, count);
+    return count > 0 ? JTAP_DETECT_LATER : explain_absence(probe, count);
 }
 
 static int hwmon_open(struct jtap_probe *probe)
 {
-    struct jt_hwmon *hwmon = probe->state = probe->alloc(probe, sizeof *hwmon);
+    struct hwmon *hwmon = probe->state = probe->alloc(probe, sizeof *hwmon);
 
-    if (!hwmon)
-        return -ENOMEM;
+    int status = hwmon ? find_chips(probe) : -ENOMEM;
 
-    int status = jt_hwmon_find_chips(probe, may_measure_power);
-
-    for (size_t i = 0; i < hwmon->count && status == 0; i++)
+    if (status < 0)
+        return status;
+    for (size_t i = 0; i < hwmon->count; i++)
         if (hwmon->chips[i].common.name)
-            status = find_sensors(probe, &hwmon->chips[i]);
-    if (status == 0)
-        status = jt_sensors_add(probe);
-    if (status == 0 && hwmon->driverless_meter)
+            find_sensors(probe, &hwmon->chips[i]);
+    jt_sensors_add(probe);
+    if (hwmon->driverless_meter)
         probe->explain(probe, -ENODEV, "sudo modprobe acpi_power_meter",
                        "%s%s: this power meter has no driver", probe->sysroot,
                        hwmon->driverless_meter);
-    if (status == 0 && !hwmon->sensors.first)
+    if (!hwmon->sensors.first)
         probe->explain(probe, -ENODEV, NULL, "%s" CLASS ": no chip measures power or energy",
                        probe->sysroot);
-    return status;
+    return 0;
 }
 
-static int add_gauge(struct jtap_probe *probe, struct jt_hwmon_chip *chip, const char *file)
+static void add_gauge(struct jtap_probe *probe, struct hwmon_chip *chip, const char *file)
 {
     for (size_t i = 0; i < JT_COUNT(gauges); i++) {
         unsigned number;
@@ -224,25 +388,25 @@ static int add_gauge(struct jtap_probe *probe, struct jt_hwmon_chip *chip, const
         bool shunt = jt_equal(chip->common.driver, "ina3221") && jt_after(file, "in") &&
                      number > INA3221_RAILS;
 
-        if (!sensor)
-            return -ENOMEM;
-        return jt_sensors_add_gauge(probe, sensor, gauges[i].unit,
-                                    shunt ? 1000000 : gauges[i].per_unit);
+        if (sensor)
+            jt_sensors_add_gauge(probe, sensor, gauges[i].unit,
+                                 shunt ? 1000000 : gauges[i].per_unit);
     }
-    return 0;
 }
 
 static int hwmon_list(struct jtap_probe *probe)
 {
-    struct jt_hwmon *hwmon = probe->state;
-    int status = jt_hwmon_name_other_chips(probe);
-
+    struct hwmon *hwmon = probe->state;
     for (size_t c = 0; c < hwmon->count; c++)
-        for (int f = 0; f < hwmon->chips[c].file_count && status >= 0; f++)
-            status = add_gauge(probe, &hwmon->chips[c], hwmon->chips[c].files[f]);
-    return JT_MIN(status, 0);
+        if (!hwmon->chips[c].sensors_name)
+            identify(probe, &hwmon->chips[c]);
+    name_chips(probe);
+    for (size_t c = 0; c < hwmon->count; c++)
+        for (int f = 0; f < hwmon->chips[c].file_count; f++)
+            add_gauge(probe, &hwmon->chips[c], hwmon->chips[c].files[f]);
+    return 0;
 }
 
 JTAP_SOURCE(hwmon, .summary = "the kernel's sensor chips", .timeout_ns = 2 * JT_SECOND,
-            .detect = hwmon_detect, .open = hwmon_open, .list = hwmon_list, .read = jt_sensors_read,
-            .close = jt_sensors_close);
+            .detect = hwmon_detect, .open = hwmon_open, .list = hwmon_list,
+            .read = jt_sensors_read);

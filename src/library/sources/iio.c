@@ -1,7 +1,7 @@
 /* Power monitors under the kernel's Industrial I/O, which reports milliwatts. */
 #include "library/base/clock.h"
 #include "library/base/parse.h"
-#include "library/base/sysroot.h"
+#include "library/base/path.h"
 #include "library/sources/common/pattern.h"
 #include "library/sources/common/sensors.h"
 
@@ -22,11 +22,8 @@ enum {
 static bool read_decimal(struct jtap_probe *probe, const struct jt_chip *chip, const char *stem,
                          const char *attribute, double *value)
 {
-    char text[TEXT_SIZE];
-
-    return jt_path_text(text, sizeof text, probe->sysroot, "%s/%s%s", chip->folder, stem,
-                        attribute) > 0 &&
-           jt_parse_double(text, value);
+    return jt_parse_double(
+        jt_text_in(probe, chip->folder, JT_WORDS(probe, "%s%s", stem, attribute)), value);
 }
 
 /* An attribute is the channel's own, or shared by all power channels. */
@@ -39,25 +36,20 @@ static bool read_attribute(struct jtap_probe *probe, const struct jt_chip_sensor
 
 static const char *label_of(struct jtap_probe *probe, const struct jt_chip *chip, unsigned number)
 {
-    struct jt_sensors *set = probe->state;
-    const char *root = probe->sysroot, *copy;
+    const char *root = probe->sysroot;
     char text[TEXT_SIZE];
 
     if (jt_path_text(text, sizeof text, root, "%s/in_power%u_label", chip->folder, number) < 0)
         jt_path_text(text, sizeof text, root, "%s/rail_name_%u", chip->folder, number);
-    copy = jt_arena_copy(&set->arena, text);
-    return copy ? copy : "";
+    return JT_WORDS(probe, "%s", text);
 }
 
 static void add_sensor(struct jtap_probe *probe, struct jt_chip *chip, const char *file,
                        unsigned number, bool raw)
 {
-    struct jt_sensors *set = probe->state;
-    struct jt_chip_sensor found = {.chip = chip, .stem = jt_fill(&set->arena, "in_power#", number)};
+    struct jt_chip_sensor found = {.chip = chip, .stem = JT_WORDS(probe, "in_power%u", number)};
     double scale = 1, offset = 0;
 
-    if (!found.stem)
-        return;
     if (raw) {
         read_attribute(probe, &found, "_offset", &offset);
         if (!read_attribute(probe, &found, "_scale", &scale) || scale <= 0 || scale > 1e9) {
@@ -91,11 +83,9 @@ static int64_t update_interval_of(struct jtap_probe *probe, const struct jt_chip
 /* IIO's numbers change from boot to boot, so a chip is named after its parent: "ina226-0-0040". */
 static const char *device_of(struct jtap_probe *probe, const char *folder)
 {
-    struct jt_sensors *set = probe->state;
-    const char *path = jt_arena_print(&set->arena, "%s%s/..", probe->sysroot, folder);
-    char *parent = path ? realpath(path, NULL) : NULL;
-    bool linked = parent && !jt_equal(strrchr(parent, '/'), "/devices");
-    const char *name = jt_safe_name(&set->arena, strrchr(linked ? parent : folder, '/') + 1);
+    char *parent = realpath(JT_WORDS(probe, "%s%s/..", probe->sysroot, folder), NULL);
+    bool linked = parent && !jt_equal(jt_file_name(parent), "devices");
+    const char *name = jt_safe_name(jt_arena_of(probe), jt_file_name(linked ? parent : folder));
 
     free(parent);
     return name;
@@ -112,30 +102,23 @@ static bool is_taken(const struct jt_sensors *set, const char *name)
 /* NULL if memory runs out, or if the same chip has been found by another path. */
 static struct jt_chip *new_chip(struct jtap_probe *probe, const char *folder, const char *driver)
 {
-    struct jt_sensors *set = probe->state;
-    struct jt_chip *chip = jt_arena_alloc(&set->arena, sizeof *chip);
-    char text[TEXT_SIZE];
+    struct jt_chip chip = {
+        .folder = folder,
+        .driver =
+            jt_safe_name(jt_arena_of(probe), driver ? driver : jt_text_in(probe, folder, "name")),
+        .device = device_of(probe, folder),
+    };
 
-    if (!chip)
-        return NULL;
-    if (!driver)
-        jt_path_text(text, sizeof text, probe->sysroot, "%s/name", folder);
-    chip->folder = folder;
-    chip->driver = jt_safe_name(&set->arena, driver ? driver : text);
-    chip->device = device_of(probe, folder);
-    if (!chip->driver || !chip->device)
-        return NULL;
-    chip->name = jt_arena_print(&set->arena, "%s-%s", chip->driver, chip->device);
-    chip->update_ns = update_interval_of(probe, chip);
-    return chip->name && !is_taken(set, chip->name) ? chip : NULL;
+    chip.name = JT_WORDS(probe, "%s-%s", chip.driver, chip.device);
+    chip.update_ns = update_interval_of(probe, &chip);
+    return is_taken(probe->state, chip.name) ? NULL : JT_KEPT(probe, chip);
 }
 
 static void search_device(struct jtap_probe *probe, const char *folder, const char *driver)
 {
-    struct jt_sensors *set = probe->state;
     struct jt_chip *chip = NULL;
     char **files;
-    int count = folder ? jt_path_list(&files, &set->arena, probe->sysroot, "%s", folder) : 0;
+    int count = jt_path_list(&files, jt_arena_of(probe), probe->sysroot, "%s", folder);
 
     for (int i = 0; i < count; i++) {
         unsigned number;
@@ -151,13 +134,12 @@ static void search_device(struct jtap_probe *probe, const char *folder, const ch
 
 static void search_folder(struct jtap_probe *probe, const char *folder, const char *driver)
 {
-    struct jt_sensors *set = probe->state;
     char **names;
-    int count = folder ? jt_path_list(&names, &set->arena, probe->sysroot, "%s", folder) : 0;
+    int count = jt_path_list(&names, jt_arena_of(probe), probe->sysroot, "%s", folder);
 
     for (int i = 0; i < count; i++)
         if (jt_after(names[i], "iio"))
-            search_device(probe, jt_arena_print(&set->arena, "%s/%s", folder, names[i]), driver);
+            search_device(probe, JT_WORDS(probe, "%s/%s", folder, names[i]), driver);
 }
 
 static int explain_absence(struct jtap_probe *probe)
@@ -169,14 +151,13 @@ static int explain_absence(struct jtap_probe *probe)
 static int iio_detect(struct jtap_probe *probe)
 {
     static const char *const power_files[] = {"in_power#_raw", "in_power#_input", NULL};
-    struct jt_arena arena = {0};
+    JT_SCRATCH(arena);
     char **names;
     int count = jt_path_list(&names, &arena, probe->sysroot, DEVICES);
     bool found = jt_path_exists(probe->sysroot, JETSON_DRIVER);
 
     for (int i = 0; i < count && !found; i++)
         found = jt_folder_has(probe->sysroot, DEVICES, names[i], power_files);
-    jt_arena_free(&arena);
     return found ? 0 : explain_absence(probe);
 }
 
@@ -188,16 +169,15 @@ static int iio_open(struct jtap_probe *probe)
     if (!set)
         return -ENOMEM;
 
-    int count = jt_path_list(&names, &set->arena, probe->sysroot, JETSON_DRIVER);
+    int count = jt_path_list(&names, jt_arena_of(probe), probe->sysroot, JETSON_DRIVER);
 
     for (int i = 0; i < count; i++)
         if (jt_match(names[i], "#-%", NULL))
-            search_folder(probe, jt_arena_print(&set->arena, JETSON_DRIVER "/%s", names[i]),
-                          "ina3221x");
+            search_folder(probe, JT_WORDS(probe, JETSON_DRIVER "/%s", names[i]), "ina3221x");
     search_folder(probe, DEVICES, NULL);
-    return set->first || set->arena.exhausted ? jt_sensors_add(probe) : explain_absence(probe);
+    jt_sensors_add(probe);
+    return set->first ? 0 : explain_absence(probe);
 }
 
 JTAP_SOURCE(iio, .summary = "power monitors under Industrial I/O", .timeout_ns = JT_SECOND,
-            .detect = iio_detect, .open = iio_open, .read = jt_sensors_read,
-            .close = jt_sensors_close);
+            .detect = iio_detect, .open = iio_open, .read = jt_sensors_read);

@@ -1,7 +1,7 @@
 /* Intel's discrete GPUs, through Level Zero. Also says which of them are not this job's. */
 #include "library/base/clock.h"
 #include "library/base/parse.h"
-#include "library/base/sysroot.h"
+#include "library/sources/common/built_in.h"
 #include "library/sources/common/device_list.h"
 #include "library/sources/common/gpus.h"
 #include "library/sources/common/levelzero_api.h"
@@ -92,7 +92,7 @@ static void levelzero_read(struct jtap_probe *probe, struct jtap_reading *readin
 /* xe has a folder for each tile, and i915 one for each tile's engines. */
 static unsigned count_tiles(const char *root, const struct jt_gpu *gpu)
 {
-    struct jt_arena arena = {0};
+    JT_SCRATCH(arena);
     char **names;
     const char *card =
         jt_path_list(&names, &arena, root, "%s/drm", gpu->folder) > 0 ? names[0] : "";
@@ -102,7 +102,6 @@ static unsigned count_tiles(const char *root, const struct jt_gpu *gpu)
            (jt_path_exists(root, "%s/tile%u", gpu->folder, tiles) ||
             jt_path_exists(root, "%s/drm/%s/gt/gt%u", gpu->folder, card, tiles)))
         tiles++;
-    jt_arena_free(&arena);
     return tiles;
 }
 
@@ -259,13 +258,13 @@ static int add_channel(struct jtap_probe *probe, struct card *card, int tile)
 {
     struct zes_source *state = probe->state;
     struct zes_sensor *sensor = tile < 0 ? &card->whole : &card->tiles[tile];
-    char name[48], domain[48];
     struct jtap_channel_spec spec = {
         .size = sizeof spec,
-        .name = name,
+        .name = JT_WORDS(probe, "%td%s.energy", card - state->cards,
+                         tile < 0 ? "" : JT_WORDS(probe, ".tile%d", tile)),
         .identity = card->gpu->address,
         .handle = sensor,
-        .domain = tile < 0 ? card->gpu->part : domain,
+        .domain = tile < 0 ? card->gpu->part : JT_WORDS(probe, "%s/tile%d", card->gpu->part, tile),
         .kind = JTAP_KIND_ENERGY,
         .point = JTAP_POINT_DC,
         .scale_den = MICROJOULES_PER_JOULE,
@@ -287,12 +286,6 @@ static int add_channel(struct jtap_probe *probe, struct card *card, int tile)
     /* The telemetry of an Alchemist comes in whole joules. */
     if (value > 0 && value % MICROJOULES_PER_JOULE == 0)
         spec.step = MICROJOULES_PER_JOULE;
-    if (tile < 0) {
-        snprintf(name, sizeof name, "%td.energy", card - state->cards);
-    } else {
-        snprintf(name, sizeof name, "%td.tile%d.energy", card - state->cards, tile);
-        snprintf(domain, sizeof domain, "%s/tile%d", card->gpu->part, tile);
-    }
     return probe->add_channel(probe, &spec);
 }
 
@@ -327,7 +320,7 @@ static int levelzero_open(struct jtap_probe *probe)
     struct jt_gpu *gpus;
     int count = jt_gpus_list(probe, &gpus);
 
-    if (!state || count < 0)
+    if (!state)
         return -ENOMEM;
     state->cards = probe->alloc(probe, (size_t)JT_MAX(count, MOST_HANDLES) * sizeof *state->cards);
     if (!state->cards)

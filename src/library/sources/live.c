@@ -2,8 +2,8 @@
 #include "library/shm/live.h"
 
 #include "library/base/clock.h"
-#include "library/base/error.h"
 #include "library/model/splice.h"
+#include "library/sources/common/built_in.h"
 
 #include <jouletap/source.h>
 
@@ -188,24 +188,24 @@ static int attach(struct live_reader *reader, struct jtap_probe *probe, int fold
                                                                                         : 0;
 }
 
-static int add_link(struct live_reader *reader, struct jtap_probe *probe, size_t index)
+static void add_link(struct live_reader *reader, struct jtap_probe *probe, size_t index)
 {
     const struct jt_live_entry *entry = &reader->table.description.entries[index];
     struct link *link = &reader->links[reader->link_count++];
-    char origin[sizeof entry->channel + 32];
 
     *link = (struct link){.tally = reader->snapshot->tallies[index],
                           .entry = *entry,
                           .epoch = reader->table.description.epoch,
                           .index = (long)index,
                           .current = true};
-    snprintf(origin, sizeof origin, "%s from %s",
-             entry->flags & JT_LIVE_INTEGRATED ? "integrated" : "counted", entry->channel);
 
     const struct jtap_channel_spec spec = {
-        .size = sizeof spec,
         .name = entry->domain,
-        .label = entry->model_error > 0 ? entry->label : origin,
+        .label = entry->model_error > 0
+                     ? entry->label
+                     : JT_WORDS(probe, "%s from %s",
+                                entry->flags & JT_LIVE_INTEGRATED ? "integrated" : "counted",
+                                entry->channel),
         .identity = *entry->identity ? entry->identity : NULL,
         .handle = link,
         .domain = entry->domain,
@@ -225,7 +225,7 @@ static int add_link(struct live_reader *reader, struct jtap_probe *probe, size_t
                   (entry->flags & JT_LIVE_SHARED ? JTAP_TRAIT_SHARED : 0U),
     };
 
-    return probe->add_channel(probe, &spec);
+    jt_add_channel(probe, spec);
 }
 
 static int describe(struct live_reader *reader, struct jtap_probe *probe)
@@ -236,12 +236,12 @@ static int describe(struct live_reader *reader, struct jtap_probe *probe)
     reader->links = probe->alloc(probe, (description->entry_count + 1) * sizeof *reader->links);
     if (!reader->links)
         return -ENOMEM;
-    for (size_t i = 0; i < description->entry_count && status == 0; i++) {
+    for (size_t i = 0; i < description->entry_count; i++) {
         const struct jt_live_entry *entry = &description->entries[i];
 
         if (!(entry->flags & JT_LIVE_ABSENT) &&
             !(entry->model_error > 0 && probe->open_flags & JTAP_OPEN_MEASURED_ONLY))
-            status = add_link(reader, probe, i);
+            add_link(reader, probe, i);
     }
     for (size_t i = 0; i < description->part_count && status == 0; i++)
         status =

@@ -1,8 +1,7 @@
 /* The power sensors of a Xeon Phi (Knights Corner) card, as seen from the card's own Linux. */
 #include "library/base/clock.h"
-#include "library/base/error.h"
 #include "library/base/parse.h"
-#include "library/base/util.h"
+#include "library/sources/common/built_in.h"
 
 #include <jouletap/source.h>
 
@@ -64,10 +63,9 @@ static int read_fields(struct jtap_probe *probe, struct micras *micras)
     return rest && !rest[strspn(rest, " \t\n")] ? 0 : -EBADMSG;
 }
 
-static int add_field(struct jtap_probe *probe, const struct micras_field *field, uint64_t *value)
+static void add_field(struct jtap_probe *probe, const struct micras_field *field, uint64_t *value)
 {
     struct jtap_channel_spec spec = {
-        .size = sizeof spec,
         .name = field->name,
         .label = field->label,
         .unit = field->gauge_unit,
@@ -79,7 +77,7 @@ static int add_field(struct jtap_probe *probe, const struct micras_field *field,
     };
 
     spec.handle = value;
-    return probe->add_channel(probe, &spec);
+    jt_add_channel(probe, spec);
 }
 
 static int micras_open(struct jtap_probe *probe)
@@ -101,9 +99,9 @@ static int micras_open(struct jtap_probe *probe)
                               status == -EACCES ? "sudo chmod a+r " POWER_FILE : NULL, "%s: %s",
                               POWER_FILE, jt_status_text(status));
 
-    for (size_t i = 0; status == 0 && i < JT_COUNT(fields); i++)
-        status = add_field(probe, &fields[i], &micras->values[i]);
-    return status;
+    for (size_t i = 0; i < JT_COUNT(fields); i++)
+        add_field(probe, &fields[i], &micras->values[i]);
+    return 0;
 }
 
 static void micras_read(struct jtap_probe *probe, struct jtap_reading *readings, size_t count)

@@ -1,7 +1,5 @@
 /* RAPL from the CPU's registers, through msr-safe or the kernel's msr device. */
-#include "library/base/error.h"
 #include "library/base/file.h"
-#include "library/base/sysroot.h"
 #include "library/sources/common/rapl.h"
 #include "library/sources/common/rapl_models.h"
 #include "library/sources/common/rapl_rating.h"
@@ -88,35 +86,21 @@ static void msr_read(struct jtap_probe *probe, struct jtap_reading *readings, si
         readings[i].status = read_field(probe, readings[i].handle, &readings[i].value);
 }
 
-static struct register_bits *keep_field(struct jtap_probe *probe, struct register_bits field)
-{
-    struct register_bits *kept = probe->alloc(probe, sizeof *kept);
-
-    if (kept)
-        *kept = field;
-    return kept;
-}
-
-static bool is_denial(int status)
-{
-    return status == -EACCES || status == -EPERM;
-}
-
 /* The device says EIO for a register that the CPU lacks. */
 static const char *explain_failure(struct jtap_probe *probe, int status,
                                    const struct register_bits *field)
 {
     const char *path = field->device->path, *hint = "";
 
-    if (is_denial(status))
+    if (jt_is_denial(status))
         hint = jt_equal(strrchr(path, '/'), "/msr")
                    ? ": it takes root or CAP_SYS_RAWIO, unlike msr-safe"
                    : ": it takes access to the file, and the register in /dev/cpu/msr_allowlist";
     else if (status == -EIO)
         hint = ": the CPU or hypervisor does not offer it";
 
-    const char *why = jt_rapl_text(probe, "cannot read register 0x%X from %s: %s%s", field->address,
-                                   path, jt_status_text(status), hint);
+    const char *why = JT_WORDS(probe, "cannot read register 0x%X from %s: %s%s", field->address,
+                               path, jt_status_text(status), hint);
 
     probe->explain(probe, status == -EIO ? -ENODEV : status, NULL, "%s", why);
     return why;
@@ -191,8 +175,8 @@ static struct jt_rapl_counter *new_counter(struct machine *machine, const struct
 static const char *explain_unknown_unit(struct jtap_probe *probe, const struct jt_cpuinfo *cpu)
 {
     const char *why =
-        jt_rapl_text(probe, "the DRAM counter's unit is not known for CPU family %u, model 0x%02X",
-                     cpu->family, cpu->model);
+        JT_WORDS(probe, "the DRAM counter's unit is not known for CPU family %u, model 0x%02X",
+                 cpu->family, cpu->model);
 
     probe->explain(probe, -ENOTSUP, "sudo modprobe intel_rapl_msr", "%s", why);
     return why;
@@ -224,15 +208,15 @@ static int find_counter(struct jtap_probe *probe, struct machine *machine,
         counter->unreadable = explain_unknown_unit(probe, &machine->cpu);
         return 0;
     }
-    counter->spec.name = jt_rapl_text(probe, "%s%s", package->name, suffix);
-    counter->spec.label = jt_rapl_text(probe, "register 0x%X", address);
-    counter->spec.handle = keep_field(probe, field);
+    counter->spec.name = JT_WORDS(probe, "%s%s", package->name, suffix);
+    counter->spec.label = JT_WORDS(probe, "register 0x%X", address);
+    counter->spec.handle = JT_KEPT(probe, field);
     counter->spec.modulus = UINT64_C(1) << 32;
     if (zone == JT_RAPL_PACKAGE && machine->model != JT_RAPL_AMD)
         counter->spec.rated_watts = rating_of(probe, machine->model, package);
     set_scale(&counter->spec, machine->model, energy_exponent(machine->model, zone, package->units),
               1000000);
-    return counter->spec.handle ? 0 : -ENOMEM;
+    return 0;
 }
 
 /* Takes the first device that gives the unit register. */
@@ -292,31 +276,23 @@ static int explain_absence(struct jtap_probe *probe)
                           "%s/dev/cpu has no msr or msr_safe device", probe->sysroot);
 }
 
-static int list_cpus(struct jtap_probe *probe, struct jt_cpu_set *cpus, struct jt_arena *arena)
+static int find_packages(struct jtap_probe *probe, struct machine *machine)
 {
-    char **names;
-    int count = jt_path_list(&names, arena, probe->sysroot, "/dev/cpu");
-
-    /* The folders also exist for the cpuid device alone. Numbers sort first. */
-    if (count <= 0 || !(jt_path_exists(probe->sysroot, "/dev/cpu/%s/msr", names[0]) ||
-                        jt_path_exists(probe->sysroot, "/dev/cpu/%s/msr_safe", names[0])))
-        return count == -ENOMEM ? count : explain_absence(probe);
-    for (int i = 0; i < count; i++)
-        jt_cpu_set_mark(cpus, names[i], true);
-    return 0;
-}
-
-static int find_packages(struct jtap_probe *probe, struct machine *machine, struct jt_arena *arena)
-{
+    JT_SCRATCH(arena);
     struct jt_cpu_set cpus = {0};
     struct jt_cpu_place *places;
-    int status = list_cpus(probe, &cpus, arena);
+    char **names;
+    int status = jt_path_list(&names, &arena, probe->sysroot, "/dev/cpu");
 
-    if (status < 0)
-        return status;
+    /* The folders also exist for the cpuid device alone. Numbers sort first. */
+    if (status <= 0 || !(jt_path_exists(probe->sysroot, "/dev/cpu/%s/msr", names[0]) ||
+                         jt_path_exists(probe->sysroot, "/dev/cpu/%s/msr_safe", names[0])))
+        return explain_absence(probe);
+    for (int i = 0; i < status; i++)
+        jt_cpu_set_mark(&cpus, names[i], true);
     jt_cpuinfo_read(&machine->cpu, probe->sysroot);
     machine->model = jt_rapl_model_of(&machine->cpu);
-    status = jt_pick_cpus(&places, arena, probe->sysroot, &cpus,
+    status = jt_pick_cpus(&places, &arena, probe->sysroot, &cpus,
                           machine->model == JT_RAPL_AMD ? JT_PICK_PACKAGES : 0);
     if (status <= 0)
         return status < 0 ? status : explain_absence(probe);
@@ -341,35 +317,30 @@ static int find_packages(struct jtap_probe *probe, struct machine *machine, stru
 static int msr_open(struct jtap_probe *probe)
 {
     struct machine *machine = probe->state = probe->alloc(probe, sizeof *machine);
-    struct jt_arena arena = {0};
-    int status = machine ? find_packages(probe, machine, &arena) : -ENOMEM;
+    int status = machine ? find_packages(probe, machine) : -ENOMEM;
     bool any = false;
 
-    jt_arena_free(&arena);
     if (status < 0)
         return status;
     for (size_t i = 0; i < machine->package_count; i++) {
         int result = find_counters(probe, machine, &machine->packages[i]);
 
-        if (result == -ENOMEM)
-            return result;
         any = any || result == 0;
         if (status == 0)
             status = result;
     }
     if (!any)
         return status == -EIO ? -ENODEV : status;
-    return jt_rapl_add(probe, machine->counters, machine->count, read_field);
+    jt_rapl_add(probe, machine->counters, machine->count, read_field);
+    return 0;
 }
 
 /* ---- Limits --------------------------------------------------------------------------------- */
 
-static int add_limits(struct jtap_probe *probe, enum jt_rapl_model model,
-                      const struct package *package)
+static void add_limits(struct jtap_probe *probe, enum jt_rapl_model model,
+                       const struct package *package)
 {
-    int status = 0;
-
-    for (size_t i = 0; i < JT_COUNT(intel_limits) && status == 0; i++) {
+    for (size_t i = 0; i < JT_COUNT(intel_limits); i++) {
         struct register_bits field = {package->device, intel_limits[i].address,
                                       intel_limits[i].shift, WATTS_MASK};
         uint64_t value = 0;
@@ -378,31 +349,25 @@ static int add_limits(struct jtap_probe *probe, enum jt_rapl_model model,
             continue;
 
         struct jtap_channel_spec spec = {
-            .size = sizeof spec,
-            .name = jt_rapl_text(probe, "%s%s", package->name, intel_limits[i].suffix),
+            .name = JT_WORDS(probe, "%s%s", package->name, intel_limits[i].suffix),
             .unit = "W",
-            .handle = keep_field(probe, field),
+            .handle = JT_KEPT(probe, field),
             .kind = JTAP_KIND_GAUGE,
             .scope = JTAP_SCOPE_SOCKET,
         };
 
         set_scale(&spec, model, package->units & 0xF, 1000);
-        status = spec.handle ? probe->add_channel(probe, &spec) : -ENOMEM;
+        jt_add_channel(probe, spec);
     }
-    return status;
 }
 
 static int msr_list(struct jtap_probe *probe)
 {
     const struct machine *machine = probe->state;
-    int status = 0;
-
-    if (!machine || machine->model == JT_RAPL_AMD)
-        return 0;
-    for (size_t i = 0; i < machine->package_count && status == 0; i++)
+    for (size_t i = 0; machine->model != JT_RAPL_AMD && i < machine->package_count; i++)
         if (machine->packages[i].device)
-            status = add_limits(probe, machine->model, &machine->packages[i]);
-    return status;
+            add_limits(probe, machine->model, &machine->packages[i]);
+    return 0;
 }
 
 JTAP_SOURCE(msr, .summary = "Intel and AMD RAPL through msr-safe or /dev/cpu/N/msr", .priority = 10,

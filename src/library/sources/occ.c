@@ -1,6 +1,5 @@
 /* The sensors of POWER9's and POWER10's on-chip controllers, from the firmware's binary export. */
-#include "library/base/error.h"
-#include "library/base/util.h"
+#include "library/sources/common/built_in.h"
 #include "library/sources/common/occ_export.h"
 #include "library/sources/common/power9.h"
 
@@ -63,52 +62,44 @@ static int skip(const struct occ_search *search, const struct jt_occ_sensor *sen
     return 0;
 }
 
-static int add(const struct occ_search *search, const struct jt_occ_sensor *sensor,
-               struct jtap_channel_spec spec, const char *quantity)
+static void add(const struct occ_search *search, const struct jt_occ_sensor *sensor,
+                struct jtap_channel_spec spec, const char *quantity)
 {
     struct jtap_probe *probe = search->probe;
     struct occ *occ = probe->state;
-    bool accumulated = spec.kind == JTAP_KIND_ENERGY;
-    char name[48];
+    struct occ_channel channel = {&occ->chips[search->socket], sensor->offset, sensor->id,
+                                  spec.kind == JTAP_KIND_ENERGY};
 
+    spec.name = JT_WORDS(probe, "%u.%s.%s", search->socket, sensor->name, quantity);
+    spec.handle = JT_KEPT(probe, channel);
     /* The accumulator is the sum of the samples, so their rate turns it into joules. */
-    if (!set_scale(&spec, sensor->scale,
-                   accumulated ? sensor->hertz : (struct jt_occ_number){1, 0}))
-        return skip(search, sensor, "its scale or rate is not usable");
-
-    struct occ_channel *channel = probe->alloc(probe, sizeof *channel);
-
-    if (!channel)
-        return -ENOMEM;
-    *channel =
-        (struct occ_channel){&occ->chips[search->socket], sensor->offset, sensor->id, accumulated};
-    snprintf(name, sizeof name, "%u.%s.%s", search->socket, sensor->name, quantity);
-    spec.name = name;
-    spec.handle = channel;
-    return probe->add_channel(probe, &spec);
+    if (set_scale(&spec, sensor->scale,
+                  channel.accumulated ? sensor->hertz : (struct jt_occ_number){1, 0}))
+        jt_add_channel(probe, spec);
+    else
+        skip(search, sensor, "its scale or rate is not usable");
 }
 
-static int add_channels(const struct occ_search *search, const struct jt_occ_sensor *sensor)
+static void add_channels(const struct occ_search *search, const struct jt_occ_sensor *sensor)
 {
     struct occ *occ = search->probe->state;
     struct jt_power9_sensor place = {jt_power9_parse_name(sensor->name), search->socket,
                                      occ->chip_count};
-    struct jtap_channel_spec spec = {.size = sizeof spec};
-    int status = jt_power9_place(search->probe, &place, &spec);
+    struct jtap_channel_spec spec = {0};
 
-    if (status < 0)
-        return status;
+    jt_power9_place(search->probe, &place, &spec);
     if (sensor->type == JT_OCC_TYPE_TEMPERATURE) {
         spec.kind = JTAP_KIND_GAUGE;
         spec.unit = "degC";
-        return add(search, sensor, spec, "temperature");
+        add(search, sensor, spec, "temperature");
+        return;
     }
     occ->has_memory_sensor |= place.rail == JT_POWER9_MEMORY;
     spec.traits |= JTAP_TRAIT_SUMS_SAMPLES;
     spec.kind = JTAP_KIND_ENERGY;
-    status = add(search, sensor, spec, "energy");
+    add(search, sensor, spec, "energy");
     spec.kind = JTAP_KIND_POWER;
-    return status < 0 ? status : add(search, sensor, spec, "power");
+    add(search, sensor, spec, "power");
 }
 
 static int peek(struct occ_search *search, uint32_t offset, struct jt_occ_record *record)
@@ -153,10 +144,12 @@ static int consider(void *context, const struct jt_occ_sensor *sensor)
         return status;
 
     /* Every machine's table names every sensor; those that it lacks stay at zero. */
-    return record.sample || record.accumulator ? add_channels(search, sensor) : 0;
+    if (record.sample || record.accumulator)
+        add_channels(search, sensor);
+    return 0;
 }
 
-static int add_sensors(struct jtap_probe *probe, unsigned type)
+static void add_sensors(struct jtap_probe *probe, unsigned type)
 {
     struct occ *occ = probe->state;
 
@@ -167,8 +160,6 @@ static int add_sensors(struct jtap_probe *probe, unsigned type)
         struct occ_search search = {.probe = probe, .socket = i, .type = type};
         int status = jt_occ_each_sensor(&occ->chips[i], consider, &search);
 
-        if (status == -ENOMEM)
-            return status;
         if (status == -ENODATA)
             occ->faults[i] = "the file ends early";
         else if (status == -EAGAIN)
@@ -176,7 +167,6 @@ static int add_sensors(struct jtap_probe *probe, unsigned type)
         else if (status < 0)
             occ->faults[i] = jt_status_text(status);
     }
-    return 0;
 }
 
 static int find_chips(struct jtap_probe *probe, struct occ *occ, struct jtap_file *file)
@@ -186,7 +176,7 @@ static int find_chips(struct jtap_probe *probe, struct occ *occ, struct jtap_fil
 
         if (status == -ENOENT)
             return probe->explain(probe, status, NULL, "no %s", EXPORT);
-        if (status == -EACCES || status == -EPERM)
+        if (jt_is_denial(status))
             return probe->explain(probe, status, "sudo chmod a+r " EXPORT,
                                   "%s is readable by root only", EXPORT);
         if (status == 0 || status == -EBADMSG)
@@ -198,23 +188,17 @@ static int find_chips(struct jtap_probe *probe, struct occ *occ, struct jtap_fil
 }
 
 /* Keeps the sum of the other chips from passing for the whole machine's. */
-static int declare_parts(struct jtap_probe *probe, const struct occ *occ, unsigned socket)
+static void declare_parts(struct jtap_probe *probe, const struct occ *occ, unsigned socket)
 {
     const char *fault = occ->faults[socket];
-    char why[160], part[16];
+    const char *why = JT_WORDS(probe, "%s: chip %u: %s", EXPORT, socket,
+                               fault ? fault : "it has no usable PWRPROC");
 
-    snprintf(why, sizeof why, "%s: chip %u: %s", EXPORT, socket,
-             fault ? fault : "it has no usable PWRPROC");
     if (fault)
         probe->explain(probe, -EBADMSG, NULL, "%s", why);
-    snprintf(part, sizeof part, "cpu/%u", socket);
-
-    int status = probe->add_part(probe, part, 0, why);
-
-    if (status < 0 || !fault || !occ->has_memory_sensor)
-        return status;
-    snprintf(part, sizeof part, "mem/%u", socket);
-    return probe->add_part(probe, part, 0, why);
+    probe->add_part(probe, JT_WORDS(probe, "cpu/%u", socket), 0, why);
+    if (fault && occ->has_memory_sensor)
+        probe->add_part(probe, JT_WORDS(probe, "mem/%u", socket), 0, why);
 }
 
 static int occ_open(struct jtap_probe *probe)
@@ -228,18 +212,20 @@ static int occ_open(struct jtap_probe *probe)
     int status = find_chips(probe, occ, file);
     unsigned lost = 0;
 
-    if (status == 0)
-        status = add_sensors(probe, JT_OCC_TYPE_POWER);
-    for (unsigned i = 0; status == 0 && i < occ->chip_count; i++) {
-        status = declare_parts(probe, occ, i);
+    if (status < 0)
+        return status;
+    add_sensors(probe, JT_OCC_TYPE_POWER);
+    for (unsigned i = 0; i < occ->chip_count; i++) {
+        declare_parts(probe, occ, i);
         lost += occ->faults[i] != NULL;
     }
-    return status == 0 && lost == occ->chip_count ? -EBADMSG : status;
+    return lost == occ->chip_count ? -EBADMSG : 0;
 }
 
 static int occ_list(struct jtap_probe *probe)
 {
-    return add_sensors(probe, JT_OCC_TYPE_TEMPERATURE);
+    add_sensors(probe, JT_OCC_TYPE_TEMPERATURE);
+    return 0;
 }
 
 static int take_value(const struct occ_channel *channel, const uint8_t *bytes, uint64_t *value)

@@ -23,15 +23,11 @@ static void name_unreadable(struct jtap_probe *probe, const struct jt_gpu *gpu)
 
 static int pci_open(struct jtap_probe *probe)
 {
-    struct jt_arena arena = {0};
     struct jt_gpu *gpus;
-    int count = jt_other_gpus_list(probe, &arena, &gpus);
+    int count = jt_other_gpus_list(probe, &gpus);
 
     for (int i = 0; i < count; i++)
         name_unreadable(probe, &gpus[i]);
-    jt_arena_free(&arena);
-    if (count < 0)
-        return count;
     return probe->explain(probe, count > 0 ? -ENOTSUP : -ENOENT, NULL,
                           "no GPU or accelerator that other sources do not know");
 }

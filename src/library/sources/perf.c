@@ -1,7 +1,6 @@
 /* RAPL through perf_event_open(): the kernel extends each counter and starts it at 0 for us. */
 #include "library/base/clock.h"
 #include "library/base/parse.h"
-#include "library/base/sysroot.h"
 #include "library/sources/common/perf_event.h"
 #include "library/sources/common/rapl.h"
 #include "library/sources/common/rapl_models.h"
@@ -107,11 +106,11 @@ static int read_event(struct jtap_probe *probe, const struct pmu *pmu, const cha
     const char *end = jt_parse_hex(jt_after(text, "event=0x"), &event->config);
 
     if (!end || *end)
-        return explain_file(probe, pmu, jt_rapl_text(probe, "events/%s", name));
+        return explain_file(probe, pmu, JT_WORDS(probe, "events/%s", name));
     jt_path_text(text, sizeof text, probe->sysroot, DEVICES "/%s/events/%s.scale", pmu->name, name);
     end = jt_parse_double(text, &event->joules_per_count);
     if (!end || *end || event->joules_per_count < 1e-13 || event->joules_per_count > 1)
-        return explain_file(probe, pmu, jt_rapl_text(probe, "events/%s.scale", name));
+        return explain_file(probe, pmu, JT_WORDS(probe, "events/%s.scale", name));
     event->type = pmu->type;
     return 0;
 }
@@ -172,27 +171,28 @@ static int open_event(struct jtap_probe *probe, struct discovery *found, const c
         *entry =
             (struct jt_rapl_counter){.zone = zone, .package = place->package, .die = place->die};
         if (status < 0)
-            entry->unreadable = jt_rapl_text(probe, "the event power/%s is malformed", name);
+            entry->unreadable = JT_WORDS(probe, "the event power/%s is malformed", name);
         else if (describe(probe, &event, place->cpu, step, &entry->spec) < 0)
             return -ENOMEM;
         else if ((status = read_counter(entry->spec.handle, &value)) < 0)
             entry->unreadable = jt_perf_explain_refusal(
-                probe, status, jt_rapl_text(probe, "power/%s", name), place->cpu);
+                probe, status, JT_WORDS(probe, "power/%s", name), place->cpu);
         else
-            entry->spec.name = jt_rapl_text(probe, "%s:%s", package, name);
+            entry->spec.name = JT_WORDS(probe, "%s:%s", package, name);
         if (status == 0 && zone == JT_RAPL_PACKAGE)
             entry->spec.rated_watts = jt_rapl_package_rating(probe->sysroot, package);
         found->opened += status == 0;
         if (found->failure == 0)
             found->failure = status;
-        if (found->opened == 0 && (status == -EACCES || status == -EPERM))
+        if (found->opened == 0 && jt_is_denial(status))
             return status; /* the others would be refused too */
     }
     return 0;
 }
 
-static int open_events(struct jtap_probe *probe, struct discovery *found, struct jt_arena *arena)
+static int open_events(struct jtap_probe *probe, struct discovery *found)
 {
+    struct jt_arena *arena = jt_arena_of(probe);
     found->model = jt_rapl_model_under(probe->sysroot);
 
     /* Some kernels list a CPU for each of AMD's dies, which all show their package's counter. */
@@ -212,14 +212,16 @@ static int open_events(struct jtap_probe *probe, struct discovery *found, struct
     if (found->count == 0)
         return probe->explain(probe, -ENODEV, NULL,
                               "%s" DEVICES "/power/events offers no energy event", probe->sysroot);
+    if (!found->opened)
+        return found->failure;
     /* Counts that start when they are opened cannot show whether dies mirror each other. */
-    return found->opened ? jt_rapl_add(probe, found->counters, found->count, NULL) : found->failure;
+    jt_rapl_add(probe, found->counters, found->count, NULL);
+    return 0;
 }
 
 static int perf_open(struct jtap_probe *probe)
 {
     struct discovery found = {.pmu.name = "power"};
-    struct jt_arena arena = {0};
     int status = read_pmu(probe, &found.pmu);
 
     if (status == -ENOENT)
@@ -229,10 +231,7 @@ static int perf_open(struct jtap_probe *probe)
                               probe->sysroot);
     if (status == 0)
         status = jt_perf_refuse_capture(probe);
-    if (status == 0)
-        status = open_events(probe, &found, &arena);
-    jt_arena_free(&arena);
-    return status;
+    return status < 0 ? status : open_events(probe, &found);
 }
 
 /* AMD's counter for each core. There may be hundreds, so none is opened until it is read. */
@@ -240,28 +239,24 @@ static int perf_list(struct jtap_probe *probe)
 {
     struct pmu pmu = {.name = "power_core"};
     struct power_event event;
-    int status = 0;
-
     if (read_pmu(probe, &pmu) < 0 || read_event(probe, &pmu, "energy-core", &event) < 0)
         return 0;
-    for (unsigned cpu = 0; cpu < JT_MOST_CPUS && status == 0; cpu++) {
+    for (unsigned cpu = 0; cpu < JT_MOST_CPUS; cpu++) {
         if (!pmu.cpus.has[cpu])
             continue;
 
         struct jtap_channel_spec spec = {
-            .size = sizeof spec,
-            .name = jt_rapl_text(probe, "cpu%u:energy-core", cpu),
+            .name = JT_WORDS(probe, "cpu%u:energy-core", cpu),
             .period_ns = JT_MILLISECOND,
             .kind = JTAP_KIND_ENERGY,
             .scope = JTAP_SCOPE_SOCKET,
             .point = JTAP_POINT_DC,
         };
 
-        status = describe(probe, &event, cpu, coarsest_usual_step, &spec);
-        if (status == 0)
-            status = probe->add_channel(probe, &spec);
+        if (describe(probe, &event, cpu, coarsest_usual_step, &spec) == 0)
+            jt_add_channel(probe, spec);
     }
-    return status;
+    return 0;
 }
 
 JTAP_SOURCE(perf, .summary = "Intel and AMD RAPL through perf's power events", .priority = 20,

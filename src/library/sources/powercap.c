@@ -1,9 +1,7 @@
 /* RAPL through /sys/class/powercap: a folder for each zone, with a counter of microjoules. */
-#include "library/base/error.h"
 #include "library/base/file.h"
 #include "library/base/parse.h"
 #include "library/base/path.h"
-#include "library/base/sysroot.h"
 #include "library/sources/common/rapl.h"
 #include "library/sources/common/rapl_models.h"
 #include "library/sources/common/rapl_rating.h"
@@ -56,12 +54,9 @@ static void powercap_read(struct jtap_probe *probe, struct jtap_reading *reading
 
 static struct value *new_value(struct jtap_probe *probe, const char *folder, const char *file)
 {
-    struct value *value = probe->alloc(probe, sizeof *value);
+    struct value value = {probe->file(probe, POWERCAP "/%s/%s", folder, file), 1};
 
-    if (!value)
-        return NULL;
-    *value = (struct value){probe->file(probe, POWERCAP "/%s/%s", folder, file), 1};
-    return value->file ? value : NULL;
+    return value.file ? JT_KEPT(probe, value) : NULL;
 }
 
 /*
@@ -132,9 +127,9 @@ static int add_zone(struct jtap_probe *probe, struct zones *zones, const char *f
     if (jt_path_text(name, sizeof name, probe->sysroot, POWERCAP "/%s/name", folder) == -EIO)
         return -EIO;
     jt_path_u64(&max_uj, probe->sysroot, POWERCAP "/%s/max_energy_range_uj", folder);
-    folder = zones->folders[zones->count] = jt_rapl_text(probe, "%s", folder);
+    zones->folders[zones->count] = folder;
     counter->spec.name = jt_file_name(folder);
-    counter->spec.label = jt_rapl_text(probe, "%s", name);
+    counter->spec.label = JT_WORDS(probe, "%s", name);
     counter->spec.handle = energy;
     set_range(&counter->spec, energy, max_uj);
     identify(zones, counter);
@@ -169,13 +164,10 @@ static int add_subfolders(const char *root, struct jt_arena *arena, char ***fold
         char *parent = (*folders)[i], **inner;
         int inner_count = jt_path_list(&inner, arena, root, POWERCAP "/%s", parent);
 
-        for (int j = -1; j < JT_MAX(inner_count, 0); j++) {
-            if (j >= 0 && !jt_after(inner[j], "intel-rapl:"))
-                continue;
-            if (!(all = jt_arena_grow(arena, all, total, sizeof *all)))
-                return -ENOMEM;
-            all[total++] = j < 0 ? parent : jt_arena_print(arena, "%s/%s", parent, inner[j]);
-        }
+        JT_APPEND(arena, all, total, parent);
+        for (int j = 0; j < inner_count; j++)
+            if (jt_after(inner[j], "intel-rapl:"))
+                JT_APPEND(arena, all, total, jt_arena_print(arena, "%s/%s", parent, inner[j]));
     }
     *folders = all;
     return arena->exhausted ? -ENOMEM : (int)total;
@@ -201,12 +193,10 @@ static bool is_masked(const char *root, const struct zones *zones)
 
 static int find_zones(struct jtap_probe *probe, struct zones *zones)
 {
-    struct jt_arena arena = {0};
     char **folders;
-    int count = list_folders(probe->sysroot, &arena, &folders);
+    int count = list_folders(probe->sysroot, jt_arena_of(probe), &folders);
     int status = count > 0 ? add_zones(probe, zones, folders, (size_t)count) : count;
 
-    jt_arena_free(&arena);
     if (status == -ENOENT)
         return probe->explain(probe, status, NULL,
                               "%s" POWERCAP " does not exist, as is usual in virtual machines, "
@@ -259,7 +249,7 @@ static int open_counters(struct jtap_probe *probe, struct zones *zones)
             continue;
         }
         counter->unreadable =
-            jt_rapl_text(probe, "cannot read %s: %s", energy->file->path, jt_status_text(status));
+            JT_WORDS(probe, "cannot read %s: %s", energy->file->path, jt_status_text(status));
         probe->explain(probe, status, status == -EACCES ? access_remedy : NULL, "%s",
                        counter->unreadable);
         if (first_failure == 0)
@@ -303,7 +293,8 @@ static int powercap_open(struct jtap_probe *probe)
         find_rating(probe, &zones->counters[i]);
     }
     mark_single_cores(probe, zones);
-    return jt_rapl_add(probe, zones->counters, zones->count, read_value);
+    jt_rapl_add(probe, zones->counters, zones->count, read_value);
+    return 0;
 }
 
 /* ---- Limits --------------------------------------------------------------------------------- */
@@ -314,20 +305,19 @@ struct constraint {
     char name[32]; /* "long_term" */
 };
 
-static int add_gauge(struct jtap_probe *probe, const struct constraint *constraint,
-                     const char *suffix, const char *name, const char *unit)
+static void add_gauge(struct jtap_probe *probe, const struct constraint *constraint,
+                      const char *suffix, const char *name, const char *unit)
 {
-    const char *file = jt_rapl_text(probe, "constraint_%u_%s", constraint->index, suffix);
+    const char *file = JT_WORDS(probe, "constraint_%u_%s", constraint->index, suffix);
     uint64_t now;
 
     /* The driver makes every file for every constraint; the meaningless ones fail or say 0. */
     if (jt_path_u64(&now, probe->sysroot, POWERCAP "/%s/%s", constraint->folder, file) < 0 ||
         (now == 0 && !jt_equal(suffix, "power_limit_uw")))
-        return 0;
+        return;
 
     struct jtap_channel_spec spec = {
-        .size = sizeof spec,
-        .name = jt_rapl_text(probe, "%s:%s", jt_file_name(constraint->folder), name),
+        .name = JT_WORDS(probe, "%s:%s", jt_file_name(constraint->folder), name),
         .label = file,
         .unit = unit,
         .handle = new_value(probe, constraint->folder, file),
@@ -336,37 +326,31 @@ static int add_gauge(struct jtap_probe *probe, const struct constraint *constrai
         .scope = JTAP_SCOPE_SOCKET,
     };
 
-    return spec.handle ? probe->add_channel(probe, &spec) : -ENOMEM;
+    jt_add_channel(probe, spec);
 }
 
-static int add_constraint(struct jtap_probe *probe, const struct constraint *constraint)
+static void add_constraint(struct jtap_probe *probe, const struct constraint *constraint)
 {
     const char *name = constraint->name;
-    const char *highest = jt_equal(name, "long_term") ? "tdp" : jt_rapl_text(probe, "%s_max", name);
-    int status =
-        add_gauge(probe, constraint, "power_limit_uw", jt_rapl_text(probe, "%s_limit", name), "W");
-
-    if (status == 0)
-        status = add_gauge(probe, constraint, "time_window_us",
-                           jt_rapl_text(probe, "%s_window", name), "s");
-    return status < 0 ? status : add_gauge(probe, constraint, "max_power_uw", highest, "W");
+    const char *highest = jt_equal(name, "long_term") ? "tdp" : JT_WORDS(probe, "%s_max", name);
+    add_gauge(probe, constraint, "power_limit_uw", JT_WORDS(probe, "%s_limit", name), "W");
+    add_gauge(probe, constraint, "time_window_us", JT_WORDS(probe, "%s_window", name), "s");
+    add_gauge(probe, constraint, "max_power_uw", highest, "W");
 }
 
 static int powercap_list(struct jtap_probe *probe)
 {
     const struct zones *zones = probe->state;
-    int status = 0;
-
-    for (size_t i = 0; zones && i < zones->count; i++) {
+    for (size_t i = 0; i < zones->count; i++) {
         struct constraint constraint = {.folder = zones->folders[i]};
 
-        for (; status == 0 && jt_path_text(constraint.name, sizeof constraint.name, probe->sysroot,
-                                           POWERCAP "/%s/constraint_%u_name", constraint.folder,
-                                           constraint.index) > 0;
+        for (; jt_path_text(constraint.name, sizeof constraint.name, probe->sysroot,
+                            POWERCAP "/%s/constraint_%u_name", constraint.folder,
+                            constraint.index) > 0;
              constraint.index++)
-            status = add_constraint(probe, &constraint);
+            add_constraint(probe, &constraint);
     }
-    return status;
+    return 0;
 }
 
 JTAP_SOURCE(powercap, .summary = "Intel and AMD RAPL through " POWERCAP, .priority = 30,

@@ -1,9 +1,8 @@
 /* A Raspberry Pi 5's power management chip, which its firmware reads on request, as for vcgencmd.
  */
 #include "library/base/clock.h"
-#include "library/base/error.h"
 #include "library/base/file.h"
-#include "library/base/sysroot.h"
+#include "library/sources/common/built_in.h"
 #include "library/sources/common/pmic.h"
 
 #include <jouletap/source.h>
@@ -111,11 +110,10 @@ static int open_device(struct jtap_probe *probe, struct rpi *rpi)
                           "cannot open %s: %s", blamed, jt_status_text(failure));
 }
 
-static int add_channel(struct jtap_probe *probe, const char *name, uint64_t *microwatts,
-                       const char *domain)
+static void add_channel(struct jtap_probe *probe, const char *name, uint64_t *microwatts,
+                        const char *domain)
 {
     struct jtap_channel_spec spec = {
-        .size = sizeof spec,
         .name = name,
         .domain = domain,
         .scale_den = 1000000,
@@ -127,7 +125,7 @@ static int add_channel(struct jtap_probe *probe, const char *name, uint64_t *mic
     };
 
     spec.handle = microwatts;
-    return probe->add_channel(probe, &spec);
+    jt_add_channel(probe, spec);
 }
 
 static int rpi_open(struct jtap_probe *probe)
@@ -145,10 +143,10 @@ static int rpi_open(struct jtap_probe *probe)
         return probe->explain(probe, status, NULL, "%s: pmic_read_adc: %s", rpi->device->path,
                               jt_status_text(status));
 
-    status = add_channel(probe, "rails", &rpi->microwatts[JT_PMIC_MOST_RAILS], "node");
-    for (int i = 0; i < rpi->rail_count && status == 0; i++)
-        status = add_channel(probe, rpi->rails[i].name, &rpi->microwatts[i], NULL);
-    return status;
+    add_channel(probe, "rails", &rpi->microwatts[JT_PMIC_MOST_RAILS], "node");
+    for (int i = 0; i < rpi->rail_count; i++)
+        add_channel(probe, rpi->rails[i].name, &rpi->microwatts[i], NULL);
+    return 0;
 }
 
 JTAP_SOURCE(rpi, .summary = "Raspberry Pi 5, from its power management chip",

@@ -1,8 +1,8 @@
 #include "library/sources/common/fields.h"
 
 #include "library/base/clock.h"
-#include "library/base/error.h"
 #include "library/base/file.h"
+#include "library/sources/common/built_in.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -23,7 +23,6 @@ struct field_source {
     /* Ties /proc/PID to one process, so that a later owner of the id is never read. */
     int folder_fd;
     enum jtap_scope scope;
-    struct jt_arena arena;
     struct jt_text_buffer buffer;
     uint64_t batch;
     size_t table_count;
@@ -41,15 +40,9 @@ struct jt_field *jt_fields_add(struct jt_fields *fields, const char *row, const 
 {
     if (strlen(row) + (column ? 1 + strlen(column) : 0) >= sizeof fields->items->name)
         return NULL;
-    if (fields->count == fields->room) {
-        struct jt_field *grown =
-            jt_arena_grow(&fields->arena, fields->items, fields->room, sizeof *grown);
-
-        if (!grown)
-            return NULL;
-        fields->items = grown;
-        fields->room++;
-    }
+    if (fields->count == fields->room &&
+        !JT_APPEND(&fields->arena, fields->items, fields->room, {.value = 0}))
+        return NULL;
 
     struct jt_field *field = &fields->items[fields->count++];
     char *end = stpcpy(field->name, row);
@@ -125,7 +118,6 @@ static struct jtap_channel_spec spec_for(enum jt_field_type type)
     };
 
     return (struct jtap_channel_spec){
-        .size = sizeof(struct jtap_channel_spec),
         .kind = types[type].kind,
         .unit = types[type].unit,
         .scale_num = types[type].scale_num,
@@ -139,16 +131,13 @@ static int add_channels(struct jtap_probe *probe, struct field_source *state, st
     int status = scan(state, table);
 
     for (size_t i = 0; status >= 0 && i < table->fields.count; i++) {
-        struct field_channel *channel = probe->alloc(probe, sizeof *channel);
-        struct jtap_channel_spec spec = spec_for(table->fields.items[i].type);
+        struct field_channel channel = {table, table->fields.items[i], i};
+        struct jtap_channel_spec spec = spec_for(channel.latest.type);
 
-        if (!channel)
-            return -ENOMEM;
-        *channel = (struct field_channel){table, table->fields.items[i], i};
-        spec.name = channel->latest.name;
-        spec.handle = channel;
+        spec.name = channel.latest.name;
+        spec.handle = JT_KEPT(probe, channel);
         spec.scope = state->scope;
-        status = probe->add_channel(probe, &spec);
+        jt_add_channel(probe, spec);
     }
     return status;
 }
@@ -160,8 +149,9 @@ int jt_fields_list(struct jtap_probe *probe, enum jtap_scope scope, const char *
     bool any_listed = false;
     int failure = 0;
 
-    if (!state || !(state->folder = jt_arena_print(&state->arena, "%s%s", root, folder)))
+    if (!state)
         return -ENOMEM;
+    state->folder = JT_WORDS(probe, "%s%s", root, folder);
     probe->state = state;
     state->folder_fd = -1;
     state->scope = scope;
@@ -237,7 +227,6 @@ void jt_fields_close(struct jtap_probe *probe)
     close_files(state);
     for (size_t i = 0; i < state->table_count; i++)
         jt_arena_free(&state->tables[i].fields.arena);
-    jt_arena_free(&state->arena);
     free(state->buffer.text);
     probe->state = NULL;
 }

@@ -1,7 +1,7 @@
 #include "library/sources/common/gpus.h"
 
 #include "library/base/parse.h"
-#include "library/base/sysroot.h"
+#include "library/sources/common/built_in.h"
 
 #include <errno.h>
 #include <limits.h>
@@ -154,11 +154,16 @@ static enum jt_gpu_form amd_form_of(struct gpu_search *search, size_t index)
     return is_apu(search, gpu) ? JT_GPU_APU : JT_GPU_CARD;
 }
 
+void jt_gpu_number(struct jt_gpu *gpu, unsigned number)
+{
+    snprintf(gpu->part, sizeof gpu->part, "gpu/%u", number);
+    memcpy(gpu->domain, gpu->part, sizeof gpu->part);
+    memcpy(gpu->covers, gpu->part, sizeof gpu->part);
+}
+
 static void place(struct jt_gpu *gpu, unsigned index, unsigned *modules)
 {
-    snprintf(gpu->part, sizeof gpu->part, "gpu/%u", index);
-    snprintf(gpu->domain, sizeof gpu->domain, "%s", gpu->part);
-    snprintf(gpu->covers, sizeof gpu->covers, "%s", gpu->part);
+    jt_gpu_number(gpu, index);
 
     if (gpu->form == JT_GPU_SECOND_DIE) {
         snprintf(gpu->covers, sizeof gpu->covers, "gpu/%u,gpu/%u", index - 1, index);
@@ -230,17 +235,11 @@ int jt_gpus_find(struct jt_gpu **gpus, struct jt_arena *arena, const char *root)
 
 int jt_gpus_list(struct jtap_probe *probe, struct jt_gpu **gpus)
 {
-    struct jt_arena arena = {0};
-    struct jt_gpu *found;
-    int count = jt_gpus_find(&found, &arena, probe->sysroot);
+    int count = jt_gpus_find(gpus, jt_arena_of(probe), probe->sysroot);
 
-    *gpus = count > 0 ? probe->alloc(probe, (size_t)count * sizeof **gpus) : NULL;
-    for (int i = 0; *gpus && i < count; i++) {
-        (*gpus)[i] = found[i];
-        (*gpus)[i].runtime_status = runtime_status_of(probe, &found[i]);
-    }
-    jt_arena_free(&arena);
-    return count > 0 && !*gpus ? -ENOMEM : count;
+    for (int i = 0; i < count; i++)
+        (*gpus)[i].runtime_status = runtime_status_of(probe, &(*gpus)[i]);
+    return JT_MAX(count, 0);
 }
 
 bool jt_gpus_include(struct jtap_probe *probe, const char *driver)

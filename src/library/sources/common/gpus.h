@@ -49,12 +49,14 @@ unsigned jt_pci_id(const char *root, const char *folder, const char *file);
 /* SR-IOV: it is a part of another device. */
 bool jt_pci_is_virtual_function(const char *root, const char *folder);
 
+/* Makes it gpu/N, with sensors that measure nothing else. */
+void jt_gpu_number(struct jt_gpu *gpu, unsigned number);
 /* Whether Intel's GPU at that address is a part of the CPU package. */
 bool jt_is_intel_integrated(const char *address);
 
 /*
  * Lists the GPUs that are bound to one of those drivers, in memory from the probe. Intel's
- * integrated GPUs and virtual functions are left out. Returns how many.
+ * integrated GPUs and virtual functions are left out. Returns how many; none if memory runs out.
  */
 int jt_gpus_list(struct jtap_probe *probe, struct jt_gpu **gpus);
 

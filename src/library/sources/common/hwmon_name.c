@@ -1,6 +1,7 @@
 #include "library/sources/common/hwmon_name.h"
 
 #include "library/base/sysroot.h"
+#include "library/base/text.h"
 #include "library/sources/common/pattern.h"
 
 #include <stdio.h>
@@ -47,7 +48,8 @@ static bool suffix_on_bus(char suffix[SUFFIX_SIZE], const char *bus, const char 
     return true;
 }
 
-char *jt_hwmon_name(struct jt_arena *arena, const char *root, const char *entry, const char *driver)
+const char *jt_hwmon_name(struct jt_arena *arena, const char *root, const char *entry,
+                          const char *driver)
 {
     static const char links[] = "/device/device/device/device";
     const int step = sizeof "/device" - 1;
@@ -61,8 +63,5 @@ char *jt_hwmon_name(struct jt_arena *arena, const char *root, const char *entry,
         if (suffix_on_bus(suffix, bus, device))
             break;
     }
-
-    const char *prefix = jt_safe_name(arena, driver);
-
-    return prefix ? jt_arena_print(arena, "%s-%s", prefix, suffix) : NULL;
+    return jt_text(arena, "%s-%s", jt_safe_name(arena, driver), suffix);
 }

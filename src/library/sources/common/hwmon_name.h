@@ -5,7 +5,7 @@
 #include "library/base/arena.h"
 
 /* For the chip `driver` whose class folder is `entry`: "ina3221-i2c-1-40". Not always unique. */
-char *jt_hwmon_name(struct jt_arena *arena, const char *root, const char *entry,
-                    const char *driver);
+const char *jt_hwmon_name(struct jt_arena *arena, const char *root, const char *entry,
+                          const char *driver);
 
 #endif

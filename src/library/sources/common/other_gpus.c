@@ -1,6 +1,6 @@
 #include "library/sources/common/other_gpus.h"
 
-#include "library/base/sysroot.h"
+#include "library/sources/common/built_in.h"
 
 #include <errno.h>
 #include <stdio.h>
@@ -119,31 +119,33 @@ static bool share_a_slot(const char *address, const char *other)
     return strncmp(address, other, (size_t)slot_length(address)) == 0;
 }
 
-static void describe(struct jtap_probe *probe, const struct device *device, unsigned number,
-                     struct jt_gpu *gpu)
+static struct jt_gpu describe(struct jtap_probe *probe, const struct device *device,
+                              unsigned number)
 {
-    *gpu = (struct jt_gpu){
+    struct jt_gpu gpu = {
         .driver = "",
         .numa_node = -1,
         .runtime_status = probe->file(probe, "%s/power/runtime_status", device->folder),
     };
-    snprintf(gpu->address, sizeof gpu->address, "%s", device->address);
-    snprintf(gpu->folder, sizeof gpu->folder, "%s", device->folder);
-    snprintf(gpu->part, sizeof gpu->part, "gpu/%u", number);
-    memcpy(gpu->domain, gpu->part, sizeof gpu->part);
-    memcpy(gpu->covers, gpu->part, sizeof gpu->part);
+
+    snprintf(gpu.address, sizeof gpu.address, "%s", device->address);
+    snprintf(gpu.folder, sizeof gpu.folder, "%s", device->folder);
+    jt_gpu_number(&gpu, number);
+    return gpu;
 }
 
-int jt_other_gpus_list(struct jtap_probe *probe, struct jt_arena *arena, struct jt_gpu **gpus)
+int jt_other_gpus_list(struct jtap_probe *probe, struct jt_gpu **gpus)
 {
+    JT_SCRATCH(scratch);
     struct jt_gpu *known;
     char **addresses;
-    int known_count = jt_gpus_list(probe, &known), found = 0;
-    int count = jt_path_list(&addresses, arena, probe->sysroot, DEVICES);
+    int known_count = jt_gpus_list(probe, &known);
+    size_t found = 0;
+    int count = jt_path_list(&addresses, &scratch, probe->sysroot, DEVICES);
     const char *previous = "";
 
     *gpus = NULL;
-    for (int i = 0; i < count && known_count >= 0; i++) {
+    for (int i = 0; i < count; i++) {
         struct device device = {.root = probe->sysroot, .address = addresses[i]};
         bool counted = share_a_slot(device.address, previous);
 
@@ -152,11 +154,9 @@ int jt_other_gpus_list(struct jtap_probe *probe, struct jt_arena *arena, struct 
         snprintf(device.folder, sizeof device.folder, DEVICES "/%s", device.address);
         if (counted || !is_accelerator(&device))
             continue;
-        if (!(*gpus = jt_arena_grow(arena, *gpus, (size_t)found, sizeof **gpus)))
-            return -ENOMEM;
-        describe(probe, &device, (unsigned)(known_count + found), *gpus + found);
-        found++;
+        JT_APPEND(jt_arena_of(probe), *gpus, found,
+                  describe(probe, &device, (unsigned)known_count + (unsigned)found));
         previous = device.address;
     }
-    return arena->exhausted || known_count < 0 ? -ENOMEM : found;
+    return (int)found;
 }

@@ -2,6 +2,7 @@
 
 #include "library/base/file.h"
 #include "library/base/parse.h"
+#include "library/base/text.h"
 
 #include <dirent.h>
 #include <limits.h>
@@ -57,9 +58,9 @@ bool jt_folder_has(const char *root, const char *parent, const char *name,
     return found;
 }
 
-char *jt_fill(struct jt_arena *arena, const char *pattern, unsigned number)
+const char *jt_fill(struct jt_arena *arena, const char *pattern, unsigned number)
 {
-    char text[128];
+    char text[128] = "";
     size_t length = 0;
 
     if (!pattern)
@@ -70,13 +71,12 @@ char *jt_fill(struct jt_arena *arena, const char *pattern, unsigned number)
         else
             text[length++] = *pattern;
     }
-    text[length] = '\0';
-    return jt_arena_copy(arena, text);
+    return jt_text(arena, "%.*s", (int)length, text);
 }
 
-char *jt_safe_name(struct jt_arena *arena, const char *text)
+const char *jt_safe_name(struct jt_arena *arena, const char *text)
 {
-    char name[LONGEST_NAME + 2];
+    char name[LONGEST_NAME + 2] = "";
     size_t length = 0;
 
     while (*(text += strcspn(text, JT_SAFE_BYTES)) && length < LONGEST_NAME) {
@@ -85,6 +85,5 @@ char *jt_safe_name(struct jt_arena *arena, const char *text)
         while (*text && strchr(JT_SAFE_BYTES, *text) && length < LONGEST_NAME)
             name[length++] = *text++;
     }
-    name[length] = '\0';
-    return jt_arena_copy(arena, name);
+    return jt_text(arena, "%.*s", (int)length, name);
 }

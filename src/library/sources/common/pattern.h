@@ -19,10 +19,10 @@ bool jt_match_any(const char *text, const char *const *patterns);
 bool jt_folder_has(const char *root, const char *parent, const char *name,
                    const char *const *patterns);
 
-/* `pattern` with `number` for each '#'. NULL stays NULL. */
-char *jt_fill(struct jt_arena *arena, const char *pattern, unsigned number);
+/* `pattern` with `number` for each '#'. NULL stays NULL. These two give "" if memory runs out. */
+const char *jt_fill(struct jt_arena *arena, const char *pattern, unsigned number);
 
 /* A device's text as a part of a name: short, with each run of unsafe bytes as one '_'. */
-char *jt_safe_name(struct jt_arena *arena, const char *text);
+const char *jt_safe_name(struct jt_arena *arena, const char *text);
 
 #endif

@@ -1,11 +1,10 @@
 #include "library/sources/common/placement.h"
 
-#include "library/base/sysroot.h"
 #include "library/sources/common/drivers.h"
 #include "library/sources/common/other_gpus.h"
 #include "library/sources/common/pattern.h"
 #include "library/sources/common/power9.h"
-#include "library/sources/common/rail_sums.h"
+#include "library/sources/common/sensors.h"
 
 #include <errno.h>
 #include <stdio.h>
@@ -87,20 +86,15 @@ static bool is_on_gpu(const struct jt_chip_sensor *sensor)
 static const struct jt_gpu *assume_gpu(struct jtap_probe *probe,
                                        const struct jt_chip_sensor *sensor, unsigned *count)
 {
-    struct jt_sensors *set = probe->state;
     bool includes_cpu = jt_path_exists(probe->sysroot, "%s/in1_label", sensor->chip->folder);
 
     if (sensor->rule->placement != JT_PLACE_GPU || includes_cpu)
         return NULL;
 
-    struct jt_gpu *gpu = jt_arena_alloc(&set->arena, sizeof *gpu);
+    struct jt_gpu gpu = {0};
 
-    if (gpu) {
-        snprintf(gpu->part, sizeof gpu->part, "gpu/%u", (*count)++);
-        memcpy(gpu->domain, gpu->part, sizeof gpu->part);
-        memcpy(gpu->covers, gpu->part, sizeof gpu->part);
-    }
-    return gpu;
+    jt_gpu_number(&gpu, (*count)++);
+    return JT_KEPT(probe, gpu);
 }
 
 static const struct jt_gpu *gpu_at(const char *address, const struct jt_gpu *gpus, int count)
@@ -111,7 +105,7 @@ static const struct jt_gpu *gpu_at(const char *address, const struct jt_gpu *gpu
     return NULL;
 }
 
-int jt_sensors_find_gpus(struct jtap_probe *probe)
+void jt_sensors_find_gpus(struct jtap_probe *probe)
 {
     struct jt_sensors *set = probe->state;
     struct jt_gpu *gpus = NULL, *others = NULL;
@@ -123,19 +117,17 @@ int jt_sensors_find_gpus(struct jtap_probe *probe)
 
         if (!is_on_gpu(sensor))
             continue;
-        if (count < 0 && (count = jt_gpus_list(probe, &gpus)) < 0)
-            return count;
+        if (count < 0)
+            count = jt_gpus_list(probe, &gpus);
         if (!chip->gpu && !(chip->gpu = gpu_at(chip->device, gpus, count))) {
-            if (other_count < 0 &&
-                (other_count = jt_other_gpus_list(probe, &set->arena, &others)) < 0)
-                return other_count;
+            if (other_count < 0)
+                other_count = jt_other_gpus_list(probe, &others);
             chip->gpu = count + other_count > 0 ? gpu_at(chip->device, others, other_count)
                                                 : assume_gpu(probe, sensor, &assumed);
         }
         if (chip->gpu && (chip->gpu->form == JT_GPU_APU || chip->gpu->form == JT_GPU_MODULE))
             sensor->spec.min_watts = LEAST_APU_WATTS;
     }
-    return 0;
 }
 
 static void place_as_gpu(struct jt_chip_sensor *sensor, const struct jt_gpu *gpu)
@@ -155,48 +147,41 @@ static bool has_working_sensor_before(const struct jt_sensors *set,
     return false;
 }
 
-static void place_on_gpu(struct jt_sensors *set, struct jt_chip_sensor *sensor)
+static void place_on_gpu(struct jtap_probe *probe, struct jt_chip_sensor *sensor)
 {
     const struct jt_gpu *gpu = sensor->chip->gpu;
-    const char *inner = jt_fill(&set->arena, sensor->rule->domain, sensor->number);
+    const char *inner = jt_fill(jt_arena_of(probe), sensor->rule->domain, sensor->number);
 
     if (!gpu)
         return;
     if (gpu->form == JT_GPU_SECOND_DIE) /* it has the files, but no sensor behind them */
         sensor->spec.domain = NULL;
-    else if (inner &&
-             (sensor->rule->placement == JT_PLACE_IN_GPU || has_working_sensor_before(set, sensor)))
-        sensor->spec.domain = jt_arena_print(&set->arena, "%s/%s", gpu->part, inner);
+    else if (inner && (sensor->rule->placement == JT_PLACE_IN_GPU ||
+                       has_working_sensor_before(probe->state, sensor)))
+        sensor->spec.domain = JT_WORDS(probe, "%s/%s", gpu->part, inner);
     else
         place_as_gpu(sensor, gpu);
 }
 
 /* Modules are alike, and PCI addresses rise with the socket. One GPU each, if /sys shows none. */
-static int cover_module_gpus(struct jtap_probe *probe, struct jt_chip_sensor *sensor)
+static void cover_module_gpus(struct jtap_probe *probe, struct jt_chip_sensor *sensor)
 {
-    struct jt_sensors *set = probe->state;
     struct jt_gpu *gpus;
-    unsigned rank, modules = count_numbers(set, sensor, &rank);
-    int count = jt_gpus_list(probe, &gpus);
+    unsigned rank, modules = count_numbers(probe->state, sensor, &rank);
+    unsigned each = (unsigned)jt_gpus_list(probe, &gpus) / JT_MAX(modules, 1U);
 
-    if (count < 0)
-        return count;
-
-    unsigned each = JT_MAX((unsigned)count / JT_MAX(modules, 1U), 1U);
-
-    for (unsigned i = 0; i < each && sensor->spec.covers; i++)
-        sensor->spec.covers =
-            jt_arena_print(&set->arena, "%s,gpu/%u", sensor->spec.covers, rank * each + i);
-    return 0;
+    each = JT_MAX(each, 1U);
+    for (unsigned i = 0; i < each; i++)
+        sensor->spec.covers = JT_WORDS(probe, "%s,gpu/%u", sensor->spec.covers, rank * each + i);
 }
 
 /* ---- One sensor ----------------------------------------------------------------------------- */
 
-static void place_by_template(struct jt_sensors *set, struct jt_chip_sensor *sensor,
+static void place_by_template(struct jtap_probe *probe, struct jt_chip_sensor *sensor,
                               unsigned number)
 {
-    sensor->spec.domain = jt_fill(&set->arena, sensor->rule->domain, number);
-    sensor->spec.covers = jt_fill(&set->arena, sensor->rule->covers, number);
+    sensor->spec.domain = jt_fill(jt_arena_of(probe), sensor->rule->domain, number);
+    sensor->spec.covers = jt_fill(jt_arena_of(probe), sensor->rule->covers, number);
     if (strchr(sensor->rule->domain, '#') && !jt_after(sensor->rule->domain, "sensor/"))
         sensor->spec.scope = JTAP_SCOPE_SOCKET;
 }
@@ -210,48 +195,45 @@ static void place_by_node(struct jtap_probe *probe, struct jt_chip_sensor *senso
     if (sensor->number > 0 && socket_of_node(probe->sysroot, sensor->number - 1) == socket)
         sensor->spec.domain = NULL;
     else
-        place_by_template(probe->state, sensor, socket);
+        place_by_template(probe, sensor, socket);
 }
 
 /* An MI300A's socket is its GPU and memory too. */
-static int place_on_socket(struct jtap_probe *probe, struct jt_chip_sensor *sensor)
+static void place_on_socket(struct jtap_probe *probe, struct jt_chip_sensor *sensor)
 {
     unsigned socket = rank_by_device(probe->state, sensor), modules = 0;
     struct jt_gpu *gpus;
     int count = jt_gpus_list(probe, &gpus);
 
-    place_by_template(probe->state, sensor, socket);
+    place_by_template(probe, sensor, socket);
     for (int i = 0; i < count; i++)
         if (gpus[i].form == JT_GPU_MODULE && modules++ == socket)
             place_as_gpu(sensor, &gpus[i]);
-    return JT_MIN(count, 0);
 }
 
-static int place_on_power9(struct jtap_probe *probe, struct jt_chip_sensor *sensor)
+static void place_on_power9(struct jtap_probe *probe, struct jt_chip_sensor *sensor)
 {
     int chip;
     struct jt_power9_sensor known = {.rail = jt_power9_parse_label(sensor->label, &chip)};
 
     known.sockets = count_numbers(probe->state, sensor, &known.socket);
-    return known.rail == JT_POWER9_OTHER ? 0 : jt_power9_place(probe, &known, &sensor->spec);
+    if (known.rail != JT_POWER9_OTHER)
+        jt_power9_place(probe, &known, &sensor->spec);
 }
 
 /* Cut to the 127 bytes that a domain's name may have. */
-static void place_apart(struct jt_sensors *set, struct jt_chip_sensor *sensor, const char *name)
+static void place_apart(struct jtap_probe *probe, struct jt_chip_sensor *sensor, const char *name)
 {
-    sensor->spec.domain =
-        jt_arena_print(&set->arena, "sensor/%.78s.%.40s", sensor->chip->name, name);
+    sensor->spec.domain = JT_WORDS(probe, "sensor/%.78s.%.40s", sensor->chip->name, name);
     sensor->spec.covers = NULL;
 }
 
-static int place(struct jtap_probe *probe, struct jt_chip_sensor *sensor)
+static void place(struct jtap_probe *probe, struct jt_chip_sensor *sensor)
 {
     struct jt_sensors *set = probe->state;
-    const char *label = jt_safe_name(&set->arena, sensor->label);
+    const char *label = jt_safe_name(jt_arena_of(probe), sensor->label);
 
-    if (!label)
-        return -ENOMEM;
-    place_apart(set, sensor, *label ? label : sensor->stem);
+    place_apart(probe, sensor, *label ? label : sensor->stem);
 
     switch (sensor->rule->placement) {
     case JT_PLACE_UNKNOWN:
@@ -262,34 +244,36 @@ static int place(struct jtap_probe *probe, struct jt_chip_sensor *sensor)
     case JT_PLACE_BY_LABEL:
         /* A dot would let it pass for another chip's sensor. */
         if (*label && !strchr(label, '.'))
-            sensor->spec.domain = jt_arena_print(&set->arena, "sensor/%s", label);
+            sensor->spec.domain = JT_WORDS(probe, "sensor/%s", label);
         break;
     case JT_PLACE_FIXED:
-        place_by_template(set, sensor, sensor->number);
+        place_by_template(probe, sensor, sensor->number);
         break;
     case JT_PLACE_IF_ALONE:
         if (is_alone(set, sensor))
-            place_by_template(set, sensor, 0);
+            place_by_template(probe, sensor, 0);
         break;
     case JT_PLACE_BY_ORDER:
-        place_by_template(set, sensor, sensor->number = rank_by_device(set, sensor));
+        place_by_template(probe, sensor, sensor->number = rank_by_device(set, sensor));
         break;
     case JT_PLACE_SOCKET:
-        return place_on_socket(probe, sensor);
+        place_on_socket(probe, sensor);
+        break;
     case JT_PLACE_BY_NODE:
         place_by_node(probe, sensor);
         break;
     case JT_PLACE_MODULE:
-        place_by_template(set, sensor, sensor->number);
-        return cover_module_gpus(probe, sensor);
+        place_by_template(probe, sensor, sensor->number);
+        cover_module_gpus(probe, sensor);
+        break;
     case JT_PLACE_GPU:
     case JT_PLACE_IN_GPU:
-        place_on_gpu(set, sensor);
+        place_on_gpu(probe, sensor);
         break;
     case JT_PLACE_POWER9:
-        return place_on_power9(probe, sensor);
+        place_on_power9(probe, sensor);
+        break;
     }
-    return 0;
 }
 
 /* ---- All together --------------------------------------------------------------------------- */
@@ -315,8 +299,9 @@ static bool has_rival(const struct jt_sensors *set, const struct jt_chip_sensor 
  * Different quantities with one name cannot stand in for each other, and which of them deserves it
  * is unknown: all go by their file's name. That may be another's label, hence the repetition.
  */
-static void separate_rivals(struct jt_sensors *set)
+static void separate_rivals(struct jtap_probe *probe)
 {
+    struct jt_sensors *set = probe->state;
     for (bool again = true; again;) {
         again = false;
         for (struct jt_chip_sensor *sensor = set->first; sensor; sensor = sensor->next)
@@ -324,15 +309,29 @@ static void separate_rivals(struct jt_sensors *set)
                 again = sensor->contested = true;
         for (struct jt_chip_sensor *sensor = set->first; sensor; sensor = sensor->next)
             if (sensor->contested)
-                place_apart(set, sensor, sensor->stem);
+                place_apart(probe, sensor, sensor->stem);
     }
+}
+
+/* One with the timing of `like`, named CHIP.SUFFIX, that is yet to be given its `terms`. */
+static struct jt_chip_sensor *new_sum(struct jtap_probe *probe, const struct jt_chip_sensor *like,
+                                      const char *suffix)
+{
+    struct jt_chip_sensor *sum = jt_sensors_new(probe, like->chip, like->kind, NULL);
+
+    if (sum) {
+        sum->rule = like->rule;
+        sum->spec = like->spec;
+        sum->spec.name = JT_WORDS(probe, "%s.%s", like->chip->name, suffix);
+        sum->spec.handle = sum;
+    }
+    return sum;
 }
 
 static void add_second_die(struct jtap_probe *probe, struct jt_chip_sensor *first)
 {
-    struct jt_sensors *set = probe->state;
-    const char *suffix = jt_arena_print(&set->arena, "%s.die1", first->file_name);
-    struct jt_chip_sensor *second = suffix ? jt_sensors_new_sum(probe, first, suffix) : NULL;
+    struct jt_chip_sensor *second =
+        new_sum(probe, first, JT_WORDS(probe, "%s.die1", first->file_name));
 
     if (second) {
         second->terms[0] = first;
@@ -340,17 +339,74 @@ static void add_second_die(struct jtap_probe *probe, struct jt_chip_sensor *firs
     }
 }
 
-int jt_sensors_place(struct jtap_probe *probe)
+/* ---- Sockets and boards that have a sensor on each rail, and none on the whole -------------- */
+
+static bool is_rail(const struct jt_chip_sensor *sensor, const struct jt_rail_sum *sum, size_t term)
+{
+    return sensor->file && jt_match(sensor->chip->driver, sum->driver, NULL) &&
+           jt_match(sensor->label, sum->labels[term], NULL);
+}
+
+static struct jt_chip_sensor *rail_of(const struct jt_sensors *set, const struct jt_rail_sum *sum,
+                                      size_t term, unsigned socket)
+{
+    struct jt_chip_sensor *sensor = set->first;
+
+    while (sensor && !(is_rail(sensor, sum, term) && sensor->number == socket))
+        sensor = sensor->next;
+    return sensor;
+}
+
+static bool is_measured(const struct jt_sensors *set, const char *domain)
+{
+    for (const struct jt_chip_sensor *sensor = set->first; sensor; sensor = sensor->next)
+        if (sensor->status == 0 && sensor->spec.domain && jt_equal(sensor->spec.domain, domain))
+            return true;
+    return false;
+}
+
+static void add_sum(struct jtap_probe *probe, const struct jt_rail_sum *sum,
+                    struct jt_chip_sensor *first)
+{
+    struct jt_sensors *set = probe->state;
+    struct jt_chip_sensor *terms[JT_MOST_TERMS] = {first}, *whole;
+    const char *domain = jt_fill(jt_arena_of(probe), sum->domain, first->number);
+
+    for (size_t i = 1; sum->labels[i]; i++)
+        if (!(terms[i] = rail_of(set, sum, i, first->number)))
+            return;
+    if (is_measured(set, domain) || !(whole = new_sum(probe, first, sum->name)))
+        return;
+
+    memcpy(whole->terms, terms, sizeof terms);
+    whole->spec.label = "sum of its rails";
+    whole->spec.domain = domain;
+    whole->spec.min_watts = sum->min_watts;
+    whole->spec.rated_watts = 0;
+    for (size_t i = 1; i < JT_MOST_TERMS && terms[i]; i++) {
+        whole->spec.period_ns = JT_MAX(whole->spec.period_ns, terms[i]->spec.period_ns);
+        whole->spec.window_ns = JT_MAX(whole->spec.window_ns, terms[i]->spec.window_ns);
+    }
+}
+
+/* Adds a sensor for each sum in drivers.c whose rails are all there. They have been placed. */
+static void add_rail_sums(struct jtap_probe *probe)
 {
     struct jt_sensors *set = probe->state;
 
-    for (struct jt_chip_sensor *sensor = set->first; sensor; sensor = sensor->next) {
-        int status = place(probe, sensor);
+    for (const struct jt_rail_sum *sum = jt_rail_sums; sum->driver; sum++)
+        for (struct jt_chip_sensor *sensor = set->first; sensor; sensor = sensor->next)
+            if (is_rail(sensor, sum, 0))
+                add_sum(probe, sum, sensor);
+}
 
-        if (status < 0)
-            return status;
-    }
-    separate_rivals(set);
+void jt_sensors_place(struct jtap_probe *probe)
+{
+    struct jt_sensors *set = probe->state;
+
+    for (struct jt_chip_sensor *sensor = set->first; sensor; sensor = sensor->next)
+        place(probe, sensor);
+    separate_rivals(probe);
 
     for (struct jt_chip_sensor *sensor = set->first; sensor; sensor = sensor->next) {
         const struct jt_gpu *gpu = sensor->chip->gpu;
@@ -359,6 +415,5 @@ int jt_sensors_place(struct jtap_probe *probe)
             gpu->form == JT_GPU_FIRST_DIE && !jt_equal(gpu->covers, gpu->part))
             add_second_die(probe, sensor);
     }
-    jt_sensors_add_rail_sums(probe);
-    return set->arena.exhausted ? -ENOMEM : 0;
+    add_rail_sums(probe);
 }

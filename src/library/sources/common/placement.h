@@ -5,9 +5,9 @@
 #include "library/sources/common/sensors.h"
 
 /* Finds the GPU of each chip that is on one. Reads no sensor. */
-int jt_sensors_find_gpus(struct jtap_probe *probe);
+void jt_sensors_find_gpus(struct jtap_probe *probe);
 
 /* Gives each sensor, once it has been tried, its domain. May add sensors that are sums. */
-int jt_sensors_place(struct jtap_probe *probe);
+void jt_sensors_place(struct jtap_probe *probe);
 
 #endif

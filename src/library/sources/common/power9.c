@@ -2,7 +2,7 @@
 
 #include "library/base/clock.h"
 #include "library/base/parse.h"
-#include "library/base/sysroot.h"
+#include "library/sources/common/built_in.h"
 #include "library/sources/common/gpus.h"
 
 #include <errno.h>
@@ -14,8 +14,6 @@
 
 enum {
     GPU_SLOTS = 3, /* an OCC watches at most this many */
-    DOMAIN_SIZE = 32,
-    PART_SIZE = 16,
 };
 
 static const struct {
@@ -128,15 +126,6 @@ static struct gpu_range gpus_of(struct jtap_probe *probe, const struct jt_power9
     return (struct gpu_range){sensor->socket * each, each};
 }
 
-static const char *parts_of(struct jtap_probe *probe, struct gpu_range range)
-{
-    char *parts = probe->alloc(probe, (size_t)range.count * PART_SIZE), *end = parts;
-
-    for (unsigned i = 0; parts && i < range.count; i++)
-        end += snprintf(end, PART_SIZE, "%sgpu/%u", i ? "," : "", range.first + i);
-    return parts;
-}
-
 /* The highest cap that the firmware accepts for the whole machine. */
 static double node_rating(const char *root)
 {
@@ -146,8 +135,8 @@ static double node_rating(const char *root)
     return watts < UINT16_MAX ? (double)watts : 0;
 }
 
-int jt_power9_place(struct jtap_probe *probe, const struct jt_power9_sensor *sensor,
-                    struct jtap_channel_spec *spec)
+void jt_power9_place(struct jtap_probe *probe, const struct jt_power9_sensor *sensor,
+                     struct jtap_channel_spec *spec)
 {
     spec->period_ns = PERIOD_NS;
     spec->point = JTAP_POINT_DC;
@@ -158,26 +147,19 @@ int jt_power9_place(struct jtap_probe *probe, const struct jt_power9_sensor *sen
     if (sensor->rail == JT_POWER9_SYSTEM)
         spec->rated_watts = node_rating(probe->sysroot);
     if (!rails[sensor->rail].family)
-        return 0;
-
-    char *domain = probe->alloc(probe, DOMAIN_SIZE);
-
-    if (!domain)
-        return -ENOMEM;
-    snprintf(domain, DOMAIN_SIZE, "%s/%u%s", rails[sensor->rail].family, sensor->socket,
-             rails[sensor->rail].suffix);
-    spec->domain = domain;
+        return;
+    spec->domain = JT_WORDS(probe, "%s/%u%s", rails[sensor->rail].family, sensor->socket,
+                            rails[sensor->rail].suffix);
     spec->scope = JTAP_SCOPE_SOCKET;
     if (sensor->rail != JT_POWER9_GPUS)
-        return 0;
+        return;
 
     struct gpu_range range = gpus_of(probe, sensor);
 
-    if (range.count == 0) {
-        /* Whose watts these are is unknown, so they are shown and never summed. */
-        snprintf(domain, DOMAIN_SIZE, "sensor/socket%u-gpus", sensor->socket);
-        return 0;
-    }
-    spec->covers = parts_of(probe, range);
-    return spec->covers ? 0 : -ENOMEM;
+    /* Whose watts these are is unknown, so they are shown and never summed. */
+    if (range.count == 0)
+        spec->domain = JT_WORDS(probe, "sensor/socket%u-gpus", sensor->socket);
+    for (unsigned i = 0; i < range.count; i++)
+        spec->covers =
+            JT_WORDS(probe, "%s%sgpu/%u", jt_or_empty(spec->covers), i ? "," : "", range.first + i);
 }

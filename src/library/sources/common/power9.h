@@ -29,8 +29,8 @@ enum jt_power9_rail jt_power9_parse_label(const char *label, int *chip);
 /* The rail that an OCC sensor name such as "PWRVDD" names. */
 enum jt_power9_rail jt_power9_parse_name(const char *name);
 
-/* Sets the domain, covers, scope, point, period, least watts and rating. Returns 0 or -ENOMEM. */
-int jt_power9_place(struct jtap_probe *probe, const struct jt_power9_sensor *sensor,
-                    struct jtap_channel_spec *spec);
+/* Sets the domain, covers, scope, point, period, least watts and rating. */
+void jt_power9_place(struct jtap_probe *probe, const struct jt_power9_sensor *sensor,
+                     struct jtap_channel_spec *spec);
 
 #endif

@@ -1,7 +1,6 @@
 #include "library/sources/common/rapl.h"
 
 #include "library/base/clock.h"
-#include "library/base/util.h"
 
 #include <stdarg.h>
 #include <stdio.h>
@@ -29,26 +28,11 @@ enum jt_rapl_zone jt_rapl_subzone_named(const char *name)
     return jt_equal(name, "dram") ? JT_RAPL_DRAM : JT_RAPL_OTHER;
 }
 
-const char *jt_rapl_text(struct jtap_probe *probe, const char *format, ...)
-{
-    char text[1024];
-    va_list arguments;
-
-    va_start(arguments, format);
-    vsnprintf(text, sizeof text, format, arguments);
-    va_end(arguments);
-
-    size_t size = strlen(text) + 1;
-    char *copy = probe->alloc(probe, size);
-
-    return copy ? memcpy(copy, text, size) : "out-of-memory";
-}
-
 const char *jt_rapl_package_name(struct jtap_probe *probe, unsigned package, unsigned die,
                                  bool several_dies)
 {
-    return several_dies ? jt_rapl_text(probe, "package-%u-die-%u", package, die)
-                        : jt_rapl_text(probe, "package-%u", package);
+    return several_dies ? JT_WORDS(probe, "package-%u-die-%u", package, die)
+                        : JT_WORDS(probe, "package-%u", package);
 }
 
 /* ---- Dies that mirror one counter ----------------------------------------------------------- */
@@ -231,31 +215,27 @@ static const char *domain_of(struct jtap_probe *probe, struct counters all,
     if (is_platform(all, counter))
         return "platform";
     if (!in_package(counter))
-        return jt_rapl_text(probe, "sensor/%s", counter->spec.name);
+        return JT_WORDS(probe, "sensor/%s", counter->spec.name);
 
     const char *kind = zones[counter->zone].kind, *leaf = zones[counter->zone].leaf;
     unsigned socket = socket_of(all, counter);
 
     /* Mirrored dies still have cores of their own, so the hardware's id tells these apart. */
     if (counter->zone == JT_RAPL_ONE_CORE)
-        return counter->die
-                   ? jt_rapl_text(probe, "sensor/cpu%u-die%u-one-core", socket, counter->die)
-                   : jt_rapl_text(probe, "sensor/cpu%u-one-core", socket);
+        return counter->die ? JT_WORDS(probe, "sensor/cpu%u-die%u-one-core", socket, counter->die)
+                            : JT_WORDS(probe, "sensor/cpu%u-one-core", socket);
     if (has_independent_dies(all, counter->package))
-        return jt_rapl_text(probe, "%s/%u/die%u%s", kind, socket, counter->die_number, leaf);
-    return jt_rapl_text(probe, "%s/%u%s", kind, socket, leaf);
+        return JT_WORDS(probe, "%s/%u/die%u%s", kind, socket, counter->die_number, leaf);
+    return JT_WORDS(probe, "%s/%u%s", kind, socket, leaf);
 }
 
-static int add_counter(struct jtap_probe *probe, struct counters all,
-                       const struct jt_rapl_counter *counter)
+static void add_counter(struct jtap_probe *probe, struct counters all,
+                        const struct jt_rapl_counter *counter)
 {
     struct jtap_channel_spec spec = counter->spec;
     bool summed = counter->zone == JT_RAPL_PACKAGE || counter->zone == JT_RAPL_DRAM;
-    int status = 0;
-
     if (!spec.name && !summed)
-        return 0;
-    spec.size = sizeof spec;
+        return;
     spec.domain = domain_of(probe, all, counter);
     spec.kind = JTAP_KIND_ENERGY;
     spec.scope = counter->zone == JT_RAPL_PSYS ? JTAP_SCOPE_NODE : JTAP_SCOPE_SOCKET;
@@ -268,21 +248,17 @@ static int add_counter(struct jtap_probe *probe, struct counters all,
         JT_MAX(spec.step, 1) * JT_MAX(spec.scale_num, 1) > spec.scale_den / 2)
         spec.min_watts = 20;
     if (counter->unreadable && summed)
-        status = probe->add_part(probe, spec.domain, 0, counter->unreadable);
-    return status < 0 || !spec.name ? status : probe->add_channel(probe, &spec);
+        probe->add_part(probe, spec.domain, 0, counter->unreadable);
+    if (spec.name)
+        jt_add_channel(probe, spec);
 }
 
-int jt_rapl_add(struct jtap_probe *probe, struct jt_rapl_counter *counters, size_t count,
-                jt_rapl_read *read)
+void jt_rapl_add(struct jtap_probe *probe, struct jt_rapl_counter *counters, size_t count,
+                 jt_rapl_read *read)
 {
     struct counters all = {counters, counters + count};
 
     number_dies(probe, all, read);
-    for (struct jt_rapl_counter *counter = all.first; counter < all.end; counter++) {
-        int status = add_counter(probe, all, counter);
-
-        if (status < 0)
-            return status;
-    }
-    return 0;
+    for (struct jt_rapl_counter *counter = all.first; counter < all.end; counter++)
+        add_counter(probe, all, counter);
 }

@@ -2,7 +2,7 @@
 #ifndef JT_SOURCES_COMMON_RAPL_H
 #define JT_SOURCES_COMMON_RAPL_H
 
-#include <jouletap/source.h>
+#include "library/sources/common/built_in.h"
 
 #include <stdbool.h>
 
@@ -34,14 +34,11 @@ typedef int jt_rapl_read(struct jtap_probe *probe, void *handle, uint64_t *value
  * parts whose counters are unreadable. `read` finds the dies that mirror one counter; with NULL
  * all dies are independent.
  */
-int jt_rapl_add(struct jtap_probe *probe, struct jt_rapl_counter *counters, size_t count,
-                jt_rapl_read *read);
+void jt_rapl_add(struct jtap_probe *probe, struct jt_rapl_counter *counters, size_t count,
+                 jt_rapl_read *read);
 
 /* The zone that powercap calls "core", "uncore" or "dram"; else JT_RAPL_OTHER. */
 enum jt_rapl_zone jt_rapl_subzone_named(const char *name);
-
-/* A string that lives as long as the meter, or a fixed one if memory runs out. */
-const char *jt_rapl_text(struct jtap_probe *probe, const char *format, ...) JTAP_PRINTF(2, 3);
 
 /* "package-1" or "package-1-die-1", as powercap has it. */
 const char *jt_rapl_package_name(struct jtap_probe *probe, unsigned package, unsigned die,

@@ -5,7 +5,7 @@
 #ifndef JT_SOURCES_COMMON_SENSORS_H
 #define JT_SOURCES_COMMON_SENSORS_H
 
-#include "library/base/arena.h"
+#include "library/sources/common/built_in.h"
 #include "library/sources/common/gpus.h"
 
 #include <jouletap/source.h>
@@ -21,7 +21,7 @@ struct jt_chip {
     const char *folder;       /* where its files are, without the sysroot */
     const char *label;        /* the board's name for it, "VIN", or NULL */
     int64_t update_ns;        /* how often it says that it updates, or 0 */
-    const struct jt_gpu *gpu; /* set by jt_sensors_add() */
+    const struct jt_gpu *gpu; /* set when its sensors are placed */
 };
 
 /* Energy is in microjoules and power in microwatts. */
@@ -55,7 +55,6 @@ struct jt_chip_sensor {
 
 /* The start of the source's state. Zeroed is empty. */
 struct jt_sensors {
-    struct jt_arena arena;
     struct jt_chip_sensor *first, *last;
     uint64_t batch;
 };
@@ -64,28 +63,21 @@ struct jt_sensors {
 struct jt_chip_sensor *jt_sensors_new(struct jtap_probe *probe, struct jt_chip *chip,
                                       enum jtap_kind kind, const char *file_name);
 
-/* One with the timing of `like`, named CHIP.SUFFIX, that is yet to be given its `terms`. */
-struct jt_chip_sensor *jt_sensors_new_sum(struct jtap_probe *probe,
-                                          const struct jt_chip_sensor *like, const char *suffix);
-
-/*
- * Adds a channel for each energy and power sensor made so far, and explains the first that cannot
- * be read. Fails only if memory runs out.
- */
-int jt_sensors_add(struct jtap_probe *probe);
-
-/* Adds a gauge's channel. One count is 1 / `per_unit` of `unit`. */
-int jt_sensors_add_gauge(struct jtap_probe *probe, struct jt_chip_sensor *sensor, const char *unit,
-                         uint64_t per_unit);
-
-/* A source's read() and close(). */
+/* A source's read(). */
 void jt_sensors_read(struct jtap_probe *probe, struct jtap_reading *readings, size_t count);
-void jt_sensors_close(struct jtap_probe *probe);
 
 /*
  * Whether `value` is a register's "all ones" passed off as a reading. Some of those could be true
  * (65.535 W), and are believed after a `previous` good value that is near.
  */
 bool jt_is_error_value(uint64_t value, uint64_t previous);
+
+/* ---- sensor_channels.c ---------------------------------------------------------------------- */
+
+/* Adds a channel for each energy and power sensor so far. Explains one that cannot be read. */
+void jt_sensors_add(struct jtap_probe *probe);
+/* Adds a gauge's channel. One count is 1 / `per_unit` of `unit`. */
+void jt_sensors_add_gauge(struct jtap_probe *probe, struct jt_chip_sensor *sensor, const char *unit,
+                          uint64_t per_unit);
 
 #endif
