@@ -90,6 +90,15 @@ double sim_random(struct sim_machine *machine, double low, double high)
     return low + (high - low) * (double)((bits ^ bits >> 31) >> 11) * 0x1p-53;
 }
 
+double sim_normal(struct sim_machine *machine)
+{
+    double sum = 0;
+
+    for (int i = 0; i < 12; i++)
+        sum += sim_random(machine, -0.5, 0.5);
+    return sum;
+}
+
 void sim_register(const char *name, sim_builder *build)
 {
     if (named_count == MOST_NAMED)

@@ -27,6 +27,8 @@ const char *sim_sysroot(struct sim_machine *machine);
 int64_t sim_now(const struct sim_machine *machine);
 /* Uniform in [low, high), from the machine's seed. */
 double sim_random(struct sim_machine *machine, double low, double high);
+/* Nearly normal, with the mean 0 and the variance 1. */
+double sim_normal(struct sim_machine *machine);
 /* Zeroed, and freed with the machine. */
 void *sim_alloc(struct sim_machine *machine, size_t size);
 
