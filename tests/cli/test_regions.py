@@ -134,6 +134,7 @@ class Markers(CommandTest):
         document = self.measure(program("setuid +a fork +b 20 crash . 400 -a"))
         self.assertEqual(calls(document), {"a": 1, "a/b": 1})
         self.assertLess(document["regions"][1]["seconds"], document["seconds"] - 0.2)
+        self.assertEqual(calls(self.measure(["env", "-i", *program("setuid +a -a")])), {"a": 1})
 
     def test_shells_that_follow_each_other_pass_one_stack_on(self) -> None:
         steps = "(mark begin a; :); (mark one; :); (mark two; :); (mark end a; :); mark last"
@@ -225,13 +226,23 @@ class Energy(CommandTest):
         self.assertIn("a", self.regions_at_220_watts([*unshare, "env", "-i", *program("+a -a")]))
 
     def test_a_sleeping_thread_takes_nothing_from_one_that_runs(self) -> None:
-        # On a busy machine both wait for a part of the time, and the sleeper has half of that.
         words = "+setup beside +idle 900 -idle . *100 -setup +solve *900 -solve"
         document = self.with_json("run", "--", *program(words), machine="two_sockets")[1]
         regions = by_name(document["regions"])
-        waited = max(document["seconds"] - document["activity"]["user_seconds"], 0)
-        self.assertLess(regions["setup/idle"]["joules"], 220 * (0.1 + waited * 0.7))
-        self.assertLess(regions["setup"]["seconds"], 0.3 + waited * 0.7)
+        self.assertLess(regions["setup/idle"]["joules"], 0.15 * document["total"]["joules"])
+        self.assertLess(regions["setup"]["seconds"], 0.3 * document["seconds"])
+
+    def test_a_busy_process_counts_though_it_never_marks(self) -> None:
+        busy, sleeper = f"{PROGRAM} '*1500'", f"{PROGRAM} +sleep 1500 -sleep"
+        regions = self.regions_at_220_watts(script(f"{busy} & {sleeper}; wait"))
+        self.assertLess(regions["sleep"]["joules"], 330 * 0.4)
+
+        # A child's work is its parent's.
+        regions = self.regions_at_220_watts(
+            script(f"{sleeper} & {PROGRAM} +build fork '*1500' . -build; wait")
+        )
+        self.assertLess(regions["sleep"]["joules"], 330 * 0.25)
+        self.assertGreater(regions["build"]["joules"], 330 * 0.7)
 
     def test_parallel_phases_have_half_each(self) -> None:
         job = f"{shlex.quote(JOULETAP)} mark $0; sleep 1; :"

@@ -167,9 +167,7 @@ class SameAnswers(LogTest):
         report = self.report("run.jtap", "--with", "log.jtap", "--offset", "-1s")
         joules = by_name(live["regions"])["io"]["joules"]
         self.assertAlmostEqual(at_the_wall(report)["io"]["joules"], joules, delta=0.05 * joules)
-        # On an overloaded machine the three keep under one CPU busy, and `io` has what is left.
-        busy = min(live["activity"]["user_seconds"] / live["seconds"], 1)
-        self.assertLess(joules, (1 - 0.3 * busy) * live["total"]["joules"])
+        self.assertLess(joules, 0.6 * live["total"]["joules"])
         self.hide_weights()
         report = self.report("run.jtap", "--with", "log.jtap", "--offset", "-1s")
         self.assertAlmostEqual(at_the_wall(report)["io"]["joules"], joules, delta=0.15 * joules)

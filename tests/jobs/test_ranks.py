@@ -217,14 +217,23 @@ class Gpus(RankTest):
 
         document = self.report()
         a, b = (by_name(by_name(document["regions"])[name]["domains"]) for name in "ab")
-        # Rarely a rank still gets a sliver of the other's GPU, which is not yet explained.
-        for region, gpu in (a, "gpu/4"), (b, "gpu/1"):
-            self.assertLess(region[gpu]["joules"], by_name(document["domains"])[gpu]["joules"] / 50)
+        self.assertEqual([a["gpu/4"]["joules"], b["gpu/1"]["joules"]], [0, 0])
         self.assertGreater(a["gpu/1"]["joules"], 0)
         # Half, but for the edges of a sensor that moves ten times a second.
         self.assertTrue(
             0 < b["gpu/4"]["joules"] / by_name(document["domains"])["gpu/4"]["joules"] < 0.8
         )
+
+    def test_brief_processes_get_nothing_of_a_gpu_that_they_do_not_see(self):
+        """Most have gone, and their ancestry with them, before the keeper looks."""
+        loop = f"for i in $(seq 100); do {MARKING} +a 1 -a; done"
+        brief = self.launch(self.seeing(1, 0, "2"), "-o", "job", "sh", "-c", loop)
+        other = self.begin(self.seeing(4, 1, "2"), "-o", "job")
+        self.finish(brief)
+        self.end(other)
+        found = by_name(by_name(self.report()["regions"])["a"]["domains"])
+        self.assertEqual(found["gpu/4"]["joules"], 0)
+        self.assertGreater(found["gpu/1"]["joules"], 0)
 
     def test_a_late_rank_brings_another(self):
         options = ("-o", "job", "--json", "r.json")

@@ -136,6 +136,23 @@ static void threads_that_end_between_ticks_count_once(void **state)
     assert_joules(rig, "serve", 220);
 }
 
+static void a_sleeper_takes_nothing_from_those_that_wait_for_a_cpu(void **state)
+{
+    struct rig *rig = *state;
+    struct jt_marker *sleeper = rig_process(rig), *rival = rig_process(rig);
+
+    rig_starved(rig, rig->main, 0.2);
+    rig_starved(rig, rival, 0.2);
+    rig_pass(rig, 0.2);
+    rig_begin(rig, sleeper, "sleep");
+    rig_begin(rig, rival, "rival");
+    rig_call(rig, "step", 1, 220);
+    rig_finish(rig);
+    assert_joules(rig, "sleep", 0);
+    assert_joules(rig, "step", 110);
+    assert_joules(rig, "rival", 110);
+}
+
 #define TEST(name) cmocka_unit_test_setup_teardown(name, set_up, tear_down)
 
 int main(void)
@@ -147,6 +164,7 @@ int main(void)
         TEST(processes_get_parts_by_their_cpu_time),
         TEST(what_running_leaves_goes_to_those_that_wait),
         TEST(workers_between_their_regions_count_for_the_main_threads),
+        TEST(a_sleeper_takes_nothing_from_those_that_wait_for_a_cpu),
         TEST(threads_that_end_between_ticks_count_once),
     };
 

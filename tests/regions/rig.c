@@ -15,6 +15,8 @@ static struct {
     struct rig_thread {
         int pid;
         double cpus, ran_ns;
+        bool queues; /* whenever it does not run */
+        double queued_ns;
         int64_t at_ns;
     } threads[4 * JT_THREADS_MAX];
 } kernel;
@@ -24,21 +26,37 @@ static double ran_ns(const struct rig_thread *thread)
     return thread->ran_ns + thread->cpus * (double)(sim_now(kernel.machine) - thread->at_ns);
 }
 
-int64_t rig_cpu_time(int pid, int tid)
+static double queued_ns(const struct rig_thread *thread)
 {
-    double sum_ns = 0;
+    return thread->queued_ns +
+           thread->queues * (1 - thread->cpus) * (double)(sim_now(kernel.machine) - thread->at_ns);
+}
 
-    for (int i = 0; i < kernel.count; i++)
+struct jt_cpu_spent rig_cpu_time(int pid, int tid)
+{
+    struct jt_cpu_spent times = {0};
+
+    for (int i = 0; i < kernel.count; i++) {
         if (tid ? tid == FIRST_ID + i : pid == kernel.threads[i].pid)
-            sum_ns += ran_ns(&kernel.threads[i]);
-    return (int64_t)sum_ns;
+            times.ran_ns += (int64_t)ran_ns(&kernel.threads[i]);
+        if ((tid ? tid : pid) == FIRST_ID + i)
+            times.queued_ns = (int64_t)queued_ns(&kernel.threads[i]);
+    }
+    return times;
 }
 
 void rig_busy(struct rig *rig, const struct jt_marker *marker, double cpus)
 {
     struct rig_thread *thread = &kernel.threads[marker->slot->tid - FIRST_ID];
 
-    *thread = (struct rig_thread){thread->pid, cpus, ran_ns(thread), sim_now(rig->machine)};
+    *thread = (struct rig_thread){
+        thread->pid, cpus, ran_ns(thread), false, queued_ns(thread), sim_now(rig->machine)};
+}
+
+void rig_starved(struct rig *rig, const struct jt_marker *marker, double cpus)
+{
+    rig_busy(rig, marker, cpus);
+    kernel.threads[marker->slot->tid - FIRST_ID].queues = true;
 }
 
 struct rig *rig_new(uint64_t seed)

@@ -59,6 +59,8 @@ void rig_kill(struct rig *rig, const struct jt_marker *marker);
 
 /* With `knows_cpu_time`: from now on the thread keeps so many CPUs busy. At first that is 0. */
 void rig_busy(struct rig *rig, const struct jt_marker *marker, double cpus);
+/* The same, and it waits for a CPU in the rest of its time. */
+void rig_starved(struct rig *rig, const struct jt_marker *marker, double cpus);
 
 void rig_begin(struct rig *rig, struct jt_marker *marker, const char *name);
 void rig_end(struct rig *rig, struct jt_marker *marker, const char *name);

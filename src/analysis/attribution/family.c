@@ -27,8 +27,9 @@ static bool add(struct jt_family *family, int pid)
     return true;
 }
 
-static void add_child(void *family, int pid)
+static void add_child(void *family, int pid, int thread)
 {
+    (void)thread;
     add(family, pid);
 }
 

@@ -51,7 +51,7 @@ struct jt_ids jt_own_ids(void)
 }
 
 static void visit_children_of_thread(int pid, int thread, struct jt_text_buffer *text,
-                                     void (*visit)(void *context, int child), void *context)
+                                     jt_child_visitor *visit, void *context)
 {
     char path[64];
     struct jtap_file file = {.path = path, .fd = -1};
@@ -60,12 +60,12 @@ static void visit_children_of_thread(int pid, int thread, struct jt_text_buffer 
     snprintf(path, sizeof path, "/proc/%d/task/%d/children", pid, thread);
     if (jt_file_read_all(&file, text) == 0)
         for (const char *rest = text->text; (rest = jt_parse_u64(rest, &child));)
-            visit(context, (int)child);
+            visit(context, (int)child, thread);
     jt_file_close(&file);
 }
 
 void jt_visit_children(int pid, bool all_threads, struct jt_text_buffer *text,
-                       void (*visit)(void *context, int child), void *context)
+                       jt_child_visitor *visit, void *context)
 {
     char path[32];
     uint64_t thread;

@@ -24,8 +24,11 @@ struct jt_ids {
 /* This thread's in /proc, which can be that of an outer PID namespace. Else its usual ones. */
 struct jt_ids jt_own_ids(void);
 
+/* `thread` is the parent's that began it. */
+typedef void jt_child_visitor(void *context, int child, int thread);
+
 /* Those of its first thread, or of `all_threads`. `visit` must not use `text`, which is scratch. */
 void jt_visit_children(int pid, bool all_threads, struct jt_text_buffer *text,
-                       void (*visit)(void *context, int child), void *context);
+                       jt_child_visitor *visit, void *context);
 
 #endif

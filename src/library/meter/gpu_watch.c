@@ -39,10 +39,11 @@ struct jt_gpu_watch {
 
 /* ---- Processes and their variables ---------------------------------------------------------- */
 
-static void add_process(void *context, int pid)
+static void add_process(void *context, int pid, int thread)
 {
     struct jt_gpu_watch *watch = context;
 
+    (void)thread;
     for (size_t i = 0; i < watch->root_count; i++)
         if (watch->pids[i] == pid)
             return;
@@ -54,7 +55,7 @@ static void add_root(void *context, int pid)
 {
     struct jt_gpu_watch *watch = context;
 
-    add_process(watch, pid);
+    add_process(watch, pid, 0);
     watch->root_count = watch->count;
 }
 

@@ -9,7 +9,7 @@
 struct scales {
     const struct jt_marked_stretch *stretch;
     struct jt_weigher_row *rows;
-    double length, running, waiting;
+    double length, running, queued, waiting;
     uint32_t processes, scripts;
 };
 
@@ -54,17 +54,27 @@ static double time_in_regions(const struct jt_thread_use *thread)
     return (double)sum_ns;
 }
 
-/* The thread was `inside` regions for so long, and `ran` there. They get both by their time. */
-static void pass_on(struct scales *scales, const struct jt_thread_use *thread, double inside,
-                    double ran)
+/*
+ * The thread was there for a `span`, of which it was `inside` regions for so long, and `ran` there.
+ * They get that by their time, with what its offspring ran meanwhile, and the waits.
+ */
+static void pass_on(struct scales *scales, const struct jt_thread_use *thread, double span,
+                    double inside, double ran)
 {
-    double waited = JT_MAX(inside - ran, 0);
+    double queueing = thread->queued + thread->offspring.queued, queued = queueing * inside;
 
+    ran += thread->offspring.running * inside;
+
+    double waited = JT_MAX(inside - ran - queued, 0);
+
+    scales->running += thread->offspring.running * span;
+    scales->queued += queueing * span;
     scales->waiting += waited;
     for (uint32_t region = 1; inside > 0 && region < thread->region_limit; region++) {
         double part = (double)thread->uses[region].self_ns / inside;
 
         scales->rows[region].running_ns += part * ran;
+        scales->rows[region].queued_ns += part * queued;
         scales->rows[region].waiting_ns += part * waited;
     }
 }
@@ -95,7 +105,7 @@ static void add_process(struct scales *scales, const struct jt_thread_use *threa
             in_workers += ran;
             between += cpu - ran;
         }
-        pass_on(scales, thread, inside, ran);
+        pass_on(scales, thread, JT_MAX(span, inside), inside, ran);
         scales->rows[thread->home].has_program = present = true;
     }
     scales->running += in_workers + between;
@@ -174,22 +184,31 @@ static void weigh_among(const struct jt_marked_stretch *stretch, int audience,
     for (uint32_t region = 0; region < stretch->region_count; region++)
         rows[region] = (struct jt_weigher_row){.active = rows[region].active};
     add_threads(&scales, bit);
-    if (scales.scripts > 1 && !bit)
+    if (scales.scripts > 1 && !bit) {
         run_scripts(&scales);
+    } else if (ranks <= 1 && !bit) {
+        scales.running += stretch->unmarked.running * length;
+        scales.queued += stretch->unmarked.queued * length;
+    }
 
     /* Nothing is known of the ranks that do not mark, so each keeps an equal part. */
     uint32_t marking = JT_MAX(JT_MIN(ranks, scales.processes), 1);
     double known = (double)marking / JT_MAX(ranks, 1);
 
+    /* What running leaves goes first to those that would have run, had a CPU been free. */
+    double idle = JT_MAX(1 - scales.running / length, 0);
+    double per_queued = idle > 0 ? idle / JT_MAX(scales.queued, idle * length) : 0;
+    double wanted = scales.running + scales.queued;
+
     /* A rank that waits outside regions keeps its part, where a helper process has none. */
-    double waiting = JT_MAX(scales.waiting, marking * length - scales.running);
-    double per_wait = scales.running < length ? (1 - scales.running / length) / waiting : 0;
+    double waiting = JT_MAX(scales.waiting, marking * length - wanted);
+    double per_wait = wanted < length ? (1 - wanted / length) / waiting : 0;
 
     for (uint32_t region = 1; region < stretch->region_count; region++) {
         struct jt_weigher_row *row = &rows[region];
 
-        row->own =
-            known * (row->running_ns / JT_MAX(scales.running, length) + row->waiting_ns * per_wait);
+        row->own = known * (row->running_ns / JT_MAX(scales.running, length) +
+                            row->queued_ns * per_queued + row->waiting_ns * per_wait);
         left -= row->own;
     }
     if (scales.scripts)

@@ -24,15 +24,22 @@ enum jt_thread_role {
     JT_SCRIPT_THREAD, /* a shell that calls `jouletap mark` */
 };
 
+/* In CPUs, on average over a stretch. */
+struct jt_demand {
+    double running, queued;
+};
+
 /* What one thread did in the stretch. */
 struct jt_thread_use {
     uint32_t process;
-    int pid; /* 0 for a script, and where it would mean nothing to the collector */
+    int pid, tid; /* 0 for a script, and where it would mean nothing to the collector */
     enum jt_thread_role role;
     bool throughout; /* it was there from the beginning of the stretch to its end */
     double cpus;     /* that it kept busy; for a main thread, its whole process. Or negative */
-    uint32_t home;   /* the script's region in which its process began to mark */
-    uint64_t absent; /* a bit for each audience that its process is not in */
+    double queued;   /* the part of the stretch in which it waited for a CPU */
+    struct jt_demand offspring; /* its descendants that do not mark */
+    uint32_t home;              /* the script's region in which its process began to mark */
+    uint64_t absent;            /* a bit for each audience that its process is not in */
     const struct jt_region_use *uses;
     uint32_t region_limit;
 };
@@ -44,8 +51,9 @@ struct jt_marked_stretch {
     uint32_t region_count;
     struct jt_thread_use *threads;
     size_t thread_count;
-    uint32_t ranks;           /* there are at least so many processes, marking or not */
-    uint32_t *audience_ranks; /* the same for each audience */
+    struct jt_demand unmarked; /* processes that do not mark, nor do their ancestors */
+    uint32_t ranks;            /* there are at least so many processes, marking or not */
+    uint32_t *audience_ranks;  /* the same for each audience */
 };
 
 /* A region that was open in the stretch, summed over threads. */
@@ -79,7 +87,7 @@ struct jt_weigher {
     struct jt_weigher_row {
         struct jt_active_region active;
         int64_t thread_ns, script_ns;
-        double running_ns, waiting_ns, own, whole;
+        double running_ns, queued_ns, waiting_ns, own, whole;
         bool has_program, has_script; /* it is the home of one */
     } rows[JT_REGIONS_MAX + 1];
 };

@@ -3,6 +3,8 @@
 #include "library/base/ancestry.h"
 #include "library/base/util.h"
 
+#include <unistd.h>
+
 static uint32_t count_viewers(const struct jt_tables *tables)
 {
     uint32_t count = atomic_load(&tables->viewer_count);
@@ -20,16 +22,32 @@ int jt_audience_of(const struct jt_tables *tables, const char *domain)
     return JT_EVERYBODY;
 }
 
-uint64_t jt_audiences_missed(const struct jt_mapping *mapping, int pid)
+/* The latest, if an id was reused. */
+static const struct jt_viewer *viewer_with_id(const struct jt_tables *tables, int pid)
 {
-    const struct jt_viewer *viewers = mapping->tables->viewers;
-    uint32_t count = count_viewers(mapping->tables);
+    for (uint32_t i = count_viewers(tables); i-- > 0;)
+        if (atomic_load(&tables->viewers[i].ticket) && JT_PEEK(tables->viewers[i].pid) == pid)
+            return &tables->viewers[i];
+    return NULL;
+}
 
-    for (int i = 0; count && i < JT_MOST_ANCESTORS && pid > 1; i++, pid = jt_parent_process(pid))
-        for (uint32_t viewer = count; viewer-- > 0;) /* the latest, if an id was reused */
-            if (atomic_load(&viewers[viewer].ticket) && JT_PEEK(viewers[viewer].pid) == pid)
-                return ~JT_PEEK(viewers[viewer].sees);
-    return 0;
+int jt_own_rank_pid(const struct jt_tables *tables)
+{
+    int pid = getpid();
+
+    for (int i = 0; count_viewers(tables) && i < JT_MOST_ANCESTORS && pid > 1; i++) {
+        if (viewer_with_id(tables, pid))
+            return pid;
+        pid = jt_parent_process(pid);
+    }
+    return getpid();
+}
+
+uint64_t jt_audiences_missed(const struct jt_tables *tables, int rank_pid)
+{
+    const struct jt_viewer *viewer = viewer_with_id(tables, rank_pid);
+
+    return viewer ? ~JT_PEEK(viewer->sees) : 0;
 }
 
 void jt_audiences_count(const struct jt_mapping *mapping, uint32_t ranks[JT_AUDIENCES_MAX])

@@ -7,25 +7,32 @@
 
 /* The kernel brings a running thread's time up to date only at its own ticks. */
 #define SHORTEST_GAP_NS (4 * JT_MILLISECOND)
+/* It tells of a wait for a CPU only once that is over. */
+#define LONGEST_WAIT_NS (50 * JT_MILLISECOND)
 /* A reading takes under a hundredth of this. */
 #define GAP_PER_THREAD_NS JT_MILLISECOND
 
-int64_t jt_cpu_time(int pid, int tid)
+struct jt_cpu_spent jt_cpu_time(int pid, int tid)
 {
     char text[96];
-    uint64_t ran_ns;
+    uint64_t ran_ns, queued_ns;
     clockid_t clock;
     struct timespec time;
+    struct jt_cpu_spent times = {.ran_ns = -1};
+    const char *rest =
+        jt_path_text(text, sizeof text, "", "/proc/%d/task/%d/schedstat", pid, tid ? tid : pid) > 0
+            ? jt_parse_u64(text, &ran_ns)
+            : NULL;
 
-    if (!tid)
-        return clock_getcpuclockid(pid, &clock) || clock_gettime(clock, &time)
-                   ? -1
-                   : time.tv_sec * JT_SECOND + time.tv_nsec;
     /* A thread's clock can be read only within its process. Without statistics, all here is 0. */
-    if (jt_path_text(text, sizeof text, "", "/proc/%d/task/%d/schedstat", pid, tid) <= 0 ||
-        !jt_parse_u64(text, &ran_ns) || jt_after(text, "0 0 0"))
-        return -1;
-    return (int64_t)(ran_ns & INT64_MAX);
+    if (rest && jt_parse_u64(rest, &queued_ns) && !jt_after(text, "0 0 0"))
+        times =
+            (struct jt_cpu_spent){(int64_t)(ran_ns & INT64_MAX), (int64_t)(queued_ns & INT64_MAX)};
+    if (!tid)
+        times.ran_ns = clock_getcpuclockid(pid, &clock) || clock_gettime(clock, &time)
+                           ? -1
+                           : time.tv_sec * JT_SECOND + time.tv_nsec;
+    return times;
 }
 
 void jt_cpu_gauge_update(struct jt_cpu_gauge *gauge, jt_cpu_clock *clock, uint32_t threads,
@@ -36,14 +43,19 @@ void jt_cpu_gauge_update(struct jt_cpu_gauge *gauge, jt_cpu_clock *clock, uint32
     if (gauge->at_ns && gap_ns < JT_MAX(SHORTEST_GAP_NS, threads * GAP_PER_THREAD_NS))
         return;
 
-    int64_t cpu_ns = clock(gauge->pid, gauge->tid), ran_ns = cpu_ns - gauge->cpu_ns;
+    struct jt_cpu_spent now = clock(gauge->pid, gauge->tid), last = gauge->last;
+    int64_t ran_ns = now.ran_ns - last.ran_ns, queued_ns = now.queued_ns - last.queued_ns;
 
-    if (gauge->at_ns && gauge->cpu_ns >= 0 && ran_ns >= 0) {
-        /* More than one thread can have run was counted late, and makes up for the next gap. */
+    if (gauge->at_ns && last.ran_ns >= 0 && ran_ns >= 0) {
+        /* More than one thread can have spent was counted late, and makes up for the next gap. */
         ran_ns = gauge->tid ? JT_MIN(ran_ns, gap_ns) : ran_ns;
+        queued_ns = JT_MAX(JT_MIN(queued_ns, gap_ns - ran_ns), 0);
         gauge->cpus = (double)ran_ns / (double)gap_ns;
-        cpu_ns = gauge->cpu_ns + ran_ns;
+        gauge->queued = (double)queued_ns / (double)gap_ns;
+        last = (struct jt_cpu_spent){last.ran_ns + ran_ns, last.queued_ns + queued_ns};
+        now = (struct jt_cpu_spent){last.ran_ns,
+                                    JT_MAX(last.queued_ns, now.queued_ns - LONGEST_WAIT_NS)};
     }
     gauge->at_ns = now_ns;
-    gauge->cpu_ns = cpu_ns;
+    gauge->last = now;
 }

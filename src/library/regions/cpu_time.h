@@ -4,8 +4,13 @@
 
 #include <stdint.h>
 
-/* A thread's CPU time so far, or with `tid` 0 its process's. Negative if it cannot be had. */
-typedef int64_t jt_cpu_clock(int pid, int tid);
+/* How long it has run, or a negative time if that cannot be had; and waited for a CPU. */
+struct jt_cpu_spent {
+    int64_t ran_ns, queued_ns;
+};
+
+/* A thread's so far. With `tid` 0, all that its process ran, and what its main thread waited. */
+typedef struct jt_cpu_spent jt_cpu_clock(int pid, int tid);
 
 /* The kernel's. */
 jt_cpu_clock jt_cpu_time;
@@ -13,8 +18,9 @@ jt_cpu_clock jt_cpu_time;
 /* Set `pid`, `tid` and a negative `cpus`, and zero the rest. */
 struct jt_cpu_gauge {
     int pid, tid;
-    double cpus; /* kept busy between its last two readings */
-    int64_t at_ns, cpu_ns;
+    double cpus, queued; /* kept busy, and waited for, between its last two readings */
+    int64_t at_ns;
+    struct jt_cpu_spent last;
 };
 
 /* Takes a reading, unless that is too soon to tell anything or too costly among so many threads. */

@@ -4,6 +4,7 @@
 #include "library/base/clock.h"
 #include "library/base/util.h"
 #include "library/regions/audience.h"
+#include "library/regions/offspring.h"
 #include "library/regions/trace.h"
 
 #include <math.h>
@@ -20,7 +21,7 @@ struct seen {
 
 struct follower {
     uint32_t owner;
-    int pid;
+    int rank_pid;
     uint64_t absent;       /* the audiences that this process is not in */
     uint32_t region_limit; /* the length of both arrays */
     struct seen *seen;
@@ -35,6 +36,7 @@ struct jt_harvester {
     struct jt_region_sink sink;
     enum jt_harvest_occasion occasion;
     jt_cpu_clock *cpu_clock;
+    struct jt_offspring offspring;
     uint64_t pid_space;
     uint64_t open_audiences; /* a bit for each that no rank has offered, and that all are in */
     int64_t first_ns, now_ns;
@@ -107,6 +109,7 @@ void jt_harvester_close(struct jt_harvester *harvester)
         free(harvester->followers[slot]->uses);
         free(harvester->followers[slot]);
     }
+    jt_offspring_free(&harvester->offspring);
     jt_mapping_close(&harvester->mapping);
     free(harvester);
 }
@@ -356,7 +359,7 @@ static void follow(struct jt_harvester *harvester, uint32_t index)
     bool dead = is_dead(harvester, index, owner);
     int64_t gone_ns = dead ? reap(harvester, index, owner) : last ? harvester->stretch.to_ns : 0;
     uint32_t limit = atomic_load(&tables->slots[index].region_limit);
-    int pid = JT_PEEK(tables->slots[index].pid);
+    int rank_pid = JT_PEEK(tables->slots[index].rank_pid);
 
     limit = JT_MIN(limit, JT_REGION_COUNT);
     learn_names(harvester, limit);
@@ -371,8 +374,8 @@ static void follow(struct jt_harvester *harvester, uint32_t index)
         if (last && JT_PEEK(count->time) & 1 && is_left_open(tables, index))
             find_trouble(harvester, JT_TROUBLE_LEFT_OPEN, region);
     }
-    if (follower->pid != pid)
-        follower->absent = jt_audiences_missed(&harvester->mapping, follower->pid = pid);
+    if (follower->rank_pid != rank_pid || !follower->absent)
+        follower->absent = jt_audiences_missed(tables, follower->rank_pid = rank_pid);
 
     const struct jt_slot *slot = &tables->slots[index];
     enum jt_thread_role role = role_of(slot);
@@ -381,16 +384,22 @@ static void follow(struct jt_harvester *harvester, uint32_t index)
     /* A thread can come and go within a stretch, and its CPU time is still in its process's. */
     if (!process && JT_PEEK(slot->changed_ns) > harvester->stretch.from_ns)
         process = JT_PEEK(slot->last_owner);
-    harvester->threads[harvester->stretch.thread_count++] = (struct jt_thread_use){
-        .process = process,
-        .pid = process && role != JT_SCRIPT_THREAD && is_in_sight(harvester, slot) ? pid : 0,
-        .role = role,
-        .throughout = owner && owner == follower->owner && !dead,
-        .cpus = busy_cpus(harvester, slot, &follower->cpu, role, owner && !dead),
-        .home = home < harvester->stretch.region_count ? home : 0,
-        .absent = follower->absent & ~harvester->open_audiences,
-        .uses = follower->uses,
-        .region_limit = follower->region_limit};
+
+    bool seen = process && role != JT_SCRIPT_THREAD && is_in_sight(harvester, slot);
+    double cpus = busy_cpus(harvester, slot, &follower->cpu, role, owner && !dead);
+
+    harvester->threads[harvester->stretch.thread_count++] =
+        (struct jt_thread_use){.process = process,
+                               .pid = seen ? JT_PEEK(slot->pid) : 0,
+                               .tid = seen ? JT_PEEK(slot->tid) : 0,
+                               .role = role,
+                               .throughout = owner && owner == follower->owner && !dead,
+                               .cpus = cpus,
+                               .queued = cpus < 0 ? 0 : follower->cpu.queued,
+                               .home = home < harvester->stretch.region_count ? home : 0,
+                               .absent = follower->absent & ~harvester->open_audiences,
+                               .uses = follower->uses,
+                               .region_limit = follower->region_limit};
     follower->owner = dead ? 0 : owner;
     if (harvester->mapping.traces)
         read_trace(harvester, index, gone_ns);
@@ -443,6 +452,7 @@ struct jt_marked_stretch *jt_harvest(struct jt_harvester *harvester,
     stretch->to_ns = JT_MAX(now_ns, stretch->from_ns);
     stretch->at_edge = false;
     stretch->thread_count = 0;
+    stretch->unmarked = (struct jt_demand){0};
     count_ranks(harvester);
     harvester->seen_alive = 0;
     add_followers(harvester);
@@ -451,6 +461,8 @@ struct jt_marked_stretch *jt_harvest(struct jt_harvester *harvester,
     harvester->troubles[JT_TROUBLE_DROPPED_EVENTS].found = 0;
     for (uint32_t slot = 0; slot < harvester->slot_count; slot++)
         follow(harvester, slot);
+    if (harvester->cpu_clock && harvester->slot_count > 1)
+        jt_offspring_count(&harvester->offspring, stretch, harvester->cpu_clock, now_ns);
     tell_troubles(harvester);
     return stretch;
 }

@@ -23,6 +23,7 @@ struct jt_marking_process {
     pthread_mutex_t naming;
     bool borrows_mapping;
     uint32_t ticket, home;
+    int rank_pid;
     uint64_t pid_space;
     _Atomic uint16_t index[JT_PROCESS_INDEX_LENGTH]; /* regions, by their key */
     /* By region: its last call was too short for readings at its edges. */

@@ -3,6 +3,7 @@
 #include "library/base/parse.h"
 #include "library/base/util.h"
 #include "library/model/weights.h"
+#include "library/regions/audience.h"
 #include "library/regions/marker.h"
 
 #include <stdlib.h>
@@ -85,6 +86,7 @@ struct jt_marking_process *jt_marking_process_open(const char *segment_path,
 
     if (jt_own_ids().pid != getpid())
         process->pid_space = space_of_proc(segment_path);
+    process->rank_pid = jt_own_rank_pid(tables);
     process->ticket = jt_ticket_take(&process->mapping);
     process->anchor = process->home =
         atomic_load(script ? &tables->slots[script].script_region : &tables->script_region) %
@@ -119,6 +121,7 @@ static void occupy(struct jt_marker *marker, struct jt_marking_process *process,
     marker->leads = role != JT_WORKER_THREAD;
     JT_POKE(marker->slot->role, role);
     JT_POKE(marker->slot->pid_space, process->pid_space);
+    JT_POKE(marker->slot->rank_pid, process->rank_pid);
     JT_POKE(marker->slot->pid, pid);
     JT_POKE(marker->slot->tid, tid);
     raise_to(&marker->tables->slot_limit, slot + 1);

@@ -25,6 +25,7 @@ static pthread_mutex_t joining = PTHREAD_MUTEX_INITIALIZER;
 static char *segment_path;
 static struct jt_marking_process *process;
 static struct jt_mapping roots_mapping;
+static char roots_path[JT_SEGMENT_PATH_MAX]; /* if no variable names it */
 
 static _Thread_local struct {
     struct jt_marker *marker;
@@ -87,10 +88,13 @@ static void start_afresh(void)
 /* After setuid() the segment can no longer be opened, by this process or its children. */
 __attribute__((constructor)) static void map_while_root(void)
 {
-    const char *path = secure_getenv(JT_SEGMENT_VARIABLE);
     int callers_errno = errno;
+    char found[JT_SEGMENT_PATH_MAX];
+    const char *path = geteuid() == 0 ? jt_segment_of_run(found) : NULL;
 
-    if (path && geteuid() == 0 && jt_mapping_open(&roots_mapping, path)) {
+    if (path == found)
+        memcpy(roots_path, found, sizeof found);
+    if (path && jt_mapping_open(&roots_mapping, path)) {
         if (JT_PEEK(roots_mapping.tables->tracing))
             jt_mapping_add_traces(&roots_mapping);
         jt_mapping_let_go(&roots_mapping);
@@ -107,9 +111,11 @@ static void prepare(void)
     char found[JT_SEGMENT_PATH_MAX];
     const char *path = jt_segment_of_run(found);
 
+    if (!path)
+        path = roots_path;
     can_mark = pthread_key_create(&retiring, retire) == 0 &&
                pthread_atfork(hold_joining, allow_joining, start_afresh) == 0;
-    if (path && *path && !(can_mark && (segment_path = strdup(path))))
+    if (*path && !(can_mark && (segment_path = strdup(path))))
         jt_tables_note_unfollowed(path);
 }
 

@@ -54,6 +54,7 @@ struct jt_slot {
     _Atomic uint32_t home;          /* the script's region in which its process began to mark */
     _Atomic uint32_t script_region; /* the innermost, if it is a parallel script's */
     _Atomic uint32_t last_owner;    /* stays once the thread has gone */
+    _Atomic int32_t rank_pid;       /* see regions/audience.h */
 };
 
 /* An open region. */

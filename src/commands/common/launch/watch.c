@@ -28,10 +28,11 @@ struct look {
     const struct jt_invocation *launcher; /* of the children that are being added */
 };
 
-static void add_process(void *context, int pid)
+static void add_process(void *context, int pid, int thread)
 {
     struct look *look = context;
 
+    (void)thread;
     JT_APPEND(&look->arena, look->processes, look->count, {pid, look->launcher});
 }
 
@@ -110,7 +111,7 @@ static const char *find_launcher(struct jt_arena *arena, int pid)
     struct look look = {0};
     const char *instead = NULL;
 
-    add_process(&look, pid);
+    add_process(&look, pid, 0);
     for (size_t i = 0; i < look.count && !instead; i++) {
         instead = jt_arena_copy(arena, examine(&look, look.processes[i]));
         jt_visit_children(look.processes[i].pid, true, &look.text, add_process, &look);
