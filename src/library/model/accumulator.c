@@ -45,19 +45,38 @@ static void lose(struct jt_accumulator *accumulator, int64_t now_ns, uint32_t *o
     accumulator->window_counts = accumulator->tally.counts;
 }
 
+/*
+ * A rise that is not dated is that of a whole number of updates, which may be rounded either way.
+ * Of the powers that this allows, the nearest to the last invents no swing and no peak.
+ */
+static double steadiest_watts(double joules, int64_t length_ns, int64_t period_ns,
+                              double last_watts)
+{
+    int64_t shortest_ns = length_ns - length_ns % period_ns;
+    int64_t longest_ns = shortest_ns + (shortest_ns < length_ns ? period_ns : 0);
+
+    return JT_MIN(JT_MAX(last_watts, joules / jt_seconds(longest_ns)),
+                  joules / jt_seconds(shortest_ns));
+}
+
 static JT_ALWAYS_INLINE void close_window_if_full(struct jt_accumulator *accumulator,
-                                                  const struct jt_sensor *sensor,
-                                                  int64_t read_took_ns)
+                                                  const struct jt_sensor *sensor, int64_t took_ns,
+                                                  bool dated)
 {
     struct jt_tally *tally = &accumulator->tally;
     int64_t length_ns = tally->until_ns - accumulator->window_from_ns;
-    int64_t full_ns = JT_MAX(SHORTEST_WINDOW_NS, 10 * jt_period_ns(sensor, tally));
+    int64_t period_ns = jt_period_ns(sensor, tally);
+    int64_t full_ns = JT_MAX(SHORTEST_WINDOW_NS, 10 * period_ns);
 
     /* A read that was held up dates its value poorly, and would make a dip and a false peak. */
-    if (length_ns < full_ns || (read_took_ns > full_ns / 10 && length_ns < 50 * read_took_ns))
+    if (length_ns < full_ns || (took_ns > full_ns / 10 && length_ns < 50 * took_ns))
         return;
-    tally->recent_watts = (float)((double)(tally->counts - accumulator->window_counts) *
-                                  jt_joules_per_count(sensor) / jt_seconds(length_ns));
+
+    double joules =
+        (double)(tally->counts - accumulator->window_counts) * jt_joules_per_count(sensor);
+
+    tally->recent_watts = (float)steadiest_watts(
+        joules, length_ns, dated ? 1 : JT_MAX(period_ns, 1), tally->recent_watts);
     accumulator->recent_from_ns = accumulator->window_from_ns;
     accumulator->window_from_ns = tally->until_ns;
     accumulator->window_counts = tally->counts;
@@ -98,7 +117,8 @@ static JT_ALWAYS_INLINE void reach(struct jt_accumulator *accumulator,
     /* A freeze that has just begun must not pass for the usual power. */
     if (now_ns - accumulator->window_from_ns >= SHORTEST_WINDOW_NS &&
         (sensor->min_watts == 0 || accumulator->still_ns <= 2 * period_ns))
-        close_window_if_full(accumulator, sensor, sample->after_ns - sample->before_ns);
+        close_window_if_full(accumulator, sensor, sample->after_ns - sample->before_ns,
+                             sensor->power || sample->age_ns);
 }
 
 static void add_power(struct jt_accumulator *accumulator, const struct jt_sensor *sensor,
@@ -347,7 +367,7 @@ void jt_accumulator_relay(struct jt_accumulator *accumulator, const struct jt_se
         note_peak(&accumulator->tally, sensor, tally->latest_watts);
     }
     accumulator->state = EVER_READ;
-    close_window_if_full(accumulator, sensor, 0);
+    close_window_if_full(accumulator, sensor, 0, true);
 }
 
 void jt_accumulator_miss(struct jt_accumulator *accumulator)
