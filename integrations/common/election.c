@@ -1,6 +1,7 @@
 #include "common/election.h"
 
 #include "library/base/hash.h"
+#include "library/base/scope.h"
 #include "library/node/meeting.h"
 
 #include <errno.h>
@@ -39,39 +40,36 @@ __attribute__((constructor(101))) static void watch_for_forks(void)
 /* A launcher's step on this node. Without one, what a shell calls a job: the process group. */
 static uint64_t key_of(const char *office)
 {
-    struct jt_arena arena = {0};
+    JT_SCRATCH(arena);
     struct jt_launch launch;
     pid_t group = jt_launch_detect(&launch, &arena) ? 0 : getpgrp();
     uint64_t key = jt_meeting_key(&launch, (const char *[]){"once", office}, 2);
 
-    jt_arena_free(&arena);
     return jt_hash(key, &group, sizeof group);
 }
 
 int jt_name_lock_take(struct jt_name_lock *name_lock, const char *office)
 {
     struct sockaddr_un address;
-    int status = 0;
-
     if (name_lock->held)
         return 0;
 
     socklen_t size = jt_meeting_address(&address, key_of(office), 0);
 
-    pthread_mutex_lock(&lock);
+    JT_HOLD(&lock);
     name_lock->socket = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0);
-    if (name_lock->socket < 0) {
-        status = -errno;
-    } else if (bind(name_lock->socket, (struct sockaddr *)&address, size) != 0) {
-        status = errno == EADDRINUSE ? 0 : -errno;
+    if (name_lock->socket < 0)
+        return -errno;
+    if (bind(name_lock->socket, (struct sockaddr *)&address, size) != 0) {
+        int status = errno == EADDRINUSE ? 0 : -errno;
+
         close(name_lock->socket);
-    } else {
-        name_lock->held = true;
-        name_lock->next = held_name_locks;
-        held_name_locks = name_lock;
+        return status;
     }
-    pthread_mutex_unlock(&lock);
-    return status;
+    name_lock->held = true;
+    name_lock->next = held_name_locks;
+    held_name_locks = name_lock;
+    return 0;
 }
 
 void jt_name_lock_release(struct jt_name_lock *name_lock)
@@ -80,11 +78,10 @@ void jt_name_lock_release(struct jt_name_lock *name_lock)
 
     if (!name_lock->held)
         return;
-    pthread_mutex_lock(&lock);
+    JT_HOLD(&lock);
     while (*link != name_lock)
         link = &(*link)->next;
     *link = name_lock->next;
     close(name_lock->socket);
     name_lock->held = false;
-    pthread_mutex_unlock(&lock);
 }

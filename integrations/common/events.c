@@ -236,7 +236,7 @@ static int start(size_t index)
     join_round(reader, slot, STARTING);
     if (event->kind == JT_EVENT_ENERGY || event->kind == JT_EVENT_POWER)
         status = start_domain(reader, index);
-    else if (slot->started && last_round + 1 == slot->round && jt_laps_continue(&reader->laps))
+    else if (slot->started && last_round + 1 == slot->round && reader->laps.continues)
         slot->at_start = slot->at_read;
     else if (jtap_meter_read(meter, event->subject, &slot->at_start))
         slot->at_read = slot->at_start;

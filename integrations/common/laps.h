@@ -26,12 +26,13 @@ struct jt_laps {
 
     int64_t begin_ns, now_ns; /* of the laps, as of the latest round */
     struct jtap_span *span;
+    bool continues; /* this round of restarting comes straight after one of reading */
 
     /* Private. */
     uint64_t update, round;
     int64_t reuse_ns;
     int64_t read_ns; /* when the round of reading last did any work; 0 in one of restarting */
-    bool looked, continues;
+    bool looked;
     int habit;
     long preemptions;
 };
@@ -54,12 +55,6 @@ double jt_lap_read(struct jt_laps *laps, struct jt_lap *lap);
  * Returns 0, -ENODATA if a sensor is not answering, or another negative errno value.
  */
 int jt_lap_restart(struct jt_laps *laps, struct jt_lap *lap);
-
-/* Whether this round of restarting comes straight after one of reading. */
-static inline bool jt_laps_continue(const struct jt_laps *laps)
-{
-    return laps->continues;
-}
 
 void jt_laps_free(struct jt_laps *laps);
 

@@ -6,6 +6,7 @@
 #include "library/base/clock.h"
 #include "library/base/error.h"
 #include "library/base/parse.h"
+#include "library/base/scope.h"
 #include "library/base/text.h"
 #include "membership.h"
 #include "pmpi.h"
@@ -114,18 +115,17 @@ struct verdict {
 
 static struct verdict add_totals(const struct jt_wire *wires)
 {
-    struct jt_merge sum = {0};
+    JT_FINALLY(jt_merge_close) struct jt_merge sum = {0};
     struct verdict verdict = {.status = jt_add_ranks(&sum, wires, (size_t)job.ranks)};
 
     verdict.total = sum.summary.total.energy;
     verdict.total.channel = NULL;
-    jt_merge_close(&sum);
     return verdict;
 }
 
 static int share_total(struct verdict *verdict)
 {
-    struct jt_arena arena = {0};
+    JT_SCRATCH(arena);
     struct jt_rank_label label;
     struct jt_summary result = {0};
     struct jt_wire own = {0}, *all = NULL;
@@ -141,7 +141,6 @@ static int share_total(struct verdict *verdict)
     if (status == 0)
         status = jt_broadcast(verdict, sizeof *verdict, JT_FOR_EVER);
     free(own.bytes);
-    jt_arena_free(&arena);
     return status < 0 ? status : verdict->status;
 }
 
@@ -165,7 +164,7 @@ const struct jtap_energy *jtap_mpi_total(void)
 
 static void report_job(const struct jt_wire *wires)
 {
-    struct jt_merge sum = {0};
+    JT_FINALLY(jt_merge_close) struct jt_merge sum = {0};
 
     if (jt_add_ranks(&sum, wires, (size_t)job.ranks) == 0) {
         jt_follow_check(&sum.summary, &sum.arena);
@@ -173,18 +172,16 @@ static void report_job(const struct jt_wire *wires)
     } else {
         jt_say("there is no total: %s", jtap_last_error());
     }
-    jt_merge_close(&sum);
 }
 
 /* What is known is still worth a line. */
 static void report_last_word(const char *why)
 {
-    struct jt_arena arena = {0};
+    JT_SCRATCH(arena);
     struct jt_summary node;
 
     if (jt_membership_last_word(&node, &arena))
         jt_report_node(jt_or_empty(why), &node.total.energy);
-    jt_arena_free(&arena);
 }
 
 static const char *why_not_gathered(int status)

@@ -22,14 +22,10 @@ static int note_object(struct dl_phdr_info *object, size_t size, void *context)
 {
     struct objects *objects = context;
     const char *name = jt_arena_copy(&objects->arena, object->dlpi_name);
-    const char **names =
-        jt_arena_grow(&objects->arena, (void *)objects->names, objects->count, sizeof *names);
 
     (void)size;
-    if (name && *name && names) {
-        objects->names = names;
-        names[objects->count++] = name;
-    }
+    if (name && *name)
+        JT_APPEND(&objects->arena, objects->names, objects->count, name);
     return 0;
 }
 

@@ -1,6 +1,7 @@
 #include "pvars.h"
 
 #include "library/base/arena.h"
+#include "library/base/scope.h"
 #include "pmpi.h"
 
 #include <errno.h>
@@ -30,7 +31,7 @@ static struct {
     struct jt_arena arena;
     int examined;
     struct variable **variables;
-    int count;
+    size_t count;
 } tool;
 
 static const char *name_of_class(int class)
@@ -97,15 +98,10 @@ static void examine(int index)
         accumulates(name, found.class) ? JTAP_KIND_COUNTER : JTAP_KIND_GAUGE,
         found.type == MPI_DOUBLE ? COUNTS_PER_DOUBLE : 1};
 
-    struct variable *variable = jt_arena_alloc(&tool.arena, sizeof *variable);
-    struct variable **variables =
-        jt_arena_grow(&tool.arena, (void *)tool.variables, (size_t)tool.count, sizeof(void *));
+    struct variable *kept = jt_arena_keep(&tool.arena, &found, sizeof found);
 
-    if (tool.arena.exhausted)
-        return;
-    *variable = found;
-    tool.variables = variables;
-    variables[tool.count++] = variable;
+    if (!tool.arena.exhausted)
+        JT_APPEND(&tool.arena, tool.variables, tool.count, kept);
 }
 
 static int start(void)
@@ -122,8 +118,9 @@ static int start(void)
     return tool.started ? 0 : -EIO;
 }
 
-static int list(void)
+int jt_pvars_list(void)
 {
+    JT_HOLD(&lock);
     int status = !tool.allowed ? -ENOTCONN : tool.started ? 0 : start(), count = 0;
 
     if (status < 0)
@@ -132,7 +129,7 @@ static int list(void)
         return -EIO;
     while (tool.examined < count)
         examine(tool.examined++);
-    return tool.arena.exhausted ? -ENOMEM : tool.count;
+    return tool.arena.exhausted ? -ENOMEM : (int)tool.count;
 }
 
 static int open_variable(struct variable *variable)
@@ -180,8 +177,10 @@ static uint64_t combine(int class, uint64_t a, uint64_t b)
     return a + b;
 }
 
-static int read_variable(struct variable *variable, uint64_t *value)
+int jt_pvar_read(struct jt_pvar *pvar, uint64_t *value)
 {
+    JT_HOLD(&lock);
+    struct variable *variable = (struct variable *)pvar;
     int status = !tool.allowed ? -ENOTCONN : variable->elements ? 0 : open_variable(variable);
 
     if (status < 0)
@@ -200,16 +199,15 @@ static int read_variable(struct variable *variable, uint64_t *value)
 
 void jt_pvars_allow(void)
 {
-    pthread_mutex_lock(&lock);
+    JT_HOLD(&lock);
     tool.allowed = true;
-    pthread_mutex_unlock(&lock);
 }
 
 /* Open MPI crashes if MPI_T ends after MPI. */
 void jt_pvars_close(void)
 {
-    pthread_mutex_lock(&lock);
-    for (int i = 0; tool.started && i < tool.count; i++)
+    JT_HOLD(&lock);
+    for (size_t i = 0; tool.started && i < tool.count; i++)
         if (tool.variables[i]->elements)
             PMPI(T_pvar_handle_free)(tool.session, &tool.variables[i]->handle);
     if (tool.started) {
@@ -217,35 +215,10 @@ void jt_pvars_close(void)
         PMPI(T_finalize)();
     }
     tool.allowed = tool.started = false;
-    pthread_mutex_unlock(&lock);
-}
-
-int jt_pvars_list(void)
-{
-    pthread_mutex_lock(&lock);
-
-    int count = list();
-
-    pthread_mutex_unlock(&lock);
-    return count;
 }
 
 struct jt_pvar *jt_pvar_at(int index)
 {
-    pthread_mutex_lock(&lock);
-
-    struct variable *variable = tool.variables[index];
-
-    pthread_mutex_unlock(&lock);
-    return &variable->public;
-}
-
-int jt_pvar_read(struct jt_pvar *pvar, uint64_t *value)
-{
-    pthread_mutex_lock(&lock);
-
-    int status = read_variable((struct variable *)pvar, value);
-
-    pthread_mutex_unlock(&lock);
-    return status;
+    JT_HOLD(&lock);
+    return &tool.variables[index]->public;
 }

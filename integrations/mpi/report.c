@@ -16,7 +16,7 @@
 
 void jt_say(const char *format, ...)
 {
-    struct jt_arena arena = {0};
+    JT_SCRATCH(arena);
     struct jt_destination out;
     va_list arguments;
 
@@ -31,16 +31,14 @@ void jt_say(const char *format, ...)
         jt_print(&page, JT_PLAIN, "jouletap: %s\n", text);
         jt_destination_commit(&out);
     }
-    jt_arena_free(&arena);
 }
 
 bool jt_is_first_rank(void)
 {
-    struct jt_arena arena = {0};
+    JT_SCRATCH(arena);
     struct jt_launch launch;
 
     jt_launch_detect(&launch, &arena);
-    jt_arena_free(&arena);
     return launch.rank == 0;
 }
 
@@ -90,12 +88,11 @@ static const char *energy_words(struct jt_arena *arena, const struct jtap_energy
 void jt_report_node(const char *why, const struct jtap_energy *node)
 {
     locale_t callers = uselocale(jt_c_locale());
-    struct jt_arena arena = {0};
+    JT_SCRATCH(arena);
     struct utsname machine = {0};
 
     uname(&machine);
     jt_say("no total for the job: %s. Its node %s %s", why, machine.nodename,
            energy_words(&arena, node));
-    jt_arena_free(&arena);
     uselocale(callers);
 }

@@ -47,15 +47,11 @@ static void keep_channels(struct adder *adder, const struct jt_summary *rank)
 
     for (size_t i = 0; i < rank->channel_count; i++) {
         struct jt_channel_result channel = rank->channels[i];
-        struct jt_channel_result *grown =
-            jt_arena_grow(adder->arena, notes->channels, notes->channel_count, sizeof channel);
 
         channel.info.name = jt_arena_copy(adder->arena, channel.info.name);
         channel.info.unit = "";
-        if (!grown || !channel.info.name)
-            return;
-        notes->channels = grown;
-        grown[notes->channel_count++] = channel;
+        if (channel.info.name)
+            JT_APPEND(adder->arena, notes->channels, notes->channel_count, channel);
     }
 }
 
@@ -185,7 +181,7 @@ static void add_node(struct adder *adder, const struct sender *senders, size_t c
 
     *node = (struct jt_node){.host = senders->label.host, .ranks = count};
     for (const struct sender *sender = senders; sender < senders + count; sender++) {
-        struct jt_arena scratch = {0};
+        JT_SCRATCH(scratch);
         struct jt_wire wire = adder->wires[sender->rank];
         struct jt_rank_label label = {0};
         struct jt_summary result;
@@ -202,7 +198,6 @@ static void add_node(struct adder *adder, const struct sender *senders, size_t c
         }
         if (sender->label.failure)
             why = sender->label.failure;
-        jt_arena_free(&scratch);
     }
     node->is_counted = counted;
     if (!counted)

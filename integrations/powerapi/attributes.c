@@ -1,5 +1,7 @@
 /* Energy and power as attributes, with their metadata and the lists of errors. */
 #include "internal.h"
+#include "library/base/grow.h"
+#include "library/base/scope.h"
 
 #include <math.h>
 #include <stdio.h>
@@ -8,7 +10,7 @@
 struct pwr_status {
     struct pwr_owned owned;
     PWR_AttrAccessError *errors;
-    size_t count, popped;
+    size_t count, capacity, popped;
 };
 
 /* ---- Statuses ------------------------------------------------------------------------------- */
@@ -51,13 +53,8 @@ int PWR_StatusPopError(PWR_Status status, PWR_AttrAccessError *error)
 
 static void note_error(PWR_Status status, PWR_AttrAccessError error)
 {
-    PWR_AttrAccessError *errors =
-        status ? realloc(status->errors, (status->count + 1) * sizeof error) : NULL;
-
-    if (!errors)
-        return;
-    status->errors = errors;
-    errors[status->count++] = error;
+    if (status && jt_grow(&status->errors, &status->capacity, status->count + 1, sizeof error))
+        status->errors[status->count++] = error;
 }
 
 /* ---- Values --------------------------------------------------------------------------------- */
@@ -102,7 +99,7 @@ static int get_values(PWR_Cntxt context, const PWR_Obj *objects, size_t object_c
     if (count < 0 || !attrs || !values)
         return PWR_RET_FAILURE;
     PWR_StatusClear(status);
-    pthread_mutex_lock(&context->span_lock);
+    JT_HOLD(&context->span_lock);
 
     bool updated = jtap_span_update(context->span) == 0;
     PWR_Time time = jt_pwr_time(jt_span_stretch(context->span)->end.at_ns);
@@ -121,7 +118,6 @@ static int get_values(PWR_Cntxt context, const PWR_Obj *objects, size_t object_c
         note_error(status, (PWR_AttrAccessError){object, attr, (int)i,
                                                  valid ? result : PWR_RET_NOT_IMPLEMENTED});
     }
-    pthread_mutex_unlock(&context->span_lock);
     return result;
 }
 
@@ -185,18 +181,13 @@ static int give_text(void *value, const char *text, bool only_its_length)
 static double error_percent(PWR_Obj object)
 {
     struct pwr_context *context = object->context;
-    double percent = NAN;
+    JT_HOLD(&context->span_lock);
+    const struct jtap_energy *energy =
+        jtap_span_update(context->span) == 0
+            ? jt_readout_energy(context->tree, object->domain, context->span)
+            : NULL;
 
-    pthread_mutex_lock(&context->span_lock);
-    if (jtap_span_update(context->span) == 0) {
-        const struct jtap_energy *energy =
-            jt_readout_energy(context->tree, object->domain, context->span);
-
-        if (energy && energy->joules > 0)
-            percent = 100 * energy->plus_minus / energy->joules;
-    }
-    pthread_mutex_unlock(&context->span_lock);
-    return percent;
+    return energy && energy->joules > 0 ? 100 * energy->plus_minus / energy->joules : NAN;
 }
 
 int PWR_ObjAttrGetMeta(PWR_Obj object, PWR_AttrName attr, PWR_MetaName meta, void *value)

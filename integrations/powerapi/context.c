@@ -1,5 +1,6 @@
 /* Contexts, and the domains as objects. */
 #include "internal.h"
+#include "library/base/scope.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -27,10 +28,9 @@ void *jt_pwr_new(struct pwr_context *context, size_t size)
 
     if (!owned)
         return NULL;
-    pthread_mutex_lock(&context->owned_lock);
+    JT_HOLD(&context->owned_lock);
     *owned = (struct pwr_owned){.context = context, .next = context->owned};
     context->owned = owned;
-    pthread_mutex_unlock(&context->owned_lock);
     return owned;
 }
 
@@ -62,11 +62,10 @@ static void tick(void *argument, const struct jt_relay *relays, int64_t now_ns)
 {
     struct pwr_context *context = argument;
 
-    pthread_mutex_lock(&context->owned_lock);
+    JT_HOLD(&context->owned_lock);
     for (struct pwr_owned *owned = context->owned; owned; owned = owned->next)
         if (owned->tick)
             owned->tick(owned, relays, now_ns);
-    pthread_mutex_unlock(&context->owned_lock);
 }
 
 /* ---- Contexts ------------------------------------------------------------------------------- */

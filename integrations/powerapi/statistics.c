@@ -1,5 +1,6 @@
 /* Statistics over a window. Energy and mean power come from laps; the rest from the ticks. */
 #include "internal.h"
+#include "library/base/scope.h"
 
 #include "common/laps.h"
 
@@ -143,12 +144,11 @@ int PWR_StatStart(PWR_Stat stat)
         if (status < 0 && status != -ENODATA)
             return PWR_RET_FAILURE;
     }
-    pthread_mutex_lock(&stat->owned.context->owned_lock);
+    JT_HOLD(&stat->owned.context->owned_lock);
     stat->begin_ns = stat->laps.begin_ns;
     stat->owned.tick = sample_power;
     for (size_t i = 0; i < stat->count; i++)
         stat->members[i].watts = (struct moments){0};
-    pthread_mutex_unlock(&stat->owned.context->owned_lock);
     return PWR_RET_SUCCESS;
 }
 
@@ -172,9 +172,8 @@ int PWR_StatStop(PWR_Stat stat)
 {
     if (!has_window(stat))
         return PWR_RET_FAILURE;
-    pthread_mutex_lock(&stat->owned.context->owned_lock);
+    JT_HOLD(&stat->owned.context->owned_lock);
     stat->owned.tick = NULL;
-    pthread_mutex_unlock(&stat->owned.context->owned_lock);
     return PWR_RET_SUCCESS;
 }
 

@@ -44,11 +44,6 @@ static uint64_t get_current_value(int32_t id)
     return (uint64_t)value;
 }
 
-static void finalize(void)
-{
-    jt_events_rest();
-}
-
 JTAP_API SCOREP_METRIC_PLUGIN_ENTRY(jouletap_profile);
 
 SCOREP_METRIC_PLUGIN_ENTRY(jouletap_profile)
@@ -58,7 +53,7 @@ SCOREP_METRIC_PLUGIN_ENTRY(jouletap_profile)
         .run_per = SCOREP_METRIC_PER_THREAD,
         .sync = SCOREP_METRIC_STRICTLY_SYNC,
         .initialize = jt_metrics_initialize,
-        .finalize = finalize,
+        .finalize = jt_events_rest,
         .get_event_info = get_event_info,
         .add_counter = add_counter,
         .get_current_value = get_current_value,

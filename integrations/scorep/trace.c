@@ -1,5 +1,7 @@
 /* libjouletap_trace: sampled in the background by one process per host, for Score-P and lo2s. */
 #include "library/base/clock.h"
+#include "library/base/grow.h"
+#include "library/base/scope.h"
 #include "library/base/thread.h"
 #include "metrics.h"
 
@@ -21,7 +23,7 @@ struct metric_series {
 /* Guards all of this. */
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static struct metric_series *all_series;
-static size_t series_count;
+static size_t series_count, series_capacity;
 static uint64_t (*host_clock)(void);
 static struct {
     pthread_t thread;
@@ -35,16 +37,8 @@ static struct {
 
 static void append(struct metric_series *series, uint64_t time, long long value)
 {
-    if (series->count == series->capacity) {
-        size_t capacity = series->capacity ? 2 * series->capacity : 1024;
-        void *points = realloc(series->points, capacity * sizeof *series->points);
-
-        if (!points)
-            return;
-        series->points = points;
-        series->capacity = capacity;
-    }
-    series->points[series->count++] = (SCOREP_MetricTimeValuePair){time, (uint64_t)value};
+    if (jt_grow(&series->points, &series->capacity, series->count + 1, sizeof *series->points))
+        series->points[series->count++] = (SCOREP_MetricTimeValuePair){time, (uint64_t)value};
 }
 
 /* Events start together. Score-P adds them in a row, so those started a moment ago begin anew. */
@@ -80,7 +74,7 @@ static void *keep_sampling(void *unused)
 {
     int64_t due_ns = jt_now(NULL);
 
-    pthread_mutex_lock(&lock);
+    JT_HOLD(&lock);
     while (!sampler.stopping) {
         int64_t now_ns = jt_now(NULL);
 
@@ -96,7 +90,6 @@ static void *keep_sampling(void *unused)
 
         pthread_cond_timedwait(&sampler.changed, &lock, &deadline);
     }
-    pthread_mutex_unlock(&lock);
     return unused;
 }
 
@@ -144,21 +137,19 @@ static void set_clock_function(uint64_t (*clock)(void))
 
 static int32_t add_counter(char *name)
 {
-    int32_t event = jt_metrics_find(name), id = -1;
+    int32_t event = jt_metrics_find(name);
+    JT_HOLD(&lock);
 
-    pthread_mutex_lock(&lock);
+    if (event < 0 ||
+        !jt_grow(&all_series, &series_capacity, series_count + 1, sizeof *all_series) ||
+        !(sampler.process || start_sampler()))
+        return -1;
 
-    struct metric_series *grown = realloc(all_series, (series_count + 1) * sizeof *grown);
+    size_t id = series_count++;
 
-    if (grown)
-        all_series = grown;
-    if (grown && event >= 0 && (sampler.process || start_sampler())) {
-        all_series[series_count] = (struct metric_series){.event = (size_t)event};
-        id = (int32_t)series_count++;
-        sample_now();
-    }
-    pthread_mutex_unlock(&lock);
-    return id;
+    all_series[id] = (struct metric_series){.event = (size_t)event};
+    sample_now();
+    return (int32_t)id;
 }
 
 /* So that the trace has points at its very ends. */
@@ -167,9 +158,8 @@ static void synchronize(bool is_responsible, SCOREP_MetricSynchronizationMode mo
     (void)mode;
     if (!is_responsible || sampler.process != getpid())
         return;
-    pthread_mutex_lock(&lock);
+    JT_HOLD(&lock);
     sample_now();
-    pthread_mutex_unlock(&lock);
 }
 
 /* The caller frees the points. A forked child has no sampler, and perhaps a lock that is held. */
@@ -178,7 +168,7 @@ static uint64_t get_all_values(int32_t id, SCOREP_MetricTimeValuePair **points)
     *points = NULL;
     if (sampler.process != getpid())
         return 0;
-    pthread_mutex_lock(&lock);
+    JT_HOLD(&lock);
 
     struct metric_series *series = &all_series[id];
     size_t count = series->count;
@@ -186,7 +176,6 @@ static uint64_t get_all_values(int32_t id, SCOREP_MetricTimeValuePair **points)
     *points = series->points;
     series->points = NULL;
     series->count = series->capacity = 0;
-    pthread_mutex_unlock(&lock);
     return count;
 }
 
@@ -205,6 +194,7 @@ static void finalize(void)
         free(all_series[--series_count].points);
     free(all_series);
     all_series = NULL;
+    series_capacity = 0;
     jt_events_rest();
 }
 

@@ -192,7 +192,7 @@ static void stop(struct jt_remote *remote)
 {
     struct daq_card *card = remote->state;
 
-    jt_link_give_back(remote->link);
+    remote->link->fd = -1;
     if (card->device)
         comedi_close(card->device);
     card->device = NULL;

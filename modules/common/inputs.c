@@ -1,5 +1,6 @@
 /* The things that a meter measures: their latest values, and the channels that they become. */
 #include "common/internal.h"
+#include "library/base/scope.h"
 #include "library/model/parts.h"
 
 #include <math.h>
@@ -151,7 +152,7 @@ void jt_remote_report(struct jt_device_input *input, double value)
 
     if (known && kind == JT_INPUT_FRAMES)
         known = carry_on(input, counts);
-    pthread_mutex_lock(&input->device->lock);
+    JT_HOLD(&input->device->lock);
     input->reported_ns = known ? jt_now(NULL) : 0;
     /* The device's own counter has gone on counting. */
     input->interrupted |= input->lost && kind != JT_INPUT_JOULES;
@@ -160,17 +161,12 @@ void jt_remote_report(struct jt_device_input *input, double value)
         input->raw += whole_counts(input);
     else if (known)
         input->raw = counts < 0 ? (uint64_t)(int64_t)counts : (uint64_t)round(counts);
-    pthread_mutex_unlock(&input->device->lock);
 }
 
 static size_t count_inputs(struct jt_device *device)
 {
-    pthread_mutex_lock(&device->lock);
-
-    size_t count = device->input_count;
-
-    pthread_mutex_unlock(&device->lock);
-    return count;
+    JT_HOLD(&device->lock);
+    return device->input_count;
 }
 
 void jt_remote_lose(struct jt_remote *remote)
@@ -193,7 +189,7 @@ void jt_remote_read(struct jtap_probe *probe, struct jtap_reading *readings, siz
 {
     struct jt_device *device = probe->state;
 
-    pthread_mutex_lock(&device->lock);
+    JT_HOLD(&device->lock);
     if (probe->wants_fresh)
         jt_device_refresh(device);
 
@@ -211,7 +207,6 @@ void jt_remote_read(struct jtap_probe *probe, struct jtap_reading *readings, siz
         readings[i].interrupted = input->interrupted;
         input->interrupted = false;
     }
-    pthread_mutex_unlock(&device->lock);
 }
 
 void jt_device_presume_inputs(struct jt_device *device)

@@ -87,11 +87,6 @@ int jt_link_borrow(struct jt_link *link, int fd)
     return 0;
 }
 
-void jt_link_give_back(struct jt_link *link)
-{
-    link->fd = -1;
-}
-
 void jt_link_cancel(struct jt_link *link)
 {
     eventfd_write(link->cancel_fd, 1);

@@ -34,9 +34,9 @@ int jt_link_bytes(struct jt_link *link, size_t size, const unsigned char **bytes
 /* All the whole records of this size that have come. Returns how many, which is at least one. */
 int jt_link_records(struct jt_link *link, size_t size, const unsigned char **records);
 
-/* For a driver without `uses_link`: reads as above from a descriptor that its library opened. */
+/* For a driver without `uses_link`: reads as above from a descriptor that its library opened, until
+ * it sets `fd` to -1. */
 int jt_link_borrow(struct jt_link *link, int fd);
-void jt_link_give_back(struct jt_link *link);
 
 /* Fails for a reply that makes no sense, and quotes it. */
 int jt_link_garbled(const char *reply);

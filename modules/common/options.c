@@ -1,5 +1,7 @@
 /* What a URL means for any meter: how it is reached, what it is called, and where it belongs. */
 #include "common/internal.h"
+#include "library/base/scope.h"
+#include "library/base/text.h"
 
 #include <stdio.h>
 #include <unistd.h>
@@ -15,12 +17,11 @@ enum {
 /* "a+b" as "a, b". */
 static const char *in_words(struct jt_arena *arena, const char *list)
 {
-    char *rest = jt_arena_copy(arena, list);
-    const char *words = strsep(&rest, "+");
+    const char *words = "";
 
-    while (words && rest)
-        words = jt_arena_print(arena, "%s, %s", words, strsep(&rest, "+"));
-    return words ? words : list;
+    for (char *rest = jt_arena_copy(arena, list); rest;)
+        words = jt_text_join(arena, words, ", ", strsep(&rest, "+"));
+    return words;
 }
 
 static int check_keys(struct jt_device *device)
@@ -125,13 +126,12 @@ void jt_remote_identify(struct jt_remote *remote, const char *serial)
 
     if (!serial[strspn(serial, "0fF-")])
         return;
-    pthread_mutex_lock(&device->lock);
+    JT_HOLD(&device->lock);
 
     const char *identity = device->settled ? NULL : identity_of(device, &device->arena, serial);
 
     if (identity)
         device->identity = identity;
-    pthread_mutex_unlock(&device->lock);
 }
 
 static int place(struct jt_device *device)

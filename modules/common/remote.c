@@ -1,6 +1,7 @@
 /* A remote meter's life: a thread that keeps it connected and sampled, whatever goes wrong. */
 #include "common/internal.h"
 #include "library/base/dither.h"
+#include "library/base/scope.h"
 #include "library/base/thread.h"
 
 #include <stdio.h>
@@ -75,22 +76,20 @@ static bool await(struct jt_device *device, const bool *flag, int64_t deadline_n
 /* Or until `flag` is set. False if the meter is being closed. */
 static bool rest_until(struct jt_device *device, const bool *flag, int64_t deadline_ns)
 {
-    pthread_mutex_lock(&device->lock);
+    JT_HOLD(&device->lock);
 
     bool closing = await(device, flag, deadline_ns) && device->closing;
 
-    pthread_mutex_unlock(&device->lock);
     return !closing;
 }
 
 static void note_sample(struct jt_device *device)
 {
-    pthread_mutex_lock(&device->lock);
+    JT_HOLD(&device->lock);
     if (!device->sampled)
         jt_event_signal(&device->changed);
     device->sampled = true;
     device->woken = device->closing;
-    pthread_mutex_unlock(&device->lock);
 }
 
 void jt_device_refresh(struct jt_device *device)
@@ -115,31 +114,28 @@ void jt_remote_note_answer(struct jt_remote *remote)
 {
     struct jt_device *device = jt_device_of(remote);
 
-    pthread_mutex_lock(&device->lock);
+    JT_HOLD(&device->lock);
     device->answered_ns = jt_now(NULL);
-    pthread_mutex_unlock(&device->lock);
 }
 
 /* Lets open() go on, after the first attempt. */
 static void settle(struct jt_device *device, int status)
 {
-    pthread_mutex_lock(&device->lock);
+    JT_HOLD(&device->lock);
     if (!device->settled && (status != JT_BUSY || device->busy_count > MOST_BUSY_ANSWERS)) {
         device->settled = true;
         device->status = status == JT_FINISHED ? 0 : JT_MIN(status, 0);
         snprintf(device->fault, sizeof device->fault, "%s", jtap_last_error());
         jt_event_signal(&device->changed);
     }
-    pthread_mutex_unlock(&device->lock);
 }
 
 /* No meter is read more often than it can answer. */
 static void note_period(struct jt_device *device, int64_t sample_took_ns)
 {
-    pthread_mutex_lock(&device->lock);
+    JT_HOLD(&device->lock);
     if (!device->settled)
         device->period_ns = JT_MAX(device->remote.period_ns, sample_took_ns);
-    pthread_mutex_unlock(&device->lock);
 }
 
 static int reach(struct jt_device *device)

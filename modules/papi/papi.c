@@ -6,6 +6,7 @@
  */
 #include "library/base/clock.h"
 #include "library/base/parse.h"
+#include "library/base/scope.h"
 #include "library/base/util.h"
 
 #include <jouletap/source.h>
@@ -248,7 +249,7 @@ static void papi_close(struct jtap_probe *probe)
 
     if (!event)
         return;
-    pthread_mutex_lock(&setting_up);
+    JT_HOLD(&setting_up);
     if (event->running)
         PAPI_stop(event->set, &last);
     if (event->set != PAPI_NULL) {
@@ -257,7 +258,6 @@ static void papi_close(struct jtap_probe *probe)
     }
     if (event->registered)
         PAPI_unregister_thread();
-    pthread_mutex_unlock(&setting_up);
 }
 
 JTAP_SOURCE(papi, .summary = "an event read through PAPI", .timeout_ns = 10 * JT_SECOND,

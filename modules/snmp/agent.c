@@ -1,6 +1,7 @@
 #include "snmp/agent.h"
 
 #include "common/password.h"
+#include "library/base/scope.h"
 
 #include <net-snmp/library/large_fd_set.h>
 #include <netdb.h>
@@ -240,7 +241,7 @@ int jt_agent_open(struct jt_agent *agent)
 
     if (status < 0)
         return status;
-    pthread_mutex_lock(&library);
+    JT_HOLD(&library);
     agent->settings.peername = peer;
     agent->session = snmp_sess_open(&agent->settings);
     agent->settings.peername = NULL;
@@ -248,7 +249,6 @@ int jt_agent_open(struct jt_agent *agent)
         status = jt_fail(-EIO, "%s", snmp_api_errstring(agent->settings.s_snmp_errno));
     else if (agent->settings.version == SNMP_VERSION_3)
         status = discover_engine(agent);
-    pthread_mutex_unlock(&library);
     return status;
 }
 

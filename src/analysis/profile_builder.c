@@ -90,7 +90,7 @@ void jt_profile_builder_add(struct jt_profile_builder *builder, const struct jt_
                             double scale, struct jt_profile_place *places, size_t place_count)
 {
     struct jt_profile *sum = &builder->profile;
-    struct jt_arena scratch = {0};
+    JT_SCRATCH(scratch);
     /* What the term's numbers have become. */
     uint32_t *functions = jt_arena_alloc(&scratch, term->function_count * sizeof *functions);
     uint32_t *stacks = jt_arena_alloc(&scratch, term->stack_count * sizeof *stacks);
@@ -130,7 +130,6 @@ void jt_profile_builder_add(struct jt_profile_builder *builder, const struct jt_
     for (struct jt_profile_place *at = places; !*failed && place_count--; at++)
         *at = (struct jt_profile_place){stacks[at->stack],
                                         at->line == JT_NO_NUMBER ? JT_NO_NUMBER : lines[at->line]};
-    jt_arena_free(&scratch);
 }
 
 void jt_profile_builder_close(struct jt_profile_builder *builder)

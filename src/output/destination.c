@@ -105,7 +105,7 @@ static void report_plainly(const char *message)
 
 void jt_report_failure(void)
 {
-    struct jt_arena arena = {0};
+    JT_SCRATCH(arena);
     struct jt_destination out;
     char message[512];
 
@@ -122,5 +122,4 @@ void jt_report_failure(void)
     }
     if (status == -ENOMEM)
         report_plainly(message);
-    jt_arena_free(&arena);
 }

@@ -50,20 +50,22 @@ static unsigned add_cells(struct jt_table *table, const struct jt_energy_row *ro
     return digits.flags;
 }
 
-static unsigned print_rows(const struct jt_page *page, const struct jt_energy_rows *rows)
+unsigned jt_energy_table(const struct jt_page *page, const char *title, struct jt_energy_rows rows)
 {
-    const char **names = jt_arena_alloc(page->arena, rows->count * sizeof *names);
+    const char **names = jt_arena_alloc(page->arena, rows.count * sizeof *names);
     struct jt_table table = {.page = page, .layout = LAYOUT};
-    struct jt_units units = jt_units_for(rows);
+    struct jt_units units = jt_units_for(&rows);
     unsigned flags = 0;
 
     if (!names)
         return 0;
-    for (size_t i = 0; i < rows->count; i++)
-        names[i] = rows->rows[i].name;
-    for (size_t i = 0; i < rows->count; i++) {
-        const struct jt_energy_row *row = &rows->rows[i];
-        const char *branch = jt_tree_branch(page, names, rows->count, i);
+    if (title)
+        jt_print_heading(page, jt_text(page->arena, "  %s", title));
+    for (size_t i = 0; i < rows.count; i++)
+        names[i] = rows.rows[i].name;
+    for (size_t i = 0; i < rows.count; i++) {
+        const struct jt_energy_row *row = &rows.rows[i];
+        const char *branch = title ? "" : jt_tree_branch(page, names, rows.count, i);
 
         jt_table_row(&table);
         if (!row->energy) {
@@ -75,40 +77,4 @@ static unsigned print_rows(const struct jt_page *page, const struct jt_energy_ro
     }
     jt_table_print(&table);
     return flags;
-}
-
-unsigned jt_energy_table_list(const struct jt_page *page, const char *title,
-                              const struct jt_energy_rows *rows)
-{
-    struct jt_table table = {.page = page, .layout = LAYOUT};
-    struct jt_units units = jt_units_for(rows);
-    unsigned flags = 0;
-
-    jt_print(page, JT_PLAIN, "\n");
-    jt_print(page, JT_BOLD, "  %s\n", title);
-    for (const struct jt_energy_row *row = rows->rows; row < rows->rows + rows->count; row++) {
-        jt_table_row(&table);
-        jt_table_cell(&table, row->energy ? JT_PLAIN : JT_FAINT, "%s",
-                      row->energy ? row->name : row->remark);
-        if (row->energy)
-            flags |= add_cells(&table, row, units);
-    }
-    jt_table_print(&table);
-    return flags;
-}
-
-unsigned jt_energy_table_domains(const struct jt_page *page, const struct jt_summary *summary,
-                                 bool all)
-{
-    struct jt_energy_rows rows =
-        jt_domain_rows(page->arena, summary, all ? JT_ROWS_ALL : JT_ROWS_LARGEST);
-
-    return print_rows(page, &rows);
-}
-
-unsigned jt_energy_table_channels(const struct jt_page *page, const struct jt_summary *summary)
-{
-    struct jt_energy_rows rows = jt_channel_rows(page->arena, summary);
-
-    return print_rows(page, &rows);
 }

@@ -29,8 +29,4 @@ void jt_inventory_json_channels(struct jt_json *json, const struct jt_inventory 
 /* Each source's state, cause and remedy, then what the total will stand on. */
 void jt_diagnosis_text(const struct jt_page *page, const struct jt_inventory *inventory);
 
-/* Pieces of those. The row starts with the source's name and state. */
-void jt_source_row(struct jt_table *table, const struct jtap_source_info *source);
-void jt_basis_text(const struct jt_page *page, const struct jt_inventory *inventory);
-
 #endif

@@ -4,12 +4,27 @@
 #include "output/number.h"
 #include "output/table.h"
 #include "output/tree.h"
+#include "output/unreadable.h"
 
 #include <math.h>
 
 enum {
     MOST_CHANNELS = 8 /* of one source, in the short view */
 };
+
+/* It starts with the source's name and state. */
+static void begin_source_row(struct jt_table *table, const struct jtap_source_info *source)
+{
+    jt_table_row(table);
+    jt_table_cell(table, JT_PLAIN, "%s", source->name);
+    if (jt_source_is_denied(source) && source->state == JTAP_SOURCE_OFF)
+        jt_table_cell(table, JT_BAD, "denied");
+    else if (jt_source_is_a_failed_meter(source))
+        jt_table_cell(table, JT_BAD, "down");
+    else
+        jt_table_cell(table, source->state == JTAP_SOURCE_ON ? JT_GOOD : JT_FAINT, "%s",
+                      jt_state_name(source->state));
+}
 
 static void print_sources(const struct jt_page *page, const struct jt_inventory *inventory,
                           bool all)
@@ -25,7 +40,7 @@ static void print_sources(const struct jt_page *page, const struct jt_inventory 
             off = jt_text_join(page->arena, off, ", ", source->name);
             continue;
         }
-        jt_source_row(&table, source);
+        begin_source_row(&table, source);
         jt_table_cell(&table, JT_PLAIN, "%s",
                       jt_or_empty(failed ? source->reason : source->summary));
     }
@@ -33,19 +48,6 @@ static void print_sources(const struct jt_page *page, const struct jt_inventory 
     jt_table_print(&table);
     if (*off)
         jt_print(page, JT_FAINT, "  off: %s ('jouletap doctor' tells why)\n", off);
-}
-
-void jt_source_row(struct jt_table *table, const struct jtap_source_info *source)
-{
-    jt_table_row(table);
-    jt_table_cell(table, JT_PLAIN, "%s", source->name);
-    if (jt_source_is_denied(source) && source->state == JTAP_SOURCE_OFF)
-        jt_table_cell(table, JT_BAD, "denied");
-    else if (jt_source_is_a_failed_meter(source))
-        jt_table_cell(table, JT_BAD, "down");
-    else
-        jt_table_cell(table, source->state == JTAP_SOURCE_ON ? JT_GOOD : JT_FAINT, "%s",
-                      jt_state_name(source->state));
 }
 
 /* Its channel, and its parts unless the name says it all. */
@@ -93,7 +95,7 @@ static void print_domains(const struct jt_page *page, const struct jt_inventory 
     jt_table_print(&table);
 }
 
-void jt_basis_text(const struct jt_page *page, const struct jt_inventory *inventory)
+static void print_basis(const struct jt_page *page, const struct jt_inventory *inventory)
 {
     const struct jtap_domain_info *basis = &inventory->basis;
     const char *words = jt_basis_words(page->arena, basis);
@@ -184,7 +186,7 @@ void jt_inventory_text(const struct jt_page *page, const struct jt_inventory *in
 {
     print_sources(page, inventory, all);
     print_domains(page, inventory);
-    jt_basis_text(page, inventory);
+    print_basis(page, inventory);
     jt_print_heading(page, "Channels");
     if (all) {
         jt_inventory_text_channels(page, inventory);
@@ -198,4 +200,53 @@ void jt_inventory_text(const struct jt_page *page, const struct jt_inventory *in
     jt_table_print(&table);
     jt_print(page, JT_PLAIN, "\n");
     jt_print(page, JT_FAINT, "To see more: jouletap list 'SOURCE:*', or jouletap list --all\n");
+}
+
+/* ---- The diagnosis -------------------------------------------------------------------------- */
+
+static void add_source(struct jt_table *table, const struct jtap_source_info *source)
+{
+    const char *summary = jt_or_empty(source->summary);
+
+    begin_source_row(table, source);
+    if (source->state == JTAP_SOURCE_ON) {
+        jt_table_cell(table, JT_PLAIN, "%s", summary);
+        if (!source->reason)
+            return;
+        jt_table_row(table);
+        jt_table_skip(table, 2);
+        jt_table_cell(table, JT_CAUTION, "but %s", source->reason);
+    } else {
+        jt_table_cell(table, JT_PLAIN, "%s", source->reason ? source->reason : summary);
+    }
+    if (source->remedy) {
+        /* On a line of its own, to be pasted. */
+        jt_table_row(table);
+        jt_table_skip(table, 2);
+        jt_table_cell(table, JT_LITERAL, "%s", source->remedy);
+    }
+}
+
+static void print_unreadable(const struct jt_page *page, const struct jt_inventory *inventory)
+{
+    struct jt_table table = {.page = page, .layout = "  <  <"};
+    struct jt_unreadable unreadable = {.table = &table};
+
+    for (size_t i = 0; i < inventory->domain_count; i++)
+        jt_unreadable_note(&unreadable, &inventory->domains[i]);
+    jt_unreadable_end(&unreadable);
+    jt_table_print(&table);
+}
+
+void jt_diagnosis_text(const struct jt_page *page, const struct jt_inventory *inventory)
+{
+    struct jt_table table = {.page = page, .layout = "  <  <  <"};
+
+    for (size_t i = 0; i < inventory->source_count; i++)
+        add_source(&table, &inventory->sources[i]);
+    jt_print(page, JT_BOLD, "Sources\n");
+    jt_table_print(&table);
+
+    print_basis(page, inventory);
+    print_unreadable(page, inventory);
 }

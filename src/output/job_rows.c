@@ -15,7 +15,7 @@ enum {
 
 static const char *counted(struct jt_arena *arena, size_t count, const char *noun)
 {
-    return jt_text(arena, "%zu %s%s", count, noun, count == 1 ? "" : "s");
+    return jt_text(arena, "%zu %s%s", count, noun, jt_plural(count));
 }
 
 const char *jt_job_size_words(struct jt_arena *arena, const struct jt_merge *job)
@@ -144,9 +144,9 @@ unsigned jt_job_tables(const struct jt_page *page, const struct jt_merge *job, b
     struct jt_energy_rows nodes =
         jt_node_rows(arena, job, all ? SIZE_MAX : MOST_NODES, "(see --all)");
     const char *imbalance = jt_imbalance_words(arena, job);
-    unsigned flags = steps.count > 1 ? jt_energy_table_list(page, "steps", &steps) : 0;
+    unsigned flags = steps.count > 1 ? jt_energy_table(page, "steps", steps) : 0;
 
-    flags |= nodes.count ? jt_energy_table_list(page, "nodes", &nodes) : 0;
+    flags |= nodes.count ? jt_energy_table(page, "nodes", nodes) : 0;
     if (*imbalance) {
         jt_print(page, JT_FAINT, "  imbalance");
         jt_print(page, JT_PLAIN, "  %s\n", imbalance);

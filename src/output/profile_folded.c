@@ -20,7 +20,7 @@ static void write_frames(FILE *stream, const struct jt_profile *profile, const c
 
 bool jt_profile_folded(FILE *stream, const struct jt_profile *profile)
 {
-    struct jt_arena arena = {0};
+    JT_SCRATCH(arena);
     const char **names = jt_arena_alloc(&arena, profile->function_count * sizeof *names);
 
     for (size_t i = 0; names && i < profile->function_count; i++)
@@ -36,6 +36,5 @@ bool jt_profile_folded(FILE *stream, const struct jt_profile *profile)
         write_frames(stream, profile, names, &profile->stacks[i]);
         fprintf(stream, " %.0f\n", microjoules);
     }
-    jt_arena_free(&arena);
     return whole;
 }

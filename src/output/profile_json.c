@@ -63,12 +63,11 @@ static void write_ranking(struct jt_json *json, const struct jt_profile *profile
 
 void jt_profile_json(struct jt_json *json, const struct jt_profile *profile)
 {
-    struct jt_arena arena = {0};
+    JT_SCRATCH(arena);
     struct jt_ranking ranking;
 
     if (profile && jt_profile_rank(&ranking, profile, &arena))
         write_ranking(json, profile, &ranking);
     else if (profile)
         jt_json_string(json, "profile", NULL);
-    jt_arena_free(&arena);
 }

@@ -96,19 +96,16 @@ void jt_share_caveats(struct jt_table *table, const struct jt_summary *summary)
 {
     const struct jt_attribution *share = &summary->attribution;
 
-    if (share->crowded) {
+    if (share->crowded)
         jt_table_pair(table, JT_CAUTION, "busy",
                       "other work used much of the machine: the total has it too, and the share "
                       "is less sure");
-    }
-    if (share->undivided_joules > 0) {
-        jt_table_row(table);
-        jt_table_cell(table, JT_CAUTION, "undivided");
-        jt_table_cell(
-            table, JT_PLAIN,
-            "nothing tells who used a GPU: its %.0f %% of the total is counted as others'",
-            100 * share->undivided_joules / summary->total.energy.joules);
-    }
+    if (share->undivided_joules > 0)
+        jt_table_pair(table, JT_CAUTION, "undivided",
+                      jt_text(table->page->arena,
+                              "nothing tells who used a GPU: its %.0f %% of the total is "
+                              "counted as others'",
+                              100 * share->undivided_joules / summary->total.energy.joules));
 }
 
 void jt_share_json(struct jt_json *json, const struct jt_summary *summary)

@@ -71,7 +71,7 @@ static unsigned print_channels(const struct jt_page *page, const struct jt_summa
     if (summary->channel_count > 0)
         jt_print(page, JT_PLAIN, "\n");
 
-    unsigned flags = jt_energy_table_channels(page, summary);
+    unsigned flags = jt_energy_table(page, NULL, jt_channel_rows(page->arena, summary));
 
     jt_table_print(&table);
     return flags;
@@ -83,7 +83,8 @@ void jt_summary_text(const struct jt_page *page, const struct jt_summary *summar
 
     print_title(page, summary);
 
-    unsigned flags = jt_energy_table_domains(page, summary, all);
+    unsigned flags = jt_energy_table(
+        page, NULL, jt_domain_rows(page->arena, summary, all ? JT_ROWS_ALL : JT_ROWS_LARGEST));
 
     print_cost(page, summary);
     flags |= jt_region_table(page, summary, &summary->total, all);

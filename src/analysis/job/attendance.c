@@ -21,7 +21,7 @@ static int compare_hosts(const void *left, const void *right)
 static void name_missing(struct jt_merge *job, const struct jt_job_step *step, const char *list,
                          struct jt_hosts *missing)
 {
-    struct jt_arena scratch = {0};
+    JT_SCRATCH(scratch);
     struct jt_hosts due = {0}, present = {0}, absent = {0};
 
     for (size_t i = 0; i < step->piece_count; i++)
@@ -37,7 +37,6 @@ static void name_missing(struct jt_merge *job, const struct jt_job_step *step, c
     for (size_t i = 0; absent.count + step->node_count == due.count && i < absent.count; i++)
         jt_hosts_add(missing, &job->arena, jt_arena_copy(&job->arena, absent.names[i]));
     job->arena.exhausted |= scratch.exhausted;
-    jt_arena_free(&scratch);
 }
 
 /* Returns how many ranks the launcher started on the nodes that are there. */

@@ -118,7 +118,7 @@ int jt_heat_add(struct jt_heat *heat, size_t node, struct jt_walk *walk)
 {
     const struct jt_tree *tree = &jt_walk_description(walk)->tree;
     size_t count = tree->domain_count;
-    struct jt_arena scratch = {0};
+    JT_SCRATCH(scratch);
     bool *stacked = jt_arena_alloc(&scratch, count + 1);
     size_t *layers = jt_arena_alloc(&scratch, (count + 1) * sizeof *layers);
     struct jt_item item;
@@ -138,7 +138,6 @@ int jt_heat_add(struct jt_heat *heat, size_t node, struct jt_walk *walk)
             add_to_layers(heat, &item.step, layers, count);
         }
     }
-    jt_arena_free(&scratch);
     return status;
 }
 

@@ -206,10 +206,7 @@ static int measure(struct stand *stand, struct jt_calibration_step *step)
         return status;
     if (unread < 0 || after.total <= before.total)
         return fail_to_read_stat(stand, unread < 0 ? unread : -ENODATA);
-
-    double utilisation = (after.busy - before.busy) / (after.total - before.total);
-
-    step->utilisation = JT_MIN(JT_MAX(utilisation, 0), 1);
+    step->utilisation = jt_clamp((after.busy - before.busy) / (after.total - before.total), 0, 1);
     return 0;
 }
 

@@ -4,7 +4,9 @@
 #include "commands/common/meter_options.h"
 #include "commands/common/targets.h"
 #include "library/base/error.h"
+#include "library/base/scope.h"
 #include "library/base/text.h"
+#include "library/meter/observer.h"
 #include "output/number.h"
 
 #include <errno.h>
@@ -110,10 +112,18 @@ static int deliver(struct calibrate *calibrate, const struct jt_calibration *cal
     return status < 0 ? status : saved < 0 ? saved : printed;
 }
 
-static int perform(struct calibrate *calibrate)
+static void end(struct calibrate *calibrate)
 {
-    struct jt_call *call = calibrate->call;
-    const struct jt_calibration_host host = {calibrate, set_load, wait_for, show_progress};
+    jtap_meter_close(calibrate->meter);
+    jt_destination_discard(&calibrate->model);
+    jt_destination_discard(&calibrate->json);
+    jt_destination_discard(&calibrate->text);
+}
+
+static int calibrate_main(struct jt_call *call)
+{
+    JT_FINALLY(end) struct calibrate calibrate = {.call = call};
+    const struct jt_calibration_host host = {&calibrate, set_load, wait_for, show_progress};
     struct jt_calibration calibration;
     struct jt_meter_config config;
     double step_seconds = 0;
@@ -122,32 +132,16 @@ static int perform(struct calibrate *calibrate)
     if (status == 0)
         status = take_step(call, &step_seconds);
     if (status == 0)
-        status = open_destinations(calibrate);
+        status = open_destinations(&calibrate);
     if (status < 0)
         return status;
     config.options.flags |= JTAP_OPEN_ALL_GPUS; /* a node's sensor sees them all */
-    status = jt_call_open_meter(call, &config, &calibrate->meter);
-    if (status < 0)
-        return status;
-
-    const char *sysroot = config.options.sysroot ? config.options.sysroot
-                                                 : jt_or_empty(secure_getenv("JOULETAP_SYSROOT"));
-
-    status = jt_calibrate(&calibration, calibrate->meter, sysroot, step_seconds, &host);
+    status = jt_call_open_meter(call, &config, &calibrate.meter);
+    if (status == 0)
+        status = jt_calibrate(&calibration, calibrate.meter, jt_meter_sysroot(calibrate.meter),
+                              step_seconds, &host);
     jt_bar_clear();
-    return status < 0 ? status : deliver(calibrate, &calibration);
-}
-
-static int calibrate_main(struct jt_call *call)
-{
-    struct calibrate calibrate = {.call = call};
-    int status = perform(&calibrate);
-
-    jtap_meter_close(calibrate.meter);
-    jt_destination_discard(&calibrate.model);
-    jt_destination_discard(&calibrate.json);
-    jt_destination_discard(&calibrate.text);
-    return status;
+    return status < 0 ? status : deliver(&calibrate, &calibration);
 }
 
 static const struct jt_option *const options[] = {

@@ -9,6 +9,7 @@
 #include "library/base/error.h"
 #include "library/base/memory_stream.h"
 #include "library/base/sysroot.h"
+#include "library/base/text.h"
 
 #include <jouletap/jouletap.h>
 
@@ -186,11 +187,9 @@ static void descend(struct capture_walk *walk, struct jt_mirrored_file *folder, 
 {
     struct jt_mirror *mirror = &walk->mirror;
     const char *rest = strchrnul(steps, '/');
-    const char *step = jt_arena_print(mirror->arena, "%.*s", (int)(rest - steps), steps);
+    const char *step = jt_text(mirror->arena, "%.*s", (int)(rest - steps), steps);
     char **names;
 
-    if (!step)
-        return;
     if (*step == '!') {
         if (jt_mirror_find(mirror, folder, step + 1)->type == JT_NODE_ABSENT)
             visit(walk, folder, rest);
@@ -233,7 +232,7 @@ static void write_node(struct capture_walk *walk, const struct jt_mirrored_file 
         entry.bytes = node->bytes;
         entry.size = node->size;
         /* So that the copy is refused too. */
-        entry.mode = node->status == -EACCES || node->status == -EPERM ? 0 : 0644;
+        entry.mode = jt_is_denial(node->status) ? 0 : 0644;
     } else if (node->type == JT_NODE_LINK) {
         char *target = jt_node_link_text(walk->capture->arena, node);
 

@@ -4,6 +4,8 @@
 #include "commands/common/targets.h"
 #include "library/base/clock.h"
 #include "library/base/error.h"
+#include "library/base/scope.h"
+#include "library/base/sysroot.h"
 #include "library/base/text.h"
 #include "output/number.h"
 
@@ -22,31 +24,6 @@ enum {
 static const struct jt_option output_option = {"--output", "-o", "FILE",
                                                "Write the archive here, not to standard output"};
 
-/* As a meter finds it. */
-static int find_sysroot(struct jt_call *call, const char **sysroot)
-{
-    struct jt_meter_config config;
-    struct stat folder;
-    int status = jt_call_meter_config(call, &config);
-    const char *given =
-        config.options.sysroot ? config.options.sysroot : secure_getenv("JOULETAP_SYSROOT");
-
-    *sysroot = "";
-    if (status < 0 || !given || !*given)
-        return status;
-
-    char *path = realpath(given, NULL);
-
-    status = !path || stat(path, &folder) < 0 ? -errno : S_ISDIR(folder.st_mode) ? 0 : -ENOTDIR;
-    if (path && !jt_equal(path, "/"))
-        *sysroot = jt_text(&call->arena, "%s", path);
-    free(path);
-    if (status < 0)
-        return jt_fail(status, "cannot use '%.400s' as the sysroot: %s", given,
-                       jt_status_text(status));
-    return call->arena.exhausted ? jt_fail_memory() : 0;
-}
-
 static void describe(const struct jt_page *page, const struct jt_capture *capture, const char *name,
                      long size)
 {
@@ -57,7 +34,7 @@ static void describe(const struct jt_page *page, const struct jt_capture *captur
             page->arena, groups, ", ",
             jt_text(page->arena, "%s %zu", capture->groups[i].name, capture->groups[i].files));
     jt_print(page, JT_BOLD, "Saved %zu file%s to %s (%s)\n", capture->files,
-             capture->files == 1 ? "" : "s", name, jt_number_bytes(page->arena, (double)size));
+             jt_plural(capture->files), name, jt_number_bytes(page->arena, (double)size));
     if (*groups)
         jt_print(page, JT_PLAIN, "  %s\n", groups);
     if (capture->unread_count == 0)
@@ -104,17 +81,16 @@ static int capture_main(struct jt_call *call)
 {
     const char *path = jt_call_option(call, &output_option);
     struct jt_capture capture = {.arena = &call->arena, .patience_ns = PATIENCE_NS};
-    struct jt_destination archive = {0};
-    int status = find_sysroot(call, &capture.sysroot);
+    JT_FINALLY(jt_destination_discard) struct jt_destination archive = {0};
+    struct jt_meter_config config;
+    int status = jt_call_meter_config(call, &config);
 
+    if (status == 0)
+        status = jt_choose_sysroot(&capture.sysroot, &call->arena, config.options.sysroot);
     if (status == 0)
         status = jt_destination_claim(
             &archive, jt_claim_for(path ? path : "-", &jt_capture_kind, jt_call_if_refused(call)));
-    if (status < 0)
-        return jt_call_note_refusal(call, status);
-    status = save(call, &capture, &archive);
-    jt_destination_discard(&archive);
-    return status;
+    return status < 0 ? jt_call_note_refusal(call, status) : save(call, &capture, &archive);
 }
 
 static const struct jt_option *const options[] = {&output_option, &jt_force_option,

@@ -1,5 +1,7 @@
 #include "commands/capture/mirror.h"
 
+#include "library/base/text.h"
+
 #include <limits.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -13,9 +15,7 @@ struct jt_mirrored_file *jt_mirror_root(struct jt_mirror *mirror)
 
 static const char *full_path(struct jt_mirror *mirror, const struct jt_mirrored_file *node)
 {
-    const char *path = jt_arena_print(mirror->arena, "%s%s", mirror->sysroot, node->path);
-
-    return path ? path : "";
+    return jt_text(mirror->arena, "%s%s", mirror->sysroot, node->path);
 }
 
 static enum jt_node_type type_at(const char *path)
@@ -119,10 +119,10 @@ char *jt_node_link_text(struct jt_arena *arena, const struct jt_mirrored_file *l
     const char *up = "";
 
     /* It ends in the target's name, as the kernel's links do: sources read that name. */
-    for (; up && folder->parent && !path_below(folder, link->target); folder = folder->parent)
-        up = jt_arena_print(arena, "%s../", up);
+    for (; folder->parent && !path_below(folder, link->target); folder = folder->parent)
+        up = jt_text(arena, "%s../", up);
 
     const char *down = path_below(folder, link->target);
 
-    return up ? jt_arena_print(arena, "%s%s", up, down ? down : ".") : NULL;
+    return jt_arena_print(arena, "%s%s", up, down ? down : ".");
 }

@@ -88,9 +88,8 @@ long jt_read_patiently(char **bytes, struct jt_arena *arena, const char *path, i
 
     long size = ask_child(answer, path, patience_ns);
 
-    if (size >= 0 && (*bytes = jt_arena_alloc(arena, (size_t)size + 1)))
-        memcpy(*bytes, answer->bytes, (size_t)size);
-    else if (size >= 0)
+    /* The answer was zeroed, and is never full. */
+    if (size >= 0 && !(*bytes = jt_arena_keep(arena, answer->bytes, (size_t)size + 1)))
         size = -ENOMEM;
     munmap(answer, sizeof *answer);
     return size;

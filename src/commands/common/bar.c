@@ -21,7 +21,7 @@ static struct {
 
 static void draw(void)
 {
-    struct jt_arena arena = {0};
+    JT_SCRATCH(arena);
     char line[2048] = ""; /* holds the words even if each byte becomes \xNN */
     FILE *stream = fmemopen(line, sizeof line - 1, "w"); /* to be drawn in one piece */
     struct jt_page page = jt_page_for(STDERR_FILENO, stream, &arena);
@@ -40,7 +40,6 @@ static void draw(void)
     jt_print(&page, JT_PLAIN, "  %s", shown.words);
     fclose(stream);
     fprintf(stderr, "\r" WRAP_OFF "%s" ERASE_REST WRAP_ON, line);
-    jt_arena_free(&arena);
 }
 
 void jt_bar_draw(double done, const char *format, ...)

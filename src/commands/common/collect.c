@@ -1,26 +1,18 @@
 #include "commands/common/collect.h"
 
 #include "library/base/error.h"
+#include "library/meter/observer.h"
 #include "library/session/results.h"
 
 #include <errno.h>
 #include <math.h>
-
-static size_t count_domains(struct jtap_meter *meter)
-{
-    size_t count = 0;
-
-    while (jtap_meter_domain(meter, count))
-        count++;
-    return count;
-}
 
 int jt_collect_inventory(struct jt_inventory *inventory, struct jtap_meter *meter,
                          struct jt_arena *arena)
 {
     inventory->basis = *jtap_meter_basis(meter);
     inventory->model = jt_describe_model(meter);
-    inventory->domain_count = count_domains(meter);
+    inventory->domain_count = jt_meter_tree(meter)->domain_count;
     inventory->domains =
         jt_arena_alloc(arena, inventory->domain_count * sizeof *inventory->domains);
     if (!inventory->domains)
@@ -30,24 +22,15 @@ int jt_collect_inventory(struct jt_inventory *inventory, struct jtap_meter *mete
     return jt_collect_sources(&inventory->sources, &inventory->source_count, meter, arena);
 }
 
-static int add_channel(struct jt_inventory *inventory, const struct jtap_channel_info *channel,
-                       struct jt_arena *arena)
-{
-    if (!JT_APPEND(arena, inventory->channels, inventory->channel_count, {*channel, NAN, channel}))
-        return jt_fail_memory();
-    return 0;
-}
-
 int jt_collect_channels(struct jt_inventory *inventory, struct jtap_meter *meter,
                         const char *const *patterns, size_t count, struct jt_arena *arena)
 {
     const struct jtap_channel_info *channel;
-    int status = 0;
-
     if (count == 0) {
-        for (size_t i = 0; status == 0 && (channel = jtap_meter_channel(meter, i)); i++)
-            status = add_channel(inventory, channel, arena);
-        return status;
+        for (size_t i = 0; (channel = jtap_meter_channel(meter, i)); i++)
+            JT_APPEND(arena, inventory->channels, inventory->channel_count,
+                      {*channel, NAN, channel});
+        return arena->exhausted ? jt_fail_memory() : 0;
     }
 
     /* Through a watch, so that patterns mean here just what they mean to `run`. */
@@ -57,10 +40,11 @@ int jt_collect_channels(struct jt_inventory *inventory, struct jtap_meter *meter
     if (!watch)
         return -errno;
     count = jt_watch_finish(watch, &matches);
-    for (size_t i = 0; status == 0 && i < count; i++)
-        status = add_channel(inventory, matches[i].channel, arena);
+    for (size_t i = 0; i < count; i++)
+        JT_APPEND(arena, inventory->channels, inventory->channel_count,
+                  {*matches[i].channel, NAN, matches[i].channel});
     jt_watch_free(watch);
-    return status;
+    return arena->exhausted ? jt_fail_memory() : 0;
 }
 
 static bool is_read_singly(const struct jtap_channel_info *channel)

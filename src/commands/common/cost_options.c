@@ -124,12 +124,6 @@ int jt_call_rates(struct jt_call *call, const struct jt_rates **rates)
         status = jt_tariff_read(&given.price, JT_PRICE, unit, &call->arena);
     if (status == 0 && given.intensity.path)
         status = jt_tariff_read(&given.intensity, JT_INTENSITY, NULL, &call->arena);
-
-    struct jt_rates *kept = jt_arena_alloc(&call->arena, sizeof *kept);
-
-    if (!kept)
-        return jt_fail_memory();
-    *kept = given;
-    *rates = kept;
-    return status;
+    *rates = jt_arena_keep(&call->arena, &given, sizeof given);
+    return *rates ? status : jt_fail_memory();
 }

@@ -1,6 +1,7 @@
 #include "commands/common/earlier_jobs.h"
 
 #include "analysis/words.h"
+#include "library/base/scope.h"
 #include "library/base/sysroot.h"
 #include "library/base/text.h"
 #include "library/record/reader.h"
@@ -43,22 +44,19 @@ static bool differ(const char *a, const char *b)
 
 static bool is_of_another_job(const char *path, const struct jt_job *own, const char *host)
 {
-    struct jt_reader reader;
-    const struct jt_job *other = &reader.description.job;
-    bool differs = false;
-
     if (!path)
         return false;
-    if (jt_reader_open(&reader, path) == 0) {
-        if (*jt_or_empty(own->id) || *jt_or_empty(other->id))
-            differs = differ(own->id, other->id);
-        else if (own->launcher && differ(host, reader.description.host))
-            differs = differ(own->step, other->step);
-        else
-            differs = differ(own->origin, other->origin);
-    }
-    jt_reader_close(&reader);
-    return differs;
+
+    JT_FINALLY(jt_reader_close) struct jt_reader reader;
+    const struct jt_job *other = &reader.description.job;
+
+    if (jt_reader_open(&reader, path) != 0)
+        return false;
+    if (*jt_or_empty(own->id) || *jt_or_empty(other->id))
+        return differ(own->id, other->id);
+    if (own->launcher && differ(host, reader.description.host))
+        return differ(own->step, other->step);
+    return differ(own->origin, other->origin);
 }
 
 void jt_tell_of_earlier_jobs(const struct jt_page *page, const char *output,

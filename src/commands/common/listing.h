@@ -14,10 +14,8 @@ struct jt_listing {
     struct jt_destination json; /* closed without --json */
 };
 
-/* Follows JT_METER_OPTIONS and --json. Call jt_listing_end() even if it fails. */
-int jt_listing_begin(struct jt_listing *listing, struct jt_call *call);
-
-/* Writes out what was printed, unless `status` is a failure, and frees all. Returns the status. */
-int jt_listing_end(struct jt_listing *listing, int status);
+/* Follows JT_METER_OPTIONS and --json, and writes out what `describe` prints unless that fails. */
+int jt_listing_show(struct jt_call *call,
+                    int (*describe)(struct jt_listing *listing, struct jt_call *call));
 
 #endif

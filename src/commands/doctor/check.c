@@ -1,10 +1,11 @@
 /* The cycle: a close look at each quick sensor, then idling, then load. */
 #include "commands/doctor/check.h"
 
-#include "commands/doctor/verdict.h"
 #include "library/base/error.h"
 #include "library/meter/meter.h"
+#include "library/meter/observer.h"
 #include "library/model/energy.h"
+#include "library/model/parts.h"
 
 #include <errno.h>
 #include <math.h>
@@ -61,10 +62,7 @@ static const struct jtap_channel_info *channel_of(struct jtap_meter *meter,
 
 static int find_subjects(struct cycle *cycle, struct jt_check *check)
 {
-    size_t most = 0;
-
-    while (jtap_meter_domain(cycle->meter, most))
-        most++;
+    size_t most = jt_meter_tree(cycle->meter)->domain_count;
     check->domains = jt_arena_alloc(cycle->arena, (most + 1) * sizeof *check->domains);
     cycle->subjects = jt_arena_alloc(cycle->arena, (most + 1) * sizeof *cycle->subjects);
     if (!check->domains || !cycle->subjects)
@@ -199,6 +197,68 @@ static void run_phase(const struct cycle *cycle, enum phase phase)
 
 /* ---- Results -------------------------------------------------------------------------------- */
 
+/* A smaller rise may be the machine's own noise. */
+#define LEAST_RISE 0.05
+/* Of the larger figure: wider bounds than this, added, are no test. */
+#define WIDEST_BOUNDS 0.5
+
+/* Not a GPU's, the memory's or the uncore's, nor a rail's or an outlet's that may feed anything. */
+static bool measures_cores(const struct jtap_channel_info *channel)
+{
+    char part[JT_PART_MAX];
+
+    if (jt_parts_overlap(channel->domain, "node,platform,battery"))
+        return true;
+    for (const char *rest = channel->covers; rest && (rest = jt_parts_next(rest, part));)
+        if (jt_parts_contain("cpu", part) &&
+            (jt_parts_are_summable(part) || strstr(part, "/cores")))
+            return true;
+    return false;
+}
+
+/* From the domain's channel and energy, and its readings in the two phases. */
+static enum jt_response judge_response(const struct jt_domain_check *domain,
+                                       const struct jt_plateau *idle,
+                                       const struct jt_plateau *loaded)
+{
+    const struct jtap_channel_info *channel = domain->channel;
+    bool in_time = 2 * channel->period_seconds < jt_seconds(JT_CHECK_PHASE_NS);
+
+    if (domain->energy.flags & JTAP_FLAG_STUCK)
+        return JT_STANDS_STILL;
+    if (domain->energy.flags & JTAP_FLAG_IMPLAUSIBLE)
+        return JT_NOT_PLAUSIBLE;
+    if (idle->looks == 0 || loaded->looks == 0)
+        return JT_UNREADABLE;
+
+    double rise = domain->loaded.watts - domain->idle.watts;
+    double doubt = domain->loaded.plus_minus + domain->idle.plus_minus;
+
+    if (rise > doubt + LEAST_RISE * domain->idle.watts)
+        return JT_FOLLOWS;
+    if (!measures_cores(channel))
+        return JT_NOT_LOADED;
+    if (in_time && loaded->counter && loaded->changes == 0)
+        return JT_STANDS_STILL;
+    return in_time && !isnan(rise) ? JT_FLAT : JT_TOO_SLOW;
+}
+
+static enum jt_agreement judge_agreement(const struct jt_domain_check *domain,
+                                         const struct jt_second_opinion *other)
+{
+    const struct jtap_energy *a = &domain->energy, *b = &other->energy;
+    enum jtap_point point = domain->channel->point, other_point = other->channel->point;
+    double bounds = a->plus_minus + b->plus_minus;
+
+    if (isnan(a->joules) || isnan(b->joules))
+        return JT_NO_FIGURE;
+    if (point != other_point && point != JTAP_POINT_UNKNOWN && other_point != JTAP_POINT_UNKNOWN)
+        return JT_OTHER_POINT;
+    if (fabs(a->joules - b->joules) > bounds)
+        return JT_DIFFERS;
+    return bounds > WIDEST_BOUNDS * JT_MAX(a->joules, b->joules) ? JT_TOO_COARSE : JT_AGREES;
+}
+
 static bool has_same_parts(const struct jtap_channel_info *a, const struct jtap_channel_info *b)
 {
     return b->domain && jt_equal(a->domain, b->domain) && jt_equal(a->covers, b->covers);
@@ -209,7 +269,7 @@ static void add_opinion(struct jt_domain_check *result, const struct jt_watched 
 {
     struct jt_second_opinion other = {.channel = watched->channel, .energy = watched->energy};
 
-    other.agreement = jt_judge_agreement(result, &other);
+    other.agreement = judge_agreement(result, &other);
     JT_APPEND(arena, result->others, result->other_count, other);
 }
 
@@ -231,8 +291,7 @@ static void conclude(const struct subject *subject, const struct jt_watched *wat
         result->idle = jt_plateau_level(&subject->plateaus[IDLE]);
         result->loaded = jt_plateau_level(&subject->plateaus[LOADED]);
     }
-    result->response =
-        jt_judge_response(result, &subject->plateaus[IDLE], &subject->plateaus[LOADED]);
+    result->response = judge_response(result, &subject->plateaus[IDLE], &subject->plateaus[LOADED]);
 }
 
 static int run_cycle(struct cycle *cycle, struct jt_watch *watch)

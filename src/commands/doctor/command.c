@@ -1,14 +1,69 @@
 /* jouletap doctor: tells why each source is off, and what would turn it on. */
+#include "commands/common/bar.h"
 #include "commands/common/listing.h"
+#include "commands/common/load.h"
 #include "commands/common/targets.h"
 #include "commands/common/total_advice.h"
+#include "commands/doctor/check.h"
 #include "commands/doctor/check_report.h"
-#include "commands/doctor/live_check.h"
 #include "commands/doctor/papi.h"
 #include "output/formats.h"
 
+#include <errno.h>
+#include <unistd.h>
+
 static const struct jt_option check_option = {
     "--check", NULL, NULL, "Also try the sensors: idle, then load all CPUs (5 s)"};
+
+/* ---- The check of the sensors, on the real clock and the real CPUs ------------------------- */
+
+static int64_t now_ns(void *context)
+{
+    (void)context;
+    return jt_now(NULL);
+}
+
+static void wait_until(void *context, int64_t deadline_ns)
+{
+    const struct timespec deadline = jt_timespec(deadline_ns);
+
+    (void)context;
+    while (clock_nanosleep(CLOCK_MONOTONIC, TIMER_ABSTIME, &deadline, NULL) == EINTR)
+        continue;
+}
+
+static int set_load(void *context, bool on)
+{
+    if (on)
+        return jt_load_start(context, (struct jt_load_shape){.part = 1});
+    jt_load_stop(context);
+    return 0;
+}
+
+static void show_progress(void *context, const char *phase, double done)
+{
+    (void)context;
+    jt_bar_draw(done, "Checking the sensors: %s", phase);
+}
+
+/* Shows its progress on standard error, if that is a terminal. */
+static int check_live(struct jt_check *check, struct jtap_meter *meter, struct jt_arena *arena)
+{
+    struct jt_test_load load = {0};
+    const struct jt_check_host host = {.context = &load,
+                                       .now_ns = now_ns,
+                                       .wait_until = wait_until,
+                                       .set_load = set_load,
+                                       .progress = show_progress};
+    int status = jt_check_run(check, meter, &host, arena);
+
+    jt_bar_clear();
+    check->loaded_cpus = load.count;
+    check->online_cpus = (unsigned)JT_MAX(sysconf(_SC_NPROCESSORS_ONLN), 1);
+    return status;
+}
+
+/* ---- The diagnosis -------------------------------------------------------------------------- */
 
 static void papi_text(const struct jt_page *page, const struct jt_papi_check *papi)
 {
@@ -34,11 +89,11 @@ static void papi_json(struct jt_json *json, const struct jt_papi_check *papi)
     jt_json_end_object(json);
 }
 
-static int describe(const struct jt_listing *listing, struct jt_call *call)
+static int describe(struct jt_listing *listing, struct jt_call *call)
 {
     struct jt_check check;
     bool checks = jt_call_option(call, &check_option);
-    int status = checks ? jt_live_check(&check, listing->meter, &call->arena) : 0;
+    int status = checks ? check_live(&check, listing->meter, &call->arena) : 0;
 
     if (status < 0)
         return status;
@@ -64,10 +119,7 @@ static int describe(const struct jt_listing *listing, struct jt_call *call)
 
 static int doctor_main(struct jt_call *call)
 {
-    struct jt_listing listing;
-    int status = jt_listing_begin(&listing, call);
-
-    return jt_listing_end(&listing, status < 0 ? status : describe(&listing, call));
+    return jt_listing_show(call, describe);
 }
 
 static const struct jt_option *const options[] = {&check_option, &jt_json_option, &jt_force_option,

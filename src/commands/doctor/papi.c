@@ -58,13 +58,12 @@ static struct jt_papi_check examine(void *library, struct jt_arena *arena)
 struct jt_papi_check jt_papi_check(struct jt_arena *arena)
 {
     void *library = load();
+    struct jt_papi_check check = {0};
 
-    if (!library)
-        return (struct jt_papi_check){0};
-
-    struct jt_papi_check check = examine(library, arena);
-
-    dlclose(library);
+    if (library) {
+        check = examine(library, arena);
+        dlclose(library);
+    }
     return check;
 }
 

@@ -36,10 +36,7 @@ static int describe(struct jt_listing *listing, struct jt_call *call)
 
 static int list_main(struct jt_call *call)
 {
-    struct jt_listing listing;
-    int status = jt_listing_begin(&listing, call);
-
-    return jt_listing_end(&listing, status < 0 ? status : describe(&listing, call));
+    return jt_listing_show(call, describe);
 }
 
 static const struct jt_option *const options[] = {&jt_json_option, &jt_force_option, &jt_all_option,

@@ -22,7 +22,7 @@ uint64_t jt_hardware_digest(const char *sysroot)
                                           "bus/iio/devices",        "bus/pci/drivers/nvidia",
                                           "bus/pci/drivers/amdgpu", "bus/pci/drivers/i915",
                                           "bus/pci/drivers/xe"};
-    struct jt_arena arena = {0};
+    JT_SCRATCH(arena);
     char online[1024] = "";
 
     jt_path_text(online, sizeof online, sysroot, "/sys/devices/system/cpu/online");
@@ -36,7 +36,6 @@ uint64_t jt_hardware_digest(const char *sysroot)
         for (int j = 0; j < count; j++)
             digest = jt_hash(digest, names[j], strlen(names[j]) + 1);
     }
-    jt_arena_free(&arena);
     return digest;
 }
 

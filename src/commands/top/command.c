@@ -37,44 +37,37 @@ static int read_options(struct jt_top *top, struct jt_call *call)
     return status < 0 ? jt_call_misused(call, status) : 0;
 }
 
-static int watch(struct jt_top *top, struct jt_call *call, struct jtap_meter *meter,
-                 const char *sysroot)
+static int top_main(struct jt_call *call)
 {
+    struct jt_top top = {0};
+    struct jt_meter_config config;
+    int status = read_options(&top, call);
+
+    if (status == 0)
+        status = jt_call_meter_config(call, &config);
+    if (status == 0)
+        status = jt_call_open_meter(call, &config, &top.meter);
+    if (status < 0)
+        return status;
+
     const struct jt_census_options options = {
-        .sysroot = sysroot,
+        .sysroot = config.options.sysroot,
         .idle = jt_call_option(call, &jt_idle_option),
         .processes = true,
         .most_cgroups = MOST_CGROUPS,
         .cgroup_depth = CGROUP_DEPTH,
     };
 
-    top->meter = meter;
-    top->tree = jt_meter_tree(meter);
-    top->census = jt_census_open(meter, &options);
-    if (!top->census)
-        return errno == EINVAL ? jt_call_misused(call, -EINVAL) : -errno;
-
-    int status = jt_call_option(call, &batch_option) ? jt_top_run_batch(top)
-                                                     : jt_top_run_screen(top, &call->arena);
-
-    jt_census_close(top->census);
-    return status;
-}
-
-static int top_main(struct jt_call *call)
-{
-    struct jt_top top = {0};
-    struct jt_meter_config config;
-    struct jtap_meter *meter = NULL;
-    int status = read_options(&top, call);
-
-    if (status == 0)
-        status = jt_call_meter_config(call, &config);
-    if (status == 0)
-        status = jt_call_open_meter(call, &config, &meter);
-    if (status == 0)
-        status = watch(&top, call, meter, config.options.sysroot);
-    jtap_meter_close(meter);
+    top.tree = jt_meter_tree(top.meter);
+    top.census = jt_census_open(top.meter, &options);
+    if (top.census) {
+        status = jt_call_option(call, &batch_option) ? jt_top_run_batch(&top)
+                                                     : jt_top_run_screen(&top, &call->arena);
+        jt_census_close(top.census);
+    } else {
+        status = errno == EINVAL ? jt_call_misused(call, -EINVAL) : -errno;
+    }
+    jtap_meter_close(top.meter);
     return status;
 }
 

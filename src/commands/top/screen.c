@@ -271,7 +271,7 @@ static void draw_step(struct canvas *canvas)
 void jt_top_draw(const struct jt_top *top, const struct jt_terminal *terminal, bool unicode)
 {
     static const char keys[] = "p processes  c cgroups  q quit";
-    struct jt_arena arena = {0};
+    JT_SCRATCH(arena);
     struct canvas canvas = {.top = top, .terminal = terminal, .arena = &arena, .unicode = unicode};
 
     terminal->begin(&canvas.rows, &canvas.columns);
@@ -289,5 +289,4 @@ void jt_top_draw(const struct jt_top *top, const struct jt_terminal *terminal, b
         draw_step(&canvas);
     else
         put(&canvas, JT_FAINT, "Measuring...");
-    jt_arena_free(&arena);
 }

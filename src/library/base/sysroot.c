@@ -1,5 +1,6 @@
 #include "library/base/sysroot.h"
 
+#include "library/base/error.h"
 #include "library/base/file.h"
 #include "library/base/order.h"
 #include "library/base/parse.h"
@@ -12,6 +13,7 @@
 #include <stdalign.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/stat.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -56,6 +58,34 @@ static int read_text(const char *path, char *text, size_t size)
     return (int)length;
 }
 
+int jt_resolve_folder(const char **absolute, struct jt_arena *arena, const char *folder)
+{
+    char path[PATH_MAX];
+    struct stat facts;
+
+    if (!realpath(folder, path) || stat(path, &facts) < 0)
+        return -errno;
+    *absolute = jt_arena_copy(arena, path);
+    return !S_ISDIR(facts.st_mode) ? -ENOTDIR : *absolute ? 0 : -ENOMEM;
+}
+
+/* Absolute, since files are opened again later, when the program may have changed folder. */
+int jt_choose_sysroot(const char **root, struct jt_arena *arena, const char *given)
+{
+    *root = "";
+    if (!given)
+        given = secure_getenv("JOULETAP_SYSROOT");
+
+    int status = given && *given ? jt_resolve_folder(root, arena, given) : 0;
+
+    if (status < 0)
+        return jt_fail(status, "cannot use '%.400s' as the sysroot: %s", given,
+                       jt_status_text(status));
+    if (jt_equal(*root, "/"))
+        *root = "";
+    return 0;
+}
+
 int jt_path_open(const char *root, const char *format, ...)
 {
     JOINED_PATH(path);
@@ -75,6 +105,19 @@ int jt_path_text(char *text, size_t size, const char *root, const char *format, 
 {
     JOINED_PATH(path);
     return read_text(path, text, size);
+}
+
+int jt_path_whole(char **text, struct jt_arena *arena, const char *root, const char *format, ...)
+{
+    JOINED_PATH(path);
+    struct jtap_file file = {.path = path, .fd = -1};
+    struct jt_text_buffer buffer = {0};
+    int status = jt_file_read_all(&file, &buffer);
+
+    *text = status < 0 ? NULL : jt_arena_keep(arena, buffer.text, buffer.length + 1);
+    jt_file_close(&file);
+    free(buffer.text);
+    return status < 0 ? status : *text ? (int)buffer.length : -ENOMEM;
 }
 
 int jt_path_u64(uint64_t *value, const char *root, const char *format, ...)

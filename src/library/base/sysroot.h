@@ -10,6 +10,11 @@
 
 #include <stddef.h>
 
+/* The folder's absolute path, in `arena`. Leaves no message. */
+int jt_resolve_folder(const char **absolute, struct jt_arena *arena, const char *folder);
+/* The root that was `given`, or else JOULETAP_SYSROOT, or else the real one. Leaves a message. */
+int jt_choose_sysroot(const char **root, struct jt_arena *arena, const char *given);
+
 /* Returns a read-only, close-on-exec descriptor. */
 int jt_path_open(const char *root, const char *format, ...) JT_PRINTF(2, 3);
 
@@ -17,6 +22,10 @@ bool jt_path_exists(const char *root, const char *format, ...) JT_PRINTF(2, 3);
 
 /* The start of a file as a string, without its final newline. Returns the length. */
 int jt_path_text(char *text, size_t size, const char *root, const char *format, ...)
+    JT_PRINTF(4, 5);
+
+/* All of a file as a string in `arena`, or NULL. Returns the length. */
+int jt_path_whole(char **text, struct jt_arena *arena, const char *root, const char *format, ...)
     JT_PRINTF(4, 5);
 
 /* A file that starts with an unsigned decimal number. */

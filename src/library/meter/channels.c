@@ -168,21 +168,23 @@ int jt_meter_read_together(struct jtap_meter *meter,
                            const struct jtap_channel_info *const *channels, size_t count,
                            double *values)
 {
-    struct jt_arena arena = {0};
+    JT_SCRATCH(arena);
     struct jt_channel **own = jt_arena_alloc(&arena, count * sizeof(void *));
     int *statuses = jt_arena_alloc(&arena, count * sizeof *statuses);
-    int status = own && statuses ? jt_meter_enter(meter) : jt_fail_memory();
+    if (!own || !statuses)
+        return jt_fail_memory();
 
-    if (own && statuses && status == 0) {
-        for (size_t i = 0; i < count; i++)
-            own[i] = jt_channel_of(channels[i]);
-        jt_channels_read(meter, own, count, statuses);
-        for (size_t i = 0; i < count; i++)
-            values[i] = statuses[i] ? NAN : jt_channel_value(own[i]);
-        jt_meter_leave(meter);
-    }
-    jt_arena_free(&arena);
-    return status;
+    int status = jt_meter_enter(meter);
+
+    if (status)
+        return status;
+    for (size_t i = 0; i < count; i++)
+        own[i] = jt_channel_of(channels[i]);
+    jt_channels_read(meter, own, count, statuses);
+    for (size_t i = 0; i < count; i++)
+        values[i] = statuses[i] ? NAN : jt_channel_value(own[i]);
+    jt_meter_leave(meter);
+    return 0;
 }
 
 /* Of several channels with one name, the one that is in use, else the first. */

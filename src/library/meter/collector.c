@@ -1,6 +1,7 @@
 #include "library/meter/collector.h"
 
 #include "library/base/dither.h"
+#include "library/base/scope.h"
 #include "library/meter/lane.h"
 #include "library/meter/lock.h"
 #include "library/meter/poll.h"
@@ -241,7 +242,7 @@ int64_t jt_meter_tick(struct jtap_meter *meter)
 {
     int64_t now_ns = jt_now(meter->clock);
 
-    pthread_mutex_lock(&meter->lock);
+    JT_HOLD(&meter->lock);
     serve_quick(meter, now_ns);
     for (size_t i = 0; i < meter->slow_count; i++)
         if (now_ns >= jt_lane_deadline(&meter->slow[i]->lane))
@@ -251,16 +252,11 @@ int64_t jt_meter_tick(struct jtap_meter *meter)
 
     for (size_t i = 0; i < meter->slow_count; i++)
         next_ns = JT_MIN(next_ns, jt_lane_deadline(&meter->slow[i]->lane));
-    pthread_mutex_unlock(&meter->lock);
     return next_ns;
 }
 
 uint64_t jt_meter_tick_count(struct jtap_meter *meter)
 {
-    pthread_mutex_lock(&meter->lock);
-
-    uint64_t count = meter->tick_count;
-
-    pthread_mutex_unlock(&meter->lock);
-    return count;
+    JT_HOLD(&meter->lock);
+    return meter->tick_count;
 }

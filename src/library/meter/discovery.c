@@ -46,12 +46,12 @@ static int add_source(struct jtap_meter *meter, const struct jtap_source *defini
                       const char *url)
 {
     struct jt_source *source = jt_source_new(meter, definition, url);
-    struct jt_source **sources =
-        jt_arena_grow(&meter->arena, meter->sources, meter->source_count, sizeof(void *));
     size_t place = meter->source_count;
 
-    if (!source || !sources)
+    if (!source || !JT_APPEND(&meter->arena, meter->sources, meter->source_count, source))
         return jt_fail_memory();
+
+    struct jt_source **sources = meter->sources;
     for (; place > 0 && definition->open; place--) {
         const struct jtap_source *previous = &sources[place - 1]->definition;
 
@@ -60,8 +60,6 @@ static int add_source(struct jtap_meter *meter, const struct jtap_source *defini
         sources[place] = sources[place - 1];
     }
     sources[place] = source;
-    meter->sources = sources;
-    meter->source_count++;
     return 0;
 }
 
@@ -331,7 +329,7 @@ static const struct jtap_source_info *first_denial(const struct jtap_meter *mete
         const struct jt_source *source = meter->sources[i];
         const struct jtap_source_info *why = &source->explained;
 
-        if (source->ready && why->reason && (why->error == EACCES || why->error == EPERM))
+        if (source->ready && why->reason && jt_is_denial(-why->error))
             return why;
     }
     return NULL;

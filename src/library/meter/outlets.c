@@ -235,9 +235,6 @@ int jt_outlets_gather(struct jtap_meter *meter, void **state)
         sum.terms[0]->info.domain = sum.terms[0]->info.covers = "node";
     if (sum.count <= 1)
         return 0;
-    *state = jt_arena_alloc(&meter->arena, sizeof sum);
-    if (!*state)
-        return jt_fail_memory();
-    memcpy(*state, &sum, sizeof sum);
-    return 0;
+    *state = jt_arena_keep(&meter->arena, &sum, sizeof sum);
+    return *state ? 0 : jt_fail_memory();
 }

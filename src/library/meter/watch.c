@@ -1,5 +1,6 @@
 /* Follows chosen channels from one moment to another. */
 #include "library/base/error.h"
+#include "library/base/scope.h"
 #include "library/meter/channels.h"
 #include "library/meter/lane.h"
 #include "library/meter/lock.h"
@@ -136,11 +137,10 @@ static double value_of(const struct jt_watch *watch, size_t index)
 
 void jt_watch_peek(struct jt_watch *watch, double *values)
 {
-    pthread_mutex_lock(&watch->meter->lock);
+    JT_HOLD(&watch->meter->lock);
     jt_channels_read(watch->meter, watch->unpolled, watch->unpolled_count, watch->statuses);
     for (size_t i = 0; i < watch->count; i++)
         values[i] = watch->channels[i]->info.scope == JTAP_SCOPE_THREAD ? NAN : value_of(watch, i);
-    pthread_mutex_unlock(&watch->meter->lock);
 }
 
 static struct jt_watched result_of(const struct jt_watch *watch, size_t index, int64_t end_ns)

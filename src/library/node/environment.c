@@ -128,7 +128,7 @@ static bool main_thread_has_ended(void)
 
 static bool only_our_threads_are_left(void)
 {
-    struct jt_arena arena = {0};
+    JT_SCRATCH(arena);
     char **threads, name[sizeof THREAD_NAME + 2];
     int count = jt_path_list(&threads, &arena, "", "/proc/self/task");
     bool ours = count > 0;
@@ -141,7 +141,6 @@ static bool only_our_threads_are_left(void)
                (jt_path_text(name, sizeof name, "", "/proc/self/task/%s/comm", threads[i]) > 0 &&
                 jt_equal(name, THREAD_NAME));
     }
-    jt_arena_free(&arena);
     return ours;
 }
 

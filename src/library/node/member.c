@@ -2,6 +2,7 @@
 
 #include "library/base/error.h"
 #include "library/base/file.h"
+#include "library/base/scope.h"
 #include "library/base/thread.h"
 #include "library/meter/ranks.h"
 #include "library/result/serial.h"
@@ -144,10 +145,9 @@ static int find_keeper(struct jt_member *member, enum jt_word greeting)
 
 static void set_connection(struct jt_member *member, int connection)
 {
-    pthread_mutex_lock(&member->lock);
+    JT_HOLD(&member->lock);
     jt_meeting_close(member->connection);
     member->connection = connection;
-    pthread_mutex_unlock(&member->lock);
 }
 
 static void *keep_vigil(void *argument)
@@ -239,10 +239,9 @@ void jt_member_flush(struct jt_member *member)
 {
     struct jt_message message = jt_message(JT_SAY_FLUSH);
 
-    pthread_mutex_lock(&member->lock);
+    JT_HOLD(&member->lock);
     if (member->connection >= 0)
         jt_message_send(member->connection, &message);
-    pthread_mutex_unlock(&member->lock);
 }
 
 bool jt_member_hosts_keeper(const struct jt_member *member)

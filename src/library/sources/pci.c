@@ -1,5 +1,6 @@
 /* Names the GPUs and accelerators that no other source knows, so that sums say what they lack. */
 #include "library/base/sysroot.h"
+#include "library/sources/common/built_in.h"
 #include "library/sources/common/other_gpus.h"
 
 #include <errno.h>
@@ -7,14 +8,13 @@
 
 static void name_unreadable(struct jtap_probe *probe, const struct jt_gpu *gpu)
 {
-    char driver[32] = "", why[160];
+    char driver[32] = "";
+    const char *why =
+        jt_path_link_name(driver, sizeof driver, probe->sysroot, "%s/driver", gpu->folder) < 0
+            ? JT_WORDS(probe, "the GPU or accelerator at %s has no driver", gpu->address)
+            : JT_WORDS(probe, "no source reads the GPU or accelerator at %s, whose driver is %s",
+                       gpu->address, driver);
 
-    if (jt_path_link_name(driver, sizeof driver, probe->sysroot, "%s/driver", gpu->folder) < 0)
-        snprintf(why, sizeof why, "the GPU or accelerator at %s has no driver", gpu->address);
-    else
-        snprintf(why, sizeof why,
-                 "no source reads the GPU or accelerator at %s, whose driver is %s", gpu->address,
-                 driver);
     probe->add_part(probe, gpu->part, 0, why);
     /* hwmon reads those cards of nouveau's that have a sensor. */
     if (!jt_equal(driver, "nouveau"))

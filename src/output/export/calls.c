@@ -12,7 +12,8 @@ struct open_call {
 
 struct stack {
     struct open_call *calls;
-    unsigned depth, room;
+    unsigned depth;
+    size_t room;
 };
 
 struct lane {
@@ -57,30 +58,18 @@ static struct lane *lane_of(const struct jt_calls *calls, const struct jt_trace_
         return NULL;
 
     struct lane *lane = jt_arena_alloc(arena, sizeof *lane);
-    struct lane **list = jt_arena_grow(arena, lanes->list, lanes->count, sizeof(struct lane *));
-
-    if (!lane || !list)
+    if (!lane || !JT_APPEND(arena, lanes->list, lanes->count, lane))
         return NULL;
-    memmove(list + low + 1, list + low, (lanes->count++ - low) * sizeof(struct lane *));
-    lanes->list = list;
+    memmove(lanes->list + low + 1, lanes->list + low, (lanes->count - 1 - low) * sizeof(void *));
     lane->pid = event->pid;
     lane->tid = event->tid;
-    return list[low] = lane;
+    return lanes->list[low] = lane;
 }
 
 static int push(struct jt_arena *arena, struct stack *stack, struct open_call call)
 {
-    if (stack->depth == stack->room) {
-        unsigned room = 2 * stack->room + 2;
-        struct open_call *larger = jt_arena_alloc(arena, room * sizeof *larger);
-
-        if (!larger)
-            return jt_fail_memory();
-        for (unsigned i = 0; i < stack->depth; i++)
-            larger[i] = stack->calls[i];
-        stack->calls = larger;
-        stack->room = room;
-    }
+    if (stack->depth == stack->room && !JT_APPEND(arena, stack->calls, stack->room, call))
+        return jt_fail_memory();
     stack->calls[stack->depth++] = call;
     return 0;
 }

@@ -319,7 +319,7 @@ static int act_on_piece(struct jt_export *whole, const struct jt_piece *piece, s
                         jt_export_action *action, void *context)
 {
     const struct jt_merge *job = whole->job;
-    struct jt_arena arena = {0};
+    JT_SCRATCH(arena);
     struct jt_export part = {.recording = piece->path,
                              .window = whole->window,
                              .table = whole->table,
@@ -343,7 +343,6 @@ static int act_on_piece(struct jt_export *whole, const struct jt_piece *piece, s
         status = arena.exhausted ? jt_fail_memory() : action(context, &part);
     }
     jt_export_close(&part);
-    jt_arena_free(&arena);
     return status;
 }
 

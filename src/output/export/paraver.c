@@ -67,14 +67,10 @@ static const char *titled(const struct paraver *out, const char *name)
 static void add_row(struct paraver *out, enum application application, unsigned type,
                     const char *name, const char *task_name)
 {
-    struct paraver_row *rows =
-        jt_arena_grow(out->whole->arena, out->rows, out->row_count, sizeof *rows);
-
-    if (!rows)
+    if (!JT_APPEND(out->whole->arena, out->rows, out->row_count, {.type = 0}))
         return;
-    out->rows = rows;
 
-    struct paraver_row *row = &rows[out->row_count++];
+    struct paraver_row *row = &out->rows[out->row_count - 1];
 
     out->task_counts[application] += task_name != NULL;
     *row = (struct paraver_row){.application = application,

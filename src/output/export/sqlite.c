@@ -21,12 +21,9 @@ static int is_untouched_export(const struct jt_file_head *head)
     if (head->size < 100 || memcmp(head->bytes + CHANGE_COUNTER_AT, "\0\0\0\1", 4) != 0)
         return false;
 
-    struct jt_arena arena = {0};
+    JT_SCRATCH(arena);
     const struct jt_table_plugin *plugin = load(&arena);
-    int status = plugin ? plugin->has_only(head->path, jt_export_tables) : -errno;
-
-    jt_arena_free(&arena);
-    return status;
+    return plugin ? plugin->has_only(head->path, jt_export_tables) : -errno;
 }
 
 static const struct jt_file_kind kind = {"a database as jouletap exported it", ".sqlite",

@@ -23,7 +23,7 @@ static const struct {
 int jt_summary_html(FILE *stream, const struct jt_summary *summary,
                     const struct jt_history *history)
 {
-    struct jt_arena arena = {0};
+    JT_SCRATCH(arena);
     struct jt_html html = {.page = {.stream = stream, .arena = &arena, .unicode = true},
                            .summary = summary,
                            .history = history};
@@ -42,6 +42,5 @@ int jt_summary_html(FILE *stream, const struct jt_summary *summary,
 
     bool exhausted = arena.exhausted;
 
-    jt_arena_free(&arena);
     return exhausted ? jt_fail_memory() : 0;
 }

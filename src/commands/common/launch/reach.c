@@ -1,6 +1,6 @@
 #include "commands/common/launch/reach.h"
 
-#include "library/base/file.h"
+#include "library/base/sysroot.h"
 #include "library/base/text.h"
 
 #include <stdlib.h>
@@ -41,27 +41,21 @@ static bool lists_another_host(const char *list)
 /* A pipe is left for the launcher to read. */
 static bool file_may_list_another_host(const char *path)
 {
-    struct jtap_file file = {.path = path, .fd = -1};
-    struct jt_text_buffer lines = {0};
+    JT_SCRATCH(arena);
     struct stat facts;
+    char *text = NULL;
     bool another = stat(path, &facts) < 0 || !S_ISREG(facts.st_mode) ||
-                   facts.st_size > LARGEST_HOST_FILE || jt_file_read_all(&file, &lines) < 0;
+                   facts.st_size > LARGEST_HOST_FILE ||
+                   jt_path_whole(&text, &arena, "", "%s", path) < 0;
 
-    for (const char *line = lines.text; !another && *line; line += strcspn(line, "\n")) {
+    for (const char *line = text; !another && *line; line += strcspn(line, "\n")) {
         line += strspn(line, " \t\r\n");
         another = *line && *line != '#' && !is_this_host(line);
     }
-    jt_file_close(&file);
-    free(lines.text);
     return another;
 }
 
 /* ---- Settings ------------------------------------------------------------------------------- */
-
-struct launcher_options {
-    const struct jt_invocation *invocation;
-    struct jt_arena *arena;
-};
 
 /* `name` ends at any "=". */
 static bool is_named(const char *name, const char *list)
@@ -69,7 +63,7 @@ static bool is_named(const char *name, const char *list)
     return jt_is_listed(name, strcspn(name, "="), list);
 }
 
-static bool setting_may_leave(const struct launcher_options *reading,
+static bool setting_may_leave(const struct jt_invocation *call, struct jt_arena *arena,
                               const struct jt_host_settings *hosts, const char *name,
                               const char *value)
 {
@@ -78,8 +72,7 @@ static bool setting_may_leave(const struct launcher_options *reading,
     if (is_named(name, hosts->lists))
         return lists_another_host(value);
     if (is_named(name, hosts->files))
-        return file_may_list_another_host(
-            jt_invocation_path(reading->invocation, reading->arena, value));
+        return file_may_list_another_host(jt_invocation_path(call, arena, value));
     if (is_named(name, hosts->counts))
         return !jt_is_listed(value, strlen(value), "1 1:1 ");
     if (is_named(name, hosts->mappings))
@@ -87,60 +80,59 @@ static bool setting_may_leave(const struct launcher_options *reading,
     return is_named(name, hosts->others);
 }
 
-static bool environment_may_leave(const struct launcher_options *reading,
+static bool environment_may_leave(const struct jt_invocation *call, struct jt_arena *arena,
                                   const struct jt_host_settings *hosts)
 {
-    for (char *const *entry = reading->invocation->environment; *entry; entry++) {
+    for (char *const *entry = call->environment; *entry; entry++) {
         const char *name = *entry, *equals = strchr(name, '=');
 
         if (jt_after(name, "OMPI_MCA_") || jt_after(name, "PRTE_MCA_"))
             name += strlen("OMPI_MCA_");
-        if (equals && setting_may_leave(reading, hosts, name, equals + 1))
+        if (equals && setting_may_leave(call, arena, hosts, name, equals + 1))
             return true;
     }
     return false;
 }
 
-static const char *variable(const struct launcher_options *reading, const char *name)
+static const char *variable(const struct jt_invocation *call, const char *name)
 {
-    return jt_or_empty(jt_invocation_variable(reading->invocation, name));
+    return jt_or_empty(jt_invocation_variable(call, name));
 }
 
-static bool is_in_slurm_job_of_this_node(const struct launcher_options *reading)
+static bool is_in_slurm_job_of_this_node(const struct jt_invocation *call)
 {
-    return jt_equal(variable(reading, "SLURM_JOB_NUM_NODES"), "1") &&
-           (*variable(reading, "SLURMD_NODENAME") ||
-            is_this_host(variable(reading, "SLURM_JOB_NODELIST")));
+    return jt_equal(variable(call, "SLURM_JOB_NUM_NODES"), "1") &&
+           (*variable(call, "SLURMD_NODENAME") ||
+            is_this_host(variable(call, "SLURM_JOB_NODELIST")));
 }
 
-static bool allocation_may_leave(const struct launcher_options *reading)
+static bool allocation_may_leave(const struct jt_invocation *call, struct jt_arena *arena)
 {
     for (const struct jt_batch_system *system = jt_batch_systems; system->id; system++)
-        if (environment_may_leave(reading, &system->hosts))
+        if (environment_may_leave(call, arena, &system->hosts))
             return true;
-    return *variable(reading, "SLURM_JOB_ID") && !is_in_slurm_job_of_this_node(reading);
+    return *variable(call, "SLURM_JOB_ID") && !is_in_slurm_job_of_this_node(call);
 }
 
-static bool may_leave_unasked(const struct launcher_options *reading,
+static bool may_leave_unasked(const struct jt_invocation *call, struct jt_arena *arena,
                               const struct jt_launcher *launcher)
 {
     return launcher->reach == JT_REACH_ANY_NODE ||
-           (launcher->reach == JT_REACH_SLURM && !is_in_slurm_job_of_this_node(reading)) ||
-           (launcher->reach == JT_REACH_ALLOCATION && allocation_may_leave(reading)) ||
-           environment_may_leave(reading, &launcher->hosts);
+           (launcher->reach == JT_REACH_SLURM && !is_in_slurm_job_of_this_node(call)) ||
+           (launcher->reach == JT_REACH_ALLOCATION && allocation_may_leave(call, arena)) ||
+           environment_may_leave(call, arena, &launcher->hosts);
 }
 
 /* ---- Options -------------------------------------------------------------------------------- */
 
 /* For a word that follows an option, of which it is not known whether it takes a value. */
-static bool is_a_program(const struct launcher_options *reading, const char *word)
+static bool is_a_program(const struct jt_invocation *call, struct jt_arena *arena, const char *word)
 {
-    return jt_text_ends_with(word, ".py") ||
-           jt_invocation_can_run(reading->invocation, reading->arena, word);
+    return jt_text_ends_with(word, ".py") || jt_invocation_can_run(call, arena, word);
 }
 
 /* Reads up to the program, and returns that. */
-static char *const *read_options(const struct launcher_options *reading,
+static char *const *read_options(const struct jt_invocation *call, struct jt_arena *arena,
                                  const struct jt_launcher *launcher, char *const *word,
                                  bool *may_leave)
 {
@@ -156,9 +148,9 @@ static char *const *read_options(const struct launcher_options *reading,
             value = *word++;
         } else if (!equals && *word && **word != '-') {
             value = *word;
-            word += is_named(name, launcher->valued) || !is_a_program(reading, value);
+            word += is_named(name, launcher->valued) || !is_a_program(call, arena, value);
         }
-        *may_leave |= setting_may_leave(reading, &launcher->hosts, name, value);
+        *may_leave |= setting_may_leave(call, arena, &launcher->hosts, name, value);
     }
     return word;
 }
@@ -167,15 +159,14 @@ struct jt_launch_line jt_read_launch_line(const struct jt_launcher *launcher,
                                           const struct jt_invocation *invocation,
                                           struct jt_arena *arena)
 {
-    const struct launcher_options reading = {invocation, arena};
     char *const *words = invocation->words;
-    struct jt_launch_line line = {.may_leave = may_leave_unasked(&reading, launcher)};
+    struct jt_launch_line line = {.may_leave = may_leave_unasked(invocation, arena, launcher)};
 
-    line.program = read_options(&reading, launcher, words, &line.may_leave);
+    line.program = read_options(invocation, arena, launcher, words, &line.may_leave);
     /* "-n 1 ./ocean : -host n2 ./ice" */
     for (char *const *word = line.program; *word; word++)
         if (jt_equal(*word, ":"))
-            read_options(&reading, launcher, word + 1, &line.may_leave);
+            read_options(invocation, arena, launcher, word + 1, &line.may_leave);
     line.may_leave &= !*words || !jt_is_listed(*words, strlen(*words), "--version -V --help ");
     return line;
 }

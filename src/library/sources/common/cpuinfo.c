@@ -74,10 +74,17 @@ int jt_cpuinfo_read(struct jt_cpuinfo *cpu, const char *sysroot)
     return 0;
 }
 
-static int parse_processors(struct jt_processor **processors, struct jt_arena *arena, char *text)
+int jt_cpuinfo_processors(struct jt_processor **processors, struct jt_arena *arena,
+                          const char *sysroot)
 {
+    char *text;
+    int status = jt_path_whole(&text, arena, sysroot, "/proc/cpuinfo");
     size_t count = 0;
     unsigned number;
+
+    *processors = NULL;
+    if (status < 0)
+        return status;
 
     for (char *line; (line = strsep(&text, "\n"));) {
         if (take_number(value_of(line, "processor"), &number)) {
@@ -88,19 +95,4 @@ static int parse_processors(struct jt_processor **processors, struct jt_arena *a
         }
     }
     return (int)count;
-}
-
-int jt_cpuinfo_processors(struct jt_processor **processors, struct jt_arena *arena,
-                          const char *sysroot)
-{
-    struct jtap_file file = {.fd = jt_path_open(sysroot, "/proc/cpuinfo")};
-    struct jt_text_buffer buffer = {0};
-    int status = file.fd < 0 ? file.fd : jt_file_read_all(&file, &buffer);
-
-    *processors = NULL;
-    if (status == 0)
-        status = parse_processors(processors, arena, buffer.text);
-    jt_file_close(&file);
-    free(buffer.text);
-    return status;
 }

@@ -134,7 +134,7 @@ static void look_at_files(struct jt_gpu_clients *clients, struct jt_arena *arena
 
 void jt_gpu_clients_find(struct jt_gpu_clients *clients, const int *pids, size_t count)
 {
-    struct jt_arena arena = {0};
+    JT_SCRATCH(arena);
     bool others = false;
 
     for (struct jt_watched_gpu *it = clients->gpus; it < clients->gpus + clients->count; it++) {
@@ -147,7 +147,6 @@ void jt_gpu_clients_find(struct jt_gpu_clients *clients, const int *pids, size_t
         look_at_queues(clients, &arena, pids[i], i);
         look_at_files(clients, &arena, pids[i], i);
     }
-    jt_arena_free(&arena);
 }
 
 void jt_gpu_clients_close(struct jt_gpu_clients *clients)

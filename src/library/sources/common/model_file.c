@@ -270,12 +270,12 @@ void jt_model_apply_configured(struct jt_load_curve *curve, const struct jt_cpui
     if (from_site && !jt_path_exists(root, "%s", path))
         return;
 
-    char *text = malloc(LONGEST_FILE), trouble[JT_MODEL_TEXT], here[JT_MODEL_TEXT];
+    JT_SCRATCH(arena);
+    char *text = jt_arena_alloc(&arena, LONGEST_FILE), trouble[JT_MODEL_TEXT], here[JT_MODEL_TEXT];
     int status = text ? jt_path_text(text, LONGEST_FILE, root, "%s", path) : -ENOMEM;
     struct jt_model model;
     bool sound = status >= 0 && jt_model_parse(&model, text, trouble);
 
-    free(text);
     jt_model_name_cpu(here, cpu);
     if (sound && (!*model.cpu || jt_equal(model.cpu, here))) {
         adopt(curve, &model, threads, setup, cpu->hypervisor);

@@ -12,7 +12,7 @@ enum {
 };
 
 /* "873 W" on XC, "873 W 1734094386309238 us" on EX, or a bare number. */
-int jt_pm_read_one(struct jtap_probe *probe, struct jt_pm_counter *counter, uint64_t *value)
+static int read_one(struct jtap_probe *probe, struct jt_pm_counter *counter, uint64_t *value)
 {
     char text[64];
     long length = probe->read_bytes(counter->file, text, sizeof text - 1, 0);
@@ -58,7 +58,7 @@ static uint64_t read_one_scan(struct jtap_probe *probe, const struct jt_pm_node 
     do {
         before = after;
         for (size_t i = 0; i < count; i++)
-            readings[i].status = jt_pm_read_one(probe, readings[i].handle, &readings[i].value);
+            readings[i].status = read_one(probe, readings[i].handle, &readings[i].value);
         after = number_in(probe, freshness);
     } while (after != before && ++attempts < MOST_ATTEMPTS);
     return after;

@@ -25,9 +25,6 @@ struct jt_pm_counter {
     int64_t last_ns;
 };
 
-/* Returns 0 or a negative errno value. */
-int jt_pm_read_one(struct jtap_probe *probe, struct jt_pm_counter *counter, uint64_t *value);
-
 /* Fills in readings whose handles are counters, from one scan, with their ages and restarts. */
 void jt_pm_read(struct jtap_probe *probe, struct jt_pm_node *node, struct jtap_reading *readings,
                 size_t count);

@@ -160,7 +160,7 @@ void jt_rocm_visible(struct jtap_probe *probe, const struct jt_gpu *gpus, size_t
     if (probe->open_flags & JTAP_OPEN_ALL_GPUS)
         return;
 
-    struct jt_arena arena = {0};
+    JT_SCRATCH(arena);
     struct agents all = {0};
     bool fenced = find_in_topology(&all, &arena, probe->sysroot, gpus, count), only_amd = true;
 
@@ -187,5 +187,4 @@ void jt_rocm_visible(struct jtap_probe *probe, const struct jt_gpu *gpus, size_t
                         : used < agents_on(&all, &gpus[i]) ? JT_GPU_SOME
                                                            : JT_GPU_ALL;
     }
-    jt_arena_free(&arena);
 }

@@ -6,18 +6,27 @@
 
 #include <math.h>
 
-static const struct {
+static const struct finding {
+    const char *name; /* in JSON */
     enum jt_style style;
     const char *words;
 } responses[] = {
-    [JT_FOLLOWS] = {JT_GOOD, "follows the load"},
-    [JT_FLAT] = {JT_BAD, "does not follow the load"},
-    [JT_NOT_LOADED] = {JT_PLAIN, "no rise, but only CPUs were loaded"},
-    [JT_TOO_SLOW] = {JT_CAUTION, "too slow for so short a check"},
-    [JT_STANDS_STILL] = {JT_BAD, "stuck"},
-    [JT_NOT_PLAUSIBLE] = {JT_BAD, "gives impossible values"},
-    [JT_UNREADABLE] = {JT_CAUTION, "gives no readings"},
-    [JT_NOT_MEASURED] = {JT_CAUTION, "estimated, not measured: nothing to check"},
+    [JT_FOLLOWS] = {"follows", JT_GOOD, "follows the load"},
+    [JT_FLAT] = {"flat", JT_BAD, "does not follow the load"},
+    [JT_NOT_LOADED] = {"not_loaded", JT_PLAIN, "no rise, but only CPUs were loaded"},
+    [JT_TOO_SLOW] = {"too_slow", JT_CAUTION, "too slow for so short a check"},
+    [JT_STANDS_STILL] = {"stuck", JT_BAD, "stuck"},
+    [JT_NOT_PLAUSIBLE] = {"implausible", JT_BAD, "gives impossible values"},
+    [JT_UNREADABLE] = {"unreadable", JT_CAUTION, "gives no readings"},
+    [JT_NOT_MEASURED] = {"estimated", JT_CAUTION, "estimated, not measured: nothing to check"},
+};
+
+static const struct finding agreements[] = {
+    [JT_AGREES] = {"agrees", JT_GOOD, "agrees"},
+    [JT_DIFFERS] = {"differs", JT_BAD, "differs by"},
+    [JT_TOO_COARSE] = {"too_coarse", JT_PLAIN, "too coarse to compare"},
+    [JT_OTHER_POINT] = {"other_point", JT_PLAIN, "not compared: AC and DC"},
+    [JT_NO_FIGURE] = {"no_figure", JT_CAUTION, "not compared"},
 };
 
 static const char *period_words(struct jt_arena *arena, double seconds)
@@ -97,25 +106,13 @@ static void add_agreement(struct jt_table *table, const struct jt_domain_check *
                           const struct jt_second_opinion *other)
 {
     double a = domain->energy.joules, b = other->energy.joules;
+    const struct finding *finding = &agreements[other->agreement];
 
-    switch (other->agreement) {
-    case JT_AGREES:
-        jt_table_cell(table, JT_GOOD, "agrees");
-        break;
-    case JT_DIFFERS:
-        jt_table_cell(table, JT_BAD, "differs by %s %%",
+    if (other->agreement == JT_DIFFERS)
+        jt_table_cell(table, finding->style, "%s %s %%", finding->words,
                       jt_number_within(table->page->arena, 100 * fabs(a - b) / JT_MAX(a, b), 0, 2));
-        break;
-    case JT_TOO_COARSE:
-        jt_table_cell(table, JT_PLAIN, "too coarse to compare");
-        break;
-    case JT_OTHER_POINT:
-        jt_table_cell(table, JT_PLAIN, "not compared: AC and DC");
-        break;
-    case JT_NO_FIGURE:
-        jt_table_cell(table, JT_CAUTION, "not compared");
-        break;
-    }
+    else
+        jt_table_cell(table, finding->style, "%s", finding->words);
 }
 
 static void add_opinions(struct jt_table *table, const struct jt_domain_check *domain)
@@ -165,4 +162,51 @@ void jt_check_text(const struct jt_page *page, const struct jt_check *check)
     if (opinions.row_count == 0)
         jt_print(page, JT_PLAIN, "  None: no part has two sensors.\n");
     jt_table_print(&opinions);
+}
+
+/* ---- JSON ----------------------------------------------------------------------------------- */
+
+static void write_energy(struct jt_json *json, const struct jtap_channel_info *channel,
+                         const struct jtap_energy *energy)
+{
+    jt_json_string(json, "channel", channel->name);
+    jt_json_amount(json, "joules", jt_amount_of(energy));
+    jt_json_flags(json, energy->flags | channel->flags);
+}
+
+static void write_domain(struct jt_json *json, const struct jt_domain_check *domain)
+{
+    jt_json_object(json, NULL, JT_JSON_BLOCK);
+    jt_json_string(json, "name", domain->domain);
+    jt_json_string(json, "response", responses[domain->response].name);
+    jt_json_number(json, "idle_watts", domain->idle.watts);
+    jt_json_number(json, "loaded_watts", domain->loaded.watts);
+    jt_json_number(json, "period_seconds", domain->period.seconds);
+    jt_json_bool(json, "period_is_upper_bound", domain->period.at_most);
+    jt_json_number(json, "expected_period_seconds", domain->channel->period_seconds);
+    write_energy(json, domain->channel, &domain->energy);
+
+    jt_json_array(json, "other_channels", JT_JSON_BLOCK);
+    for (size_t i = 0; i < domain->other_count; i++) {
+        const struct jt_second_opinion *other = &domain->others[i];
+
+        jt_json_object(json, NULL, JT_JSON_LINE);
+        write_energy(json, other->channel, &other->energy);
+        jt_json_string(json, "agreement", agreements[other->agreement].name);
+        jt_json_end_object(json);
+    }
+    jt_json_end_array(json);
+    jt_json_end_object(json);
+}
+
+void jt_check_json(struct jt_json *json, const struct jt_check *check)
+{
+    jt_json_object(json, "check", JT_JSON_BLOCK);
+    jt_json_number(json, "loaded_cpus", check->loaded_cpus);
+    jt_json_number(json, "cpus", check->online_cpus);
+    jt_json_array(json, "domains", JT_JSON_BLOCK);
+    for (size_t i = 0; i < check->domain_count; i++)
+        write_domain(json, &check->domains[i]);
+    jt_json_end_array(json);
+    jt_json_end_object(json);
 }
