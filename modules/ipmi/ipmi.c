@@ -173,7 +173,7 @@ static void declare_sensors(struct jt_remote *remote, struct ipmi_bmc *bmc)
 
     for (size_t i = 0; i < bmc->sensor_count; i++) {
         const struct jt_ipmi_sensor *sensor = &bmc->sensors[i];
-        const struct jt_input_spec spec = {.step = jt_ipmi_sensor_step(sensor),
+        const struct jt_input_spec spec = {.step = jt_ipmi_resolution(sensor),
                                            .rated_watts = jt_ipmi_sensor_range(sensor),
                                            .update_ns = bmc->update_ns};
 

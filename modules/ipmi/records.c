@@ -90,7 +90,7 @@ double jt_ipmi_sensor_watts(const struct jt_ipmi_sensor *sensor, const uint8_t *
     return watts >= 0 ? watts : NAN;
 }
 
-double jt_ipmi_sensor_step(const struct jt_ipmi_sensor *sensor)
+double jt_ipmi_resolution(const struct jt_ipmi_sensor *sensor)
 {
     double step = fabs(convert(sensor, 127) - convert(sensor, 126));
 

@@ -26,7 +26,7 @@ struct jt_ipmi_sensor {
 double jt_dcmi_watts(const uint8_t *reply, size_t length);
 double jt_ipmi_sensor_watts(const struct jt_ipmi_sensor *sensor, const uint8_t *reply,
                             size_t length);
-double jt_ipmi_sensor_step(const struct jt_ipmi_sensor *sensor);
+double jt_ipmi_resolution(const struct jt_ipmi_sensor *sensor);
 double jt_ipmi_sensor_range(const struct jt_ipmi_sensor *sensor);
 
 /* What DCMI's reading may be the mean of, or 0. */

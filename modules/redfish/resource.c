@@ -160,7 +160,7 @@ double jt_redfish_sensor_unit(json_t *sensor)
     return NAN;
 }
 
-double jt_redfish_step(double reading)
+double jt_redfish_resolution(double reading)
 {
     int64_t parts = 1;
 

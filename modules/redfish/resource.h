@@ -36,7 +36,7 @@ int jt_redfish_whole_control(json_t *power);
 double jt_redfish_sensor_unit(json_t *sensor);
 
 /* The resolution that a reading's decimals show. */
-double jt_redfish_step(double reading);
+double jt_redfish_resolution(double reading);
 
 /* The most that a Power resource's machine can draw, or 0. */
 double jt_redfish_capacity(json_t *power, double watts_now);

@@ -132,7 +132,7 @@ static void offer(struct redfish_survey *survey, const char *link, json_t *resou
     if (has || isnan(joules) || !(reading > 0))
         return;
 
-    double step = jt_redfish_step(reading) * (joules > 0 ? joules : 1);
+    double step = jt_redfish_resolution(reading) * (joules > 0 ? joules : 1);
     struct jt_gauge *gauge =
         step <= COARSEST_JOULES ? add(survey, survey->name, link, place) : NULL;
 

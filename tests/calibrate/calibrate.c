@@ -180,7 +180,7 @@ static void a_slow_meter_gets_longer_steps_and_the_gpus_are_taken_off(void **sta
     sim_channel(machine, counter(machine, gpu, NULL, 20 * JT_MILLISECOND),
                 &(struct jtap_channel_spec){.domain = "gpu/0"});
     assert_int_equal(calibrate(&server, "outlet/wall", &calibration), 0);
-    assert_near(calibration.step_seconds, 20, 1e-9);
+    assert_near(calibration.trial_seconds, 20, 1e-9);
     assert_true(calibration.model.curve.bound < 0.02);
     assert_true(calibration.without_gpus);
     assert_string_equal(calibration.model.basis, "outlet/wall");
@@ -198,7 +198,7 @@ static void a_step_with_a_gap_is_taken_again(void **state)
             .parts = {server.host}, .period_ns = 100 * JT_MILLISECOND, .unit = 0.1, .power = true});
     sim_channel(*state, server.flaky, &(struct jtap_channel_spec){.domain = "node"});
     assert_int_equal(calibrate(&server, NULL, &calibration), 0);
-    assert_true(server.waits > 3 * JT_CALIBRATION_STEPS);
+    assert_true(server.waits > 3 * JT_TRIALS);
     assert_true(calibration.model.curve.bound < 0.1);
 }
 
@@ -218,10 +218,10 @@ static void a_curve_never_falls(void **state)
     struct jt_calibration calibration = {0};
 
     (void)state;
-    for (size_t i = 0; i < JT_CALIBRATION_STEPS; i++)
-        calibration.steps[i] = (struct jt_calibration_step){.held_out = i >= JT_COUNT(watts),
-                                                            .utilisation = (double)(i % 11) / 10,
-                                                            .watts = watts[i % 11]};
+    for (size_t i = 0; i < JT_TRIALS; i++)
+        calibration.trials[i] = (struct jt_trial){.held_out = i >= JT_COUNT(watts),
+                                                  .utilisation = (double)(i % 11) / 10,
+                                                  .watts = watts[i % 11]};
     jt_calibration_fit(&calibration);
     for (size_t i = 1; i < JT_CURVE_POINTS; i++)
         assert_true(calibration.model.curve.watts[i] >= calibration.model.curve.watts[i - 1]);

@@ -56,7 +56,7 @@ static void fuzz_ipmi(const uint8_t *bytes, size_t size)
         abort();
     if (!jt_sdr_parse(&sensor, bytes, size))
         return;
-    if (jt_ipmi_sensor_watts(&sensor, bytes, size) < 0 || !(jt_ipmi_sensor_step(&sensor) >= 0))
+    if (jt_ipmi_sensor_watts(&sensor, bytes, size) < 0 || !(jt_ipmi_resolution(&sensor) >= 0))
         abort();
     jt_ipmi_choose_whole(&sensor, 1);
 }

@@ -122,21 +122,21 @@ int jt_heat_add(struct jt_heat *heat, size_t node, struct jt_walk *walk)
     bool *stacked = jt_arena_alloc(&scratch, count + 1);
     size_t *layers = jt_arena_alloc(&scratch, (count + 1) * sizeof *layers);
     struct jt_item item;
-    int status = stacked && layers ? 1 : jt_fail_memory();
+    int status;
 
+    if (!stacked || !layers)
+        return jt_fail_memory();
     heat->blur_ns =
         JT_MAX(heat->blur_ns, jt_power_blur_ns(tree, jt_walk_description(walk)->interval_ns));
-    if (stacked && layers) {
-        jt_choose_stack(tree, stacked);
-        for (size_t i = 0; i < count; i++)
-            layers[i] = stacked[i] ? layer_of(heat, tree, i) : NO_LAYER;
-        layers[count] = TOTAL;
-        while ((status = jt_walk_next(walk, &item)) > 0) {
-            if (!isfinite(item.step.joules[count]))
-                continue;
-            add_to_cells(heat, node, &item.step, item.step.joules[count]);
-            add_to_layers(heat, &item.step, layers, count);
-        }
+    jt_choose_stack(tree, stacked);
+    for (size_t i = 0; i < count; i++)
+        layers[i] = stacked[i] ? layer_of(heat, tree, i) : NO_LAYER;
+    layers[count] = TOTAL;
+    while ((status = jt_walk_next(walk, &item)) > 0) {
+        if (!isfinite(item.step.joules[count]))
+            continue;
+        add_to_cells(heat, node, &item.step, item.step.joules[count]);
+        add_to_layers(heat, &item.step, layers, count);
     }
     return status;
 }

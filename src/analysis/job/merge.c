@@ -18,17 +18,6 @@ bool jt_is_folder(const char *path)
     return stat(path, &file) == 0 && S_ISDIR(file.st_mode);
 }
 
-int jt_merge_tell_progress(const struct jt_merge *job, const char *task, size_t done, size_t count)
-{
-    return job->progress ? job->progress(job->context, task, (double)done / (double)count) : 0;
-}
-
-bool jt_merge_window_touches(const struct jt_merge *job, struct jt_extent time)
-{
-    return (!job->window.from_ns || job->window.from_ns < time.to_ns) &&
-           (!job->window.to_ns || time.from_ns < job->window.to_ns);
-}
-
 int jt_merge_open(struct jt_merge *job)
 {
     int status = jt_merge_skim(job);
@@ -38,7 +27,7 @@ int jt_merge_open(struct jt_merge *job)
     if (status < 0)
         return status;
     jt_merge_check_attendance(job);
-    jt_merge_share_sensors(job);
+    jt_merge_find_fractions(job);
     return job->arena.exhausted ? jt_fail_memory() : 0;
 }
 
@@ -254,11 +243,11 @@ static void name_hosts(struct jt_merge *job, struct jt_hosts *hosts, const char 
 static const struct jt_profile *close_profile(struct adding *adding, unsigned flags)
 {
     struct jt_merge *job = adding->job;
-    struct jt_profile *profile = jt_arena_alloc(&job->arena, sizeof *profile);
+    struct jt_profile *profile =
+        jt_arena_keep(&job->arena, &adding->profiles.profile, sizeof *profile);
 
     if (!profile || !adding->profiles.profile.domain)
         return NULL;
-    *profile = adding->profiles.profile;
     profile->flags |= flags | (adding->unprofiled.count ? JTAP_FLAG_PARTIAL : 0);
     name_hosts(job, &adding->unprofiled, "profile",
                "a recording has none for this time, so the functions leave out its energy");

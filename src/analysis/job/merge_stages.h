@@ -30,16 +30,24 @@ void jt_merge_tell_of_unknown_jobs(struct jt_merge *job);
 void jt_merge_check_attendance(struct jt_merge *job);
 
 /* overlaps.c: sets the pieces' fractions. */
-void jt_merge_share_sensors(struct jt_merge *job);
+void jt_merge_find_fractions(struct jt_merge *job);
 
 /* ---- What they share ---- */
 
 /* A file that cannot be read costs only itself: notes the failure, and returns 0 if it can. */
 int jt_merge_pass_over(struct jt_merge *job, int status);
 
-bool jt_merge_window_touches(const struct jt_merge *job, struct jt_extent time);
+static inline bool jt_merge_window_touches(const struct jt_merge *job, struct jt_extent time)
+{
+    return (!job->window.from_ns || job->window.from_ns < time.to_ns) &&
+           (!job->window.to_ns || time.from_ns < job->window.to_ns);
+}
 
-int jt_merge_tell_progress(const struct jt_merge *job, const char *task, size_t done, size_t count);
+static inline int jt_merge_tell_progress(const struct jt_merge *job, const char *task, size_t done,
+                                         size_t count)
+{
+    return job->progress ? job->progress(job->context, task, (double)done / (double)count) : 0;
+}
 
 /* A list of hosts that is being gathered. Starts zeroed. */
 struct jt_hosts {

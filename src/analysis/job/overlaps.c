@@ -136,7 +136,7 @@ static void share(struct jt_merge *job, const struct claim *claims, size_t count
     }
 }
 
-void jt_merge_share_sensors(struct jt_merge *job)
+void jt_merge_find_fractions(struct jt_merge *job)
 {
     struct jt_arena *arena = &job->arena, scratch = {0};
     struct jt_hosts on_node = {0}, off_node = {0};

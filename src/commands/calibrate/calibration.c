@@ -13,8 +13,8 @@
 #include <sys/utsname.h>
 
 #define LEAST_DEFAULT_SECONDS 5.0
-#define PERIODS_PER_STEP 20
-/* Before each step, as a part of it: for fans, clocks and a sensor's averaging to follow. */
+#define PERIODS_PER_TRIAL 20
+/* Before each trial, as a part of it: for fans, clocks and a sensor's averaging to follow. */
 #define SETTLING 0.4
 #define BUSIEST_IDLE 0.1
 #define IDLEST_FULL 0.9
@@ -24,8 +24,8 @@
 #define UNBELIEVED (JTAP_FLAG_STUCK | JTAP_FLAG_IMPLAUSIBLE | JTAP_FLAG_GAP)
 
 enum {
-    IDLE_STEP,
-    FULL_STEP
+    IDLE_TRIAL,
+    FULL_TRIAL
 };
 
 /*
@@ -35,7 +35,7 @@ enum {
 static const struct {
     struct jt_load_shape load;
     bool held_out;
-} plan[JT_CALIBRATION_STEPS] = {
+} plan[JT_TRIALS] = {
     {{0.0, JT_WORK_MIXED, false}, false}, {{1.0, JT_WORK_MIXED, false}, false},
     {{0.3, JT_WORK_MIXED, false}, false}, {{0.55, JT_WORK_MEMORY, true}, true},
     {{0.8, JT_WORK_MIXED, false}, false}, {{0.15, JT_WORK_ARITHMETIC, false}, true},
@@ -141,7 +141,7 @@ static double seconds_for_sensors(struct jtap_meter *meter)
         const struct jt_track *track = &tree->tracks[tree->total.terms[i]];
 
         if (track->channel_count > 0)
-            seconds = JT_MAX(seconds, PERIODS_PER_STEP * track->channels[0]->period_seconds);
+            seconds = JT_MAX(seconds, PERIODS_PER_TRIAL * track->channels[0]->period_seconds);
     }
     return seconds;
 }
@@ -159,7 +159,7 @@ static double steady_bound(const struct jtap_energy *total, double halfway_watts
 }
 
 static int take_watts(const struct stand *stand, struct jtap_span *span, double halfway_watts,
-                      struct jt_calibration_step *step)
+                      struct jt_trial *trial)
 {
     const struct jtap_energy *total = jtap_span_total(span), none = {0};
     const struct jtap_energy *gpus =
@@ -167,21 +167,21 @@ static int take_watts(const struct stand *stand, struct jtap_span *span, double 
 
     if (!total || !gpus)
         return -errno;
-    step->watts = total->watts - gpus->watts;
-    step->plus_minus = steady_bound(total, halfway_watts) + gpus->plus_minus / total->seconds;
-    if (isnan(step->watts + step->plus_minus) || (total->flags | gpus->flags) & UNBELIEVED)
+    trial->watts = total->watts - gpus->watts;
+    trial->plus_minus = steady_bound(total, halfway_watts) + gpus->plus_minus / total->seconds;
+    if (isnan(trial->watts + trial->plus_minus) || (total->flags | gpus->flags) & UNBELIEVED)
         return jt_fail(-ENODATA,
                        "%s gave no figure that can be believed at %.0f %% load; try a longer "
                        "--duration, or see 'jouletap doctor --check'",
                        isnan(gpus->watts) ? "gpu" : stand->calibration->model.basis,
-                       100 * step->load.part);
+                       100 * trial->load.part);
     return 0;
 }
 
-static int measure(struct stand *stand, struct jt_calibration_step *step)
+static int measure(struct stand *stand, struct jt_trial *trial)
 {
     const struct jt_calibration_host *host = stand->host;
-    double seconds = stand->calibration->step_seconds;
+    double seconds = stand->calibration->trial_seconds;
     struct jt_cpu_times before = {0}, after = {0};
 
     host->wait(host->context, SETTLING * seconds);
@@ -200,26 +200,26 @@ static int measure(struct stand *stand, struct jt_calibration_step *step)
     if (unread == 0)
         unread = jt_cpu_times_read(&after, &stand->stat);
     if (status == 0)
-        status = take_watts(stand, span, halfway_watts, step);
+        status = take_watts(stand, span, halfway_watts, trial);
     jtap_span_free(span);
     if (status < 0)
         return status;
     if (unread < 0 || after.total <= before.total)
         return fail_to_read_stat(stand, unread < 0 ? unread : -ENODATA);
-    step->utilisation = jt_clamp((after.busy - before.busy) / (after.total - before.total), 0, 1);
+    trial->utilisation = jt_clamp((after.busy - before.busy) / (after.total - before.total), 0, 1);
     return 0;
 }
 
 /* Ends a calibration that could only guess at a part of the curve. */
 static int check_end(const struct jt_calibration *calibration, size_t index)
 {
-    const struct jt_calibration_step *idle = &calibration->steps[IDLE_STEP],
-                                     *full = &calibration->steps[FULL_STEP];
+    const struct jt_trial *idle = &calibration->trials[IDLE_TRIAL],
+                          *full = &calibration->trials[FULL_TRIAL];
 
-    if (index == IDLE_STEP && idle->utilisation > BUSIEST_IDLE)
+    if (index == IDLE_TRIAL && idle->utilisation > BUSIEST_IDLE)
         return jt_fail(-EBUSY, "other work keeps the CPUs %.0f %% busy; calibrate a quiet machine",
                        100 * idle->utilisation);
-    if (index != FULL_STEP)
+    if (index != FULL_TRIAL)
         return 0;
     if (full->utilisation < IDLEST_FULL)
         return jt_fail(-EPERM,
@@ -236,41 +236,41 @@ static int check_end(const struct jt_calibration *calibration, size_t index)
     return 0;
 }
 
-static int step_through(struct stand *stand)
+static int run_trials(struct stand *stand)
 {
     const struct jt_calibration_host *host = stand->host;
     int status = 0;
 
-    for (size_t i = 0; i < JT_CALIBRATION_STEPS && status == 0; i++) {
-        struct jt_calibration_step *step = &stand->calibration->steps[i];
+    for (size_t i = 0; i < JT_TRIALS && status == 0; i++) {
+        struct jt_trial *trial = &stand->calibration->trials[i];
 
-        *step = (struct jt_calibration_step){.load = plan[i].load, .held_out = plan[i].held_out};
+        *trial = (struct jt_trial){.load = plan[i].load, .held_out = plan[i].held_out};
         if (host->progress)
             host->progress(host->context, stand->calibration, i);
-        status = host->set_load(host->context, step->load);
+        status = host->set_load(host->context, trial->load);
         if (status == 0)
-            status = measure(stand, step);
+            status = measure(stand, trial);
         for (int tries = 1; status == -ENODATA && tries < MOST_TRIES; tries++)
-            status = measure(stand, step);
+            status = measure(stand, trial);
         if (status == 0)
             status = check_end(stand->calibration, i);
     }
-    host->set_load(host->context, plan[IDLE_STEP].load);
+    host->set_load(host->context, plan[IDLE_TRIAL].load);
     return status;
 }
 
 double jt_calibration_seconds(const struct jt_calibration *calibration)
 {
-    return JT_CALIBRATION_STEPS * (1 + SETTLING) * calibration->step_seconds;
+    return JT_TRIALS * (1 + SETTLING) * calibration->trial_seconds;
 }
 
 int jt_calibrate(struct jt_calibration *calibration, struct jtap_meter *meter, const char *sysroot,
-                 double step_seconds, const struct jt_calibration_host *host)
+                 double trial_seconds, const struct jt_calibration_host *host)
 {
     struct stand stand = {.calibration = calibration, .meter = meter, .host = host};
 
     *calibration = (struct jt_calibration){
-        .step_seconds = step_seconds > 0 ? step_seconds : seconds_for_sensors(meter)};
+        .trial_seconds = trial_seconds > 0 ? trial_seconds : seconds_for_sensors(meter)};
     stand.stat =
         (struct jtap_file){.path = jt_text(&stand.arena, "%s/proc/stat", sysroot), .fd = -1};
 
@@ -279,7 +279,7 @@ int jt_calibrate(struct jt_calibration *calibration, struct jtap_meter *meter, c
     if (status == 0)
         status = describe(&stand, sysroot);
     if (status == 0)
-        status = step_through(&stand);
+        status = run_trials(&stand);
     jt_file_close(&stand.stat);
     jt_arena_free(&stand.arena);
     if (status < 0)

@@ -8,10 +8,10 @@
 #include <stdio.h>
 
 enum {
-    JT_CALIBRATION_STEPS = 22
+    JT_TRIALS = 22
 };
 
-struct jt_calibration_step {
+struct jt_trial {
     struct jt_load_shape load;
     bool held_out; /* of the fit */
     double utilisation;
@@ -20,8 +20,8 @@ struct jt_calibration_step {
 };
 
 struct jt_calibration {
-    struct jt_calibration_step steps[JT_CALIBRATION_STEPS];
-    double step_seconds;
+    struct jt_trial trials[JT_TRIALS];
+    double trial_seconds;
     struct jt_model model;
     bool without_gpus; /* they were measured, and taken off the total */
     /* Of the loads that were held out, as fractions of the model's watts. */
@@ -34,24 +34,24 @@ struct jt_calibration_host {
     /* Ends the load before. A part of 0 is idleness. */
     int (*set_load)(void *context, struct jt_load_shape load);
     void (*wait)(void *context, double seconds);
-    /* Optional. Before each step. */
-    void (*progress)(void *context, const struct jt_calibration *calibration, size_t step);
+    /* Optional. Before each trial. */
+    void (*progress)(void *context, const struct jt_calibration *calibration, size_t trial);
 };
 
-/* A `step_seconds` of 0 suits the sensor. Failures leave a line for jtap_last_error(). */
+/* A `trial_seconds` of 0 suits the sensor. Failures leave a line for jtap_last_error(). */
 int jt_calibrate(struct jt_calibration *calibration, struct jtap_meter *meter, const char *sysroot,
-                 double step_seconds, const struct jt_calibration_host *host);
+                 double trial_seconds, const struct jt_calibration_host *host);
 
 /* How long it takes, once it has begun. */
 double jt_calibration_seconds(const struct jt_calibration *calibration);
 
-/* From the measured steps, sets the model's watts and bound, and the errors. Pure. */
+/* From the measured trials, sets the model's watts and bound, and the errors. Pure. */
 void jt_calibration_fit(struct jt_calibration *calibration);
 
 /* As a fraction of the model's watts; positive where the model is too high. */
-static inline double jt_calibration_error(const struct jt_calibration_step *step)
+static inline double jt_calibration_error(const struct jt_trial *trial)
 {
-    return 1 - step->watts / step->modelled_watts;
+    return 1 - trial->watts / trial->modelled_watts;
 }
 
 void jt_model_write(FILE *stream, const struct jt_model *model);

@@ -13,8 +13,8 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#define SHORTEST_STEP 0.05
-#define LONGEST_STEP 3600
+#define SHORTEST_TRIAL 0.05
+#define LONGEST_TRIAL 3600
 
 static const struct jt_option output_option = {"--output", "-o", "FILE", "Write the model here"},
                               duration_option = {
@@ -45,23 +45,23 @@ static void wait_for(void *context, double seconds)
         continue;
 }
 
-static void show_progress(void *context, const struct jt_calibration *calibration, size_t step)
+static void show_progress(void *context, const struct jt_calibration *calibration, size_t trial)
 {
     struct jt_arena *arena = &((struct calibrate *)context)->call->arena;
-    struct jt_load_shape load = calibration->steps[step].load;
-    double done = (double)step / JT_CALIBRATION_STEPS;
+    struct jt_load_shape load = calibration->trials[trial].load;
+    double done = (double)trial / JT_TRIALS;
     double left = jt_calibration_seconds(calibration) * (1 - done);
 
-    jt_bar_draw(done, "Load %zu of %d: %.0f %%, %s; %s left", step + 1, JT_CALIBRATION_STEPS,
-                100 * load.part, jt_load_words(arena, load), jt_number_seconds(arena, left, 2));
+    jt_bar_draw(done, "Load %zu of %d: %.0f %%, %s; %s left", trial + 1, JT_TRIALS, 100 * load.part,
+                jt_load_words(arena, load), jt_number_seconds(arena, left, 2));
 }
 
-static int take_step(struct jt_call *call, double *seconds)
+static int take_trial(struct jt_call *call, double *seconds)
 {
     const char *text = jt_call_option(call, &duration_option);
     int status = text ? jt_parse_time_option(&duration_option, text, false, seconds) : 0;
 
-    if (text && status == 0 && (*seconds < SHORTEST_STEP || *seconds > LONGEST_STEP))
+    if (text && status == 0 && (*seconds < SHORTEST_TRIAL || *seconds > LONGEST_TRIAL))
         status = jt_fail(-ERANGE, "--duration '%.50s' is not between '50ms' and '1h'", text);
     return status < 0 ? jt_call_misused(call, status) : 0;
 }
@@ -126,11 +126,11 @@ static int calibrate_main(struct jt_call *call)
     const struct jt_calibration_host host = {&calibrate, set_load, wait_for, show_progress};
     struct jt_calibration calibration;
     struct jt_meter_config config;
-    double step_seconds = 0;
+    double trial_seconds = 0;
     int status = jt_call_meter_config(call, &config);
 
     if (status == 0)
-        status = take_step(call, &step_seconds);
+        status = take_trial(call, &trial_seconds);
     if (status == 0)
         status = open_destinations(&calibrate);
     if (status < 0)
@@ -139,7 +139,7 @@ static int calibrate_main(struct jt_call *call)
     status = jt_call_open_meter(call, &config, &calibrate.meter);
     if (status == 0)
         status = jt_calibrate(&calibration, calibrate.meter, jt_meter_sysroot(calibrate.meter),
-                              step_seconds, &host);
+                              trial_seconds, &host);
     jt_bar_clear();
     return status < 0 ? status : deliver(&calibrate, &calibration);
 }

@@ -1,4 +1,5 @@
-/* The curve that never falls and is nearest to the measured steps, and how far it misses others. */
+/* The curve that never falls and is nearest to the measured trials, and how far it misses others.
+ */
 #include "commands/calibrate/calibration.h"
 
 #include "library/base/order.h"
@@ -70,33 +71,33 @@ static void judge(struct jt_calibration *calibration)
 
     curve->bound = LEAST_BOUND;
     calibration->worst_error = 0;
-    for (size_t i = 0; i < JT_CALIBRATION_STEPS; i++) {
-        struct jt_calibration_step *step = &calibration->steps[i];
+    for (size_t i = 0; i < JT_TRIALS; i++) {
+        struct jt_trial *trial = &calibration->trials[i];
 
-        step->modelled_watts = jt_load_curve_watts(curve, step->utilisation);
-        if (!step->held_out)
+        trial->modelled_watts = jt_load_curve_watts(curve, trial->utilisation);
+        if (!trial->held_out)
             continue;
 
-        double error = fabs(jt_calibration_error(step));
+        double error = fabs(jt_calibration_error(trial));
 
         sum += error;
         count++;
         calibration->worst_error = JT_MAX(calibration->worst_error, error);
-        curve->bound = JT_MAX(curve->bound, error + step->plus_minus / step->modelled_watts);
+        curve->bound = JT_MAX(curve->bound, error + trial->plus_minus / trial->modelled_watts);
     }
     calibration->mean_error = sum / count;
 }
 
 void jt_calibration_fit(struct jt_calibration *calibration)
 {
-    struct knot knots[JT_CALIBRATION_STEPS] = {{0}};
+    struct knot knots[JT_TRIALS] = {{0}};
     size_t count = 0;
 
-    for (size_t i = 0; i < JT_CALIBRATION_STEPS; i++) {
-        const struct jt_calibration_step *step = &calibration->steps[i];
+    for (size_t i = 0; i < JT_TRIALS; i++) {
+        const struct jt_trial *trial = &calibration->trials[i];
 
-        if (!step->held_out)
-            knots[count++] = (struct knot){step->utilisation, step->watts, 1};
+        if (!trial->held_out)
+            knots[count++] = (struct knot){trial->utilisation, trial->watts, 1};
     }
     count = pool(knots, count);
 

@@ -46,21 +46,21 @@ static void print_trials(const struct jt_page *page, const struct jt_calibration
     jt_table_row(&table);
     for (size_t i = 0; i < JT_COUNT(headings); i++)
         jt_table_cell(&table, JT_FAINT, "%s", headings[i]);
-    for (size_t i = 0; i < JT_CALIBRATION_STEPS; i++) {
-        const struct jt_calibration_step *step = &calibration->steps[i];
+    for (size_t i = 0; i < JT_TRIALS; i++) {
+        const struct jt_trial *trial = &calibration->trials[i];
 
-        if (!step->held_out)
+        if (!trial->held_out)
             continue;
         jt_table_row(&table);
-        jt_table_cell(&table, JT_PLAIN, "%s", jt_load_words(arena, step->load));
-        jt_table_cell(&table, JT_PLAIN, "%.0f %%", 100 * step->utilisation);
+        jt_table_cell(&table, JT_PLAIN, "%s", jt_load_words(arena, trial->load));
+        jt_table_cell(&table, JT_PLAIN, "%.0f %%", 100 * trial->utilisation);
         jt_table_cell(&table, JT_PLAIN, "%s",
-                      jt_number_within(arena, step->watts, step->plus_minus, 4));
+                      jt_number_within(arena, trial->watts, trial->plus_minus, 4));
         jt_table_cell(&table, JT_PLAIN, "%s %s W", page->unicode ? "±" : "+/-",
-                      jt_number_bound(arena, step->watts, step->plus_minus, 4));
+                      jt_number_bound(arena, trial->watts, trial->plus_minus, 4));
         jt_table_cell(&table, JT_PLAIN, "~%s W",
-                      jt_number_within(arena, step->modelled_watts, 0, 3));
-        jt_table_cell(&table, JT_PLAIN, "%+.1f %%", 100 * jt_calibration_error(step));
+                      jt_number_within(arena, trial->modelled_watts, 0, 3));
+        jt_table_cell(&table, JT_PLAIN, "%+.1f %%", 100 * jt_calibration_error(trial));
     }
     jt_table_print(&table);
 }
@@ -81,16 +81,16 @@ void jt_calibration_text(const struct jt_page *page, const struct jt_calibration
              100 * model->curve.bound);
 }
 
-static void write_step(struct jt_json *json, const struct jt_calibration_step *step)
+static void write_trial(struct jt_json *json, const struct jt_trial *trial)
 {
     jt_json_object(json, NULL, JT_JSON_LINE);
-    jt_json_string(json, "workload", work_name(step->load));
-    jt_json_bool(json, "bursts", step->load.spread);
-    jt_json_bool(json, "held_out", step->held_out);
-    jt_json_number(json, "utilisation", step->utilisation);
-    jt_json_number(json, "watts", step->watts);
-    jt_json_number(json, "plus_minus", step->plus_minus);
-    jt_json_number(json, "modelled_watts", step->modelled_watts);
+    jt_json_string(json, "workload", work_name(trial->load));
+    jt_json_bool(json, "bursts", trial->load.spread);
+    jt_json_bool(json, "held_out", trial->held_out);
+    jt_json_number(json, "utilisation", trial->utilisation);
+    jt_json_number(json, "watts", trial->watts);
+    jt_json_number(json, "plus_minus", trial->plus_minus);
+    jt_json_number(json, "modelled_watts", trial->modelled_watts);
     jt_json_end_object(json);
 }
 
@@ -111,8 +111,8 @@ void jt_calibration_json(FILE *stream, const struct jt_calibration *calibration)
     jt_json_number(&json, "worst_error", calibration->worst_error);
     jt_json_number(&json, "bound", model->curve.bound);
     jt_json_array(&json, "loads", JT_JSON_BLOCK);
-    for (size_t i = 0; i < JT_CALIBRATION_STEPS; i++)
-        write_step(&json, &calibration->steps[i]);
+    for (size_t i = 0; i < JT_TRIALS; i++)
+        write_trial(&json, &calibration->trials[i]);
     jt_json_end_array(&json);
     jt_json_end_object(&json);
 }

@@ -180,29 +180,29 @@ static void save_files(struct capture_walk *walk, struct jt_mirrored_file *folde
             save_file(walk, jt_mirror_find(&walk->mirror, folder, names[i]));
 }
 
-static void visit(struct capture_walk *walk, struct jt_mirrored_file *node, const char *steps);
+static void visit(struct capture_walk *walk, struct jt_mirrored_file *node, const char *levels);
 
-/* Goes on to each entry that the first of the steps names. */
-static void descend(struct capture_walk *walk, struct jt_mirrored_file *folder, const char *steps)
+/* Goes on to each entry that the first of the levels names. */
+static void descend(struct capture_walk *walk, struct jt_mirrored_file *folder, const char *levels)
 {
     struct jt_mirror *mirror = &walk->mirror;
-    const char *rest = strchrnul(steps, '/');
-    const char *step = jt_text(mirror->arena, "%.*s", (int)(rest - steps), steps);
+    const char *rest = strchrnul(levels, '/');
+    const char *level = jt_text(mirror->arena, "%.*s", (int)(rest - levels), levels);
     char **names;
 
-    if (*step == '!') {
-        if (jt_mirror_find(mirror, folder, step + 1)->type == JT_NODE_ABSENT)
+    if (*level == '!') {
+        if (jt_mirror_find(mirror, folder, level + 1)->type == JT_NODE_ABSENT)
             visit(walk, folder, rest);
-    } else if (!strpbrk(step, "*?[|")) {
-        visit(walk, jt_mirror_find(mirror, folder, step), rest);
+    } else if (!strpbrk(level, "*?[|")) {
+        visit(walk, jt_mirror_find(mirror, folder, level), rest);
     } else {
         for (int i = 0, count = list_folder(walk, folder, &names); i < count; i++)
-            if (is_listed(names[i], step))
+            if (is_listed(names[i], level))
                 visit(walk, jt_mirror_find(mirror, folder, names[i]), rest);
     }
 }
 
-static void visit(struct capture_walk *walk, struct jt_mirrored_file *node, const char *steps)
+static void visit(struct capture_walk *walk, struct jt_mirrored_file *node, const char *levels)
 {
     struct jt_mirrored_file *folder = jt_mirror_follow(&walk->mirror, node);
     /* A link that leads nowhere still has a target, whose name sources may read. */
@@ -214,8 +214,8 @@ static void visit(struct capture_walk *walk, struct jt_mirrored_file *node, cons
     jt_node_keep(node);
     if (dangles)
         return;
-    if (*steps)
-        descend(walk, folder, steps + 1);
+    if (*levels)
+        descend(walk, folder, levels + 1);
     else
         save_files(walk, folder);
 }

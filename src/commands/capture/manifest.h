@@ -8,7 +8,7 @@
 struct jt_capture_rule {
     const char *group;
     /*
-     * The folders and links to save. Each step is a list of globs, and the step "!NAME" goes on
+     * The folders and links to save. Each level is a list of globs, and the level "!NAME" goes on
      * only from a folder that has no such entry.
      */
     const char *folders;

@@ -268,39 +268,40 @@ static int gather_unasked(struct jt_log *log)
     return status;
 }
 
+/* What some two of the measures are to each other. */
+struct likeness {
+    bool twins;      /* of one kind, and nothing tells them apart */
+    bool strangers;  /* neither namesakes nor siblings */
+    bool one_device; /* numbered by their order, though their titles differ */
+};
+
+static struct likeness compare_measures(const struct jt_log *log)
+{
+    struct likeness some = {0};
+
+    for (size_t i = 0; i < log->measure_count; i++) {
+        for (size_t j = 0; j < i; j++) {
+            const struct jt_measure *a = log->measures[i], *b = log->measures[j];
+            bool namesakes = jt_equal(a->name, b->name), alike = a->counts == b->counts;
+
+            some.twins |= alike && (namesakes || !log->sheet.titles);
+            some.strangers |= !namesakes && !jt_are_siblings(a->name, b->name);
+            some.one_device |= alike && a->rule == b->rule && strchr(a->rule->domain, '#') &&
+                               !strstr(a->rule->titles, "[0-9]") && !jt_equal(a->title, b->title);
+        }
+    }
+    return some;
+}
+
 /* Nothing is guessed in taking siblings, their sum, and the power beside an energy of one name. */
 static bool may_overlap(const struct jt_log *log)
 {
+    struct likeness some = compare_measures(log);
     int wholes[2] = {0};
-    bool doubt = false;
 
-    for (size_t i = 0; i < log->measure_count; i++) {
-        const struct jt_measure *a = log->measures[i];
-
-        wholes[a->counts] += jt_title_matches(a->name, JT_WHOLES);
-        for (size_t j = 0; j < i; j++) {
-            const struct jt_measure *b = log->measures[j];
-
-            if ((jt_equal(a->name, b->name) || !log->sheet.titles) && a->counts == b->counts)
-                return true;
-            doubt |= !jt_equal(a->name, b->name) && !jt_are_siblings(a->name, b->name);
-        }
-    }
-    return doubt && JT_MAX(wholes[0], wholes[1]) != 1;
-}
-
-/* Numbered by their order, columns of one title are devices; those of two may be one device. */
-static bool may_be_one_device(const struct jt_log *log)
-{
     for (size_t i = 0; i < log->measure_count; i++)
-        for (size_t j = 0; j < i; j++) {
-            const struct jt_measure *a = log->measures[i], *b = log->measures[j];
-
-            if (a->rule == b->rule && a->counts == b->counts && strchr(a->rule->domain, '#') &&
-                !strstr(a->rule->titles, "[0-9]") && !jt_equal(a->title, b->title))
-                return true;
-        }
-    return false;
+        wholes[log->measures[i]->counts] += jt_title_matches(log->measures[i]->name, JT_WHOLES);
+    return some.twins || (some.strangers && JT_MAX(wholes[0], wholes[1]) != 1);
 }
 
 static int ask_column(const struct jt_log *log)
@@ -342,7 +343,7 @@ static int check_measures(const struct jt_log *log)
                                log->measures[i]->title);
     }
     if (first->rule != &any_outlet)
-        return !log->hints->column_count && !log->sheet.headless && may_be_one_device(log)
+        return !log->hints->column_count && !log->sheet.headless && compare_measures(log).one_device
                    ? ask_column(log)
                    : 0;
     if (one && (!*power->name || !*energy->name || !log->sheet.titles ||

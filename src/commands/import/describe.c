@@ -206,3 +206,16 @@ int jt_log_describe(struct jt_log *log, struct jt_description *description)
         }
     return arena->exhausted ? jt_fail_memory() : 0;
 }
+
+void jt_import_note(struct jt_import *import, const char *format, ...)
+{
+    va_list arguments;
+
+    va_start(arguments, format);
+
+    const char *note = jt_arena_vprint(import->arena, format, arguments);
+
+    va_end(arguments);
+    if (note)
+        JT_APPEND(import->arena, import->notes, import->note_count, note);
+}

@@ -5,19 +5,6 @@
 #include <errno.h>
 #include <unistd.h>
 
-void jt_import_note(struct jt_import *import, const char *format, ...)
-{
-    va_list arguments;
-
-    va_start(arguments, format);
-
-    const char *note = jt_arena_vprint(import->arena, format, arguments);
-
-    va_end(arguments);
-    if (note)
-        JT_APPEND(import->arena, import->notes, import->note_count, note);
-}
-
 static void note_assumptions(const struct jt_log *log)
 {
     static const char *const omissions[] = {

@@ -12,21 +12,6 @@
 #include <sys/utsname.h>
 #include <unistd.h>
 
-const char *jt_variable_text(const char *variable)
-{
-    const char *text = variable ? secure_getenv(variable) : NULL;
-
-    return text ? text : "";
-}
-
-int jt_variable_number(const char *variable)
-{
-    uint64_t number;
-    const char *end = jt_parse_u64(jt_variable_text(variable), &number);
-
-    return end && !*end && number <= INT_MAX ? (int)number : -1;
-}
-
 static int count_of(const char *variable)
 {
     int number = jt_variable_number(variable);

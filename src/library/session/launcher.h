@@ -21,10 +21,4 @@ struct jt_job jt_job_to_record(const struct jt_launch *launch, struct jt_arena *
 /* Tells this process from every other, past or future. */
 uint64_t jt_process_mark(void);
 
-/* "" if the variable is NULL or not set. */
-const char *jt_variable_text(const char *variable);
-
-/* -1 unless it is a whole number that fits. */
-int jt_variable_number(const char *variable);
-
 #endif

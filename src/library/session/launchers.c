@@ -5,9 +5,25 @@
 #include "library/base/sysroot.h"
 
 #include <limits.h>
+#include <stdlib.h>
 #include <unistd.h>
 
 /* ---- Slurm ---------------------------------------------------------------------------------- */
+
+const char *jt_variable_text(const char *variable)
+{
+    const char *text = variable ? secure_getenv(variable) : NULL;
+
+    return text ? text : "";
+}
+
+int jt_variable_number(const char *variable)
+{
+    uint64_t number;
+    const char *end = jt_parse_u64(jt_variable_text(variable), &number);
+
+    return end && !*end && number <= INT_MAX ? (int)number : -1;
+}
 
 /* One node's entry in a list such as "4(x3),2". */
 static int tasks_on_node(const char *list, int node)

@@ -55,4 +55,9 @@ struct jt_batch_system {
 extern const struct jt_launcher jt_launchers[];
 extern const struct jt_batch_system jt_batch_systems[];
 
+/* "" if the variable is NULL or not set. */
+const char *jt_variable_text(const char *variable);
+/* -1 unless it is a whole number that fits. */
+int jt_variable_number(const char *variable);
+
 #endif

@@ -174,12 +174,12 @@ static int amdgpu_open(struct jtap_probe *probe)
 {
     struct jt_gpu *gpus;
     int count = jt_gpus_list(probe, &gpus), status = -ENODEV;
-    enum jt_gpu_share *shares = probe->alloc(probe, (size_t)count * sizeof *shares);
+    enum jt_gpu_access *access = probe->alloc(probe, (size_t)count * sizeof *access);
     unsigned index = 0;
 
-    if (!shares)
+    if (!access)
         return -ENOMEM;
-    jt_rocm_visible(probe, gpus, (size_t)count, shares);
+    jt_rocm_visible(probe, gpus, (size_t)count, access);
     for (int i = 0; i < count; i++) {
         const struct jt_gpu *gpu = &gpus[i];
 
@@ -189,11 +189,11 @@ static int amdgpu_open(struct jtap_probe *probe)
         /* A Ryzen's graphics have no counter, and are measured with the CPU, whoever uses them. */
         if (gpu->form == JT_GPU_APU)
             continue;
-        if (shares[i] == JT_GPU_NONE)
+        if (access[i] == JT_GPU_NONE)
             hide(probe, gpu);
 
-        bool shared = shares[i] == JT_GPU_SOME ||
-                      (gpu->form == JT_GPU_FIRST_DIE && shares[i + 1] == JT_GPU_NONE);
+        bool shared = access[i] == JT_GPU_SOME ||
+                      (gpu->form == JT_GPU_FIRST_DIE && access[i + 1] == JT_GPU_NONE);
         int failure = add_gpu(probe, gpu, index - 1, shared);
 
         status = status == 0 ? 0 : failure;

@@ -42,7 +42,7 @@ static void write_row(struct jt_html *html, const struct jt_energy_rows *rows, s
     if (with_share && row->apart) {
         jt_html_print(html, "<td></td><td class=\"gauge\"></td>");
     } else if (with_share) {
-        jt_html_share(html, row->energy->joules);
+        jt_html_percent(html, row->energy->joules);
         jt_html_print(html, "<td class=\"gauge\"><svg class=\"bar\">");
         if (row->headline)
             jt_html_bar_by_hue(html, NULL);

@@ -20,7 +20,7 @@ static void write_row(struct jt_html *html, const struct jt_energy_row *row, str
                   jt_html_short_name(html, row->name));
     jt_html_joules(html, energy, units, "");
     jt_html_print(html, "<td>%s</td>", jt_or_empty(digits.watts));
-    jt_html_share(html, energy->joules);
+    jt_html_percent(html, energy->joules);
     jt_html_print(html, "<td class=\"gauge\"><svg class=\"bar\">");
     jt_html_bar(html, "whole", 0,
                 energy->joules / most_joules * html->summary->total.energy.joules);

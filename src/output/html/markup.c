@@ -87,7 +87,7 @@ static double percent_of_total(const struct jt_html *html, double joules)
     return 100 * joules / html->summary->total.energy.joules;
 }
 
-void jt_html_share(const struct jt_html *html, double joules)
+void jt_html_percent(const struct jt_html *html, double joules)
 {
     double percent = percent_of_total(html, joules);
 

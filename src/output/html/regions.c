@@ -75,7 +75,7 @@ static void write_row(struct jt_html *html, const struct jt_region_result *regio
     if (columns.own)
         write_own(html, &region->total, columns.units);
     jt_html_print(html, "<td class=\"wide\">%s</td>", jt_or_empty(digits.watts));
-    jt_html_share(html, energy->joules);
+    jt_html_percent(html, energy->joules);
     jt_html_print(html, "<td class=\"gauge\"><svg class=\"bar\">");
     jt_html_bar_by_hue(html, region);
     jt_html_print(html, "</svg></td>");

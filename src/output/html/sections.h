@@ -49,7 +49,7 @@ void jt_html_joules(const struct jt_html *html, const struct jtap_energy *energy
                     struct jt_units units, const char *style);
 
 /* A cell with a part of the total. */
-void jt_html_share(const struct jt_html *html, double joules);
+void jt_html_percent(const struct jt_html *html, double joules);
 
 /* A piece of a bar, inside an <svg class="bar">, whose full width is the total. */
 void jt_html_bar(const struct jt_html *html, const char *colour, double from_joules, double joules);

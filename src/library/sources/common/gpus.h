@@ -20,7 +20,7 @@ enum jt_gpu_form {
 };
 
 /* How much of a GPU is this job's. */
-enum jt_gpu_share {
+enum jt_gpu_access {
     JT_GPU_ALL,
     JT_GPU_SOME, /* some of its partitions or tiles */
     JT_GPU_NONE,

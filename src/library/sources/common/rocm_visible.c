@@ -155,7 +155,7 @@ static size_t agents_on(const struct agents *agents, const struct jt_gpu *gpu)
 }
 
 void jt_rocm_visible(struct jtap_probe *probe, const struct jt_gpu *gpus, size_t count,
-                     enum jt_gpu_share *shares)
+                     enum jt_gpu_access *access)
 {
     if (probe->open_flags & JTAP_OPEN_ALL_GPUS)
         return;
@@ -182,7 +182,7 @@ void jt_rocm_visible(struct jtap_probe *probe, const struct jt_gpu *gpus, size_t
 
         /* Where the list is full, further agents may be the job's. */
         if (jt_equal(gpus[i].driver, "amdgpu"))
-            shares[i] = all.count == MOST_AGENTS           ? JT_GPU_SOME
+            access[i] = all.count == MOST_AGENTS           ? JT_GPU_SOME
                         : used == 0                        ? JT_GPU_NONE
                         : used < agents_on(&all, &gpus[i]) ? JT_GPU_SOME
                                                            : JT_GPU_ALL;

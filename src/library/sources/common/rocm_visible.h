@@ -4,9 +4,9 @@
 
 #include "library/sources/common/gpus.h"
 
-/* Sets one share for each of the machine's `gpus`. Other vendors' are left as they are. */
+/* Sets the access to each of the machine's `gpus`. Other vendors' are left as they are. */
 void jt_rocm_visible(struct jtap_probe *probe, const struct jt_gpu *gpus, size_t count,
-                     enum jt_gpu_share *shares);
+                     enum jt_gpu_access *access);
 
 enum {
     JT_PCI_SLOT_SIZE = 32
