@@ -5,7 +5,6 @@
 #include "commands/common/targets.h"
 #include "library/base/error.h"
 #include "library/base/scope.h"
-#include "library/base/text.h"
 #include "library/meter/observer.h"
 #include "output/number.h"
 

@@ -1,7 +1,5 @@
 #include "commands/capture/manifest.h"
 
-#include <stddef.h>
-
 #define GPUS "/sys/bus/pci/drivers/nvidia|amdgpu|i915|xe/*:*"
 #define CARDS "/sys/class/drm/card[0-9]|card[0-9][0-9]|card[0-9][0-9][0-9]/device"
 #define GPU_FILES "vendor|device|numa_node|gpu_metrics"

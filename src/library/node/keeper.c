@@ -1,6 +1,5 @@
 #include "library/node/keeper.h"
 
-#include "library/base/error.h"
 #include "library/base/file.h"
 #include "library/base/thread.h"
 #include "library/meter/ranks.h"

@@ -2,11 +2,9 @@
 
 #include "library/base/clock.h"
 #include "library/base/hash.h"
-#include "library/base/parse.h"
 #include "library/session/launchers.h"
 
 #include <inttypes.h>
-#include <limits.h>
 #include <stdatomic.h>
 #include <stdlib.h>
 #include <sys/utsname.h>

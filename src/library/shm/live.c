@@ -1,7 +1,6 @@
 #include "library/shm/live.h"
 
 #include "library/base/clock.h"
-#include "library/base/util.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -4,7 +4,6 @@
 #include "library/sources/common/other_gpus.h"
 
 #include <errno.h>
-#include <stdio.h>
 
 static void name_unreadable(struct jtap_probe *probe, const struct jt_gpu *gpu)
 {

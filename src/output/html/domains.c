@@ -1,5 +1,4 @@
 /* The tables of domains and of named channels. */
-#include "library/base/text.h"
 #include "output/html/sections.h"
 #include "output/notes.h"
 #include "output/tree.h"

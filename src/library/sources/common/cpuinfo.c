@@ -1,6 +1,5 @@
 #include "library/sources/common/cpuinfo.h"
 
-#include "library/base/file.h"
 #include "library/base/parse.h"
 #include "library/base/sysroot.h"
 

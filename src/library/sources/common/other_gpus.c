@@ -2,7 +2,6 @@
 
 #include "library/sources/common/built_in.h"
 
-#include <errno.h>
 #include <stdio.h>
 
 #define DEVICES "/sys/bus/pci/devices"

@@ -6,9 +6,6 @@
 #include "library/sources/common/power9.h"
 #include "library/sources/common/sensors.h"
 
-#include <errno.h>
-#include <stdio.h>
-
 /* Some desktop Ryzens give watts for milliwatts, which at their highest limit makes 0.23 W. */
 #define LEAST_APU_WATTS 0.3
 

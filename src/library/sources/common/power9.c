@@ -5,9 +5,7 @@
 #include "library/sources/common/built_in.h"
 #include "library/sources/common/gpus.h"
 
-#include <errno.h>
 #include <limits.h>
-#include <stdio.h>
 
 /* New values appear at 24.95 Hz (Tröpgen et al., ICPE 2023). */
 #define PERIOD_NS (40080 * JT_MICROSECOND)

@@ -2,7 +2,6 @@
 
 #include "library/base/clock.h"
 
-#include <stdarg.h>
 #include <stdio.h>
 
 /*
