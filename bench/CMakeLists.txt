@@ -24,6 +24,11 @@ target_compile_definitions(bench PRIVATE PROFILED_PROGRAM="$<TARGET_FILE:profile
                            PROFILE_PLUGIN="${PROJECT_BINARY_DIR}/profile-dwarf.so")
 add_dependencies(bench profiled_program)
 
+if(TARGET fake_dear_nvml)
+  target_compile_definitions(bench PRIVATE DEAR_NVML_FOLDER="$<TARGET_FILE_DIR:fake_dear_nvml>")
+  add_dependencies(bench fake_dear_nvml)
+endif()
+
 add_subdirectory(markers)
 
 find_program(OPEN_MPICC mpicc.openmpi)

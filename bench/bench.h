@@ -16,6 +16,7 @@ void bench_tick(void);
 void bench_collector(void);
 void bench_slow(void);
 void bench_pace(void);
+void bench_gpu(void);
 void bench_meter(void);
 void bench_run(void);
 void bench_memory(void);

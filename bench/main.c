@@ -18,6 +18,7 @@ static const struct benchmark {
     {"collector", bench_collector, "the background thread on six zones"},
     {"slow", bench_slow, "RAPL's ticks at 100 Hz beside a bad source, against beside a good one"},
     {"pace", bench_pace, "a sensor that updates at 10 Hz, under a meter at 1000 Hz"},
+    {"gpu", bench_gpu, "a GPU without regions, whose counter takes 3 ms to read"},
     {"meter", bench_meter, "a meter that sends 10,000 frames a second, of three channels"},
     {"run", bench_run, "jouletap run -- true, against perf stat true"},
     {"live", bench_live, "reading six zones from the live table, against 6 preads"},

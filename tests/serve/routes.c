@@ -5,6 +5,7 @@
 #include "node.h"
 
 #include "library/base/parse.h"
+#include "library/model/witness.h"
 
 #include <stdlib.h>
 
@@ -19,6 +20,7 @@ struct route {
     bool slow, served;
     double load_period;  /* seconds; of a load that is in step with the polling */
     double steady_bound; /* the most, on average, in seconds' worth of a long steady load */
+    bool rests;          /* as NVIDIA's counter does, beside its power reading */
 };
 
 enum load {
@@ -72,7 +74,15 @@ static struct jtap_meter *open_route(struct run *run)
     spec.unit = 1e-3;
     (run->route->slow ? sim_slow_channel : sim_channel)(
         machine, sim_sensor_new(machine, &spec),
-        &(struct jtap_channel_spec){.domain = "cpu/0", .min_watts = 1});
+        &(struct jtap_channel_spec){
+            .domain = "cpu/0", .min_watts = 1, .traits = run->route->rests ? JT_TRAIT_DEAR : 0});
+    if (run->route->rests) {
+        spec.power = true;
+        spec.window_ns = spec.period_ns / 4;
+        sim_slow_channel(machine, sim_sensor_new(machine, &spec),
+                         &(struct jtap_channel_spec){.name = "power", .domain = "cpu/0"});
+        run->node->plan.interval_ns = 0;
+    }
     run->high = true;
     change_phase(run);
     if (run->route->served)
@@ -153,24 +163,39 @@ int main(int argc, char **argv)
 {
     const int64_t ms = JT_MILLISECOND;
     struct route routes[] = {
-        {"a 100 ms counter", {.period_ns = 100 * ms}, false, false, 0.1, 0.201},
-        {"the same on its own thread", {.period_ns = 100 * ms}, true, false, 0.1, 0.201},
-        {"the service", {.period_ns = ms}, false, true, 0.1, 0.22},
-        {"the service, of a 100 ms counter", {.period_ns = 100 * ms}, false, true, 0.1, 0.42},
-        {"samples of a quick sensor", {.period_ns = ms, .power = true}, false, false, 0.1, 0.205},
+        {"a 100 ms counter", {.period_ns = 100 * ms}, false, false, 0.1, 0.201, false},
+        {"the same on its own thread", {.period_ns = 100 * ms}, true, false, 0.1, 0.201, false},
+        {"the service", {.period_ns = ms}, false, true, 0.1, 0.22, false},
+        {"the service, of a 100 ms counter",
+         {.period_ns = 100 * ms},
+         false,
+         true,
+         0.1,
+         0.42,
+         false},
+        {"the service, of one that rests", {.period_ns = 100 * ms}, true, true, 0.1, 3.4, true},
+        {"samples of a quick sensor",
+         {.period_ns = ms, .power = true},
+         false,
+         false,
+         0.1,
+         0.205,
+         false},
         {"a meter's means over 1 s",
          {.period_ns = 1000 * ms, .window_ns = 1000 * ms, .power = true},
          true,
          false,
          1,
-         4.4},
+         4.4,
+         false},
         /* It samples by its own clock, with which no load of ours is in step. */
         {"a meter's moments every second",
          {.period_ns = 1000 * ms, .power = true},
          true,
          false,
          0.618,
-         2.3},
+         2.3,
+         false},
     };
     struct CMUnitTest tests[JT_COUNT(routes)];
 

@@ -7,6 +7,7 @@
 #include "library/base/error.h"
 #include "library/base/event.h"
 #include "library/base/thread.h"
+#include "library/meter/observer.h"
 
 #include <pthread.h>
 #include <signal.h>
@@ -113,10 +114,20 @@ static void note_target(struct jt_tracker *tracker, bool is_there, int64_t polle
     pthread_kill(tracker->starter, SIGCHLD);
 }
 
+/* Each step reads every counter, which is dear for one that rests. */
+static int64_t step_length_ns(const struct jt_tree *tree)
+{
+    for (size_t i = 0; i < tree->track_count; i++)
+        if (jt_channel_rest_ns(tree->tracks[i].channels[0]))
+            return 2 * STEP_NS;
+    return STEP_NS;
+}
+
 static void *follow(void *context)
 {
     struct jt_tracker *tracker = context;
-    int64_t gap_ns = needs_polling(tracker) ? POLL_NS : STEP_NS;
+    int64_t step_ns = step_length_ns(jt_meter_tree(tracker->sampler.meter));
+    int64_t gap_ns = needs_polling(tracker) ? POLL_NS : step_ns;
     uint32_t unrung = 0;
 
     for (int64_t stepped_ns = jt_now(NULL);;) {
@@ -129,7 +140,7 @@ static void *follow(void *context)
         int64_t polled_ns = jt_now(NULL);
 
         note_target(tracker, poll_target(tracker), polled_ns);
-        if (last || due_ns - stepped_ns >= STEP_NS) {
+        if (last || due_ns - stepped_ns >= step_ns) {
             step(tracker);
             stepped_ns = due_ns;
         }

@@ -8,7 +8,6 @@
 
 #include <errno.h>
 
-#define INTERVAL_SECONDS 0.1
 #define FAST_INTERVAL_SECONDS 0.01
 
 static const struct jt_option user_option = {"--user", NULL, "USER",
@@ -71,8 +70,8 @@ static int serve_main(struct jt_call *call)
     if (total && (!*total || strlen(total) >= JT_PART_MAX))
         return jt_call_misused(
             call, jt_fail(-EINVAL, "--total '%.50s' cannot be a domain's name", total));
-    if (*interval == 0)
-        *interval = service.fast_group ? FAST_INTERVAL_SECONDS : INTERVAL_SECONDS;
+    if (*interval == 0 && service.fast_group)
+        *interval = FAST_INTERVAL_SECONDS;
     return jt_serve(&service);
 }
 

@@ -143,7 +143,8 @@ static int describe_track(struct jt_live_entry *entry, const struct jtap_channel
     if (strlen(channel->covers) >= sizeof entry->covers)
         return jt_fail(-E2BIG, "%s covers too many parts for the live table", channel->name);
     *entry = (struct jt_live_entry){
-        .period_ns = JT_MAX(publication->interval_ns, JT_MAX(sensor->period_ns, sensor->window_ns)),
+        .period_ns = jt_channel_rest_ns(channel) +
+                     JT_MAX(publication->interval_ns, JT_MAX(sensor->period_ns, sensor->window_ns)),
         /* Both the count and its doubt are rounded. */
         .step = (uint64_t)(step_joules * JT_LIVE_COUNTS_PER_JOULE) + 1 + 2 * publication->grain,
         .min_watts = sensor->min_watts < sensor->max_watts ? sensor->min_watts : 0,

@@ -14,7 +14,7 @@ struct jt_serving_plan {
     const char *total; /* the domain that readers are to use as their total, or NULL */
     int folder;
     uint64_t epoch;      /* higher than that of any table that an earlier service left */
-    int64_t interval_ns; /* the meter's */
+    int64_t interval_ns; /* the meter's, or 0 for its default */
     bool fast;
     unsigned fast_group;
     unsigned retries; /* how many meters in a row have ended for a sensor that failed */

@@ -2,6 +2,7 @@
 
 #include "library/base/error.h"
 #include "library/meter/lane.h"
+#include "library/meter/rest.h"
 
 int jt_feeds_start(struct jtap_meter *meter)
 {
@@ -80,6 +81,7 @@ int jt_feeds_call_witnesses(struct jtap_meter *meter)
         /* It must not make the counter, which may be dear, be read more often. */
         sensor->sampling_ns = JT_MAX(sensor->sampling_ns, best->sampling_ns);
         sensor->patience_ns = JT_MAX(sensor->patience_ns, best->patience_ns);
+        jt_rest_allow(feed);
         status = read_beside(feed, feed->witness);
         if (is_live(feed->witness))
             hand_over(feed, jt_now(meter->clock));
@@ -102,7 +104,10 @@ static struct jt_channel *next_fallback(struct jt_feed *feed)
 void jt_feed_tend(struct jt_feed *feed, struct jt_channel *channel, int64_t now_ns)
 {
     /* Also once another is the fallback: only the witness can clear the counter again. */
-    if (channel == feed->witness)
+    if (channel == feed->witness && feed->best->rested)
+        jt_witness_rest(&feed->check, &feed->best->energy->accumulator.tally,
+                        &channel->energy->accumulator.tally);
+    else if (channel == feed->witness)
         jt_witness_power(&feed->check, &feed->best->energy->accumulator,
                          &feed->best->energy->sensor, &channel->energy->accumulator.tally,
                          &channel->energy->sensor);

@@ -68,6 +68,16 @@ int jt_meter_on_tick(struct jtap_meter *meter, jt_looker *look, void *context)
     return status;
 }
 
+void jt_meter_hurry(struct jtap_meter *meter)
+{
+    meter->hurried = true;
+}
+
+int64_t jt_channel_rest_ns(const struct jtap_channel_info *channel)
+{
+    return jt_channel_of(channel)->rest_ns;
+}
+
 const struct jt_tree *jt_meter_tree(const struct jtap_meter *meter)
 {
     return &meter->tree;

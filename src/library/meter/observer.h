@@ -34,6 +34,12 @@ void jt_meter_look(struct jtap_meter *meter, jt_looker *look, void *context);
 /* Has `look` called after each background tick, even if every source is slow. NULL ends that. */
 int jt_meter_on_tick(struct jtap_meter *meter, jt_looker *look, void *context);
 
+/* For an observer or a listener: from now on no counter rests, as described in rest.h. */
+void jt_meter_hurry(struct jtap_meter *meter);
+
+/* How long the channel may go unread beyond the meter's interval. */
+int64_t jt_channel_rest_ns(const struct jtap_channel_info *channel);
+
 /* Fixed when the meter opens. */
 const struct jt_tree *jt_meter_tree(const struct jtap_meter *meter);
 const struct jt_virtual_clock *jt_meter_clock(const struct jtap_meter *meter);

@@ -2,6 +2,7 @@
 
 #include "library/meter/feeds.h"
 #include "library/meter/lane.h"
+#include "library/meter/rest.h"
 #include "library/meter/sharing.h"
 #include "library/shm/live.h"
 
@@ -26,6 +27,8 @@ static inline bool is_due(struct jt_channel *channel, int64_t now_ns)
 {
     int64_t interval_ns = jt_lane_of(channel->source)->interval_ns;
 
+    if (JT_UNLIKELY(channel->rest_ns) && jt_rest_continues(channel, now_ns))
+        return false;
     /* Twice per update sees every value; more would only cost. */
     if (channel->period_ns > 2 * interval_ns && channel->status == 0 &&
         now_ns - channel->read_ns < channel->period_ns / 2)
@@ -210,6 +213,7 @@ static inline void digest(struct jt_source *source, struct jt_batch_times moment
         channel->paused_in_vain &= reading->status != 0;
         channel->raw = reading->value;
         channel->read_ns = moment.after_ns;
+        channel->rested = false;
         if (channel->energy)
             accumulate(channel, reading, moment);
         else if (channel->info.kind == JTAP_KIND_GAUGE && reading->status == 0)

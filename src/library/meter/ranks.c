@@ -131,8 +131,11 @@ struct jt_gpu_relay *jt_gpus_offer(const struct jt_meter_config *config)
                                               .sysroot = config->options.sysroot},
                                   .segment_path = config->segment_path};
 
-    if (config->options.interval_seconds < LONGEST_RELAY_SECONDS)
-        own.options.interval_seconds = config->options.interval_seconds;
+    double asked = config->options.interval_seconds;
+
+    /* Always given, since the node's meter could not wake a counter that rests here. */
+    own.options.interval_seconds =
+        asked > 0 ? JT_MIN(asked, LONGEST_RELAY_SECONDS) : LONGEST_RELAY_SECONDS;
 
     struct jtap_meter *meter = jt_meter_open(&own);
     struct jt_gpu_relay *relay =

@@ -124,6 +124,7 @@ int jt_settings_resolve(struct jt_settings *settings, struct jt_arena *arena,
         .segment_path =
             jt_arena_copy(arena, option_or_variable(config->segment_path, JT_SEGMENT_VARIABLE)),
         .interval_ns = llround(seconds * 1e9),
+        .keeps_pace = options->interval_seconds != 0,
         .flags = options->flags,
         .pid = config->pid ? config->pid : (int)getpid(),
         .serving = config->serving,

@@ -17,6 +17,7 @@ struct jt_settings {
     size_t url_count;
     bool has_own_urls; /* not only the site's */
     int64_t interval_ns;
+    bool keeps_pace; /* the interval was asked for, so no counter rests */
     unsigned long flags;
     int pid;
     bool serving;

@@ -4,6 +4,7 @@
 #include "library/meter/gpu_watch.h"
 #include "library/meter/lock.h"
 #include "library/meter/poll.h"
+#include "library/meter/rest.h"
 
 #include <errno.h>
 #include <stdlib.h>
@@ -11,6 +12,8 @@
 /* A slow source that has been answering quicker than this is read at the edges of spans too. */
 #define BRISK_READ_NS (2 * JT_MILLISECOND)
 #define BRISK_WAIT_NS (5 * JT_MILLISECOND)
+/* For counters that have rested: enough for sixteen of NVIDIA's. */
+#define RESTED_WAIT_NS (100 * JT_MILLISECOND)
 /* A command's result waits for the next update only of a sensor that is quicker than this. */
 #define LONGEST_FOLLOWED_NS (150 * JT_MILLISECOND)
 
@@ -25,12 +28,17 @@ static void ask_slow_sources(struct jtap_meter *meter, bool patient)
         struct jt_source *source = meter->slow[i];
         bool wanted = false;
 
+        if (jt_rest_interrupt(source, now_ns) && !patient) {
+            jt_collector_ask(source);
+            jt_collector_await(source, now_ns + RESTED_WAIT_NS);
+        }
         if (!patient && (source->probe.url || source->read_took_ns >= BRISK_READ_NS))
             continue;
         for (size_t j = 0; j < source->polled_count; j++) {
             struct jt_channel *channel = source->polled[j];
 
-            if (patient || now_ns - channel->read_ns > channel->period_ns / 4)
+            if (patient ||
+                (!channel->rest_ns && now_ns - channel->read_ns > channel->period_ns / 4))
                 wanted = channel->requested = true;
         }
         source->asked_for_fresh |= patient;

@@ -37,6 +37,8 @@ struct jt_channel {
     bool usable;    /* it may stand for its domain */
     bool polled;    /* read in the background */
     bool requested; /* somebody waits for one reading */
+    bool rested;    /* a tick has passed over it since its latest reading: see rest.h */
+    int64_t rest_ns;
 
     /* The latest reading. */
     int status;
@@ -101,6 +103,7 @@ struct jt_source {
     uint64_t asked, answered; /* requests for a reading ahead of the next deadline */
     int64_t busy_since_ns;    /* 0 unless its thread is in a call */
     int64_t read_took_ns;
+    int64_t edge_ns, hurried_until_ns; /* for rest.c */
     bool asked_to_list, listed;
     bool asked_for_fresh;
     bool abandoned;
@@ -139,6 +142,7 @@ struct jtap_meter {
     unsigned generation; /* of the process that opened it, counted in forks */
     unsigned references; /* its owner, its spans and its threads */
     bool closing;
+    bool hurried; /* no counter rests any more */
     struct jt_virtual_clock *clock;
     struct jt_arena arena;
     struct jt_settings settings;

@@ -236,6 +236,17 @@ void jt_witness_power(struct jt_cross_check *check, struct jt_accumulator *count
     *check = (struct jt_cross_check){*tally, *power, JT_MAX(power->latest_watts, 0)};
 }
 
+void jt_witness_rest(struct jt_cross_check *check, struct jt_tally *counter,
+                     const struct jt_tally *power)
+{
+    if (power->health != JT_LIVE)
+        return;
+    check->highest_watts = JT_MAX(check->highest_watts, power->latest_watts);
+    counter->peak_watts = JT_MAX(counter->peak_watts, power->latest_watts);
+    if (2 * power->latest_watts >= counter->peak_watts)
+        counter->peak_second = (uint32_t)(power->until_ns / JT_SECOND);
+}
+
 /* ---- Over a span ---------------------------------------------------------------------------- */
 
 struct jt_verdict jt_witness_verdict(const struct jt_sensor *sensor, const struct jt_tally *from,

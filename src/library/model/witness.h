@@ -44,6 +44,9 @@ int64_t jt_witness_next_look_ns(const struct jt_accumulator *accumulator,
 
 /* ---- The device's power reading ------------------------------------------------------------- */
 
+/* A trait of a counter that takes milliseconds of CPU time to read, where its power does not. */
+#define JT_TRAIT_DEAR (1U << 30)
+
 /* The time over which a counter and a power reading are being compared. Starts zeroed. */
 struct jt_cross_check {
     struct jt_tally counter, power; /* at its start */
@@ -54,6 +57,10 @@ struct jt_cross_check {
 void jt_witness_power(struct jt_cross_check *check, struct jt_accumulator *counter,
                       const struct jt_sensor *counter_sensor, const struct jt_tally *power,
                       const struct jt_sensor *power_sensor);
+
+/* Instead, if only the power has been read: the counter's next rise will not show its bursts. */
+void jt_witness_rest(struct jt_cross_check *check, struct jt_tally *counter,
+                     const struct jt_tally *power);
 
 /* ---- Over a span ---------------------------------------------------------------------------- */
 

@@ -93,6 +93,8 @@ static void end_stretch(struct jt_marking *marking, enum jt_harvest_occasion occ
         sink->trouble(sink->context, JT_TROUBLE_UNFOLLOWED, 1, "");
         return;
     }
+    if (weights->region_count)
+        jt_meter_hurry(marking->meter);
     if (marking->config.writer && weights->region_count)
         jt_writer_add_weights(marking->config.writer, weights);
     if (marking->added - marking->charged == WAITING_MAX)

@@ -1,6 +1,7 @@
 /* NVIDIA GPUs, through the driver's management library. */
 #include "library/base/clock.h"
 #include "library/base/util.h"
+#include "library/model/witness.h"
 #include "library/sources/common/nvidia.h"
 
 #include <errno.h>
@@ -186,6 +187,9 @@ static int add_channel(struct jtap_probe *probe, const struct nvml_sensor *model
     spec.point = JTAP_POINT_DC;
     spec.traits = traits | (gpu->shared ? JTAP_TRAIT_SHARED : 0);
     spec.min_watts = gpu->device && gpu->device->runtime_status ? 0 : 1;
+    /* One that can sleep must not rest: what it counted last could no longer be read. */
+    if (model->quantity == ENERGY && spec.min_watts > 0)
+        spec.traits |= JT_TRAIT_DEAR;
     return probe->add_channel(probe, &spec);
 }
 
