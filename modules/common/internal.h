@@ -33,6 +33,7 @@ struct jt_device {
     bool started;
     bool serving;
     int busy_count;
+    bool surveyed;
     unsigned char *rejected; /* as in the probe */
 
     const char *name;

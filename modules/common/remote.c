@@ -78,9 +78,7 @@ static bool rest_until(struct jt_device *device, const bool *flag, int64_t deadl
 {
     JT_HOLD(&device->lock);
 
-    bool closing = await(device, flag, deadline_ns) && device->closing;
-
-    return !closing;
+    return !(await(device, flag, deadline_ns) && device->closing);
 }
 
 static void note_sample(struct jt_device *device)
@@ -162,6 +160,8 @@ static int converse(struct jt_device *device)
 
     if (reached && driver->connect)
         status = driver->connect(remote);
+    if (status == 0 && driver->survey && !device->surveyed)
+        device->surveyed = (status = driver->survey(remote)) == 0;
     note_period(device, 0);
     while (status >= 0 && rest_until(device, &device->woken, due_ns)) {
         int64_t now_ns = jt_now(NULL);

@@ -51,12 +51,17 @@ struct jt_driver {
      */
     int (*configure)(struct jt_remote *remote);
     /*
-     * Optional. Declares the inputs. After a failure of this or of sample(), it is called again
-     * with back-off, unless the failure was JT_REJECTED. If the first attempt leaves no inputs,
-     * watts are presumed from those that the URL names, or from the whole; but not after -ENODATA
-     * (it has no reading) or -EPERM (it is not trusted).
+     * Optional. After a failure of this, of survey() or of sample(), it is called again with
+     * back-off, unless the failure was JT_REJECTED. If the first attempt leaves no inputs, watts
+     * are presumed from those that the URL names, or from the whole; but not after -ENODATA (it has
+     * no reading) or -EPERM (it is not trusted).
      */
     int (*connect)(struct jt_remote *remote);
+    /*
+     * Optional. Finds and declares the inputs. It follows connect() until it has succeeded once, so
+     * a meter that comes back is read as before.
+     */
+    int (*survey)(struct jt_remote *remote);
     /* Reports each input that has a value. One that goes unreported has a gap. */
     int (*sample)(struct jt_remote *remote);
     /* Optional. Follows every connect(), even one that failed. */

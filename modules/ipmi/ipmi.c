@@ -18,7 +18,6 @@ enum {
 struct ipmi_bmc {
     struct jt_ipmi_session session;
     bool skips_dcmi;
-    bool surveyed;                /* once only: a BMC that comes back is read as before */
     int64_t update_ns, window_ns; /* as far as the BMC tells them */
     struct jt_device_input *whole;
     size_t sensor_count; /* 0 with DCMI */
@@ -213,10 +212,16 @@ static int learn_pace(struct ipmi_bmc *bmc)
     return JT_MIN(code, 0);
 }
 
-static int survey(struct jt_remote *remote, struct ipmi_bmc *bmc)
+static int bmc_survey(struct jt_remote *remote)
 {
+    struct ipmi_bmc *bmc = remote->state;
     double watts = NAN;
-    int status = bmc->skips_dcmi ? 0 : read_dcmi(bmc, &watts);
+    int status = *remote->url.host ? identify(remote, bmc) : 0;
+
+    if (status == 0)
+        status = learn_pace(bmc);
+    if (status == 0 && !bmc->skips_dcmi)
+        status = read_dcmi(bmc, &watts);
 
     while (status == IPMI_COMP_CODE_INSUFFICIENT_PRIVILEGE_LEVEL &&
            (status = jt_ipmi_promote(&bmc->session, remote)) > 0)
@@ -253,16 +258,7 @@ static int bmc_configure(struct jt_remote *remote)
 static int bmc_connect(struct jt_remote *remote)
 {
     struct ipmi_bmc *bmc = remote->state;
-    int status = jt_ipmi_open(&bmc->session, remote);
-
-    if (status == 0 && !bmc->surveyed && *remote->url.host)
-        status = identify(remote, bmc);
-    if (status == 0 && !bmc->surveyed)
-        status = learn_pace(bmc);
-    if (status == 0 && !bmc->surveyed)
-        status = survey(remote, bmc);
-    bmc->surveyed |= status == 0;
-    return status;
+    return jt_ipmi_open(&bmc->session, remote);
 }
 
 static int bmc_sample(struct jt_remote *remote)
@@ -297,4 +293,5 @@ JT_METER(ipmi, "A BMC by IPMI: DCMI, or sensors in watts", .transports = "lanplu
          .options = "password-file+cipher+dcmi", .example = "ipmi:///dev/ipmi0", .port = 623,
          .state_size = sizeof(struct ipmi_bmc), .period_ns = JT_SECOND,
          .shortest_period_ns = 100 * JT_MILLISECOND, .is_node = true, .configure = bmc_configure,
-         .connect = bmc_connect, .sample = bmc_sample, .disconnect = bmc_disconnect);
+         .connect = bmc_connect, .survey = bmc_survey, .sample = bmc_sample,
+         .disconnect = bmc_disconnect);

@@ -36,7 +36,7 @@ static int configure_trust(struct jt_redfish_client *client, struct jt_remote *r
     if (pin && (strlen(pin) != PIN_LENGTH || pin[PIN_LENGTH - 1] != '='))
         return jt_fail(-EINVAL, "pin= must be the SHA-256 of the BMC's public key, in Base64");
     if (authority && access(authority, R_OK) < 0)
-        return jt_fail(-errno, "cannot read %s: %s", authority, jt_status_text(-errno));
+        return jt_fail_reading(-errno, authority);
     client->pin = pin ? jt_arena_print(&remote->arena, "sha256//%s", pin) : NULL;
     client->verifies = !pin && !(verify && jt_equal(verify, "no"));
     return 0;
@@ -212,7 +212,7 @@ static int fail_as_busy(const struct reply *reply)
 
 static void keep_session(struct jt_redfish_client *client, const struct reply *reply)
 {
-    json_t *session = parse(reply);
+    json_auto_t *session = parse(reply);
     const char *link = *reply->location ? reply->location : jt_json_text(session, "@odata.id");
     const char *path = jt_redfish_path(client->origin, link);
 
@@ -223,7 +223,6 @@ static void keep_session(struct jt_redfish_client *client, const struct reply *r
     /* Nothing but a session is ever deleted. */
     snprintf(client->session, sizeof client->session, "%s",
              jt_redfish_is_session(path) ? path : "");
-    json_decref(session);
 }
 
 /* A BMC may meet a wrong password with silence or an odd code, and still count it. */
@@ -240,11 +239,10 @@ static int doubt(struct jt_redfish_client *client, int status)
 static int log_in(struct jt_redfish_client *client)
 {
     const char *user = client->remote->url.user;
-    json_t *login = json_pack("{s:s, s:s}", "UserName", user, "Password", client->password);
+    json_auto_t *login = json_pack("{s:s, s:s}", "UserName", user, "Password", client->password);
     char *body = login ? json_dumps(login, JSON_COMPACT) : NULL;
     struct reply reply = {0};
 
-    json_decref(login);
     if (!body)
         return jt_fail(JT_REJECTED, "the user and password must be UTF-8");
     *client->token = *client->session = '\0';
@@ -275,7 +273,7 @@ static int read_root(struct jt_redfish_client *client)
 {
     struct reply reply = {0};
     int status = request(client, "GET", JT_REDFISH_ROOT, NULL, &reply);
-    json_t *root = parse(&reply);
+    json_auto_t *root = parse(&reply);
     const char *link = jt_json_text(root, "Links/Sessions/@odata.id");
 
     jt_remote_identify(client->remote, jt_json_text(root, "UUID"));
@@ -284,7 +282,6 @@ static int read_root(struct jt_redfish_client *client)
     if (status == 0)
         snprintf(client->sessions, sizeof client->sessions, "%s",
                  *link ? link : JT_REDFISH_ROOT "SessionService/Sessions");
-    json_decref(root);
     free(reply.body);
     return status;
 }

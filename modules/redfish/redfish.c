@@ -8,7 +8,6 @@
 
 struct redfish_bmc {
     struct jt_redfish_client client;
-    bool surveyed; /* once only: a BMC that comes back is read as before */
     struct jt_gauges gauges;
 };
 
@@ -48,7 +47,7 @@ static void declare_counters(struct jt_remote *remote, struct redfish_bmc *bmc)
 
     for (size_t i = 0; i < bmc->gauges.count; i++) {
         struct jt_gauge *gauge = &bmc->gauges.all[i];
-        json_t *resource = NULL;
+        json_auto_t *resource = NULL;
 
         if (gauge->joules == 0)
             continue;
@@ -62,21 +61,22 @@ static void declare_counters(struct jt_remote *remote, struct redfish_bmc *bmc)
         }
         if (!has_rival || jt_redfish_reading(resource, gauge->place) > gauge->first)
             gauge->input = declare(remote, gauge);
-        json_decref(resource);
     }
 }
 
 static int bmc_connect(struct jt_remote *remote)
 {
     struct redfish_bmc *bmc = remote->state;
-    int status = jt_redfish_open(&bmc->client);
+    return jt_redfish_open(&bmc->client);
+}
 
-    if (status < 0 || bmc->surveyed)
-        return status;
-    status = jt_redfish_survey(&bmc->gauges, &bmc->client, remote->url.raw_path);
+static int bmc_survey(struct jt_remote *remote)
+{
+    struct redfish_bmc *bmc = remote->state;
+    int status = jt_redfish_survey(&bmc->gauges, &bmc->client, remote->url.raw_path);
+
     if (status < 0)
         return status;
-    bmc->surveyed = true;
     if (bmc->gauges.all->may_be_whole && !jt_remote_is_listed(remote, bmc->gauges.all->name))
         *bmc->gauges.all->name = '\0';
     declare_counters(remote, bmc);
@@ -101,7 +101,7 @@ static double value_of(const struct jt_gauge *gauge, json_t *resource)
 static int bmc_sample(struct jt_remote *remote)
 {
     struct redfish_bmc *bmc = remote->state;
-    json_t *resource = NULL;
+    json_auto_t *resource = NULL;
     const char *fetched = "";
     int status = 0;
 
@@ -120,7 +120,6 @@ static int bmc_sample(struct jt_remote *remote)
         if (status == -ENOENT) /* a part that is powered off; the others may be well */
             status = 0;
     }
-    json_decref(resource);
     return status;
 }
 
@@ -135,5 +134,5 @@ JT_METER(redfish, "A BMC by Redfish", .transports = "https+http",
          .options = "password-file+ca+pin+verify", .example = "redfish://USER@HOST",
          .state_size = sizeof(struct redfish_bmc), .period_ns = JT_SECOND,
          .shortest_period_ns = 100 * JT_MILLISECOND, .timeout_ns = 10 * JT_SECOND, .is_node = true,
-         .configure = bmc_configure, .connect = bmc_connect, .sample = bmc_sample,
-         .disconnect = bmc_disconnect);
+         .configure = bmc_configure, .connect = bmc_connect, .survey = bmc_survey,
+         .sample = bmc_sample, .disconnect = bmc_disconnect);

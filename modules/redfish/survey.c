@@ -56,7 +56,8 @@ static bool is_new(json_t *seen, const char *link)
 /* An array, for the caller to release. Pages may lead in a circle, and repeat members. */
 static json_t *list_members(struct redfish_survey *survey, const char *collection)
 {
-    json_t *members = json_array(), *seen = json_object(), *page = NULL;
+    json_t *members = json_array(), *page = NULL;
+    json_auto_t *seen = json_object();
     char link[JT_LINK_SIZE];
 
     snprintf(link, sizeof link, "%s?$expand=.($levels=1)", collection);
@@ -80,7 +81,6 @@ static json_t *list_members(struct redfish_survey *survey, const char *collectio
         json_decref(page);
         page = fetch(survey, link);
     }
-    json_decref(seen);
     return members;
 }
 
@@ -195,10 +195,9 @@ static void search_metrics(struct redfish_survey *survey, const char *link, json
 
     offer(survey, link, metrics, "PowerWatts/Reading", 0);
     if (survey->gauges->count > count) {
-        json_t *sensor = fetch(survey, jt_json_text(metrics, "PowerWatts/DataSourceUri"));
+        json_auto_t *sensor = fetch(survey, jt_json_text(metrics, "PowerWatts/DataSourceUri"));
 
         take_timing(&survey->gauges->all[count], sensor);
-        json_decref(sensor);
     }
     offer(survey, link, metrics, "EnergyJoules/Reading", 1);
     offer(survey, link, metrics, "EnergykWh/Reading", 3.6e6);
@@ -207,7 +206,7 @@ static void search_metrics(struct redfish_survey *survey, const char *link, json
 /* There can be hundreds, at one request each, so those with a known name are tried first. */
 static void search_sensors(struct redfish_survey *survey, const char *collection)
 {
-    json_t *members = list_members(survey, collection);
+    json_auto_t *members = list_members(survey, collection);
 
     for (int pass = 0; pass < (*survey->name ? 1 : 2) && survey->watts == 0; pass++) {
         for (size_t i = 0; i < json_array_size(members); i++) {
@@ -218,15 +217,13 @@ static void search_sensors(struct redfish_survey *survey, const char *collection
             if (jt_names_the_whole(name) != (pass == 0))
                 continue;
 
-            json_t *sensor = fetch_member(survey, json_array_get(members, i));
+            json_auto_t *sensor = fetch_member(survey, json_array_get(members, i));
 
             if (pass == 0 || jt_names_the_whole(jt_json_text(sensor, "Name")) ||
                 jt_equal(jt_json_text(sensor, "PhysicalContext"), "Chassis"))
                 offer(survey, link, sensor, "Reading", jt_redfish_sensor_unit(sensor));
-            json_decref(sensor);
         }
     }
-    json_decref(members);
 }
 
 /* Rates the gauges from `first` on. One BMC gives 4 W for a machine of 2 kW, which is no rating. */
@@ -240,10 +237,9 @@ static void rate(struct redfish_survey *survey, size_t first, json_t *chassis, j
     if (watts <= survey->watts)
         watts = json_number_value(jt_json_at(chassis, "MaxPowerWatts"));
     if (watts <= survey->watts && !*survey->name) {
-        json_t *supplies = fetch(survey, jt_json_text(chassis, "PowerSubsystem/@odata.id"));
+        json_auto_t *supplies = fetch(survey, jt_json_text(chassis, "PowerSubsystem/@odata.id"));
 
         watts = json_number_value(jt_json_at(supplies, "CapacityWatts"));
-        json_decref(supplies);
     }
     if (watts <= survey->watts)
         watts = survey->range_watts;
@@ -257,7 +253,8 @@ static bool search_chassis(struct redfish_survey *survey, json_t *chassis, const
     size_t first = survey->gauges->count;
     const char *power_link = jt_json_text(chassis, "Power/@odata.id");
     const char *metrics_link = jt_json_text(chassis, "EnvironmentMetrics/@odata.id");
-    json_t *power = fetch(survey, power_link), *metrics = fetch(survey, metrics_link);
+    json_auto_t *power = fetch(survey, power_link);
+    json_auto_t *metrics = fetch(survey, metrics_link);
 
     survey->name = name;
     survey->watts = survey->range_watts = 0;
@@ -271,8 +268,6 @@ static bool search_chassis(struct redfish_survey *survey, json_t *chassis, const
         search_sensors(survey, jt_json_text(chassis, "Sensors/@odata.id"));
     search_supplies(survey, power_link, power);
     rate(survey, first, chassis, power);
-    json_decref(power);
-    json_decref(metrics);
     return claims;
 }
 
@@ -316,14 +311,14 @@ static void search_service(struct redfish_survey *survey, json_t *root)
         json_is_true(jt_json_at(root, "ProtocolFeaturesSupported/ExpandQuery/NoLinks")) &&
         json_is_true(jt_json_at(root, "ProtocolFeaturesSupported/ExpandQuery/Levels"));
 
-    json_t *members = list_members(survey, jt_json_text(root, "Chassis/@odata.id"));
-    json_t *all_chassis = json_array();
+    json_auto_t *members = list_members(survey, jt_json_text(root, "Chassis/@odata.id"));
+    json_auto_t *all_chassis = json_array();
 
     for (size_t i = 0; i < json_array_size(members); i++) {
-        json_t *chassis = fetch_member(survey, json_array_get(members, i));
+        json_auto_t *chassis = fetch_member(survey, json_array_get(members, i));
 
         if (chassis)
-            json_array_append_new(all_chassis, chassis);
+            json_array_append(all_chassis, chassis);
     }
 
     json_t *whole = choose_whole(all_chassis);
@@ -332,15 +327,13 @@ static void search_service(struct redfish_survey *survey, json_t *root)
         search_chassis(survey, whole, "");
     if (survey->gauges->count == 0)
         search_parts(survey, all_chassis, whole);
-    json_decref(all_chassis);
-    json_decref(members);
 }
 
 int jt_redfish_survey(struct jt_gauges *gauges, struct jt_redfish_client *client, const char *path)
 {
     const char *link = *path && !jt_equal(path, "/") ? path : JT_REDFISH_ROOT;
     struct redfish_survey survey = {.client = client, .gauges = gauges, .name = ""};
-    json_t *resource;
+    json_auto_t *resource = NULL;
 
     gauges->count = 0;
     survey.status = jt_redfish_get(client, link, &resource);
@@ -354,7 +347,6 @@ int jt_redfish_survey(struct jt_gauges *gauges, struct jt_redfish_client *client
         search_service(&survey, resource);
     else if (gauges->count == 0)
         search_chassis(&survey, resource, "");
-    json_decref(resource);
     if (survey.status == 0 && gauges->count == 0)
         return jt_fail(-ENODATA,
                        "it gives no watts, and no fine count of energy, in Power, "

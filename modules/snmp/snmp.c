@@ -6,7 +6,6 @@
 struct pdu {
     struct jt_agent agent;
     struct jt_wanted wanted;
-    bool surveyed; /* once only: a PDU that comes back is read as before */
     size_t per_request;
     struct jt_objects objects;
 
@@ -31,11 +30,13 @@ static double rating_of(const struct jt_objects *objects, size_t first)
 }
 
 /* Objects that nobody wants are not asked for. */
-static void declare(struct jt_remote *remote, struct pdu *pdu)
+static int pdu_survey(struct jt_remote *remote)
 {
+    struct pdu *pdu = remote->state;
     bool given = pdu->wanted.oid.length > 0;
+    int status = jt_snmp_survey(&pdu->objects, &pdu->agent, &pdu->wanted);
 
-    for (size_t i = 0; i < pdu->objects.count; i++) {
+    for (size_t i = 0; i < pdu->objects.count && status == 0; i++) {
         struct jt_object *object = &pdu->objects.all[i];
         char oid[256];
         const struct jt_input_spec spec = {.name = object->name,
@@ -54,6 +55,7 @@ static void declare(struct jt_remote *remote, struct pdu *pdu)
         if (object->input && object->available.length)
             pdu->oids[pdu->count++] = object->available;
     }
+    return status;
 }
 
 static int pdu_configure(struct jt_remote *remote)
@@ -85,15 +87,7 @@ static int pdu_configure(struct jt_remote *remote)
 static int pdu_connect(struct jt_remote *remote)
 {
     struct pdu *pdu = remote->state;
-    int status = jt_agent_open(&pdu->agent);
-
-    if (status < 0 || pdu->surveyed)
-        return status;
-    status = jt_snmp_survey(&pdu->objects, &pdu->agent, &pdu->wanted);
-    pdu->surveyed = status == 0;
-    if (pdu->surveyed)
-        declare(remote, pdu);
-    return status;
+    return jt_agent_open(&pdu->agent);
 }
 
 static int fetch_values(struct pdu *pdu)
@@ -149,4 +143,5 @@ JT_METER(snmp, "A rack PDU by SNMP", .transports = "udp",
          .options = "password-file+auth+privacy+oid+unit+scale", .example = "snmp://HOST",
          .port = 161, .state_size = sizeof(struct pdu), .period_ns = JT_SECOND,
          .shortest_period_ns = 100 * JT_MILLISECOND, .configure = pdu_configure,
-         .connect = pdu_connect, .sample = pdu_sample, .disconnect = pdu_disconnect);
+         .connect = pdu_connect, .survey = pdu_survey, .sample = pdu_sample,
+         .disconnect = pdu_disconnect);

@@ -112,8 +112,8 @@ static bool grant(struct jt_merge *job, const struct claim *claim,
 }
 
 /* Adds the hosts that had to share to `sharing`. */
-static void share(struct jt_merge *job, const struct claim *claims, size_t count,
-                  struct change_of_readers *changes, struct jt_hosts *sharing)
+static void divide(struct jt_merge *job, const struct claim *claims, size_t count,
+                   struct change_of_readers *changes, struct jt_hosts *sharing)
 {
     const struct jt_fraction *fractions[2] = {NULL, NULL};
 
@@ -138,7 +138,8 @@ static void share(struct jt_merge *job, const struct claim *claims, size_t count
 
 void jt_merge_find_fractions(struct jt_merge *job)
 {
-    struct jt_arena *arena = &job->arena, scratch = {0};
+    JT_SCRATCH(scratch);
+    struct jt_arena *arena = &job->arena;
     struct jt_hosts on_node = {0}, off_node = {0};
     size_t room = 0, count = 0;
 
@@ -156,8 +157,8 @@ void jt_merge_find_fractions(struct jt_merge *job)
         while (end < count && compare_claims(&claims[first], &claims[end]) == 0)
             end++;
         if (end - first > 1)
-            share(job, claims + first, end - first, changes,
-                  claims[first].off_node ? &off_node : &on_node);
+            divide(job, claims + first, end - first, changes,
+                   claims[first].off_node ? &off_node : &on_node);
     }
     if (on_node.count > 0)
         jt_summary_caution(&job->summary, arena, "overlap",
@@ -170,5 +171,4 @@ void jt_merge_find_fractions(struct jt_merge *job)
                            "%s: a meter that several nodes read counts once, in equal parts",
                            jt_hosts_words(&off_node, arena));
     arena->exhausted |= scratch.exhausted;
-    jt_arena_free(&scratch);
 }

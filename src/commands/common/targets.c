@@ -3,6 +3,7 @@
 #include "library/base/error.h"
 #include "library/base/path.h"
 #include "library/base/text.h"
+#include "library/files/open.h"
 
 #include <errno.h>
 #include <sys/stat.h>
@@ -18,7 +19,7 @@ static bool are_one(const char *a, const char *b, mode_t kind)
     struct stat first, second;
 
     return stat(a, &first) == 0 && stat(b, &second) == 0 && (first.st_mode & S_IFMT) == kind &&
-           first.st_dev == second.st_dev && first.st_ino == second.st_ino;
+           jt_is_same_file(&first, &second);
 }
 
 static const char *folder_of(struct jt_arena *arena, const char *path)

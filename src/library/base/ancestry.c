@@ -24,6 +24,18 @@ int jt_parent_process(int pid)
     return (int)parent;
 }
 
+char **jt_process_words(struct jt_arena *arena, int pid, const char *file)
+{
+    char *text, **words = NULL;
+    int length = pid ? jt_path_whole(&text, arena, "", "/proc/%d/%s", pid, file)
+                     : jt_path_whole(&text, arena, "", "/proc/self/%s", file);
+    size_t count = 0;
+
+    for (int at = 0; at < length; at += (int)strlen(text + at) + 1)
+        JT_APPEND(arena, words, count, text + at);
+    return words && JT_APPEND(arena, words, count, NULL) ? words : NULL;
+}
+
 bool jt_process_exists(int pid)
 {
     return pid > 0 && (kill(pid, 0) == 0 || errno != ESRCH);

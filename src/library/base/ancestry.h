@@ -2,6 +2,7 @@
 #ifndef JT_BASE_ANCESTRY_H
 #define JT_BASE_ANCESTRY_H
 
+#include "library/base/arena.h"
 #include "library/base/file.h"
 
 enum {
@@ -10,6 +11,9 @@ enum {
 
 /* 0 if it has none, or has gone. */
 int jt_parent_process(int pid);
+
+/* Its "cmdline" or "environ", ending with NULL; or NULL if it has none. `pid` 0 is the caller. */
+char **jt_process_words(struct jt_arena *arena, int pid, const char *file);
 
 /* Whether or not it is this user's. */
 bool jt_process_exists(int pid);

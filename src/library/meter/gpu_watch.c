@@ -59,22 +59,16 @@ static void add_root(void *context, int pid)
     watch->root_count = watch->count;
 }
 
-/* Each variable's value when the process began, or NULL. They last until `text` is used again. */
-static void read_choices(struct jt_gpu_watch *watch, int pid,
+/* Each variable's value when the process began, or NULL. */
+static void read_choices(struct jt_arena *arena, int pid,
                          const char *values[JT_DEVICE_VARIABLE_COUNT])
 {
-    char path[32];
-    struct jtap_file file = {.path = path, .fd = -1};
+    char **entries = jt_process_words(arena, pid, "environ");
 
-    snprintf(path, sizeof path, "/proc/%d/environ", pid);
-
-    size_t length = jt_file_read_all(&file, &watch->text) < 0 ? 0 : watch->text.length;
-
-    jt_file_close(&file);
     for (size_t i = 0; i < JT_DEVICE_VARIABLE_COUNT; i++) {
         values[i] = NULL;
-        for (size_t at = 0; at < length && !values[i]; at += strlen(watch->text.text + at) + 1) {
-            const char *rest = jt_after(watch->text.text + at, jt_device_variables[i]);
+        for (char **entry = entries; entry && *entry && !values[i]; entry++) {
+            const char *rest = jt_after(*entry, jt_device_variables[i]);
 
             values[i] = rest ? jt_after(rest, "=") : NULL;
         }
@@ -108,7 +102,9 @@ static void look_at_variables(struct jt_gpu_watch *watch)
     const char *values[JT_DEVICE_VARIABLE_COUNT];
 
     for (size_t p = watch->own_count; p < watch->count && !*watch->warning; p++) {
-        read_choices(watch, watch->pids[p], values);
+        JT_SCRATCH(scratch);
+
+        read_choices(&scratch, watch->pids[p], values);
         for (size_t i = 0; i < JT_DEVICE_VARIABLE_COUNT; i++)
             if (values[i] && watch->choices[i] &&
                 jt_device_list_exceeds(values[i], watch->choices[i]))
@@ -119,7 +115,7 @@ static void look_at_variables(struct jt_gpu_watch *watch)
 
 static void look_at_drivers(struct jt_gpu_watch *watch)
 {
-    struct jt_arena arena = {0};
+    JT_SCRATCH(arena);
     const char *used = "";
 
     jt_gpu_clients_find(&watch->clients, watch->pids, watch->count);
@@ -128,7 +124,6 @@ static void look_at_drivers(struct jt_gpu_watch *watch)
             used = jt_text_join(&arena, used, ", ", watch->clients.gpus[i].gpu->part);
     if (*used)
         warn(watch, "the command used %.400s, which the total leaves out", used);
-    jt_arena_free(&arena);
 }
 
 /* Returns the CPU time that it took. */
@@ -216,7 +211,7 @@ static int prepare(struct jt_gpu_watch *watch, const struct jtap_meter *meter, c
     add_root(watch, getpid());
     jt_ranks_visit(meter, add_root, watch);
     for (size_t i = 0; i < watch->root_count; i++) {
-        read_choices(watch, watch->pids[i], values);
+        read_choices(&watch->arena, watch->pids[i], values);
         add_choices(watch, values);
     }
     watch->own_count = watch->root_count;

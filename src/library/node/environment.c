@@ -1,10 +1,11 @@
 /* JOULETAP_OUTPUT: a program records itself. It has no way to complain, so failures are silent. */
+#include "library/base/ancestry.h"
 #include "library/base/clock.h"
 #include "library/base/event.h"
-#include "library/base/file.h"
 #include "library/base/parse.h"
 #include "library/base/sysroot.h"
 #include "library/base/thread.h"
+#include "library/files/open.h"
 #include "library/node/member.h"
 #include "library/record/chunk.h"
 #include "library/shm/segment.h"
@@ -34,27 +35,7 @@ static struct {
     struct jt_session *session;
     struct jt_member *member; /* in place of those two, for a rank */
     struct jt_arena arena;
-    struct jt_text_buffer command_line;
-    char **command;
 } self;
-
-/* Its words, from /proc. Empty if that cannot be read. */
-static char **read_command(void)
-{
-    struct jt_text_buffer *line = &self.command_line;
-    struct jtap_file file = {.path = "/proc/self/cmdline", .fd = -1};
-    size_t length = jt_file_read_all(&file, line) < 0 ? 0 : line->length, count = 0;
-
-    jt_file_close(&file);
-    for (size_t at = 0; at < length; at += strlen(line->text + at) + 1)
-        count++;
-
-    char **words = calloc(count + 1, sizeof *words);
-
-    for (size_t at = 0, i = 0; words && i < count; at += strlen(line->text + at) + 1)
-        words[i++] = line->text + at;
-    return words;
-}
 
 /* With the children that it has waited for, as the wrapper would see it. */
 static struct rusage own_usage(void)
@@ -73,8 +54,6 @@ static void release(void)
 {
     jt_session_free(self.session);
     jtap_meter_close(self.meter);
-    free((void *)self.command);
-    free(self.command_line.text);
     jt_arena_free(&self.arena);
     self.owner = 0;
 }
@@ -85,8 +64,7 @@ static bool descriptors_are_still_ours(void)
 {
     struct stat file;
 
-    return fstat(self.segment, &file) == 0 && file.st_dev == self.segment_file.st_dev &&
-           file.st_ino == self.segment_file.st_ino;
+    return fstat(self.segment, &file) == 0 && jt_is_same_file(&file, &self.segment_file);
 }
 
 /* The program was still running at `seen_ns`. */
@@ -214,8 +192,10 @@ static const char *beside_relatives(const char *output)
 
 static bool begin(const char *output, bool beside, int segment, const char *segment_path)
 {
+    static char *const unknown[] = {NULL};
+    char *const *command = jt_process_words(&self.arena, 0, "cmdline");
     struct jt_node_config config = {.meter.segment_path = segment_path,
-                                    .session = {.command = self.command = read_command(),
+                                    .session = {.command = command ? command : unknown,
                                                 .if_refused = JT_KEEP_BOTH,
                                                 .segment_path = segment_path}};
 
@@ -226,7 +206,7 @@ static bool begin(const char *output, bool beside, int segment, const char *segm
     bool parallel = jt_launch_is_parallel(&config.session.launch);
 
     config.session.output = beside && !parallel ? beside_relatives(output) : output;
-    if (!self.command || !config.session.output || on_exit(finish, NULL) != 0)
+    if (self.arena.exhausted || on_exit(finish, NULL) != 0)
         return false;
     if (parallel) {
         self.member = jt_member_join(

@@ -188,7 +188,7 @@ static void answer(struct keeper *keeper, const struct jt_node_guest *guest,
     bool if_first = asked->word == JT_SAY_ASK_IF_FIRST;
     struct jt_message message = jt_message(JT_SAY_RESULT);
     struct jt_summary summary = {0};
-    struct jt_arena arena = {0};
+    JT_SCRATCH(arena);
     struct jt_wire wire = {0};
 
     if (!(if_first && keeper->asked_first) &&
@@ -202,7 +202,6 @@ static void answer(struct keeper *keeper, const struct jt_node_guest *guest,
     message.question = asked->question;
     jt_message_send(guest->connection, &message);
     jt_message_close_fds(&message);
-    jt_arena_free(&arena);
     free(wire.bytes);
 }
 

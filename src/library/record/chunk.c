@@ -139,7 +139,7 @@ static int look_ahead(struct jt_scanner *scanner, size_t size)
         if (got == 0)
             return 0;
         if (got < 0 && errno != EINTR)
-            return jt_fail(-errno, "cannot read %.400s: %s", scanner->name, jt_status_text(-errno));
+            return jt_fail_reading(-errno, scanner->name);
         scanner->filled += (size_t)JT_MAX(got, 0);
     }
     return 1;

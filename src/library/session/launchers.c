@@ -2,7 +2,6 @@
 
 #include "library/base/ancestry.h"
 #include "library/base/parse.h"
-#include "library/base/sysroot.h"
 
 #include <limits.h>
 #include <stdlib.h>
@@ -62,16 +61,15 @@ static bool complete_hydra(struct jt_launch *launch, struct jt_arena *arena)
     int pid = getppid();
 
     for (int i = 0; i < JT_MOST_ANCESTORS && pid > 1; i++, pid = jt_parent_process(pid)) {
-        char words[1024];
-        int length = jt_path_text(words, sizeof words, "", "/proc/%d/cmdline", pid);
+        JT_SCRATCH(scratch);
+        char **words = jt_process_words(&scratch, pid, "cmdline");
 
-        if (length <= 0 || !strstr(words, "pmi_proxy"))
+        if (!words || !strstr(*words, "pmi_proxy"))
             continue;
         launch->daemon = jt_arena_print(arena, "%d", pid);
-        for (const char *word = words, *next; (next = word + strlen(word) + 1) < words + length;
-             word = next)
-            if (jt_equal(word, "--control-port"))
-                launch->job.step = jt_arena_copy(arena, next);
+        for (; words[1]; words++)
+            if (jt_equal(*words, "--control-port"))
+                launch->job.step = jt_arena_copy(arena, words[1]);
         break;
     }
     return true;

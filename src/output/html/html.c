@@ -40,7 +40,5 @@ int jt_summary_html(FILE *stream, const struct jt_summary *summary,
         fputs(rest, stream);
     }
 
-    bool exhausted = arena.exhausted;
-
-    return exhausted ? jt_fail_memory() : 0;
+    return arena.exhausted ? jt_fail_memory() : 0;
 }

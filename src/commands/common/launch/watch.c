@@ -36,20 +36,6 @@ static void add_process(void *context, int pid, int thread)
     JT_APPEND(&look->arena, look->processes, look->count, {pid, look->launcher});
 }
 
-/* Of "cmdline" or "environ". NULL if there are none. */
-static char **read_words(struct look *look, int pid, const char *name)
-{
-    struct jtap_file file = {.path = jt_text(&look->arena, "/proc/%d/%s", pid, name), .fd = -1};
-    size_t length = jt_file_read_all(&file, &look->text) < 0 ? 0 : look->text.length, count = 0;
-    char **words = NULL;
-
-    jt_file_close(&file);
-    for (size_t at = 0; at < length; at += strlen(look->text.text + at) + 1)
-        jt_words_add(&words, &count, &look->arena,
-                     jt_arena_copy(&look->arena, look->text.text + at));
-    return words;
-}
-
 /* As ssh is told to, wherever the launcher has its hosts from: its own files may name them. */
 static bool starts_daemon(struct look *look, char *const *words)
 {
@@ -64,7 +50,8 @@ static bool starts_daemon(struct look *look, char *const *words)
 /* Whether its environment says that some of its job's ranks are elsewhere. */
 static bool has_ranks_elsewhere(struct look *look, int pid)
 {
-    const struct jt_invocation rank = {.environment = read_words(look, pid, "environ")};
+    const struct jt_invocation rank = {.environment =
+                                           jt_process_words(&look->arena, pid, "environ")};
 
     for (const struct jt_launcher *one = jt_launchers; rank.environment && one->name; one++) {
         const struct jt_rank_variables *names = &one->variables;
@@ -81,7 +68,7 @@ static bool has_ranks_elsewhere(struct look *look, int pid)
 /* Sets the launcher of its children. */
 static const char *examine(struct look *look, struct process process)
 {
-    char **words = read_words(look, process.pid, "cmdline");
+    char **words = jt_process_words(&look->arena, process.pid, "cmdline");
     char *const *launcher = words ? jt_launcher_in(words) : NULL;
 
     look->launcher = process.launcher;
@@ -94,7 +81,7 @@ static const char *examine(struct look *look, struct process process)
     if (!call)
         return NULL;
 
-    char **environment = read_words(look, process.pid, "environ");
+    char **environment = jt_process_words(&look->arena, process.pid, "environ");
 
     *call = (struct jt_invocation){launcher, environment ? environment : environ,
                                    jt_text(&look->arena, "/proc/%d/cwd", process.pid)};
@@ -103,7 +90,7 @@ static const char *examine(struct look *look, struct process process)
     const char *instead = jt_launcher_for_all_nodes(&look->arena, call, false);
 
     /* One that has ended meanwhile took its folder with it, and so its file of hosts. */
-    return instead && read_words(look, process.pid, "cmdline") ? instead : NULL;
+    return instead && jt_process_words(&look->arena, process.pid, "cmdline") ? instead : NULL;
 }
 
 static const char *find_launcher(struct jt_arena *arena, int pid)

@@ -1,6 +1,7 @@
 #include "commands/serve/metrics/follower.h"
 
 #include "library/base/clock.h"
+#include "library/base/error.h"
 #include "library/model/parts.h"
 
 #include <errno.h>
@@ -204,7 +205,7 @@ static enum state state_at_open(const struct jt_live_source *source)
         return STANDBY;
     if (source->state == JTAP_SOURCE_ON)
         return ON;
-    if (source->error == EACCES || source->error == EPERM)
+    if (jt_is_denial(-source->error))
         return DENIED;
     if (source->error == ENOENT || source->error == ENODEV)
         return ABSENT;
