@@ -19,6 +19,13 @@ target_link_libraries(jouletap_cli PRIVATE jouletap_commands)
 set_target_properties(jouletap_cli PROPERTIES OUTPUT_NAME jouletap
   RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 
+# The only program that sets limits. It lies with the plug-ins, since no user starts it.
+add_executable(jouletap-guardian limits/guardian/main.c)
+target_link_libraries(jouletap-guardian PRIVATE jouletap_commands)
+set_target_properties(jouletap-guardian PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+add_dependencies(jouletap_cli jouletap-guardian)
+install(TARGETS jouletap-guardian DESTINATION ${CMAKE_INSTALL_LIBDIR}/jouletap)
+
 jouletap_add_plugin(top-ncurses FEATURE "The screen of top" SOURCES top/plugin/ncurses.c
   PACKAGE NCURSESW HEADER curses.h LIBRARY_NAMES ncursesw
   REQUIRE "NCURSES_VERSION_MAJOR >= 5" FUNCTION newterm)

@@ -3,6 +3,7 @@
 #include "analysis/job/merge.h"
 #include "analysis/words.h"
 #include "library/base/text.h"
+#include "output/limits.h"
 #include "output/number.h"
 #include "output/share.h"
 #include "output/unreadable.h"
@@ -79,6 +80,8 @@ void jt_activity_notes(struct jt_table *table, const struct jt_summary *summary)
     double busy_cpus = cpu_seconds / summary->seconds;
     const char *io = io_words(arena, activity->read_bytes, activity->written_bytes);
 
+    if (summary->limits.count > 0)
+        jt_table_pair(table, JT_FAINT, "limits", jt_limits_words(arena, &summary->limits));
     if (isnan(cpu_seconds))
         return; /* known only for a whole run */
     jt_table_pair(table, JT_FAINT, "CPU time",

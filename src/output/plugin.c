@@ -2,19 +2,13 @@
 
 #include "config.h"
 #include "library/base/error.h"
-
-#include <errno.h>
-
-#if JOULETAP_DLOPEN
-
 #include "library/base/text.h"
 
-#include <dlfcn.h>
+#include <errno.h>
 #include <limits.h>
 #include <unistd.h>
 
-/* Beside the program in a build tree, or in an installed tree that may have moved. */
-static const char *find(struct jt_arena *arena, const char *name)
+const char *jt_installed_file(struct jt_arena *arena, const char *name)
 {
     char program[PATH_MAX];
     ssize_t length = readlink("/proc/self/exe", program, sizeof program);
@@ -24,7 +18,7 @@ static const char *find(struct jt_arena *arena, const char *name)
                              JT_MODULE_FOLDER};
 
     for (size_t i = slash ? 0 : 2; i < JT_COUNT(folders); i++) {
-        const char *path = jt_text(arena, "%s/%s.so", folders[i], name);
+        const char *path = jt_text(arena, "%s/%s", folders[i], name);
 
         if (access(path, F_OK) == 0)
             return path;
@@ -32,10 +26,14 @@ static const char *find(struct jt_arena *arena, const char *name)
     return NULL;
 }
 
+#if JOULETAP_DLOPEN
+
+#include <dlfcn.h>
+
 const void *jt_plugin_load(struct jt_arena *arena, const char *name, const char *feature,
                            const char *library)
 {
-    const char *path = find(arena, name);
+    const char *path = jt_installed_file(arena, jt_text(arena, "%s.so", name));
     void *handle = path ? dlopen(path, RTLD_NOW | RTLD_LOCAL) : NULL;
     const char *const *version = handle ? dlsym(handle, "jt_plugin") : NULL;
 

@@ -8,6 +8,9 @@
 
 #include "library/base/arena.h"
 
+/* Beside the command in a build tree, or in an installed tree that may have moved; or NULL. */
+const char *jt_installed_file(struct jt_arena *arena, const char *name);
+
 /*
  * Loads NAME.so for good, and returns its `jt_plugin`: a structure whose first member points to
  * JT_VERSION. NULL on failure, with a line that names the `feature` and the `library` it needs.

@@ -49,6 +49,26 @@ bool fake_number(unsigned long long *value, const char *format, ...)
     return found;
 }
 
+bool fake_store(unsigned value, const char *format, ...)
+{
+    const char *root = getenv("JOULETAP_SYSROOT");
+    char name[FAKE_TEXT_SIZE], path[PATH_MAX], draft[PATH_MAX + 8];
+    va_list arguments;
+
+    va_start(arguments, format);
+    vsnprintf(name, sizeof name, format, arguments);
+    va_end(arguments);
+    snprintf(path, sizeof path, "%s%s", root ? root : "", name);
+    snprintf(draft, sizeof draft, "%s.draft", path);
+
+    FILE *file = root ? fopen(draft, "we") : NULL;
+
+    if (!file)
+        return false;
+    fprintf(file, "%u", value);
+    return fclose(file) == 0 && rename(draft, path) == 0;
+}
+
 bool fake_address(unsigned numbers[3], const char *folder, unsigned index)
 {
     char text[FAKE_TEXT_SIZE], *next = text;

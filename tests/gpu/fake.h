@@ -15,6 +15,9 @@ enum {
 bool fake_text(char text[FAKE_TEXT_SIZE], const char *format, ...) JT_PRINTF(2, 3);
 bool fake_number(unsigned long long *value, const char *format, ...) JT_PRINTF(2, 3);
 
+/* Replaces such a file in one step. False if it cannot, or if there is no sysroot. */
+bool fake_store(unsigned value, const char *format, ...) JT_PRINTF(2, 3);
+
 /* Domain, bus and device from the file `address` in `folder`. False if there is no such GPU. */
 bool fake_address(unsigned numbers[3], const char *folder, unsigned index);
 

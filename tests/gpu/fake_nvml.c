@@ -1,12 +1,13 @@
 /* libnvidia-ml.so.1 for the GPUs of tests/sim/machines/nvidia.h. */
+#include "commands/limits/guardian/nvml_setters.h"
 #include "gpu/fake.h"
-#include "library/sources/common/nvml_api.h"
 
 #include <stdio.h>
 #include <stdlib.h>
 
 #define DECLARE(member, name, required, ...) FAKE_API name(__VA_ARGS__);
 JT_NVML_FUNCTIONS(DECLARE)
+JT_NVML_SETTERS(DECLARE)
 FAKE_API fake_nvml_users(void);
 
 struct jt_nvml_device {
@@ -113,6 +114,8 @@ FAKE_API nvmlDeviceGetPowerUsage(struct jt_nvml_device *device, unsigned *milliw
 
 #ifndef FAKE_OLDEST
 
+#define MEMORY_MHZ 2619
+
 static unsigned read_string(const struct jt_nvml_device *device, const char *file, char *string,
                             unsigned size)
 {
@@ -212,19 +215,84 @@ FAKE_API nvmlDeviceGetFieldValues(struct jt_nvml_device *device, int count,
 FAKE_API nvmlDeviceGetPowerManagementLimitConstraints(struct jt_nvml_device *device,
                                                       unsigned *lowest, unsigned *highest)
 {
-    *lowest = 1000;
+    if (read_unsigned(device, "lowest_limit", lowest))
+        *lowest = 1000;
     return read_unsigned(device, "highest_limit", highest);
 }
 
 FAKE_API nvmlDeviceGetPowerManagementDefaultLimit(struct jt_nvml_device *device,
                                                   unsigned *milliwatts)
 {
+    return read_unsigned(device, "default_limit", milliwatts)
+               ? read_unsigned(device, "limit", milliwatts)
+               : JT_NVML_SUCCESS;
+}
+
+FAKE_API nvmlDeviceGetPowerManagementLimit(struct jt_nvml_device *device, unsigned *milliwatts)
+{
     return read_unsigned(device, "limit", milliwatts);
 }
 
 FAKE_API nvmlDeviceGetEnforcedPowerLimit(struct jt_nvml_device *device, unsigned *milliwatts)
 {
-    return read_unsigned(device, "limit", milliwatts);
+    unsigned status = read_unsigned(device, "limit", milliwatts), by_bmc;
+
+    if (read_unsigned(device, "bmc_limit", &by_bmc) == JT_NVML_SUCCESS)
+        *milliwatts = JT_MIN(*milliwatts, by_bmc);
+    return status;
+}
+
+static unsigned write_value(const struct jt_nvml_device *device, const char *file, unsigned value)
+{
+    unsigned status = check(device->index, "writes");
+
+    if (status == JT_NVML_SUCCESS && !fake_store(value, "/nvml/%u/%s", device->index, file))
+        status = JT_NVML_ERROR_NO_PERMISSION;
+    return status;
+}
+
+FAKE_API nvmlDeviceSetPowerManagementLimit(struct jt_nvml_device *device, unsigned milliwatts)
+{
+    unsigned lowest, highest, usual;
+
+    if (nvmlDeviceGetPowerManagementLimitConstraints(device, &lowest, &highest) ||
+        nvmlDeviceGetPowerManagementDefaultLimit(device, &usual))
+        return JT_NVML_ERROR_NOT_SUPPORTED;
+    if (milliwatts < lowest || milliwatts > highest)
+        return JT_NVML_ERROR_INVALID_ARGUMENT;
+    write_value(device, "default_limit", usual);
+    return write_value(device, "limit", milliwatts);
+}
+
+FAKE_API nvmlDeviceGetMaxClockInfo(struct jt_nvml_device *device, unsigned type, unsigned *mhz)
+{
+    *mhz = MEMORY_MHZ;
+    return type == JT_NVML_CLOCK_MEM ? check(device->index, "reads") : JT_NVML_ERROR_NOT_SUPPORTED;
+}
+
+/* The file `clocks` holds the steps in MHz. */
+FAKE_API nvmlDeviceGetSupportedGraphicsClocks(struct jt_nvml_device *device, unsigned memory_mhz,
+                                              unsigned *count, unsigned *mhz)
+{
+    char text[FAKE_TEXT_SIZE], *rest = text;
+    unsigned room = *count;
+
+    if (memory_mhz != MEMORY_MHZ)
+        return JT_NVML_ERROR_NOT_FOUND;
+    fake_text(text, "/nvml/%u/clocks", device->index);
+    for (*count = 0; *count < room && (mhz[*count] = (unsigned)strtoul(rest, &rest, 10));)
+        ++*count;
+    return *count ? JT_NVML_SUCCESS : JT_NVML_ERROR_NOT_SUPPORTED;
+}
+
+FAKE_API nvmlDeviceSetGpuLockedClocks(struct jt_nvml_device *device, unsigned low, unsigned high)
+{
+    return low <= high ? write_value(device, "locked_clock", high) : JT_NVML_ERROR_INVALID_ARGUMENT;
+}
+
+FAKE_API nvmlDeviceResetGpuLockedClocks(struct jt_nvml_device *device)
+{
+    return write_value(device, "locked_clock", 0);
 }
 
 FAKE_API nvmlDeviceGetTemperature(struct jt_nvml_device *device, unsigned sensor, unsigned *degrees)

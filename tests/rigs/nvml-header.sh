@@ -12,7 +12,7 @@ header=$(find "$package" -name nvml.h | head -n 1)
 
 "${CC:-cc}" -std=gnu11 -fsyntax-only -Wno-deprecated-declarations -I"$root/src" \
     -include "$header" -x c - <<'END'
-#include "library/sources/common/nvml_api.h"
+#include "commands/limits/guardian/nvml_setters.h"
 
 #define CONSTANT(name, value) _Static_assert((int)NVML_##name == (value), #name);
 JT_NVML_CONSTANTS(CONSTANT)
@@ -59,6 +59,7 @@ MEMBER(jt_nvml_context, pid, nvmlProcessInfo_t, pid)
 #define FUNCTION(member, name, required, ...) \
     _Static_assert(__builtin_types_compatible_p(typeof(name), unsigned(__VA_ARGS__)), #name);
 JT_NVML_FUNCTIONS(FUNCTION)
+JT_NVML_SETTERS(FUNCTION)
 END
 echo "The declarations agree with $header"
 

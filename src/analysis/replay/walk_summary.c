@@ -100,6 +100,7 @@ int jt_walk_sum_up(struct jt_walk *walk)
         .ranks = reader->closed ? reader->closing.ranks : description->job.local_ranks,
         .missed_gpus = reader->closing.missed_gpus,
         .model = description->model,
+        .limits = reader->limits,
         .sources = (struct jtap_source_info *)description->sources,
         .source_count = description->source_count,
         .activity = jt_activity_unknown(description->cpus),

@@ -99,3 +99,32 @@ void jt_wire_channel_figures(struct jt_wire *wire, struct jt_channel_result *cha
     jt_wire_doubles(wire, numbers, JT_COUNT(numbers));
     jt_wire_energy(wire, &channel->energy);
 }
+
+void jt_wire_limit(struct jt_wire *wire, struct jt_limit *limit)
+{
+    int device = limit->device - JT_EACH_DEVICE;
+
+    JT_WIRE_FIELD(wire, limit->kind, JT_LIMIT_KINDS - 1);
+    JT_WIRE_FIELD(wire, device, JT_MOST_LIMITED_DEVICES);
+    jt_wire_double(wire, &limit->value);
+    jt_wire_require(wire, limit->value > 0);
+    if (jt_wire_reads(wire))
+        limit->device = device + JT_EACH_DEVICE;
+}
+
+void jt_wire_limits(struct jt_wire *wire, struct jt_limits *limits)
+{
+    JT_WIRE_ARRAY(wire, limits->list, limits->count, JT_MOST_LIMITS);
+    for (size_t i = 0; i < limits->count; i++) {
+        struct jt_limit_in_force *entry = &limits->list[i];
+
+        jt_wire_limit(wire, &entry->limit);
+        jt_wire_require(wire, entry->limit.value <= JT_HIGHEST_LIMIT);
+        jt_wire_double(wire, &entry->usual);
+        JT_WIRE_FIELD(wire, entry->leased, true);
+        JT_WIRE_FIELD(wire, entry->partial, true);
+        JT_WIRE_FIELD(wire, entry->changed, true);
+    }
+    if (jt_wire_reads(wire))
+        limits->known = true;
+}

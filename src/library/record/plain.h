@@ -3,6 +3,7 @@
 #define JT_RECORD_PLAIN_H
 
 #include "library/model/attribution.h"
+#include "library/model/limit.h"
 #include "library/model/results.h"
 #include "library/record/wire.h"
 
@@ -16,6 +17,11 @@ void jt_wire_source_info(struct jt_wire *wire, struct jtap_source_info *source);
 void jt_wire_command(struct jt_wire *wire, char *const **command);
 void jt_wire_attribution(struct jt_wire *wire, struct jt_attribution *share);
 void jt_wire_activity(struct jt_wire *wire, struct jt_activity *activity);
+
+void jt_wire_limit(struct jt_wire *wire, struct jt_limit *limit);
+
+/* Those that are known. */
+void jt_wire_limits(struct jt_wire *wire, struct jt_limits *limits);
 
 /* All but `skew` and `channel`, which a recording has elsewhere. */
 void jt_wire_energy(struct jt_wire *wire, struct jtap_energy *energy);

@@ -3,6 +3,7 @@
 #include "library/base/error.h"
 #include "library/base/file.h"
 #include "library/model/witness.h"
+#include "library/record/plain.h"
 
 #include <errno.h>
 #include <stdlib.h>
@@ -198,6 +199,13 @@ static void read_closing(struct jt_reader *reader)
     reader->closed = true;
 }
 
+static void read_limits(struct jt_reader *reader)
+{
+    reader->wire.arena = &reader->arena;
+    jt_wire_limits(&reader->wire, &reader->limits);
+    reader->wire.at = reader->wire.size;
+}
+
 /* Returns 1 if there was another, 0 at the end, or a failure. */
 static int next_chunk(struct jt_reader *reader)
 {
@@ -218,6 +226,8 @@ static int next_chunk(struct jt_reader *reader)
     reader->wire = wire_for(&chunk, &reader->chunk_arena);
     if (chunk.type == JT_CHUNK_TICKS && chunk.size > 0)
         jt_ticks_restart(&reader->ticks);
+    if (chunk.type == JT_CHUNK_LIMITS)
+        read_limits(reader);
     if (chunk.type == JT_CHUNK_CLOSING)
         read_closing(reader);
     return 1;

@@ -2,6 +2,7 @@
 #ifndef JT_RECORD_READER_H
 #define JT_RECORD_READER_H
 
+#include "library/model/limit.h"
 #include "library/record/chunk.h"
 #include "library/record/profile.h"
 #include "library/record/ticks.h"
@@ -37,6 +38,7 @@ struct jt_reader {
     struct jt_closing closing;
     bool closed;
     const struct jt_profile *profile; /* or NULL */
+    struct jt_limits limits;          /* as they were last told */
     size_t lost_stretches;
     struct jt_region_name *regions; /* by number; `name` is NULL where none is known */
     uint32_t region_count;

@@ -1,6 +1,7 @@
 #include "library/record/writer.h"
 
 #include "library/record/chunk.h"
+#include "library/record/plain.h"
 
 #include <errno.h>
 #include <pthread.h>
@@ -169,6 +170,24 @@ struct jt_writer *jt_writer_new(const struct jt_description *description,
     return writer;
 }
 
+static void add_whole_chunk(struct jt_writer *writer, uint32_t type, struct jt_wire *payload)
+{
+    pthread_mutex_lock(&writer->lock);
+    end_chunks(writer);
+    writer->sequence++;
+    queue(writer, type, payload);
+    leave(writer);
+    free(payload->bytes);
+}
+
+void jt_writer_add_limits(struct jt_writer *writer, const struct jt_limits *limits)
+{
+    struct jt_wire payload = {0};
+
+    jt_wire_limits(&payload, (struct jt_limits *)limits);
+    add_whole_chunk(writer, JT_CHUNK_LIMITS, &payload);
+}
+
 void jt_writer_add_profile(struct jt_writer *writer, const struct jt_profile *profile)
 {
     struct jt_wire whole = {0}, piece = {0};
@@ -194,12 +213,7 @@ void jt_writer_add_closing(struct jt_writer *writer, const struct jt_closing *cl
 
     jt_wire_closing(&payload, writer->description, (struct jt_closing *)closing,
                     (struct jt_stretch *)stretch, (struct jt_relay *)relays);
-    pthread_mutex_lock(&writer->lock);
-    end_chunks(writer);
-    writer->sequence++;
-    queue(writer, JT_CHUNK_CLOSING, &payload);
-    leave(writer);
-    free(payload.bytes);
+    add_whole_chunk(writer, JT_CHUNK_CLOSING, &payload);
 }
 
 void jt_writer_free(struct jt_writer *writer)

@@ -5,6 +5,7 @@
 #ifndef JT_RECORD_WRITER_H
 #define JT_RECORD_WRITER_H
 
+#include "library/model/limit.h"
 #include "library/record/profile.h"
 #include "library/record/ticks.h"
 #include "library/record/weights.h"
@@ -33,6 +34,9 @@ void jt_writer_add_charge(struct jt_writer *writer, const struct jt_charge *char
 void jt_writer_add_event(struct jt_writer *writer, const struct jt_trace_event *event);
 void jt_writer_set_trouble(struct jt_writer *writer, unsigned kind, uint64_t count,
                            const char *example);
+
+/* They replace any that were added before. */
+void jt_writer_add_limits(struct jt_writer *writer, const struct jt_limits *limits);
 
 /* Just before the closing. */
 void jt_writer_add_profile(struct jt_writer *writer, const struct jt_profile *profile);

@@ -8,7 +8,7 @@
 #include <limits.h>
 
 enum {
-    LAYOUT = 4, /* raise it with any change here, so that releases never misread each other */
+    LAYOUT = 5, /* raise it with any change here, so that releases never misread each other */
     MOST_ITEMS = 65536,
 };
 
@@ -174,4 +174,6 @@ void jt_wire_summary(struct jt_wire *wire, struct jt_summary *summary)
     for (size_t i = 0; i < summary->source_count; i++)
         jt_wire_source_info(wire, &summary->sources[i]);
     wire_caveats(wire, summary);
+    if (jt_wire_number(wire, summary->limits.known, true))
+        jt_wire_limits(wire, &summary->limits);
 }

@@ -159,6 +159,32 @@ static void add_caveat(struct jt_sum *sum, const struct jt_caveat *caveat)
                        caveat->text);
 }
 
+static void add_limit(struct jt_sum *sum, const struct jt_limit_in_force *term)
+{
+    struct jt_limits *limits = &sum->summary.limits;
+    size_t i = 0;
+
+    while (i < limits->count && jt_limit_compare(&limits->list[i], term) != 0)
+        i++;
+    if (i == limits->count &&
+        (i == MOST_LIMITS || !JT_APPEND(&sum->arena, limits->list, limits->count, *term)))
+        return;
+    limits->list[i].leased |= term->leased;
+    limits->list[i].partial |= term->partial;
+    limits->list[i].changed |= term->changed;
+    sum->limit_terms[i]++;
+}
+
+static void close_limits(struct jt_sum *sum)
+{
+    struct jt_limits *limits = &sum->summary.limits;
+
+    for (size_t i = 0; i < limits->count; i++)
+        limits->list[i].partial |= sum->limit_terms[i] < sum->columns[TOTAL].terms;
+    if (limits->count > 1)
+        qsort(limits->list, limits->count, sizeof *limits->list, jt_limit_compare);
+}
+
 static bool has_trouble(const struct jt_summary *term)
 {
     const struct jtap_energy *total = &term->total.energy;
@@ -188,6 +214,9 @@ static void add_circumstances(struct jt_sum *sum, const struct jt_summary *term)
         add_warning(sum, term->regions.warnings[i]);
     for (size_t i = 0; i < term->caveat_count; i++)
         add_caveat(sum, &term->caveats[i]);
+    summary->limits.known |= term->limits.known;
+    for (size_t i = 0; i < term->limits.count; i++)
+        add_limit(sum, &term->limits.list[i]);
 }
 
 struct jt_sum *jt_sum_new(void)
@@ -279,6 +308,7 @@ int jt_sum_close(struct jt_sum *sum, double seconds, unsigned flags, struct jt_s
         jt_total_close(domain, seconds, jt_sum_flags_of(sum, &sum->columns[i], flags));
     }
     jt_sum_close_regions(sum, flags);
+    close_limits(sum);
     add_caveats(sum);
     *result = *summary;
     return sum->arena.exhausted ? jt_fail_memory() : 0;

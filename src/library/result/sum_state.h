@@ -7,6 +7,7 @@
 enum {
     MOST_DOMAINS = 512, /* each node may have an outlet with a name of its own */
     MOST_BASES = 6,
+    MOST_LIMITS = 256,
     MOST_WARNINGS = 20,
     TOTAL = 0, /* the first column */
 };
@@ -43,6 +44,7 @@ struct jt_sum {
     struct region_sum outside; /* and the parent of the outermost regions */
     void *row_index;
     const char *warnings[MOST_WARNINGS];
+    size_t limit_terms[MOST_LIMITS]; /* how many had each of the summary's limits */
 };
 
 static inline const char *copy(struct jt_arena *arena, const char *text)

@@ -67,6 +67,7 @@ void jt_summary_add_job(struct jt_summary *summary, struct jt_arena *arena, int 
     summary->instead = instead;
     tell_of_excess(summary, arena);
     tell_of_missed_gpus(summary, arena);
+    jt_summary_judge_limits(summary, arena);
     if (lost_ranks)
         jt_summary_caution(summary, arena, "ranks",
                            "%d of %d on %s vanished without an exit status", lost_ranks, ranks,

@@ -5,6 +5,7 @@
 #include "library/model/attribution.h"
 #include "library/model/figures.h"
 #include "library/model/lifetime.h"
+#include "library/model/limit.h"
 #include "library/model/results.h"
 #include "library/result/regions.h"
 
@@ -60,6 +61,7 @@ struct jt_summary {
     const struct jt_profile *profile; /* or NULL */
     const struct jt_timeline *power;  /* the total over time, for a sparkline; or NULL */
     const struct jt_bill *cost;       /* of the total; or NULL */
+    struct jt_limits limits;
     struct jt_activity activity;
     struct jt_attribution attribution;
     struct jt_excerpt excerpt;
@@ -77,6 +79,9 @@ void jt_summary_caution(struct jt_summary *summary, struct jt_arena *arena, cons
  * names tell. */
 void jt_summary_add_job(struct jt_summary *summary, struct jt_arena *arena, int ranks,
                         int lost_ranks, const char *instead);
+
+/* Part of that: warns of caps that were not obeyed, and of limits that did not last. */
+void jt_summary_judge_limits(struct jt_summary *summary, struct jt_arena *arena);
 
 /* For a program that queues GPU work: flags the GPU figures of the regions that did not wait. */
 void jt_summary_flag_unsynchronised(struct jt_summary *summary, struct jt_arena *arena,

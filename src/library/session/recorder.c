@@ -29,6 +29,7 @@ enum phase {
 struct jt_recorder {
     struct jt_arena arena;
     struct jtap_meter *meter;
+    const struct jt_limits *limits;
     struct jt_description description;
     struct jt_relay *relays;
     struct jt_writer *writer;
@@ -232,6 +233,7 @@ int jt_recorder_prepare(struct jt_recorder *recorder, const struct jt_summary *s
     description->instead = config->instead;
     description->queues_gpu_work = config->queues_gpu_work;
     recorder->watch = watch;
+    recorder->limits = &summary->limits;
     recorder->relays =
         jt_arena_alloc(arena, description->tree.track_count * sizeof(struct jt_relay));
     recorder->values = jt_arena_alloc(arena, description->series_count * sizeof(double));
@@ -246,6 +248,8 @@ int jt_recorder_start(struct jt_recorder *recorder, const struct jt_edge *begin)
     recorder->writer = jt_writer_new(&recorder->description, begin, recorder->relays);
     if (!recorder->writer)
         return jt_fail_memory();
+    if (recorder->limits->known)
+        jt_writer_add_limits(recorder->writer, recorder->limits);
     recorder->observer = (struct jt_observer){.observe = observe, .context = recorder->writer};
     jt_meter_observe(recorder->meter, &recorder->observer);
     if (jt_meter_clock(recorder->meter))

@@ -2,6 +2,7 @@
 
 #include "library/base/error.h"
 #include "library/base/sysroot.h"
+#include "library/limits/in_force.h"
 #include "library/meter/gpu_watch.h"
 #include "library/meter/observer.h"
 #include "library/record/writer.h"
@@ -112,6 +113,7 @@ static int begin(struct jt_session *session, const struct jt_session_config *con
     session->summary.command = config->command;
     session->summary.host = config->launch.node;
     session->instead = config->instead;
+    session->summary.limits = jt_limits_read(meter, &session->arena);
     /* This opens the file in /proc, which only root may do once the process has ended. */
     jt_collect_io(&session->summary.activity, meter);
     if (config->output && describe(session) < 0)
@@ -230,6 +232,8 @@ int jt_session_stop(struct jt_session *session)
     jt_collect_io(&summary->activity, session->meter);
     if (session->wraps)
         jt_span_follow(session->span);
+    if (jt_limits_note_changes(&summary->limits, session->meter) && session->recorder)
+        jt_writer_add_limits(jt_session_writer(session), &summary->limits);
     if (status == 0)
         status = describe(session);
     allow_for_excess(session);

@@ -1,0 +1,79 @@
+/* The CPUs' clocks. A socket's are capped together, since a faster sibling would defeat a cap. */
+#include "library/base/parse.h"
+#include "library/limits/driver.h"
+
+#define CPUS "/sys/devices/system/cpu"
+#define KILOHERTZ 1e3
+
+/* A driver with a table rests at its highest step, which stands for the whole turbo range. */
+static double default_of(const struct jt_control_search *search, const char *policy)
+{
+    uint64_t highest = 0, step;
+    char steps[4096];
+
+    jt_path_text(steps, sizeof steps, search->root, "%s/scaling_available_frequencies", policy);
+    for (const char *rest = steps; (rest = jt_parse_u64(rest, &step));)
+        highest = JT_MAX(highest, step);
+    if (highest == 0 || (double)highest * KILOHERTZ > JT_HIGHEST_LIMIT)
+        return jt_search_read(search, policy, "cpuinfo_max_freq", KILOHERTZ);
+    return (double)highest * KILOHERTZ;
+}
+
+/* With the boost steps of some tables, the highest clock is a default too. */
+static double usual_beside(const struct jt_control_search *search, const char *policy, double cap)
+{
+    return cap == jt_search_read(search, policy, "cpuinfo_max_freq", KILOHERTZ)
+               ? cap
+               : default_of(search, policy);
+}
+
+/* One file for each policy, as long as they are alike. */
+static bool all_are_usual(const struct jt_control_search *search, char **policies, int count)
+{
+    double usual = NAN;
+
+    for (int i = 0; i < count; i++) {
+        double cap = jt_search_read(search, policies[i], "scaling_max_freq", KILOHERTZ);
+
+        if (cap > 0 && cap != usual && cap != (usual = usual_beside(search, policies[i], cap)))
+            return false;
+    }
+    return true;
+}
+
+/* The files of a policy whose CPUs are offline cannot be read. */
+static void add_policy(struct jt_control_search *search, const char *policy)
+{
+    double cap = jt_search_read(search, policy, "scaling_max_freq", KILOHERTZ);
+    uint64_t cpu, package = 0;
+
+    if (jt_path_u64(&cpu, search->root, "%s/affected_cpus", policy) < 0)
+        return;
+    jt_path_u64(&package, search->root, CPUS "/cpu%u/topology/physical_package_id", (unsigned)cpu);
+
+    struct jt_control *control = jt_search_add(
+        search,
+        (struct jt_control){.found = {JT_LIMIT_CPU_CLOCK, jt_socket_number(search, package), cap},
+                            .usual = usual_beside(search, policy, cap),
+                            .lowest = jt_search_read(search, policy, "cpuinfo_min_freq", KILOHERTZ),
+                            .step = KILOHERTZ,
+                            .driver = "cpufreq",
+                            .shares_say = true});
+
+    jt_search_add_knob(search, control, JT_KNOB_BENEATH, policy, "scaling_min_freq", KILOHERTZ);
+    jt_search_add_knob(search, control, JT_KNOB_CAP, policy, "scaling_max_freq", KILOHERTZ);
+}
+
+void jt_find_cpufreq_controls(struct jt_control_search *search)
+{
+    char **names;
+    int listed = jt_path_list(&names, search->arena, search->root, CPUS "/cpufreq"), count = 0;
+
+    for (int i = 0; i < listed; i++)
+        if (jt_after(names[i], "policy"))
+            names[count++] = (char *)jt_text(search->arena, CPUS "/cpufreq/%s", names[i]);
+    if (search->only_unusual && all_are_usual(search, names, count))
+        return;
+    for (int i = 0; i < count; i++)
+        add_policy(search, names[i]);
+}
