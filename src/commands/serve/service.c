@@ -2,6 +2,7 @@
 
 #include "commands/serve/folder.h"
 #include "commands/serve/served_meter.h"
+#include "commands/serve/user.h"
 #include "library/base/error.h"
 #include "library/meter/observer.h"
 
