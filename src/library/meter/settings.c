@@ -2,14 +2,13 @@
 
 #include "config.h"
 #include "library/base/error.h"
-#include "library/base/file.h"
 #include "library/base/secret.h"
+#include "library/base/sysroot.h"
 #include "library/shm/segment.h"
 
 #include <errno.h>
 #include <math.h>
 #include <stdlib.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 #define SITE_SOURCES "/etc/jouletap/sources"
@@ -58,18 +57,14 @@ static void add_sources(struct jt_settings *settings, struct jt_arena *arena, co
 /* The site's meters are added to the user's. Its names apply if the user named none. */
 static int add_site_sources(struct jt_settings *settings, struct jt_arena *arena)
 {
-    struct jtap_file file = {.path = jt_arena_print(arena, "%s" SITE_SOURCES, settings->sysroot),
-                             .fd = -1};
-    struct jt_text_buffer buffer = {0};
-    int status = file.path ? jt_file_read_all(&file, &buffer) : -ENOMEM;
+    char *text;
+    int status = jt_path_whole(&text, arena, settings->sysroot, SITE_SOURCES);
 
-    if (status == 0)
-        add_sources(settings, arena, buffer.text, "\n", settings->name_count == 0,
+    if (text)
+        add_sources(settings, arena, text, "\n", settings->name_count == 0,
                     settings->flags & JTAP_OPEN_CONFIGURED_URLS);
-    jt_file_close(&file);
-    free(buffer.text);
     /* A site may keep the file to root, along with the meters in it. */
-    if (status == 0 || status == -ENOENT || status == -ENOTDIR || status == -EACCES)
+    if (text || status == -ENOENT || status == -ENOTDIR || status == -EACCES)
         return 0;
     return jt_fail(status, "cannot read %s" SITE_SOURCES ": %s", settings->sysroot,
                    jt_status_text(status));
@@ -83,26 +78,6 @@ static int check_names(const char **items, size_t count)
             return jt_fail(-EINVAL,
                            "a source is one word or a URL; a program needs 'exec:' before it");
     return 0;
-}
-
-static int resolve_sysroot(struct jt_settings *settings, struct jt_arena *arena, const char *given)
-{
-    struct stat folder;
-
-    settings->sysroot = "";
-    if (!given)
-        return 0;
-
-    /* Absolute, since files are opened again later, when the program may have changed folder. */
-    char *path = realpath(given, NULL);
-    int status = !path || stat(path, &folder) ? -errno : S_ISDIR(folder.st_mode) ? 0 : -ENOTDIR;
-
-    if (path && status == 0 && !jt_equal(path, "/"))
-        settings->sysroot = jt_arena_copy(arena, path);
-    free(path);
-    if (status)
-        return jt_fail(status, "cannot use '%s' as the sysroot: %s", given, jt_status_text(status));
-    return settings->sysroot ? 0 : jt_fail_memory();
 }
 
 int jt_settings_resolve(struct jt_settings *settings, struct jt_arena *arena,
@@ -134,8 +109,7 @@ int jt_settings_resolve(struct jt_settings *settings, struct jt_arena *arena,
         .ranks_gpus = config->ranks_gpus,
     };
 
-    int status =
-        resolve_sysroot(settings, arena, option_or_variable(options->sysroot, "JOULETAP_SYSROOT"));
+    int status = jt_choose_sysroot(&settings->sysroot, arena, options->sysroot);
 
     /* Before the list is split, which would cut a password at its commas. */
     if (status == 0 && sources)

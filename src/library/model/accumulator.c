@@ -257,14 +257,6 @@ static enum verdict judge(struct jt_accumulator *accumulator, const struct jt_se
     return MEASURED;
 }
 
-static inline double watts_of_rise(const struct jt_accumulator *accumulator,
-                                   const struct jt_sensor *sensor, double joules, int64_t now_ns)
-{
-    int64_t period_ns = jt_period_ns(sensor, &accumulator->tally);
-
-    return joules / jt_seconds(JT_MAX(now_ns - accumulator->moved_ns, period_ns) + 1);
-}
-
 static void add_count(struct jt_accumulator *accumulator, const struct jt_sensor *sensor,
                       const struct jt_sample *sample, int64_t now_ns)
 {
@@ -290,12 +282,16 @@ static void add_count(struct jt_accumulator *accumulator, const struct jt_sensor
 
     if (verdict == MEASURED) {
         double joules = (double)rise * sensor->unit;
-        double watts = watts_of_rise(accumulator, sensor, joules, now_ns);
+        int64_t took_ns = now_ns - accumulator->moved_ns;
 
-        if (JT_UNLIKELY(!jt_rise_is_ordinary(accumulator, sensor, watts))) {
-            jt_witness_rise(accumulator, sensor, joules, now_ns);
-            watts = watts_of_rise(accumulator, sensor, joules, now_ns); /* by its new period */
-        }
+        if (JT_UNLIKELY(jt_period_is_in_question(accumulator, sensor)))
+            jt_witness_period(accumulator, sensor, joules, took_ns);
+        took_ns = JT_MAX(took_ns, jt_period_ns(sensor, tally));
+
+        double watts = joules / jt_seconds(took_ns + 1);
+
+        if (JT_UNLIKELY(2 * watts >= sensor->max_watts || accumulator->leap_joules > 0))
+            jt_witness_leap(accumulator, sensor, joules, took_ns);
         count(tally, rise);
         tally->latest_watts = (float)watts;
     } else {

@@ -63,8 +63,8 @@ static void forget_stall(struct jt_accumulator *accumulator, const struct jt_sen
         tally->peak_watts = 0;
 }
 
-static void observe_period(struct jt_accumulator *accumulator, const struct jt_sensor *sensor,
-                           double joules, int64_t took_ns)
+void jt_witness_period(struct jt_accumulator *accumulator, const struct jt_sensor *sensor,
+                       double joules, int64_t took_ns)
 {
     struct jt_tally *tally = &accumulator->tally;
     int64_t still_ns = accumulator->still_ns;
@@ -72,11 +72,11 @@ static void observe_period(struct jt_accumulator *accumulator, const struct jt_s
     if (accumulator->evidence < JT_ENOUGH_EVIDENCE) {
         accumulator->evidence += took_ns <= 5 * sensor->period_ns ? JT_ENOUGH_EVIDENCE / 2 : 1;
         accumulator->settled_period_us = tally->period_us;
-    } else if (JT_UNLIKELY(tally->period_us > accumulator->settled_period_us)) {
+    } else if (tally->period_us > accumulator->settled_period_us) {
         forget_stall(accumulator, sensor, took_ns);
     }
     /* A part that can power off, or too little power to make a count, explains stillness too. */
-    if (!JT_UNLIKELY(still_ns > 2 * sensor->period_ns) || took_ns > SLOWEST_COUNTER_NS ||
+    if (still_ns <= 2 * sensor->period_ns || took_ns > SLOWEST_COUNTER_NS ||
         sensor->min_watts == 0 ||
         joules * (double)still_ns < 10 * (double)sensor->step * sensor->unit * (double)took_ns)
         return;
@@ -90,14 +90,14 @@ static void observe_period(struct jt_accumulator *accumulator, const struct jt_s
 }
 
 /* A rise that is too much for the part may be no energy at all, unless the power stays up. */
-static void doubt_leap(struct jt_accumulator *accumulator, const struct jt_sensor *sensor,
-                       double joules, int64_t took_ns)
+void jt_witness_leap(struct jt_accumulator *accumulator, const struct jt_sensor *sensor,
+                     double joules, int64_t took_ns)
 {
     struct jt_tally *tally = &accumulator->tally;
     double most_watts =
         sensor->rated_watts > 0 ? boosted_watts(sensor->rated_watts) : sensor->max_watts / 2;
 
-    if (JT_UNLIKELY(accumulator->leap_joules > 0)) {
+    if (accumulator->leap_joules > 0) {
         if (joules >= tally->latest_watts / 2 * jt_seconds(took_ns))
             tally->doubt_joules -= accumulator->leap_joules;
         accumulator->leap_joules = 0;
@@ -111,16 +111,6 @@ static void doubt_leap(struct jt_accumulator *accumulator, const struct jt_senso
         accumulator->leap_joules = joules - usual_joules;
         tally->doubt_joules += accumulator->leap_joules;
     }
-}
-
-void jt_witness_rise(struct jt_accumulator *accumulator, const struct jt_sensor *sensor,
-                     double joules, int64_t now_ns)
-{
-    int64_t took_ns = now_ns - accumulator->moved_ns;
-
-    observe_period(accumulator, sensor, joules, took_ns);
-    doubt_leap(accumulator, sensor, joules,
-               JT_MAX(took_ns, jt_period_ns(sensor, &accumulator->tally)));
 }
 
 /*

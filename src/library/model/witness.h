@@ -24,17 +24,20 @@ enum {
     JT_ENOUGH_EVIDENCE = 8
 };
 
-/* Whether jt_witness_rise() has nothing to learn from it, as from nearly all. */
-static inline bool jt_rise_is_ordinary(const struct jt_accumulator *accumulator,
-                                       const struct jt_sensor *sensor, double watts)
+/* A counter's rise can tell of its period only while that is in question, which is seldom. */
+static inline bool jt_period_is_in_question(const struct jt_accumulator *accumulator,
+                                            const struct jt_sensor *sensor)
 {
-    return accumulator->evidence >= JT_ENOUGH_EVIDENCE && !accumulator->tally.period_us &&
-           accumulator->still_ns <= 2 * sensor->period_ns && accumulator->leap_joules == 0 &&
-           2 * watts < sensor->max_watts;
+    return accumulator->evidence < JT_ENOUGH_EVIDENCE || accumulator->tally.period_us ||
+           accumulator->still_ns > 2 * sensor->period_ns;
 }
 
-void jt_witness_rise(struct jt_accumulator *accumulator, const struct jt_sensor *sensor,
-                     double joules, int64_t now_ns);
+void jt_witness_period(struct jt_accumulator *accumulator, const struct jt_sensor *sensor,
+                       double joules, int64_t took_ns);
+
+/* For a rise at over half of `max_watts`, and for the one that follows a leap. */
+void jt_witness_leap(struct jt_accumulator *accumulator, const struct jt_sensor *sensor,
+                     double joules, int64_t took_ns);
 void jt_witness_sample(struct jt_accumulator *accumulator, const struct jt_sensor *sensor,
                        double watts, int64_t now_ns);
 
