@@ -14,7 +14,11 @@ if(TARGET jouletap_cli)
   install(TARGETS jouletap_cli)
   install(DIRECTORY schemas DESTINATION ${CMAKE_INSTALL_DATADIR}/jouletap)
   # systemd looks in lib/ on every architecture.
-  install(FILES packaging/jouletap.service DESTINATION lib/systemd/system)
+  configure_file(packaging/jouletap-limits.service.in jouletap-limits.service @ONLY)
+  install(FILES packaging/jouletap.service packaging/jouletap-limits.socket
+          DESTINATION lib/systemd/system)
+  install(FILES ${PROJECT_BINARY_DIR}/jouletap-limits.service DESTINATION lib/systemd/system
+          RENAME jouletap-limits@.service)
   install(FILES packaging/jouletap.sysusers DESTINATION lib/sysusers.d RENAME jouletap.conf)
 
   file(RELATIVE_PATH modulefile_to_prefix ${CMAKE_INSTALL_FULL_DATADIR}/jouletap/modulefiles/jouletap

@@ -4,6 +4,7 @@
 #include "library/base/clock.h"
 #include "output/cost.h"
 #include "output/formats.h"
+#include "output/limits.h"
 #include "output/profile.h"
 #include "output/share.h"
 
@@ -146,6 +147,7 @@ void jt_summary_json(FILE *stream, const struct jt_summary *summary)
     jt_bill_json(&json, summary->cost);
     jt_share_json(&json, summary);
     jt_json_string(&json, "model", summary->model);
+    jt_limits_json(&json, &summary->limits);
 
     jt_json_array(&json, "domains", JT_JSON_BLOCK);
     for (size_t i = 0; i < summary->domain_count; i++)

@@ -68,6 +68,14 @@ class Json(CommandTest):
             self.check("list")
             self.check("doctor", "--check")
 
+    def test_limits(self):
+        for end, watts in ("current", 3050), ("min", 500), ("max", 3050):
+            self.write(f"sys/firmware/opal/powercap/system-powercap/powercap-{end}", f"{watts}\n")
+        listing = [self.program, "limits", "--json", "listing.json"]
+        self.assertTrue(self.check("run", "--limit", "node=2kW", *listing)["limits"])
+        self.assertTrue(self.load("listing.json")["leases"])
+        self.assertEqual(faults("limits", self.load("listing.json")), [])
+
     def test_calibrate(self):
         for duration in "60ms", "1s":  # on a busy machine, short loads may be refused as vague
             options = ["-o", "node.model", "--json", "-", "--duration", duration]

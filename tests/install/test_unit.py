@@ -23,6 +23,19 @@ class Unit(InstalledTest):
         self.assertNotIn("jouletap.service", run("systemd-analyze", "verify", unit).stderr)
         run("systemd-analyze", "security", "--offline=yes", "--threshold=25", unit)
 
+    @unittest.skipUnless(shutil.which("systemd-analyze"), "needs systemd-analyze")
+    def test_systemd_accepts_the_helper_for_limits(self):
+        units = [self.folder / f"jouletap-limits{ending}" for ending in (".socket", "@.service")]
+        guardian = str(self.libdir / "jouletap/jouletap-guardian")
+        for unit in units:
+            text = (self.prefix / "lib/systemd/system" / unit.name).read_text()
+            unit.write_text(re.sub(r"/\S+/jouletap/jouletap-guardian", guardian, text))
+        self.assertNotIn("jouletap-limits", run("systemd-analyze", "verify", *units).stderr)
+        run("systemd-analyze", "security", "--offline=yes", "--threshold=25", units[1])
+
+    def test_the_moved_command_finds_its_guardian(self):
+        self.assertIn("no limits", run(self.jouletap, "limits", "--sysroot", self.folder).stdout)
+
     @unittest.skipUnless(os.geteuid() == 0 and shutil.which("setpriv"), "needs root and setpriv")
     def test_its_capabilities_and_umask_suffice(self):
         names = re.search(r"^CapabilityBoundingSet=(.*)", self.text, re.MULTILINE)[1]

@@ -1,12 +1,13 @@
 #!/bin/sh
 # Real kernel drivers, read by the real command: Debian's kernel boots under QEMU with an ACPI
-# power meter, two ACPI batteries, an INA226 on a stub I2C bus, comedi's test card, and a BMC. The
-# watts are made up.
+# power meter, two ACPI batteries, an INA226 on a stub I2C bus, comedi's test card, a BMC, and a CPU
+# with P-states. The watts are made up.
 set -eu
 
 build=${1:?usage: qemu.sh BUILD_FOLDER}
 rig=$(cd "$(dirname "$0")" && pwd)/qemu
-modules="acpi_power_meter battery comedi_test i2c-dev i2c-stub ina2xx-adc ipmi_devintf ipmi_si rapl"
+modules="acpi-cpufreq acpi_power_meter battery comedi_test i2c-dev i2c-stub ina2xx-adc ipmi_devintf
+    ipmi_si rapl"
 PATH=$PATH:/usr/sbin:/sbin
 
 skip() {
@@ -63,6 +64,7 @@ cp -r "$rig/init" "$kernel/modules" guest/
 add_program "$(command -v busybox)"
 add_program "$(command -v sensors)"
 add_program "$build/jouletap"
+add_program "$build/jouletap-guardian"
 [ ! -e "$build/comedi.so" ] || add_program "$build/comedi.so"
 if [ -f "$build/ipmi.so" ]; then
     add_program "$build/ipmi.so"

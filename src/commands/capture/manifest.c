@@ -7,9 +7,9 @@
 
 #define CHIPS "/sys/class/hwmon/*"
 #define CHIP_FILES "name|label|" SENSOR_FILES
-#define SENSOR_FILES                                                                    \
-    "update_interval|samples|*[0-9]_input|*[0-9]_label|in[0-9]*_enable|"                \
-    "power[0-9]*_average|power[0-9]*_average_interval|power[0-9]*_cap|power[0-9]*_max|" \
+#define SENSOR_FILES                                                                     \
+    "update_interval|samples|*[0-9]_input|*[0-9]_label|in[0-9]*_enable|"                 \
+    "power[0-9]*_average|power[0-9]*_average_interval|power[0-9]*_cap*|power[0-9]*_max|" \
     "power[0-9]*_crit|power[0-9]*_rated_max|power[0-9]*_accuracy|power[0-9]*_oem_info"
 
 #define IIO_FILES                                                              \
@@ -73,10 +73,15 @@ const struct jt_capture_rule jt_capture_rules[] = {
 
     {FILES("a64fx", "/sys/devices/system/cpu/cpu0/regs/identification", "midr_el1")},
     {FILES("occ", "/sys/firmware/opal/exports", "occ_inband_sensors")},
-    {FILES("occ", "/sys/firmware/opal/powercap/system-powercap", "powercap-max")},
+    {FILES("occ", "/sys/firmware/opal/powercap/system-powercap", "powercap-*")},
     {FILES("cray", "/sys/cray/pm_counters",
            "*energy|*power|*_cap|*_temp|freshness|generation|startup|raw_scan_hz|version")},
     {FILES("micras", "/sys/class/micras", "power")},
+
+    {FILES("limits", "/sys/devices/system/cpu", "online")},
+    {FILES("limits", "/sys/devices/system/cpu/cpufreq/policy*",
+           "affected_cpus|*_min_freq|*_max_freq|scaling_available_frequencies")},
+    {FILES("limits", "/sys/devices/system/cpu/intel_uncore_frequency/*", "package_id|*_freq_khz")},
 
     {FILES("topology", "/sys/devices/system/cpu/cpu[0-9]*/topology",
            "physical_package_id|die_id|core_id|die_cpus_list|core_siblings_list")},

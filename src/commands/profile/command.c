@@ -1,6 +1,7 @@
 /* jouletap profile: `run`, with the energy of each function. */
 #include "analysis/replay/history.h"
 #include "commands/common/cost_options.h"
+#include "commands/common/limits/lease.h"
 #include "commands/common/meter_options.h"
 #include "commands/common/targets.h"
 #include "commands/profile/profiler.h"
@@ -198,9 +199,17 @@ static int profile_main(struct jt_call *call)
     return status;
 }
 
-static const struct jt_option *const options[] = {
-    &jt_json_option, &html_option,   &jt_folded_option, &jt_output_option, &jt_force_option,
-    &rate_option,    &jt_all_option, JT_COST_OPTIONS,   JT_METER_OPTIONS,  NULL};
+static const struct jt_option *const options[] = {&jt_json_option,
+                                                  &html_option,
+                                                  &jt_folded_option,
+                                                  &jt_output_option,
+                                                  &jt_force_option,
+                                                  &rate_option,
+                                                  &jt_all_option,
+                                                  &jt_limit_option,
+                                                  JT_COST_OPTIONS,
+                                                  JT_METER_OPTIONS,
+                                                  NULL};
 
 static const struct jt_example examples[] = {
     {"jouletap profile -- ./solver", "Which functions and lines use the energy?"},

@@ -6,6 +6,7 @@
 #include "commands/common/earlier_jobs.h"
 #include "commands/common/launch/advice.h"
 #include "commands/common/launch/watch.h"
+#include "commands/common/limits/lease.h"
 #include "commands/common/meter_options.h"
 #include "commands/common/region_options.h"
 #include "commands/common/share.h"
@@ -41,6 +42,7 @@ struct run {
     struct jt_launch_watch watch;
     struct jt_target target;
     struct jtap_meter *meter;
+    struct jt_lease *lease;
     struct jt_session *session;
     struct jt_live_power power;
     struct jt_tracker *tracker;
@@ -118,6 +120,8 @@ static int begin_measuring(struct run *run, struct jt_meter_config *config)
 
     if (status == 0)
         status = jt_call_check_domains(call, jt_meter_tree(run->meter));
+    if (status == 0)
+        status = jt_call_lease(call, run->meter, &run->lease);
     if (status == 0 && run->extension)
         status = begin_extension(run, &session);
     if (status < 0)
@@ -135,8 +139,12 @@ static int begin_measuring(struct run *run, struct jt_meter_config *config)
 static int read_options(struct run *run, struct jt_meter_config *config)
 {
     struct jt_call *call = run->call;
+    struct jt_limit *limits;
+    size_t limit_count;
     int status = jt_call_meter_config(call, config);
 
+    if (status == 0)
+        status = jt_call_limits(call, &limits, &limit_count);
     if (status == 0)
         status = jt_call_target(call, &run->target);
     if (status == 0)
@@ -309,13 +317,21 @@ static int measure(struct run *run)
 
     const struct jt_summary *summary = status == 0 ? jt_session_conclude(run->session, &end) : NULL;
 
-    if (summary)
-        status = report(run, summary);
     if (status < 0)
+        jt_report_failure();
+
+    /* Before any output, which may stall. */
+    int restored = jt_lease_release(run->lease);
+
+    run->lease = NULL;
+    if (restored < 0)
+        jt_report_failure();
+    if (summary && (status = report(run, summary)) < 0)
         jt_report_failure();
     if (summary && await_recording(run, summary) < 0)
         status = -EIO;
-    return status < 0 && end.exit_status == 0 ? JT_EXIT_WRAPPER_FAILED : end.exit_status;
+    return (status < 0 || restored < 0) && end.exit_status == 0 ? JT_EXIT_WRAPPER_FAILED
+                                                                : end.exit_status;
 }
 
 int jt_run_extended(struct jt_call *call, const struct jt_run_extension *extension)
@@ -331,6 +347,7 @@ int jt_run_extended(struct jt_call *call, const struct jt_run_extension *extensi
         status = prepare(&run, &config);
     if (status == 0)
         status = measure(&run);
+    jt_lease_abandon(run.lease);
     jt_live_power_stop(&run.power);
     jt_session_free(run.session);
     jt_tracker_free(run.tracker);
@@ -350,10 +367,19 @@ static int run_main(struct jt_call *call)
     return jt_run_extended(call, NULL);
 }
 
-static const struct jt_option *const options[] = {
-    &jt_json_option,  &jt_output_option, &jt_force_option, &trace_option,
-    &channel_option,  &jt_domain_option, &jt_all_option,   &jt_interval_option,
-    JT_SHARE_OPTIONS, JT_COST_OPTIONS,   JT_METER_OPTIONS, NULL};
+static const struct jt_option *const options[] = {&jt_json_option,
+                                                  &jt_output_option,
+                                                  &jt_force_option,
+                                                  &trace_option,
+                                                  &channel_option,
+                                                  &jt_domain_option,
+                                                  &jt_all_option,
+                                                  &jt_interval_option,
+                                                  &jt_limit_option,
+                                                  JT_SHARE_OPTIONS,
+                                                  JT_COST_OPTIONS,
+                                                  JT_METER_OPTIONS,
+                                                  NULL};
 
 static const struct jt_example examples[] = {
     {"jouletap run -- make -j8", "How much energy does a build take?"},
@@ -363,6 +389,8 @@ static const struct jt_example examples[] = {
      "For 'jouletap report' and a timeline"},
     {"jouletap run -e 'hwmon:*temp*' -e 'net:*bytes' -- ./server",
      "With temperatures and network traffic"},
+    {"jouletap run --limit gpu=250W --limit cpu=120W -- ./train",
+     "Under power caps, which are undone afterwards"},
     {"mpirun -n 64 jouletap run -o job -- ./app", "A parallel job, for 'jouletap report job'"},
     {"jouletap run --unit postgresql -- sleep 60", "A service's share, over a minute"},
     {0},

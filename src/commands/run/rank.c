@@ -3,6 +3,7 @@
 #include "analysis/words.h"
 #include "commands/common/child.h"
 #include "commands/common/earlier_jobs.h"
+#include "commands/common/limits/lease.h"
 #include "commands/common/meter_options.h"
 #include "commands/common/region_options.h"
 #include "commands/common/targets.h"
@@ -32,6 +33,7 @@ struct rank {
     struct jt_run_file files[1 + JT_RUN_FILES]; /* that are asked for */
     size_t file_count;
     struct jt_live_power power; /* in the keeper, for a series of rates */
+    struct jt_lease *lease;     /* in the keeper, so that the node is set once */
 };
 
 /* ---- The node's result, in its keeper ------------------------------------------------------- */
@@ -152,7 +154,10 @@ static int present(void *context, const struct jt_node_result *measured)
     struct jt_node_result result = *measured;
     struct jt_summary summary = *measured->summary;
     struct jt_recorded recorded;
+    int restored = jt_lease_release(rank->lease);
+    const char *why = restored < 0 ? jt_text(&rank->call->arena, "%s", jtap_last_error()) : NULL;
 
+    rank->lease = NULL;
     /* Not in the recording, which `report` joins with the others. */
     if (result.cut)
         summary.total.energy.flags |= JTAP_FLAG_PARTIAL;
@@ -168,6 +173,8 @@ static int present(void *context, const struct jt_node_result *measured)
 
     for (size_t i = first; status == 0 && i < rank->file_count; i++)
         status = write_file(rank, &rank->files[i], &result, recorded.name);
+    if (why)
+        return jt_fail(restored, "%s", why);
     return status < 0 ? status : saved < 0 ? saved : shown;
 }
 
@@ -187,14 +194,20 @@ static int check(void *context, struct jtap_meter *meter)
                                    file->kind, jt_call_if_refused(rank->call)));
         jt_destination_discard(&out);
     }
+    if (status == 0)
+        status = jt_call_lease(rank->call, meter, &rank->lease);
     if (status == 0 && jt_rates_vary(rank->rates))
         jt_live_power_start(&rank->power, meter, &rank->call->arena);
     return status;
 }
 
-static void end_session(void *rank)
+static void end_session(void *context)
 {
-    jt_live_power_stop(&((struct rank *)rank)->power);
+    struct rank *rank = context;
+
+    jt_lease_abandon(rank->lease);
+    rank->lease = NULL;
+    jt_live_power_stop(&rank->power);
 }
 
 /* ---- The wrapper ---------------------------------------------------------------------------- */
@@ -231,12 +244,16 @@ static int run_command(const struct rank *rank, struct jt_child *child, struct j
     return end.exit_status;
 }
 
-/* Lists the files that are asked for. Ranks meet only if those are the same: `purpose` tells. */
+/* Lists the files that are asked for. Ranks meet only if those and the limits are the same. */
 static int choose_files(struct rank *rank, const char **purpose)
 {
     const struct jt_run_file json = {&jt_json_option, &jt_json_kind, write_json};
+    size_t limit_count;
+    const char **limits = jt_call_options(rank->call, &jt_limit_option, &limit_count);
 
     *purpose = rank->extension ? rank->extension->purpose : NULL;
+    for (size_t i = 0; i < limit_count; i++)
+        *purpose = jt_text(&rank->call->arena, "%s %s", jt_or_empty(*purpose), limits[i]);
     for (size_t i = 0; i < (rank->extension ? JT_COUNT(rank->files) : 1); i++) {
         const struct jt_run_file *file = i ? &rank->extension->files[i - 1] : &json;
         const char *option = file->option->name, *path = jt_call_option(rank->call, file->option);
@@ -272,7 +289,8 @@ static int join(struct rank *rank, struct jt_member_config *joining, struct jt_m
         extension = rank->beside = NULL;
     }
     *member = jt_member_join(joining);
-    if (!*member && errno != ETIMEDOUT)
+    /* Without a keeper the command may run unmeasured, but not unlimited. */
+    if (!*member && (errno != ETIMEDOUT || jt_call_option(rank->call, &jt_limit_option)))
         return -errno;
     /* Once the keeper has been forked. */
     if (!*member || (extension && extension->start(extension->node.context) < 0))

@@ -116,7 +116,7 @@ void jt_search_add_knob(struct jt_control_search *search, struct jt_control *con
 {
     if (control)
         JT_APPEND(search->arena, control->knobs, control->knob_count,
-                  {role, jt_text_join(search->arena, folder, "/", file), unit});
+                  {role, jt_text_join(search->arena, folder, "/", file), .unit = unit});
 }
 
 int jt_socket_number(struct jt_control_search *search, uint64_t package)

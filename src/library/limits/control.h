@@ -18,6 +18,7 @@ struct jt_knob {
     enum jt_knob_role role;
     const char *place; /* a file, without the sysroot; for NVML, a PCI address */
     double unit;       /* the control's watts or hertz in one count */
+    uint64_t at_rest;  /* with `shares_say`: what it reads while nobody has a request; or 0 */
 };
 
 /* One kind of limit on one device. Values are in watts or hertz. */

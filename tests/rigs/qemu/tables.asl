@@ -15,6 +15,22 @@ DefinitionBlock ("", "SSDT", 2, "JTAP", "RIG", 1)
         Method (_PMM) { Return (217250) }
     }
 
+    /* Its "clock register" is a serial port's scratch byte, which so shows what the driver set. */
+    External (\_SB.CPUS.C000, ProcessorObj)
+    Scope (\_SB.CPUS.C000)
+    {
+        Name (_PCT, Package () {
+            ResourceTemplate () { Register (SystemIO, 8, 0, 0x2ff) },
+            ResourceTemplate () { Register (SystemIO, 8, 0, 0x2ff) } })
+        /* MHz, mW, two latencies, and the values to write and to read back. */
+        Name (_PSS, Package () {
+            Package () { 3000, 90000, 10, 10, 30, 30 },
+            Package () { 2400, 60000, 10, 10, 24, 24 },
+            Package () { 1800, 40000, 10, 10, 18, 18 },
+            Package () { 1200, 25000, 10, 10, 12, 12 } })
+        Name (_PPC, 0)
+    }
+
     /* Counts in mW and mWh, and discharges at 18.5 W. */
     Device (\_SB.BAT0)
     {

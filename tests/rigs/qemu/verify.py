@@ -92,6 +92,30 @@ class GuestTest(unittest.TestCase):
         self.assertEqual((perf["state"], perf["denied"]), ("off", False))
         self.assertIn("event", perf["reason"].rpartition("/power")[2])
 
+    def test_cpufreq_is_capped_and_comes_back(self) -> None:
+        notes = map(str.split, Path("clocks").read_text(encoding="utf-8").splitlines())
+        self.assertEqual(
+            {name: (int(khz) // 1000, int(register) * 100) for name, khz, register in notes},
+            {
+                name: (mhz, mhz)
+                for mhz, names in {
+                    3000: ["after", "group-killed", "next-run"],
+                    2400: ["administered"],
+                    1800: ["during"],
+                    1200: ["doomed", "all-killed"],
+                }.items()
+                for name in names
+            },
+        )
+
+    def test_results_have_the_clock_that_the_driver_chose(self) -> None:
+        control = by_name("limits.json", "controls")["cpu-clock/0"]
+        self.assertEqual((control["lowest"], control["highest"]), (1.2e9, 3e9))
+        self.assertEqual(load("run.json")["limits"], [])
+        for name, hertz, leased in ("limited.json", 1.8e9, True), ("found.json", 2.4e9, False):
+            (limit,) = load(name)["limits"]
+            self.assertEqual((limit["value"], limit["leased"]), (hertz, leased))
+
     def test_the_capture_replays_as_the_same_machine(self) -> None:
         self.assertTrue(Path("copy/sys/class/hwmon/hwmon0/device/subsystem").is_symlink())
         self.assertEqual(load("replayed.json")["domains"], load("list.json")["domains"])

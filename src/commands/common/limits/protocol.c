@@ -42,10 +42,11 @@ bool jt_owns_journals(const char *root)
     struct jt_arena arena = {0};
     const char *run = jt_text(&arena, "%s/run", root);
     struct stat folder;
-    bool owns = lstat(jt_text(&arena, "%s" JT_JOURNAL_FOLDER, root), &folder) == 0
-                    ? S_ISDIR(folder.st_mode) && folder.st_uid == geteuid() &&
-                          !(folder.st_mode & (S_IWGRP | S_IWOTH))
-                    : access(run, W_OK) == 0 || (errno == ENOENT && access(root, W_OK) == 0);
+    bool owns =
+        lstat(jt_text(&arena, "%s" JT_JOURNAL_FOLDER, root), &folder) == 0
+            ? S_ISDIR(folder.st_mode) && folder.st_uid == geteuid() &&
+                  !(folder.st_mode & (S_IWGRP | S_IWOTH))
+            : access(run, W_OK) == 0 || (errno == ENOENT && access(*root ? root : "/", W_OK) == 0);
 
     jt_arena_free(&arena);
     return owns;

@@ -16,6 +16,8 @@
 
 /* cpufreq applies a write later, and so may firmware. */
 #define SETTLING_NS (400 * JT_MILLISECOND)
+/* The kernel's FREQ_QOS_MAX_DEFAULT_VALUE. */
+#define NO_REQUEST INT32_MAX
 
 int jt_holding_find_control(struct jt_holding *holding)
 {
@@ -146,6 +148,16 @@ int jt_holding_set(struct jt_holding *holding)
     return status;
 }
 
+/*
+ * Where nobody had a request, ours is withdrawn: what was found would become a cap once turbo is
+ * turned on. A plain file cannot do that.
+ */
+static uint64_t count_to_restore(const struct jt_holding *holding, const struct jt_knob *knob,
+                                 uint64_t found)
+{
+    return knob->at_rest && found == knob->at_rest && !*holding->root ? NO_REQUEST : found;
+}
+
 int jt_holding_restore(struct jt_holding *holding)
 {
     const struct jt_control *control = holding->control;
@@ -155,7 +167,8 @@ int jt_holding_restore(struct jt_holding *holding)
     for (size_t i = journal->entry_count; i-- > 0;) {
         const struct jt_knob *knob = knob_at(control, journal->entries[i].place);
 
-        if (!knob || jt_knob_write(holding->root, control, knob, journal->entries[i].found) < 0)
+        if (!knob || jt_knob_write(holding->root, control, knob,
+                                   count_to_restore(holding, knob, journal->entries[i].found)) < 0)
             why = jt_text(&holding->arena, "%s", jtap_last_error());
     }
 

@@ -3,6 +3,7 @@
 #include "library/limits/driver.h"
 
 #define CPUS "/sys/devices/system/cpu"
+#define THERMAL "/sys/class/thermal"
 #define KILOHERTZ 1e3
 
 /* A driver with a table rests at its highest step, which stands for the whole turbo range. */
@@ -41,10 +42,27 @@ static bool all_are_usual(const struct jt_control_search *search, char **policie
     return true;
 }
 
+static bool is_cooling(struct jt_control_search *search)
+{
+    char **names, type[32];
+    int count = jt_path_list(&names, search->arena, search->root, THERMAL);
+
+    for (int i = 0; i < count; i++) {
+        const char *device = jt_text(search->arena, THERMAL "/%s", names[i]);
+
+        jt_path_text(type, sizeof type, search->root, "%s/type", device);
+        if ((jt_equal(type, "Processor") || strstr(type, "cpufreq")) &&
+            jt_search_read(search, device, "cur_state", 1) > 0)
+            return true;
+    }
+    return false;
+}
+
 /* The files of a policy whose CPUs are offline cannot be read. */
-static void add_policy(struct jt_control_search *search, const char *policy)
+static void add_policy(struct jt_control_search *search, const char *policy, bool cooling)
 {
     double cap = jt_search_read(search, policy, "scaling_max_freq", KILOHERTZ);
+    double usual = usual_beside(search, policy, cap);
     uint64_t cpu, package = 0;
 
     if (jt_path_u64(&cpu, search->root, "%s/affected_cpus", policy) < 0)
@@ -54,7 +72,7 @@ static void add_policy(struct jt_control_search *search, const char *policy)
     struct jt_control *control = jt_search_add(
         search,
         (struct jt_control){.found = {JT_LIMIT_CPU_CLOCK, jt_socket_number(search, package), cap},
-                            .usual = usual_beside(search, policy, cap),
+                            .usual = usual,
                             .lowest = jt_search_read(search, policy, "cpuinfo_min_freq", KILOHERTZ),
                             .step = KILOHERTZ,
                             .driver = "cpufreq",
@@ -62,6 +80,13 @@ static void add_policy(struct jt_control_search *search, const char *policy)
 
     jt_search_add_knob(search, control, JT_KNOB_BENEATH, policy, "scaling_min_freq", KILOHERTZ);
     jt_search_add_knob(search, control, JT_KNOB_CAP, policy, "scaling_max_freq", KILOHERTZ);
+    if (!control || search->arena->exhausted || search->gentle)
+        return;
+    control->knobs[control->knob_count - 1].at_rest = usual > 0 ? (uint64_t)(usual / KILOHERTZ) : 0;
+    /* A read then gives their request, which a restore would turn into a lasting one of ours. */
+    if (cap < usual && (cooling || jt_search_read(search, policy, "bios_limit", KILOHERTZ) == cap))
+        control->refusal = "the kernel or the firmware holds the clock down now, as for heat, so "
+                           "what to restore is not known";
 }
 
 void jt_find_cpufreq_controls(struct jt_control_search *search)
@@ -74,6 +99,9 @@ void jt_find_cpufreq_controls(struct jt_control_search *search)
             names[count++] = (char *)jt_text(search->arena, CPUS "/cpufreq/%s", names[i]);
     if (search->only_unusual && all_are_usual(search, names, count))
         return;
+
+    bool cooling = !search->gentle && is_cooling(search);
+
     for (int i = 0; i < count; i++)
-        add_policy(search, names[i]);
+        add_policy(search, names[i], cooling);
 }
