@@ -3,6 +3,7 @@
 #include "analysis/words.h"
 #include "library/base/clock.h"
 #include "library/base/text.h"
+#include "output/date.h"
 #include "output/number.h"
 
 enum {
@@ -92,24 +93,14 @@ void jt_bill_row(struct jt_table *table, const char *subject, const struct jt_bi
                   *flags ? jt_text(table->page->arena, "%s (%s)", words, flags) : words);
 }
 
-static const char *time_words(struct jt_arena *arena, int64_t unix_ns)
-{
-    time_t seconds = (time_t)(unix_ns / JT_SECOND);
-    char text[40] = "";
-    struct tm parts;
-
-    if (gmtime_r(&seconds, &parts))
-        strftime(text, sizeof text, "%Y-%m-%d %H:%M:%S", &parts);
-    return jt_text(arena, "%s", text);
-}
-
 static void add_span(struct jt_table *table, const char *what, int64_t from_ns, int64_t to_ns)
 {
     struct jt_arena *arena = table->page->arena;
 
     jt_table_pair(table, JT_PLAIN, "",
-                  jt_text(arena, "%s from %s to %s UTC", what, time_words(arena, from_ns),
-                          time_words(arena, to_ns)));
+                  jt_text(arena, "%s from %.19s to %s", what,
+                          jt_or_empty(jt_date_words(arena, from_ns)),
+                          jt_or_empty(jt_date_words(arena, to_ns))));
 }
 
 static void add_lack(struct jt_table *table, const struct jt_bill *cost,

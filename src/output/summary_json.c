@@ -3,7 +3,9 @@
 #include "analysis/words.h"
 #include "library/base/clock.h"
 #include "output/cost.h"
+#include "output/date.h"
 #include "output/formats.h"
+#include "output/green500.h"
 #include "output/limits.h"
 #include "output/profile.h"
 #include "output/share.h"
@@ -106,14 +108,26 @@ static void write_node(struct jt_json *json, const struct jt_summary *summary)
     jt_json_end_array(json);
 }
 
-static void write_log(struct jt_json *json, const struct jt_overlay *overlay)
+static void write_log(struct jt_json *json, const char *key, const struct jt_domain_result *domain,
+                      const struct jt_laid_log *log)
 {
-    jt_json_object(json, "log", JT_JSON_LINE);
-    jt_json_string(json, "domain", overlay->summary.domains[overlay->domain].info.name);
-    jt_json_number(json, "offset_seconds", jt_seconds(overlay->offset_ns));
-    jt_json_number(json, "offset_plus_minus", overlay->offset_plus_minus);
-    jt_json_number(json, "correlation", overlay->correlation);
+    jt_json_object(json, key, JT_JSON_LINE);
+    jt_json_string(json, "domain", domain->info.name);
+    jt_json_number(json, "offset_seconds", jt_seconds(log->offset_ns));
+    jt_json_number(json, "offset_plus_minus", log->offset_plus_minus);
+    jt_json_number(json, "correlation", log->correlation);
     jt_json_end_object(json);
+}
+
+static void write_logs(struct jt_json *json, const struct jt_overlay *overlay)
+{
+    const struct jt_domain_result *domains = overlay->summary.domains;
+
+    write_log(json, "log", &domains[overlay->domain], overlay->logs);
+    jt_json_array(json, "logs", JT_JSON_BLOCK);
+    for (size_t i = 0; i < overlay->log_count; i++)
+        write_log(json, NULL, &domains[overlay->logs[i].domain], &overlay->logs[i]);
+    jt_json_end_array(json);
 }
 
 /* Only where there is something to say, so that a whole recording gives the run's very JSON. */
@@ -135,6 +149,7 @@ static void write_excerpt(struct jt_json *json, const struct jt_summary *summary
 
 void jt_summary_json(FILE *stream, const struct jt_summary *summary)
 {
+    JT_SCRATCH(arena);
     struct jt_json json = jt_json_document(stream);
 
     jt_command_json(&json, summary->command);
@@ -142,6 +157,7 @@ void jt_summary_json(FILE *stream, const struct jt_summary *summary)
                    summary->excerpt.truncated || summary->exit_status < 0 ? (double)NAN
                                                                           : summary->exit_status);
     jt_json_number(&json, "signal", summary->signal ? (double)summary->signal : (double)NAN);
+    jt_json_string(&json, "began", jt_date_iso(&arena, summary->began_unix_ns));
     jt_json_number(&json, "seconds", summary->seconds);
     jt_total_json(&json, &summary->total);
     jt_bill_json(&json, summary->cost);
@@ -170,6 +186,7 @@ void jt_summary_json(FILE *stream, const struct jt_summary *summary)
     jt_json_end_array(&json);
     write_excerpt(&json, summary);
     if (summary->overlay)
-        write_log(&json, summary->overlay);
+        write_logs(&json, summary->overlay);
+    jt_green500_json(&json, summary->green500);
     jt_json_end_object(&json);
 }

@@ -1,7 +1,10 @@
 #include "analysis/overlay/overlay.h"
+#include "library/base/text.h"
 #include "output/cost.h"
+#include "output/date.h"
 #include "output/energy_table.h"
 #include "output/formats.h"
+#include "output/green500.h"
 #include "output/job_rows.h"
 #include "output/notes.h"
 #include "output/number.h"
@@ -79,7 +82,8 @@ static unsigned print_channels(const struct jt_page *page, const struct jt_summa
 
 void jt_summary_text(const struct jt_page *page, const struct jt_summary *summary, bool all)
 {
-    struct jt_table activity = {.page = page, .layout = "  <  <"}, caveats = activity;
+    struct jt_table activity = {.page = page, .layout = "  <  <"}, caveats = activity,
+                    green500 = activity;
 
     print_title(page, summary);
 
@@ -89,10 +93,13 @@ void jt_summary_text(const struct jt_page *page, const struct jt_summary *summar
     print_cost(page, summary);
     flags |= jt_region_table(page, summary, &summary->total, all);
     jt_profile_text(page, summary->profile, all);
-    if (summary->overlay)
-        flags |= jt_region_table(page, summary, &summary->domains[summary->overlay->domain], all);
+    if (jt_logged_domain(summary))
+        flags |= jt_region_table(page, summary, jt_logged_domain(summary), all);
     if (summary->merge)
         flags |= jt_job_tables(page, summary->merge, all);
+    if (summary->began_unix_ns > 0)
+        jt_table_pair(&activity, JT_FAINT, "began",
+                      jt_or_empty(jt_date_words(page->arena, summary->began_unix_ns)));
     add_sparkline(&activity, summary);
     jt_share_text(page, summary);
     jt_activity_notes(&activity, summary);
@@ -100,4 +107,6 @@ void jt_summary_text(const struct jt_page *page, const struct jt_summary *summar
     flags |= print_channels(page, summary);
     jt_caveat_notes(&caveats, summary, flags);
     jt_table_print_paragraph(&caveats);
+    jt_green500_notes(&green500, summary->green500);
+    jt_table_print_paragraph(&green500);
 }

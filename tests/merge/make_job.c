@@ -129,6 +129,7 @@ static void solve(struct run *run, struct recording *recording, const struct jt_
         jt_writer_add_charge(recording->writer, &charge);
         charge.region = JT_NO_REGION;
         charge.joules = none;
+        charge.self_ns = 0;
         jt_writer_add_charge(recording->writer, &charge);
     }
     for (int begins = 1; text(run, "trace", NULL) && begins >= 0; begins--)

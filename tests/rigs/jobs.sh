@@ -17,4 +17,6 @@ status=0
 ./side-by-side with_mpi.Totals "with_mpi.Mishaps with_mpi.Profiles" || status=$?
 slurm_status=0
 wait $! || slurm_status=$?
+# On its own, as it keeps two CPUs busy.
+./side-by-side with_hpcc || status=$?
 exit $((status ? status : slurm_status))

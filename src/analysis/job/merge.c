@@ -299,6 +299,7 @@ static int close_sum(struct adding *adding)
     sum.command = job->steps->command;
     sum.activity.cpus = close_nodes(job);
     sum.excerpt.windowed = job->window.from_ns > 0 || job->time.to_ns < end_ns;
+    sum.began_unix_ns = job->begin_unix_ns ? job->begin_unix_ns + job->time.from_ns : 0;
     sum.excerpt.from_seconds = jt_seconds(job->time.from_ns);
     if (sum.excerpt.windowed)
         sum.activity = jt_activity_unknown(sum.activity.cpus);

@@ -1,6 +1,5 @@
 #include "analysis/overlay/alignment.h"
 
-#include "analysis/replay/walk.h"
 #include "library/base/clock.h"
 #include "library/base/error.h"
 #include "library/base/util.h"
@@ -39,14 +38,13 @@ static int measure(struct curve *curve, const char *path)
     return status;
 }
 
-static int fill(struct curve *curve, const char *path, int64_t bin_ns, struct jt_arena *arena)
+static int add_recording(struct curve *curve, const char *path, struct jt_walk_options options,
+                         int64_t bin_ns)
 {
-    curve->count = (size_t)(curve->length_ns / bin_ns);
-    curve->watts = jt_arena_alloc(arena, (curve->count + 1) * sizeof *curve->watts);
-    if (!curve->watts)
-        return jt_fail_memory();
+    options.wanted = JT_STEP;
+    options.from_ns = options.to_ns = 0;
 
-    struct jt_walk *walk = jt_walk_open(path, &(struct jt_walk_options){.wanted = JT_STEP});
+    struct jt_walk *walk = jt_walk_open(path, &options);
     struct jt_item item;
     int status = walk ? 0 : -errno;
 
@@ -64,6 +62,29 @@ static int fill(struct curve *curve, const char *path, int64_t bin_ns, struct jt
         }
     }
     jt_walk_close(walk);
+    return status;
+}
+
+/* With a job's nodes, or else one recording. */
+static int fill(struct curve *curve, const struct jt_merge *job, const char *path, int64_t bin_ns,
+                struct jt_arena *arena)
+{
+    struct jt_walk_options options = {0};
+    int status = 0;
+
+    curve->count = (size_t)(curve->length_ns / bin_ns);
+    curve->watts = jt_arena_alloc(arena, (curve->count + 1) * sizeof *curve->watts);
+    if (!curve->watts)
+        return jt_fail_memory();
+    if (!job)
+        return add_recording(curve, path, options, bin_ns);
+    for (size_t i = 0; status == 0 && i < job->piece_count; i++) {
+        jt_merge_walk_options(job, &job->pieces[i], &options);
+        status = add_recording(curve, job->pieces[i].path, options, bin_ns);
+    }
+    /* Between steps nothing was measured. */
+    for (size_t i = 0; i < curve->count; i++)
+        curve->watts[i] = curve->watts[i] > 0 ? curve->watts[i] : NAN;
     return status;
 }
 
@@ -139,12 +160,14 @@ static int choose(struct jt_alignment *alignment, const double *fits, size_t cou
     return 0;
 }
 
-int jt_align(struct jt_alignment *alignment, const char *run_path, const char *log_path,
-             struct jt_arena *arena)
+int jt_align(struct jt_alignment *alignment, const struct jt_merge *job, const char *run_path,
+             const char *log_path, struct jt_arena *arena)
 {
     struct curve run = {0}, log = {0};
-    int status = measure(&run, run_path);
+    int status = measure(&run, job ? job->pieces->path : run_path);
 
+    for (size_t i = 0; job && i < job->piece_count; i++)
+        run.length_ns = JT_MAX(run.length_ns, job->pieces[i].time.to_ns);
     if (status == 0)
         status = measure(&log, log_path);
     if (status < 0)
@@ -160,9 +183,9 @@ int jt_align(struct jt_alignment *alignment, const char *run_path, const char *l
     if (shorter_ns / FEWEST_READINGS < reading_ns)
         return jt_fail(-ENODATA, NO_OFFSET "the run and the log share under %d readings" REMEDY,
                        FEWEST_READINGS);
-    status = fill(&run, run_path, bin_ns, arena);
+    status = fill(&run, job, run_path, bin_ns, arena);
     if (status == 0)
-        status = fill(&log, log_path, bin_ns, arena);
+        status = fill(&log, NULL, log_path, bin_ns, arena);
     if (status < 0)
         return status;
     blur(run.period_ns < log.period_ns ? &run : &log, (size_t)(period_ns / bin_ns / 2), arena);

@@ -2,7 +2,7 @@
 #ifndef JT_OVERLAY_ALIGNMENT_H
 #define JT_OVERLAY_ALIGNMENT_H
 
-#include "library/base/arena.h"
+#include "analysis/job/merge.h"
 
 struct jt_alignment {
     int64_t begin_ns; /* of the log, counted from the run's */
@@ -10,8 +10,11 @@ struct jt_alignment {
     double correlation;
 };
 
-/* Both are recordings. Fails, with the reason, unless one place fits well and no other does. */
-int jt_align(struct jt_alignment *alignment, const char *run, const char *log,
-             struct jt_arena *arena);
+/*
+ * Of the job, or without one of `run`, which like `log` is a recording. Fails, with the reason,
+ * unless one place fits well and no other does.
+ */
+int jt_align(struct jt_alignment *alignment, const struct jt_merge *job, const char *run,
+             const char *log, struct jt_arena *arena);
 
 #endif

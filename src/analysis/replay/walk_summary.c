@@ -95,6 +95,9 @@ int jt_walk_sum_up(struct jt_walk *walk)
     walk->summary = (struct jt_summary){
         .command = description->command,
         .host = description->host,
+        .began_unix_ns = description->begin_unix_ns
+                             ? description->begin_unix_ns + (walk->from_ns - description->begin_ns)
+                             : 0,
         .exit_status = reader->closing.exit_status,
         .signal = reader->closing.signal,
         .ranks = reader->closed ? reader->closing.ranks : description->job.local_ranks,

@@ -54,6 +54,14 @@ static inline int64_t jt_clock_offset(const struct jt_virtual_clock *clock)
     return offset_ns;
 }
 
+/* What the wall clock said at that time. */
+static inline int64_t jt_unix_time_at(const struct jt_virtual_clock *clock, int64_t at_ns)
+{
+    int64_t unix_ns = jt_clock_read(CLOCK_REALTIME) - (jt_now(clock) - at_ns);
+
+    return unix_ns > 0 ? unix_ns : 0;
+}
+
 static inline double jt_seconds(int64_t ns)
 {
     return (double)ns * 1e-9;

@@ -107,6 +107,7 @@ static void wire_figures(struct jt_wire *wire, struct jt_summary *summary)
 {
     wire_seconds(wire, &summary->seconds);
     jt_wire_require(wire, summary->seconds >= 0);
+    JT_WIRE_FIELD(wire, summary->began_unix_ns, INT64_MAX);
     jt_wire_optional_text(wire, &summary->model);
     wire_domain(wire, &summary->total);
     JT_WIRE_ARRAY(wire, summary->domains, summary->domain_count, MOST_ITEMS);

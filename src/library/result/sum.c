@@ -235,6 +235,9 @@ void jt_sum_add(struct jt_sum *sum, const struct jt_summary *term)
     struct jt_arena scratch = {0};
     size_t *columns = jt_arena_alloc(&scratch, term->domain_count * sizeof *columns);
 
+    if (term->began_unix_ns &&
+        (!sum->summary.began_unix_ns || term->began_unix_ns < sum->summary.began_unix_ns))
+        sum->summary.began_unix_ns = term->began_unix_ns;
     add_to_column(sum, &sum->columns[TOTAL], &term->total);
     count_basis(sum, &term->total.info, &scratch);
     for (size_t i = 0; columns && i < term->domain_count; i++) {

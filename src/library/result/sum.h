@@ -45,6 +45,9 @@ void jt_sum_free(struct jt_sum *sum);
 void jt_total_add(struct jt_domain_result *total, const struct jt_domain_result *term,
                   struct jt_arena *arena);
 
+/* The same for a region's part, which starts as its first term. */
+void jt_region_energy_add(struct jt_region_energy *part, const struct jt_region_energy *term);
+
 /* Gives a sum its time, and so its power. */
 void jt_total_close(struct jt_domain_result *total, double seconds, unsigned flags);
 

@@ -59,7 +59,7 @@ static double plus(double sum, double term)
     return isnan(sum) ? term : isnan(term) ? sum : sum + term;
 }
 
-static void add_part(struct jt_region_energy *part, const struct jt_region_energy *term)
+void jt_region_energy_add(struct jt_region_energy *part, const struct jt_region_energy *term)
 {
     jt_energy_add(&part->energy, &term->energy);
     part->self_joules = plus(part->self_joules, term->self_joules);
@@ -93,13 +93,13 @@ static void add_to_row(struct jt_sum *sum, struct region_sum *row,
         result->unit = copy(&sum->arena, region->unit);
     if (same(result->unit, region->unit))
         result->work += region->work;
-    add_part(&row->parts[TOTAL], &region->total);
+    jt_region_energy_add(&row->parts[TOTAL], &region->total);
     for (size_t i = 0; i < term->domain_count; i++) {
         struct jt_region_energy part =
             region->domains ? region->domains[i] : all_of(&term->domains[i]);
 
         if (columns[i] != TOTAL)
-            add_part(&row->parts[columns[i]], &part);
+            jt_region_energy_add(&row->parts[columns[i]], &part);
     }
 }
 

@@ -45,6 +45,7 @@ struct jt_summary {
     int ranks; /* on this node; 0 outside a launcher, or if it is not known */
     double seconds;
     int64_t begin_ns;        /* by the meter's clock, so of use only where it was measured */
+    int64_t began_unix_ns;   /* by the wall clock, or 0 */
     struct jt_excess excess; /* that the figures allow for */
     const char *instead;     /* as in a recording's description */
     const char *missed_gpus; /* as in its closing */
@@ -67,8 +68,9 @@ struct jt_summary {
     struct jt_excerpt excerpt;
     struct jt_caveat *caveats;
     size_t caveat_count;
-    const struct jt_merge *merge;     /* the nodes and steps that this is the sum of; or NULL */
-    const struct jt_overlay *overlay; /* the log whose domains come last; or NULL */
+    const struct jt_merge *merge;       /* the nodes and steps that this is the sum of; or NULL */
+    const struct jt_overlay *overlay;   /* the log whose domains come last; or NULL */
+    const struct jt_green500 *green500; /* or NULL */
 };
 
 /* Adds a caveat, which every output shows. If memory runs out, the arena says so. */

@@ -58,11 +58,6 @@ static int64_t now_of(const struct jt_recorder *recorder)
     return jt_now(jt_meter_clock(recorder->meter));
 }
 
-static int64_t unix_time_at(const struct jt_recorder *recorder, int64_t at_ns)
-{
-    return JT_MAX(jt_clock_read(CLOCK_REALTIME) - (now_of(recorder) - at_ns), 0);
-}
-
 static void observe(void *context, const struct jt_batch *batch)
 {
     const struct jt_tick tick = {batch->after_ns, batch->after_ns - batch->before_ns,
@@ -97,7 +92,8 @@ static void add_levels(struct jt_recorder *recorder, int64_t at_ns, bool last)
                         : !isnan(recorder->values[i]))
             jt_writer_add_level(recorder->writer, i, at_ns, recorder->values[i]);
     if (last || at_ns - recorder->clocks_ns >= CLOCKS_EVERY_NS) {
-        jt_writer_add_clocks(recorder->writer, at_ns, unix_time_at(recorder, at_ns));
+        jt_writer_add_clocks(recorder->writer, at_ns,
+                             jt_unix_time_at(jt_meter_clock(recorder->meter), at_ns));
         recorder->clocks_ns = at_ns;
     }
 }
@@ -240,10 +236,10 @@ int jt_recorder_prepare(struct jt_recorder *recorder, const struct jt_summary *s
     return arena->exhausted ? jt_fail_memory() : 0;
 }
 
-int jt_recorder_start(struct jt_recorder *recorder, const struct jt_edge *begin)
+int jt_recorder_start(struct jt_recorder *recorder, const struct jt_edge *begin, int64_t unix_ns)
 {
     recorder->description.begin_ns = recorder->clocks_ns = begin->at_ns;
-    recorder->description.begin_unix_ns = unix_time_at(recorder, begin->at_ns);
+    recorder->description.begin_unix_ns = unix_ns;
     jt_meter_copy_relays(recorder->meter, recorder->relays);
     recorder->writer = jt_writer_new(&recorder->description, begin, recorder->relays);
     if (!recorder->writer)

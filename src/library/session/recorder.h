@@ -19,7 +19,7 @@ struct jt_recorder *jt_recorder_new(struct jtap_meter *meter,
 int jt_recorder_prepare(struct jt_recorder *recorder, const struct jt_summary *summary,
                         const struct jt_session_config *config, struct jt_watch *watch);
 
-int jt_recorder_start(struct jt_recorder *recorder, const struct jt_edge *begin);
+int jt_recorder_start(struct jt_recorder *recorder, const struct jt_edge *begin, int64_t unix_ns);
 
 /* Gives the first chunks a moment to reach the file, which is unreadable without them. */
 void jt_recorder_await_start(struct jt_recorder *recorder);

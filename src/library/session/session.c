@@ -131,8 +131,12 @@ static int begin(struct jt_session *session, const struct jt_session_config *con
     session->span = jtap_span_begin(meter);
     if (!session->span)
         return -errno;
+
+    const struct jt_edge *edge = &jt_span_stretch(session->span)->begin;
+
+    session->summary.began_unix_ns = jt_unix_time_at(jt_meter_clock(meter), edge->at_ns);
     if (session->recorder &&
-        jt_recorder_start(session->recorder, &jt_span_stretch(session->span)->begin) < 0)
+        jt_recorder_start(session->recorder, edge, session->summary.began_unix_ns) < 0)
         return -errno;
     if (session->recorder)
         jt_recorder_await_start(session->recorder);

@@ -1,4 +1,5 @@
 /* The tables that hold what `report` shows. */
+#include "output/date.h"
 #include "output/export/tables.h"
 
 #include "analysis/words.h"
@@ -15,17 +16,6 @@
         high, JT_COLUMN_REAL   \
     }
 
-static const char *utc_text(struct jt_arena *arena, int64_t unix_ns)
-{
-    time_t seconds = (time_t)(unix_ns / JT_SECOND);
-    struct tm time;
-    char date[32];
-
-    if (unix_ns < 0 || !gmtime_r(&seconds, &time) || !strftime(date, sizeof date, "%FT%T", &time))
-        return NULL;
-    return jt_text(arena, "%s.%09ldZ", date, (long)(unix_ns % JT_SECOND));
-}
-
 static int fill_job(struct jt_rows *rows)
 {
     const struct jt_export *export = rows->export;
@@ -34,7 +24,7 @@ static int fill_job(struct jt_rows *rows)
     double unknown = NAN;
 
     return JT_ROW(
-        rows, JT_TEXT(export->command), JT_TEXT(utc_text(export->arena, export->begin_unix_ns)),
+        rows, JT_TEXT(export->command), JT_TEXT(jt_date_iso(export->arena, export->begin_unix_ns)),
         JT_TIME(export->from_ns), JT_TIME(export->to_ns), JT_NUMBER(summary->seconds),
         FOREIGN_TEXT(rows, summary->total.info.name), JT_NUMBER(summary->total.energy.joules),
         JT_NUMBER(summary->total.energy.plus_minus),
@@ -63,7 +53,7 @@ static int fill_run(struct jt_rows *rows)
 
     return JT_ROW(
         rows, JT_TEXT(export->command), JT_TEXT(export->host),
-        JT_TEXT(utc_text(export->arena, export->begin_unix_ns)), JT_TIME(export->from_ns),
+        JT_TEXT(jt_date_iso(export->arena, export->begin_unix_ns)), JT_TIME(export->from_ns),
         JT_TIME(export->to_ns), FOREIGN_TEXT(rows, summary->total.info.name),
         JT_NUMBER(summary->total.energy.joules), JT_NUMBER(summary->total.energy.plus_minus),
         JT_NUMBER(summary->excerpt.truncated ? unknown : summary->exit_status),

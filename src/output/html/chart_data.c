@@ -108,7 +108,8 @@ static void write_domains(const struct jt_html *html, const struct jt_timeline *
 
     for (size_t i = 0; i < timeline->strand_count; i++) {
         size_t index = timeline->strands[i].index;
-        bool total = index == (summary->overlay ? summary->overlay->domain : summary->domain_count);
+        bool total = index == (summary->overlay ? summary->overlay->own_domain_count
+                                                : summary->domain_count);
         const struct jt_domain_result *domain = total ? &summary->total : &summary->domains[index];
         struct chart_series series = {
             .name = total ? "total" : domain->info.name,

@@ -1,5 +1,6 @@
 #include "analysis/words.h"
 #include "library/base/text.h"
+#include "output/date.h"
 #include "output/html/sections.h"
 #include "output/job_rows.h"
 #include "output/notes.h"
@@ -23,14 +24,9 @@ static void write_run(const struct jt_html *html)
     struct jt_arena *arena = html->page.arena;
     const char *ending = jt_ending_words(arena, summary);
     const struct jt_merge *job = summary->merge;
-    int64_t began_ns = job ? job->begin_unix_ns : html->history->description->begin_unix_ns;
     const char *place = job ? jt_job_size_words(arena, job) : jt_or_empty(summary->host);
-    time_t began = (time_t)(began_ns / 1000000000);
-    char date[40] = "";
-    struct tm parts;
+    const char *date = jt_or_empty(jt_date_words(arena, summary->began_unix_ns));
 
-    if (began_ns && gmtime_r(&began, &parts))
-        strftime(date, sizeof date, "%Y-%m-%d %H:%M UTC", &parts);
     jt_html_print(html, "<h1>%s</h1>\n<p class=\"faint\">%s",
                   jt_subject_words(arena, summary, LONGEST_COMMAND),
                   jt_text_join(arena, place, " · ", date));

@@ -1,6 +1,7 @@
 /* The cost, the activity and the caveats. */
 #include "output/notes.h"
 #include "output/cost.h"
+#include "output/green500.h"
 #include "output/html/sections.h"
 #include "output/share.h"
 
@@ -23,13 +24,19 @@ static void write_notes(const struct jt_html *html, const struct jt_table *notes
     }
 }
 
-void jt_html_cost_section(const struct jt_html *html, const struct jt_table *notes)
+static void write_section(const struct jt_html *html, const char *id, const char *title,
+                          const struct jt_table *notes)
 {
     if (notes->row_count == 0)
         return;
-    jt_html_print(html, "<section id=\"cost\">\n<h2>Cost and carbon</h2>\n<dl class=\"facts\">\n");
+    jt_html_print(html, "<section id=\"%s\">\n<h2>%s</h2>\n<dl class=\"facts\">\n", id, title);
     write_notes(html, notes);
     jt_html_print(html, "</dl>\n</section>\n");
+}
+
+void jt_html_cost_section(const struct jt_html *html, const struct jt_table *notes)
+{
+    write_section(html, "cost", "Cost and carbon", notes);
 }
 
 void jt_html_cost(struct jt_html *html)
@@ -39,6 +46,14 @@ void jt_html_cost(struct jt_html *html)
     jt_bill_row(&notes, "total", html->summary->cost);
     jt_bill_notes(&notes, html->summary->cost, &html->summary->total.info);
     jt_html_cost_section(html, &notes);
+}
+
+void jt_html_green500(struct jt_html *html)
+{
+    struct jt_table notes = {.page = &html->page};
+
+    jt_green500_notes(&notes, html->summary->green500);
+    write_section(html, "green500", "HPL's efficiency", &notes);
 }
 
 void jt_html_activity(struct jt_html *html)

@@ -79,7 +79,7 @@ static void write_row(struct jt_html *html, const struct jt_region_result *regio
     jt_html_print(html, "<td class=\"gauge\"><svg class=\"bar\">");
     jt_html_bar_by_hue(html, region);
     jt_html_print(html, "</svg></td>");
-    if (html->summary->overlay) {
+    if (jt_logged_domain(html->summary)) {
         const struct jtap_energy *logged = &region->domains[html->summary->overlay->domain].energy;
 
         jt_html_joules(html, logged, columns.units, "");
@@ -112,7 +112,7 @@ void jt_html_regions(struct jt_html *html)
         jt_html_print(html, "<th class=\"wide\">Self (%sJ)</th><th class=\"wide\"></th>", prefix);
     jt_html_print(html, "<th class=\"wide\">Mean (%sW)</th><th>Share</th><th class=\"gauge\"></th>",
                   columns.units.power.symbol);
-    if (html->summary->overlay)
+    if (jt_logged_domain(html->summary))
         jt_html_print(html, "<th>%s (%sJ)</th><th></th>",
                       html->summary->domains[html->summary->overlay->domain].info.name, prefix);
     if (columns.work)

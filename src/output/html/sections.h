@@ -83,6 +83,7 @@ void jt_html_flames(struct jt_html *html);
 void jt_html_cost(struct jt_html *html);
 /* From rows of a subject and a text, if there are any. */
 void jt_html_cost_section(const struct jt_html *html, const struct jt_table *notes);
+void jt_html_green500(struct jt_html *html);
 void jt_html_activity(struct jt_html *html);
 void jt_html_caveats(struct jt_html *html);
 
