@@ -19,6 +19,7 @@ void bench_pace(void);
 void bench_gpu(void);
 void bench_meter(void);
 void bench_run(void);
+void bench_limits(void);
 void bench_memory(void);
 void bench_attribution(void);
 void bench_live(void);

@@ -21,6 +21,7 @@ static const struct benchmark {
     {"gpu", bench_gpu, "a GPU without regions, whose counter takes 3 ms to read"},
     {"meter", bench_meter, "a meter that sends 10,000 frames a second, of three channels"},
     {"run", bench_run, "jouletap run -- true, against perf stat true"},
+    {"limits", bench_limits, "reading the limits in force, and restoring them after SIGKILL"},
     {"live", bench_live, "reading six zones from the live table, against 6 preads"},
     {"papi", bench_papi, "PAPI_read() through the live table, against 6 preads"},
     {"serve", bench_serve, "jouletap serve at 10 Hz on six zones"},

@@ -81,30 +81,30 @@ static void step(void)
 static bool is_named_by(const char *variable, int fd)
 {
     const char *ending = getenv(variable);
-    char link[32], path[PATH_MAX];
+    char entry[32], path[PATH_MAX];
 
-    snprintf(link, sizeof link, "/proc/self/fd/%d", fd);
+    snprintf(entry, sizeof entry, "/proc/self/fd/%d", fd);
 
-    ssize_t length = ending ? readlink(link, path, sizeof path) : -1;
+    ssize_t length = ending ? readlink(entry, path, sizeof path) : -1;
 
     return length > 0 && (size_t)length >= strlen(ending) &&
            memcmp(path + length - strlen(ending), ending, strlen(ending)) == 0;
 }
 
-EXPORTED ssize_t write(int fd, const void *bytes, size_t size)
+EXPORTED ssize_t write(int fd, const void *buf, size_t n)
 {
     step();
     if (is_named_by("REFUSED", fd)) {
         errno = (int)number_in("REFUSAL");
         return -1;
     }
-    return is_named_by("IGNORED", fd) ? (ssize_t)size : NEXT(write)(fd, bytes, size);
+    return is_named_by("IGNORED", fd) ? (ssize_t)n : NEXT(write)(fd, buf, n);
 }
 
-EXPORTED int ftruncate64(int fd, off64_t size)
+EXPORTED int ftruncate64(int fd, off64_t length)
 {
     step();
-    return is_named_by("IGNORED", fd) ? 0 : NEXT(ftruncate64)(fd, size);
+    return is_named_by("IGNORED", fd) ? 0 : NEXT(ftruncate64)(fd, length);
 }
 
 EXPORTED pid_t setsid(void)
@@ -116,16 +116,16 @@ EXPORTED pid_t setsid(void)
     return NEXT(setsid)();
 }
 
-EXPORTED int rename(const char *from, const char *to)
+EXPORTED int rename(const char *old, const char *new)
 {
     step();
-    return NEXT(rename)(from, to);
+    return NEXT(rename)(old, new);
 }
 
-EXPORTED int unlink(const char *path)
+EXPORTED int unlink(const char *name)
 {
     step();
-    return NEXT(unlink)(path);
+    return NEXT(unlink)(name);
 }
 
 EXPORTED int mkdir(const char *path, mode_t mode)
@@ -134,8 +134,8 @@ EXPORTED int mkdir(const char *path, mode_t mode)
     return NEXT(mkdir)(path, mode);
 }
 
-EXPORTED ssize_t send(int fd, const void *bytes, size_t size, int flags)
+EXPORTED ssize_t send(int fd, const void *buf, size_t n, int flags)
 {
     step();
-    return NEXT(send)(fd, bytes, size, flags);
+    return NEXT(send)(fd, buf, n, flags);
 }

@@ -154,6 +154,12 @@ for request in {requests!r} + ["cpu/0=80W"]:
         self.assertEqual([controls["cpu/0"][end] for end in ("lowest", "highest")], [80, 140])
         self.assertIn("does not allow", controls["node"]["refusal"])
 
+    def test_root_uses_it_too_and_needs_no_policy(self):
+        self.listen()
+        self.user = None
+        (self.folder / GUARDIAN.name).write_text("")  # so that it cannot start its own
+        self.assertEqual(self.changes_under("node=2kW"), {"system-powercap/powercap-current": 2000})
+
     def test_root_trusts_no_journals_that_others_can_write(self):
         self.user = None
         (self.sysroot / JOURNALS).mkdir()

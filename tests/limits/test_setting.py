@@ -297,6 +297,12 @@ class Launchers(LimitTest):
         for rank in ranks:
             self.end(rank)
 
+    def test_the_line_of_one_node_among_several_has_its_limits_and_warning(self):
+        self.on_machine("capped_deaf")
+        work = [BUILD / "tests/sim/work", "1", "0"]
+        told = self.end(self.launch(self.slurm(0, tasks="1,1"), "--limit=cpu=60W", *work))
+        self.assertRegex(told, r"n1: limits cpu/0=60W\n.*on n1 was not obeyed")
+
     def test_no_rank_starts_under_a_wrong_limit(self):
         self.add_sockets()
         for rank in [self.launch(self.slurm(n), "--limit=cpu=200W", "echo") for n in (0, 1)]:

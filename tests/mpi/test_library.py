@@ -138,11 +138,13 @@ class Cases:
         """The sensor gives a constant power, so it does not matter how late it is read."""
         for file, text in ("name", "power_meter"), ("power1_average", WATTS * 10**6):
             self.write(f"sys/class/hwmon/hwmon0/{file}", f"{text}\n")
+        self.write("sys/firmware/opal/powercap/system-powercap/powercap-current", "2000\n")
         command = [JOULETAP, "run", "-o", "job", "--", *self.preload, self.c_program, "tenth", "0"]
         result = self.launch(Hosts(self, "vm"), 3, *command, JOULETAP_SYSROOT=self.sysroot)
         ranks, printed = self.ranks_of(result), self.load()
         least, most = (sum(rank[key] for rank in ranks) / 3 for key in ("within", "without"))
         for job in printed, self.with_json("report", "job")[1]:
+            self.assertEqual(by_name(job["limits"])["node"]["value"], 2000)
             waiting = by_name(job["regions"])["MPI_Wait"]
             seconds = waiting["joules"] / WATTS
             self.assertTrue(0.99 * least <= seconds <= 1.01 * most, (least, seconds, most))

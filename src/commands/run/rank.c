@@ -15,6 +15,7 @@
 #include "output/cost.h"
 #include "output/destination.h"
 #include "output/formats.h"
+#include "output/limits.h"
 #include "output/number.h"
 #include "output/profile.h"
 
@@ -116,6 +117,12 @@ static void print_line(const struct jt_page *page, const struct jt_summary *summ
     if (summary->cost)
         jt_print(page, JT_PLAIN, "%s: %s, given %s\n", summary->host,
                  jt_bill_words(page, summary->cost), jt_bill_input_words(arena, summary->cost));
+    if (summary->limits.count > 0)
+        jt_print(page, JT_PLAIN, "%s: limits %s\n", summary->host,
+                 jt_limits_words(arena, &summary->limits));
+    for (size_t i = 0; i < summary->caveat_count; i++)
+        if (jt_equal(summary->caveats[i].subject, "disobeyed"))
+            jt_print(page, JT_CAUTION, "%s\n", summary->caveats[i].text);
 }
 
 /* A table if this is the whole job. Otherwise a line for each node, unless a folder has them. */

@@ -193,6 +193,9 @@ static void answer(struct keeper *keeper, const struct jt_node_guest *guest,
 
     if (!(if_first && keeper->asked_first) &&
         jt_session_so_far(keeper->session, &summary, &arena) == 0) {
+        summary.host = jt_session_summary(keeper->session)->host;
+        summary.limits = jt_session_summary(keeper->session)->limits;
+        jt_summary_judge_limits(&summary, &arena);
         tell_of_late_gpus(keeper, &summary, &arena);
         jt_wire_summary(&wire, &summary);
         message.fds[0] = memfd_create("jouletap-result", MFD_CLOEXEC);

@@ -23,6 +23,7 @@ static double least_joules(const struct jt_summary *summary, const char *name)
 void jt_summary_judge_limits(struct jt_summary *summary, struct jt_arena *arena)
 {
     const char *disobeyed = "", *changed = "";
+    const char *host = summary->host ? summary->host : "this node";
 
     for (size_t i = 0; i < summary->limits.count; i++) {
         const struct jt_limit_in_force *entry = &summary->limits.list[i];
@@ -42,8 +43,8 @@ void jt_summary_judge_limits(struct jt_summary *summary, struct jt_arena *arena)
         jt_summary_caution(summary, arena, "disobeyed",
                            "a cap on %s was not obeyed: %s. The device may not go so low, or its "
                            "firmware may ignore the cap",
-                           summary->host, disobeyed);
+                           host, disobeyed);
     if (*changed)
         jt_summary_caution(summary, arena, "limits", "%s on %s did not last until the end", changed,
-                           summary->host);
+                           host);
 }

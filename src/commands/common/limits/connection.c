@@ -116,8 +116,11 @@ static int spawn(const char *program, const char *root, int far_end)
 int jt_guardian_connect(struct jt_guardian_line *line, struct jt_arena *arena, const char *root)
 {
     *line = (struct jt_guardian_line){.socket = -1, .arena = arena};
-    if (!jt_owns_journals(root) && reach_helper(line, root))
+    /* Even for root: the helper outlives a job's cgroup, and a container. */
+    if (reach_helper(line, root))
         return 0;
+    if (jt_owns_journals(root))
+        line->turned_away = NULL;
 
     const char *program = jt_installed_file(arena, JT_GUARDIAN_PROGRAM);
     int ends[2];

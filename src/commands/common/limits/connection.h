@@ -1,4 +1,4 @@
-/* The way to a guardian: the site's helper if this user needs it, or else a process of our own. */
+/* The way to a guardian: the site's helper if it serves this user, or else a process of our own. */
 #ifndef JT_COMMON_LIMITS_CONNECTION_H
 #define JT_COMMON_LIMITS_CONNECTION_H
 

@@ -63,8 +63,10 @@ int jt_lease_open(struct jt_lease **opened, struct jtap_meter *meter)
     struct jt_lease *lease = *opened = calloc(1, sizeof *lease);
     struct jt_guardian_answer answer = {0};
 
-    if (!lease)
-        return jt_fail_memory();
+    if (!lease) {
+        jt_fail_memory();
+        return -ENOMEM;
+    }
     lease->meter = meter;
     lease->line.socket = -1;
     if (!has_orphans(jt_meter_sysroot(meter)))

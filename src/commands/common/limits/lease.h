@@ -21,7 +21,7 @@ int jt_call_limits(struct jt_call *call, struct jt_limit **limits, size_t *count
  * Sets nothing yet, but puts back what a dead guardian has left. The meter gives the sysroot, and
  * tells which devices are the job's. It must outlive the lease.
  */
-int jt_lease_open(struct jt_lease **lease, struct jtap_meter *meter);
+int jt_lease_open(struct jt_lease **opened, struct jtap_meter *meter);
 
 /* As they were before the lease, by kind and then by device. They last as long as it does. */
 int jt_lease_controls(struct jt_lease *lease, const struct jt_control **controls, size_t *count);

@@ -184,8 +184,9 @@ static int describe(const struct jt_guardian *guardian, struct jt_arena *arena,
     jt_controls_find(&search);
     if (arena->exhausted)
         return jt_fail_memory();
-    for (struct jt_control *control = search.controls; control < search.controls + search.count;
-         control++) {
+    for (size_t i = 0; i < search.count; i++) {
+        struct jt_control *control = &search.controls[i];
+
         judge(guardian, arena, control);
         control->busy =
             !control->refusal &&
