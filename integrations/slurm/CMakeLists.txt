@@ -1,5 +1,6 @@
 # All but the two plug-ins' own files is free of Slurm, so that tests can reach it anywhere.
-add_library(jouletap_slurm STATIC EXCLUDE_FROM_ALL inbox.c node.c odometer.c usage.c)
+add_library(jouletap_slurm STATIC EXCLUDE_FROM_ALL divider.c inbox.c node.c odometer.c roster.c
+            usage.c)
 target_include_directories(jouletap_slurm PUBLIC .)
 target_link_libraries(jouletap_slurm PUBLIC jouletap_output)
 
@@ -19,5 +20,5 @@ function(add_slurm_plugin name)
   target_link_options(${name} PRIVATE "LINKER:--exclude-libs,ALL" "LINKER:-z,nodelete")
 endfunction()
 
-add_slurm_plugin(acct_gather_energy_jouletap acct_gather_energy.c)
+add_slurm_plugin(acct_gather_energy_jouletap acct_gather_energy.c grant.c)
 add_slurm_plugin(spank_jouletap spank.c allocation.c)

@@ -4,13 +4,16 @@
  * Most of Slurm's programs load this, and die if they cannot. So loading does nothing, and needs
  * nothing but libc. Only slurmd and slurmstepd go on to ask for energy, under a lock of Slurm's.
  */
-#include "odometer.h"
+#include "grant.h"
+#include "settings.h"
 
-#include "library/base/util.h"
+#include "library/base/parse.h"
+#include "library/base/sysroot.h"
 
 #include <math.h>
 #include <slurm/slurm.h>
 #include <slurm/spank.h>
+#include <stdlib.h>
 
 #pragma weak slurm_info
 
@@ -30,14 +33,65 @@ const char plugin_type[] = "acct_gather_energy/jouletap";
 const uint32_t plugin_version = SLURM_VERSION_NUMBER;
 
 static struct jt_odometer odometer;
+static struct jt_divider divider; /* in slurmd */
+static struct jt_roster roster;   /* in slurmstepd */
 static bool started, in_step;
+
+static void complain(const char *text)
+{
+    if (slurm_info)
+        slurm_info("jouletap: cannot divide the node's energy among its jobs: %s", text);
+}
+
+static void ask(const struct jt_roster_step *step, struct jt_grant *grant)
+{
+    if (!jt_grant_ask(step, grant) && slurm_info)
+        slurm_info("jouletap: the controller did not say what job %u has here; taking one CPU",
+                   step->job);
+}
+
+/* The step comes to us as a private structure. Its id is also in the title: "...: [42.batch]". */
+static void join_roster(void)
+{
+    struct jt_roster_step step = {.pid = getpid(), .kind = JT_STEP_CONTAINED};
+    const char *node = getenv("SLURMD_NODENAME");
+    char title[256] = "";
+    uint64_t job;
+
+    jt_path_text(title, sizeof title, "", "/proc/self/cmdline");
+
+    const char *id = strrchr(title, '['), *rest = jt_parse_u64(id ? id + 1 : NULL, &job);
+
+    if (!rest || !jt_roster_open(&roster, (struct jt_slurm_node){0}))
+        return;
+    step.job = (uint32_t)job;
+    if (!jt_slurm_contains_jobs())
+        step.kind = jt_after(rest, ".batch") || jt_after(rest, ".interactive") ? JT_STEP_SCRIPT
+                                                                               : JT_STEP_TASKS;
+    snprintf(step.node, sizeof step.node, "%s", node ? node : "");
+    jt_roster_join(&roster, step);
+}
+
+static void start_divider(void)
+{
+    divider = (struct jt_divider){.ask = ask, .complain = complain};
+    if (!jt_divider_open(&divider))
+        complain("cannot write to /run/jouletap-slurm");
+    else if (!jt_divider_start(&divider))
+        complain("cannot start a thread");
+}
 
 /* Not at loading: slurmd has yet to fork, and other programs never ask. */
 static void start(void)
 {
-    if (!started)
-        jt_odometer_start(&odometer, (struct jt_slurm_node){0});
+    if (started)
+        return;
     started = true;
+    if (in_step)
+        join_roster();
+    else
+        start_divider();
+    jt_odometer_start(&odometer, (struct jt_slurm_node){0});
 }
 
 static void log_change(const struct jt_odometer_reading *reading)
@@ -67,9 +121,12 @@ static uint64_t whole_joules(double joules)
 static void fill(acct_gather_energy_t *energy)
 {
     start();
+    jt_roster_catch_up(&roster);
 
     struct jt_odometer_reading reading = jt_odometer_read(&odometer);
 
+    if (in_step)
+        jt_roster_take_share(&roster, &reading);
     /* Slurm keeps a step's highest watts, and would take "no value" for four gigawatts. */
     if (in_step && reading.trouble && !isnan(reading.joules))
         reading.watts = reading.mean_watts;
@@ -142,5 +199,7 @@ void acct_gather_energy_p_conf_values(void *list)
 void fini(void)
 {
     jt_odometer_stop(&odometer);
+    jt_roster_close(&roster);
+    jt_divider_close(&divider);
     started = false;
 }

@@ -5,9 +5,6 @@
 
 #include <math.h>
 
-/* Slurm asks whenever a task ends. A lap between two of the table's updates would show nothing. */
-#define SHORTEST_LAP_SECONDS 1.0
-
 double jt_mileage_joules(struct jt_mileage measured, double seconds)
 {
     if (!(measured.joules >= 0 && measured.seconds > 0 &&
@@ -84,7 +81,7 @@ struct jt_odometer_reading jt_odometer_read(struct jt_odometer *odometer)
     reading.mean_watts =
         reading.measured.seconds > 0 ? reading.measured.joules / reading.measured.seconds : NAN;
 
-    if (reading.trouble || !lap || lap->seconds >= SHORTEST_LAP_SECONDS) {
+    if (reading.trouble || !lap || lap->seconds >= JT_SHORTEST_LAP_SECONDS) {
         odometer->earlier = reading.measured;
         if (reading.trouble)
             reopen(odometer);

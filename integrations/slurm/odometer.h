@@ -4,6 +4,9 @@
 
 #include "node.h"
 
+/* Slurm asks whenever a task ends. A lap between two of the table's updates would show nothing. */
+#define JT_SHORTEST_LAP_SECONDS 1.0
+
 /* Energy, and the time in which it was measured. */
 struct jt_mileage {
     double joules, seconds;

@@ -16,6 +16,12 @@ static inline bool jt_slurm_accounts_by_jouletap(void)
     return type && (jt_equal(type, "acct_gather_energy/jouletap") || jt_equal(type, "jouletap"));
 }
 
+/* PrologFlags=Contain: every job has an extern step. */
+static inline bool jt_slurm_contains_jobs(void)
+{
+    return &slurm_conf && slurm_conf.prolog_flags & PROLOG_FLAG_CONTAIN;
+}
+
 /* The first and last of SrunPortRange, or zeros. */
 static inline const uint16_t *jt_slurm_srun_ports(void)
 {

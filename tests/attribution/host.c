@@ -37,19 +37,23 @@ static void set_watts(struct host *host, const char *part, double watts)
     sim_part_set_watts(sim_part(host->machine, part), watts);
 }
 
-void host_run(struct host *host, double seconds, double first, double second)
+void host_run_once(struct host *host, double seconds, double first, double second)
 {
     set_watts(host, "cpu0", SOCKET_IDLE_WATTS + first * SOCKET_WATTS_A_CPU(0));
     set_watts(host, "cpu1", SOCKET_IDLE_WATTS + second * SOCKET_WATTS_A_CPU(1));
     set_watts(host, "mem0", MEMORY_IDLE_WATTS + first * MEMORY_WATTS_A_CPU);
     set_watts(host, "mem1", MEMORY_IDLE_WATTS + second * MEMORY_WATTS_A_CPU);
     set_watts(host, "board", BOARD_IDLE_WATTS + (first + second) * BOARD_WATTS_A_CPU);
-    for (int i = 0; i < 10; i++) {
-        host->busy[0] += seconds / 10 * first;
-        host->busy[1] += seconds / 10 * second;
-        sim_run(host->machine, seconds / 10);
-        write_stat(host);
-    }
+    host->busy[0] += seconds * first;
+    host->busy[1] += seconds * second;
+    sim_run(host->machine, seconds);
+    write_stat(host);
+}
+
+void host_run(struct host *host, double seconds, double first, double second)
+{
+    for (int i = 0; i < 10; i++)
+        host_run_once(host, seconds / 10, first, second);
 }
 
 void subject_open(struct subject *subject, struct host *host, const char *idle)

@@ -26,6 +26,8 @@ struct host host_new(struct sim_machine *machine, bool sensors);
 
 /* Runs for a time with so many CPUs busy on each socket. */
 void host_run(struct host *host, double seconds, double first, double second);
+/* The same, but /proc/stat changes only at the end. */
+void host_run_once(struct host *host, double seconds, double first, double second);
 
 /* Follows one consumer, whose use the test states. */
 struct subject {

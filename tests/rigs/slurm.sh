@@ -8,4 +8,5 @@ if [ ! -e "$build/spank_jouletap.so" ] || grep -q '^JOULETAP_SANITIZE:.*=.' "$bu
     echo "needs a build with Slurm's headers, and without sanitizers"
     exit 77
 fi
-exec python3 -B "$(dirname "$0")/slurm/verify.py" "$build"
+python3 -B "$(dirname "$0")/slurm/verify.py" "$build"
+exec python3 -B "$(dirname "$0")/slurm/shared.py" "$build"

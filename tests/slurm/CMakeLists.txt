@@ -4,3 +4,8 @@ target_link_libraries(test_slurm PRIVATE sim test_support jouletap_slurm jouleta
                       jouletap_commands)
 add_test(NAME slurm COMMAND test_slurm)
 set_tests_properties(slurm PROPERTIES TIMEOUT 300 LABELS unit)
+
+add_executable(test_slurm_shares shares.c ../serve/node.c ../attribution/host.c)
+target_link_libraries(test_slurm_shares PRIVATE sim test_support jouletap_slurm jouletap_commands)
+add_test(NAME slurm_shares COMMAND test_slurm_shares)
+set_tests_properties(slurm_shares PROPERTIES TIMEOUT 300 LABELS unit)

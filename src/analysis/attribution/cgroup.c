@@ -134,6 +134,14 @@ bool jt_cgroup_contains(const char *ancestor, const char *path)
     return rest && (!*rest || *rest == '/' || jt_equal(ancestor, "/"));
 }
 
+bool jt_cgroup_has(const struct jt_cgroup *cgroup, int pid)
+{
+    char path[PATH_MAX];
+
+    return cgroup->path && jt_cgroup_of_process(path, cgroup->hierarchy, pid) &&
+           jt_cgroup_contains(cgroup->path, path);
+}
+
 bool jt_cgroup_visit_children(const struct jt_hierarchy *hierarchy, const char *path,
                               bool (*visit)(void *context, const char *path), void *context)
 {

@@ -39,6 +39,9 @@ bool jt_cgroup_of_process(char path[PATH_MAX], const struct jt_hierarchy *hierar
 /* Whether `path` is `ancestor`, or under it. */
 bool jt_cgroup_contains(const char *ancestor, const char *path);
 
+/* Whether the process is in it, or under it. False for one that has no path. */
+bool jt_cgroup_has(const struct jt_cgroup *cgroup, int pid);
+
 /* Calls `visit` with the path of each child, until it returns false. False if it did. */
 bool jt_cgroup_visit_children(const struct jt_hierarchy *hierarchy, const char *path,
                               bool (*visit)(void *context, const char *path), void *context);

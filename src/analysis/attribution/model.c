@@ -103,6 +103,24 @@ double jt_division_joules(const struct jt_division *division, const struct jt_us
     return joules + *gpu_joules;
 }
 
+double jt_division_bill(const struct jt_division *division, const struct jt_use *use,
+                        struct jt_grant grant, struct jt_grant granted)
+{
+    double gpu_joules, joules = jt_division_joules(division, use, &gpu_joules);
+
+    for (size_t i = 0; i < division->pools->count; i++) {
+        const struct jt_pool *pool = &division->pools->list[i];
+        struct jt_timed_energy step = {pool->step_joules, division->load->seconds};
+        double used = jt_pool_is_divisible(pool, division->load) ? above_idle(pool, step) : 0;
+        bool by_gpus = pool->has_gpu && granted.gpus > 0;
+
+        if (step.joules > used)
+            joules += (step.joules - used) *
+                      (by_gpus ? grant.gpus / granted.gpus : grant.cpus / granted.cpus);
+    }
+    return joules;
+}
+
 static void add_idle(struct jt_attribution *result, const struct jt_pool *pool,
                      struct jt_timed_energy amount, bool divided)
 {

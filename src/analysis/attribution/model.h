@@ -21,6 +21,18 @@ struct jt_division jt_division_of(const struct jt_pools *pools, const struct jt_
 double jt_division_joules(const struct jt_division *division, const struct jt_use *use,
                           double *gpu_joules);
 
+/* What a scheduler has allocated. */
+struct jt_grant {
+    double cpus, gpus;
+};
+
+/*
+ * A consumer's joules by its use, with its part of the idle and undivided energy by its grant, out
+ * of `granted` to all. A GPU's go by the GPUs granted, if any are.
+ */
+double jt_division_bill(const struct jt_division *division, const struct jt_use *use,
+                        struct jt_grant grant, struct jt_grant granted);
+
 /* The step's `idle_joules`, `undivided_joules`, `idle_origin` and `includes_idle`. */
 struct jt_attribution jt_division_rest(const struct jt_division *division);
 

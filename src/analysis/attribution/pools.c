@@ -182,6 +182,13 @@ static double lowest_watts(const struct jt_pool *pool)
     return JT_MAX(pool->lowest_watts, 0);
 }
 
+void jt_pools_assume_idle(struct jt_pools *pools)
+{
+    for (struct jt_pool *pool = pools->list; pool < pools->list + pools->count; pool++)
+        if (pool->idle_origin == JT_IDLE_UNKNOWN)
+            pool->idle_watts = lowest_watts(pool);
+}
+
 /* In equal parts, except that no pool idles above the lowest power that it has shown. */
 static void spread_given(struct jt_pools *pools, size_t given)
 {

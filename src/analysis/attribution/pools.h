@@ -53,6 +53,9 @@ int jt_pools_build(struct jt_pools *pools, struct jt_arena *arena, const struct 
 void jt_pools_step(struct jt_pools *pools, const struct jtap_energy *tracks, double total_joules,
                    const struct jt_load *load);
 
+/* After a step: a pool whose idle power is unknown takes the lowest that it has shown. */
+void jt_pools_assume_idle(struct jt_pools *pools);
+
 /* Whether it is known who used the pool's GPUs, if it has any. */
 bool jt_pool_is_divisible(const struct jt_pool *pool, const struct jt_load *load);
 

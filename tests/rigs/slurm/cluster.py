@@ -4,8 +4,8 @@
     with Cluster(build, ["quick_wrap", "two_sockets"]) as cluster:
         print(cluster.run("srun", "-N2", "hostname").stdout)
 
-The nodes n1, n2... have four CPUs each, and their own host name, boot id, /dev/shm, /run/jouletap
-and machine. JOULETAP_SYSROOT names that machine in every job. All share cluster.folder.
+The nodes n1, n2... have four CPUs each, and their own host name, boot id, /dev/shm, folders in
+/run and machine. JOULETAP_SYSROOT names that machine in every job. All share cluster.folder.
 
 Slurm is Debian's, unless SLURM_PREFIX names one that was configured with --enable-multiple-slurmd.
 """
@@ -33,16 +33,16 @@ CONFIGURATION = """
 ClusterName=rig
 SlurmctldHost=localhost
 SlurmUser=root
-StateSaveLocation={folder}/state
-SlurmdSpoolDir={folder}/spool-%n
-SlurmdPidFile={folder}/%n.pid
+StateSaveLocation={self.folder}/state
+SlurmdSpoolDir={self.folder}/spool-%n
+SlurmdPidFile={self.folder}/%n.pid
 SlurmdParameters=config_overrides
 SchedulerParameters=batch_sched_delay=0,sched_min_interval=0
 MailProg=/bin/true
-ProctrackType=proctrack/linuxproc
+ProctrackType=proctrack/{self.proctrack}
 SelectType=select/cons_tres
 SelectTypeParameters=CR_CPU
-NodeName=n[1-{count}] Port=[17001-1700{count}] CPUs=4
+NodeName=n[1-{count}] Port=[17001-1700{count}] {self.resources}
 PartitionName=all Nodes=ALL Default=YES
 """
 
@@ -51,6 +51,7 @@ BECOME_HOST = """
 hostname "$0"
 mount --bind "$0.boot_id" /proc/sys/kernel/random/boot_id
 mount -t tmpfs tmpfs /dev/shm
+mount -t tmpfs -o mode=700 tmpfs /run/jouletap-slurm
 exec "$@"
 """
 MOUNT_MACHINE = f"""
@@ -100,6 +101,9 @@ def wait_for(what: str, condition: Callable[[], object]) -> None:
 class Cluster:
     """`settings` are further lines of slurm.conf, and `plugstack` is plugstack.conf."""
 
+    proctrack = "linuxproc"
+    resources = "CPUs=4"
+
     def __init__(
         self, build: Path | str, machines: Sequence[str], settings: str = "", plugstack: str = ""
     ) -> None:
@@ -115,9 +119,7 @@ class Cluster:
             "SLURM_CONF": str(self.folder / "slurm.conf"),
             "JOULETAP_SYSROOT": str(SYSROOT),
         }
-        self.write(
-            "slurm.conf", CONFIGURATION.format(folder=self.folder, count=len(machines)) + settings
-        )
+        self.write("slurm.conf", CONFIGURATION.format(self=self, count=len(machines)) + settings)
         self.write("plugstack.conf", plugstack)
         if "SLURM_PREFIX" in os.environ:
             self.write("cgroup.conf", "CgroupPlugin=disabled\n")
@@ -185,7 +187,7 @@ class Cluster:
         self.run("ip", "address", "add", "127.0.0.2/8", "dev", "lo")
         self.run("mount", "--bind", hosts, "/etc/hosts")
         self.run("mount", "-t", "tmpfs", "-o", "mode=755", "tmpfs", "/run")
-        self.run("mkdir", "/run/munge", "/run/jouletap", SYSROOT)
+        self.run("mkdir", "/run/munge", "/run/jouletap", "/run/jouletap-slurm", SYSROOT)
         self.run("mungekey", "--create", "--keyfile=/run/munge/key")
         self.start("munged", "munged", "-Ff", "--key-file=/run/munge/key", "--seed-file=seed")
         wait_for("munged", lambda: self.run("munge", "-n", check=False).returncode == 0)

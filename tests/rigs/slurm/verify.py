@@ -25,10 +25,11 @@ SETTINGS = """
 PluginDir={slurm_plugins}:/run/plugins
 AcctGatherEnergyType=acct_gather_energy/jouletap
 AcctGatherNodeFreq=1
-JobAcctGatherType=jobacct_gather/linux
+JobAcctGatherType=jobacct_gather/{gather}
 PrologFlags=Contain
 AccountingStorageType=accounting_storage/slurmdbd
 SrunPortRange=60001-60100
+GresTypes=gpu
 """
 DATABASE = """
 DbdHost=localhost
@@ -69,22 +70,25 @@ def figure(text: str, before: str, unit: str) -> float:
 class Site(Cluster):
     """With accounting, and both plug-ins where any user can load them."""
 
-    def __init__(self, build: str) -> None:
+    def __init__(self, build: str, second: str = "services", gather: str = "linux") -> None:
         prefix = os.environ.get("SLURM_PREFIX")
         plugins = f"{prefix}/lib/slurm" if prefix else next(Path("/usr/lib").glob("*/slurm-wlm"))
-        settings = SETTINGS.format(slurm_plugins=plugins)
-        super().__init__(build, ["services"] * 2, settings, "optional spank_jouletap.so\n")
+        settings = SETTINGS.format(slurm_plugins=plugins, gather=gather)
+        super().__init__(build, ["services", second], settings, "optional spank_jouletap.so\n")
 
     def start_basics(self) -> None:
         super().start_basics()
         self.run("mkdir", "/run/plugins", "/run/database")
         for file in [*self.build.glob("*_jouletap.so"), self.program("srun")]:
             shutil.copy(file, "/run/plugins")
+        database = ["--no-defaults", "--user=root", "--datadir=/run/database"]
+        database += ["--innodb-log-file-size=8M"]
+        # Slurm's accounts need stored procedures, and those need the system's tables.
+        self.run("mariadb-install-db", *database, "--force", "--skip-test-db")
         self.start(
             "mariadbd",
-            *("mariadbd", "--no-defaults", "--user=root", "--skip-grant-tables"),
-            *("--datadir=/run/database", "--socket=/run/database/socket"),
-            *("--bind-address=127.0.0.1", "--innodb-log-file-size=8M"),
+            *("mariadbd", *database, "--skip-grant-tables"),
+            *("--socket=/run/database/socket", "--bind-address=127.0.0.1"),
         )
         self.await_port(3306)
         self.write("slurmdbd.conf", DATABASE).chmod(0o600)
@@ -143,7 +147,7 @@ class Site(Cluster):
             lines = self.run("sacct", "-nP", "-j", job, "-o", fields).stdout.splitlines()
             return [line.split("|") for line in lines]
 
-        wait_for("sacct", lambda: [row[1] for row in rows()] == ["COMPLETED"] * 3)
+        wait_for("sacct", lambda: [row[1] in ("COMPLETED", "FAILED") for row in rows()] == [1] * 3)
         return {row[0]: row[2] for row in rows()}
 
 
@@ -213,18 +217,26 @@ def batch_job(site: Site) -> None:
 
 
 def shared_node(site: Site, pool: ThreadPoolExecutor) -> None:
-    """Jobs 3 and 4 share n1, and one of them works."""
+    """Jobs 3 and 4 share n1, without cgroups, and the second works."""
+    before = site.truth("n1", *PARTS)
     wait = "touch begin.n1; until [ -e go ]; do sleep 0.2; done"
     idler = pool.submit(site.srun, "-w", "n1", "sh", "-c", wait)
     wait_for("the idler", (site.folder / "begin.n1").exists)
     spin = "timeout 2 sh -c 'while :; do :; done'; exit 3"
+    site.set_watts("n1", 280)
     worker = site.srun("-w", "n1", "--export=NONE", "/bin/sh", "-c", spin)
+    site.set_watts("n1", 200)
     site.write("go", "")
     shares = [figure(job.stderr, "step's share: ", "J") for job in (worker, idler.result())]
     site.forget_tasks()
     total = figure(worker.stderr, "on n1: ", "J")
     check("shares", 3 * shares[1] < shares[0] <= total, f"{shares} J of {total} J")
     check("a failed task's status", worker.returncode == 3, worker.returncode)
+    site.await_end()
+    node = site.truth("n1", *PARTS) - before
+    billed = [float(site.accounted(job)[str(job)]) for job in (3, 4)]
+    check("sacct has each joule once", sum(billed) <= node, f"{billed} J of {node:.0f} J")
+    check("the worker has half the idle power, and more", billed[1] > 2 * 100 + 10, billed[1])
 
 
 def bad_input(site: Site) -> None:
