@@ -81,14 +81,14 @@ static void step(void)
 static bool is_named_by(const char *variable, int fd)
 {
     const char *ending = getenv(variable);
-    char entry[32], path[PATH_MAX];
+    char entry[32], target[PATH_MAX];
 
     snprintf(entry, sizeof entry, "/proc/self/fd/%d", fd);
 
-    ssize_t length = ending ? readlink(entry, path, sizeof path) : -1;
+    ssize_t length = ending ? readlink(entry, target, sizeof target) : -1;
 
     return length > 0 && (size_t)length >= strlen(ending) &&
-           memcmp(path + length - strlen(ending), ending, strlen(ending)) == 0;
+           memcmp(target + length - strlen(ending), ending, strlen(ending)) == 0;
 }
 
 EXPORTED ssize_t write(int fd, const void *buf, size_t n)
