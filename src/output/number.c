@@ -19,6 +19,19 @@ struct jt_prefix jt_prefix_for(double largest)
     return (struct jt_prefix){"", 1};
 }
 
+struct jt_prefix jt_prefix_in(const char *unit, double largest, bool unicode)
+{
+    const char *const symbols[] = {"m", unicode ? "µ" : "u", "n", "p", "f", "a"};
+    double least = jt_equal(unit, "s") ? 1 : 0.1;
+    struct jt_prefix prefix = {"", 1};
+
+    if (largest >= least && least < 1)
+        return jt_prefix_for(largest);
+    for (size_t i = 0; i < JT_COUNT(symbols) && largest > 0 && largest < least * prefix.factor; i++)
+        prefix = (struct jt_prefix){symbols[i], prefix.factor / 1e3};
+    return prefix;
+}
+
 /* The power of ten of the first digit, once `value` is rounded to `digits`. */
 static int first_place(double value, int digits)
 {

@@ -14,6 +14,9 @@ struct jt_prefix {
 /* The one for a column of joules or watts whose largest figure this is. */
 struct jt_prefix jt_prefix_for(double largest);
 
+/* The same for any unit, down to the smallest figures. Seconds get no kilo. */
+struct jt_prefix jt_prefix_in(const char *unit, double largest, bool unicode);
+
 /*
  * `value`, ending at the same place as its bound does: the bound's first digit, or its second
  * after a 1. It has `most_digits` significant digits at most, also if the bound is 0 or NaN.

@@ -1,14 +1,16 @@
 """jouletap compare, end to end. Its statistics are tested on the virtual clock, in ../compare."""
 
 import base64
+import csv
 import hashlib
 import os
 import re
 import signal
 from html.parser import HTMLParser
 from pathlib import Path
+from xml.etree import ElementTree
 
-from support import CommandTest, parse_json
+from support import CommandTest, by_name, parse_json
 from test_reports import MANUAL, keys_in
 
 GUIDE = MANUAL.with_name("compare.md")
@@ -87,6 +89,46 @@ class Estimated(CommandTest):
         for word in [*(keys_in(document) - {"n", "m"}), *options]:
             self.assertIn(f"`{word}", MANUAL.read_text(encoding="utf-8"))
 
+    def test_the_table_and_the_plot_have_the_figures(self):
+        scan = ("--scan", "n", "-4,8,2", "--name", "=1+1", "--name", ODD)
+        _, document = self.with_json(*QUICK, *scan, "--csv", "t", "--svg", "p", ": {n}", ODD)
+        rows = list(csv.DictReader(self.read("t").splitlines()))
+        self.assertEqual([row["parameter_n"] for row in rows], ["-4", "8", "2"] * 2)
+        self.assertEqual(rows[0]["name"], "'=1+1 n=-4")
+        for row, each in zip(rows, document["results"]):
+            self.assertAlmostEqual(float(row["energy_j"]), each["total"]["joules"])
+            self.assertAlmostEqual(float(row["time_high_s"]), each["time"]["high"])
+        for column in rows[0].keys() - {"parameter_n"}:
+            self.assertIn(f"`{re.sub('_(low|high)', '', column)}`", GUIDE.read_text("utf-8"))
+
+        plot = ElementTree.fromstring(self.read("p"))
+        self.assertIn("<b>|*_[x]&", "".join(plot.itertext()))
+        means = (path.get("d") for path in plot.iterfind(".//*[@class='mean']"))
+        places = [[float(n) for n in re.match(r"M(\S+) ([\d.]+)", d).groups()] for d in means]
+        (left, _), (middle, _), (right, _) = places[:3]
+        self.assertAlmostEqual(middle - left, right - middle, delta=0.2)
+        joules = [document["results"][i]["total"]["joules"] for i in (0, 2, 1, 3, 5, 4)]
+        heights = [y for _, (_, y) in sorted(zip(joules, places))]
+        self.assertEqual(heights, sorted(heights, reverse=True))
+
+    def test_the_gate_of_two_commands_has_three_exit_statuses(self):
+        spin = "i=0; while [ $i -lt {} ]; do i=$((i + 1)); done".format
+        gate = ("compare", "--fail-above", "50%", "--share", "--json", "result.json")
+        for arguments, status, outcome in (
+            ([spin(3000), spin(30000)], 1, "regression"),
+            ([spin(30000), spin(3000)], 0, "pass"),
+            (["--runs=1", spin(3000), spin(30000)], 3, "inconclusive"),
+        ):
+            with self.subTest(outcome):
+                result = self.jouletap(*gate, "--repeat=1", *arguments)
+                self.assertEqual(result.returncode, status, result.stdout + result.stderr)
+                self.assertIn(f"\n{outcome.title()}: ", result.stdout)
+                document = self.load()
+                old, new = (each["gate"] for each in document["results"])
+                self.assertEqual((old, new["outcome"], new["against"]), (None, outcome, 0))
+                self.assertEqual((document["outcome"], document["subject"]), (outcome, "share"))
+                self.assertEqual(document["stopped"], "runs" if status == 3 else "decided")
+
     def test_a_failing_command_stops_it_with_its_output(self):
         failing = r"seq 100000; printf 'no\033[0m luck\n' >&2; exit 3"
         result = self.jouletap(*QUICK, "--cleanup", "touch clean", "--save-baseline", "b", failing)
@@ -127,6 +169,11 @@ class Estimated(CommandTest):
             ("--precision 0.05", 2, "such as '5%'"),
             ("--budget 0s", 2, "no time"),
             ("--fail-above 5%", 2, "add --baseline"),
+            ("--share --region x", 2, "a region has no share"),
+            ("--idle 3W", 2, "is for --share"),
+            ("--all-nodes --source x", 2, "does not reach"),
+            ("--all-nodes --this-node", 2, "cannot go with"),
+            ("absent.jtap", 2, "either commands or recordings"),
             ("--scan n 1,2", 2, "has {n}"),
             ("--scan m 1,,2", 2, "empty value"),
             ("--scan m 1 --scan m 2", 2, "twice"),
@@ -166,8 +213,7 @@ class Estimated(CommandTest):
 
 
 class Simulated(CommandTest):
-    def test_the_power_cap_sweep_in_the_guide(self):
-        (recipe,) = re.findall(r"```sh\n(cap=.*?)```", GUIDE.read_text(encoding="utf-8"), re.DOTALL)
+    def test_a_hook_that_sets_the_power_cap(self):
         zone = '"$JOULETAP_SYSROOT"/sys/class/powercap/intel-rapl:0'
         # A solver that draws all that its cap allows, and notes its true joules: by cat, since the
         # shell reads a byte at a time, and would mix the digits of several moments.
@@ -186,7 +232,9 @@ class Simulated(CommandTest):
             echo {IDLE_WATTS} >"$JOULETAP_SYSROOT/watts/cpu0"
             echo long_term >{zone}/constraint_0_name
             echo 150000000 >{zone}/constraint_0_power_limit_uw
-            {recipe}
+            cap={zone}/constraint_0_power_limit_uw
+            jouletap compare --scan watts 60,90,120 ./solver \\
+                --prepare "echo {{watts}}000000 >'$cap'" --cleanup "echo 150000000 >'$cap'"
             cp {zone}/constraint_0_power_limit_uw left
         """
         result = self.simulate("two_sockets", "sh", "-c", script)
@@ -221,3 +269,105 @@ class Simulated(CommandTest):
         regressed = self.load()["results"][0]["baseline"]["regressed"]
         self.assertEqual(result.returncode, int(regressed), result.stderr)
         self.assertEqual("above the limit of 5 %" in result.stdout, regressed)
+
+
+# Draws 220 W throughout, on the machine `two_sockets`.
+PHASES = """#!/bin/sh
+"$JOULETAP" mark setup; sleep 0.1
+"$JOULETAP" mark solve; sleep 0.2; "$JOULETAP" mark work "$1" "${2:-sweep}"
+"""
+
+
+class Parts(CommandTest):
+    def setUp(self):
+        super().setUp()
+        self.environment["JOULETAP"] = self.program
+        (self.folder / "phases").write_text(PHASES)
+        (self.folder / "phases").chmod(0o755)
+
+    def record(self, *lines, machine="two_sockets"):
+        script = "\n".join(f'"$JOULETAP" run -o {line}' for line in lines)
+        self.simulate(machine, "sh", "-c", script)
+
+    def report(self, *arguments):
+        return self.with_json("report", *arguments)[1]
+
+    def test_joules_per_unit_of_a_running_command(self):
+        commands = ["./phases 1e6", "jouletap run ./phases 2e6"]
+        self.environment["PATH"] += f":{Path(self.program).parent}"
+        result, document = self.with_json(*QUICK, "--per-unit", *commands, machine="two_sockets")
+        self.assertEqual((document["region"], document["unit"]), ("solve", "sweep"))
+        self.assertIn("(µJ)", result.stdout)
+        for each, work in zip(document["results"], (1e6, 2e6)):
+            seconds = each["time"]["seconds"] * work
+            self.assertGreater(seconds, 0.2)
+            self.assertAlmostEqual(each["total"]["joules"] * work / seconds, 220, delta=22)
+        self.assertFalse(list(self.folder.glob(".jouletap-*")))
+
+    def test_recordings_give_the_figures_of_their_reports(self):
+        self.record("1.jtap ./phases 10", "2.jtap ./phases 20")
+        reports = [self.report(name) for name in ("1.jtap", "2.jtap")]
+        solves = [report["regions"][1] for report in reports]
+        for options, expected in (
+            ([], [report["total"]["joules"] for report in reports]),
+            (["--total=cpu/0"], [by_name(each["domains"])["cpu/0"]["joules"] for each in reports]),
+            (["--region=solve"], [solve["joules"] for solve in solves]),
+            (["--per-unit"], [solve["joules_per_unit"] for solve in solves]),
+        ):
+            with self.subTest(options):
+                _, document = self.with_json("compare", *options, "--scan", "n", "1,2", "{n}.jtap")
+                for each, joules in zip(document["results"], expected):
+                    self.assertAlmostEqual(each["total"]["joules"], joules)
+                self.assertIn("single", kinds(document))
+
+    def test_a_folder_gives_a_measurement_for_each_like_job(self):
+        self.record("old sleep 0.3", *["old sleep 0.05"] * 3, "old false", "new.jtap sleep 0.05")
+        _, document = self.with_json("compare", "old", "new.jtap")
+        found = [each["joules"] for each in document["results"][0]["measurements"]]
+        jobs = [self.report("old", "--job", f"run{n}")["total"]["joules"] for n in (4, 3, 2)]
+        self.assertEqual(found, jobs)
+        self.assertIn("omitted", kinds(document))
+        self.assertEqual(document["results"][1]["runs"], 1)
+
+    def test_recordings_that_do_not_compare_are_refused(self):
+        self.record("a.jtap ./phases 1", "b.jtap ./phases 1 row", "failed.jtap false")
+        self.add_host()
+        self.jouletap("run", "-o", "vm.jtap", "true")
+        for arguments, words in (
+            ("a.jtap vm.jtap", "has the basis 'estimate'"),
+            ("--measured-only vm.jtap", "was estimated"),
+            ("--per-unit a.jtap b.jtap", "in 'row', and another run in 'sweep'"),
+            ("--per-unit --region setup a.jtap", "counts no work"),
+            ("--region slove a.jtap", "one of setup, solve"),
+            ("--region solve vm.jtap", "marked no region"),
+            ("--total gpu a.jtap", "no domain 'gpu'"),
+            ("a.jtap failed.jtap", "--ignore-failure"),
+            ("a.jtap absent.jtap", "No such file"),
+            ("root/", "holds no recording"),
+        ):
+            with self.subTest(arguments):
+                self.assert_refused(self.jouletap("compare", *arguments.split()), 1, words)
+
+    def test_a_part_is_not_held_to_the_baseline_of_a_whole(self):
+        self.record(*["old ./phases 1"] * 2)
+        self.with_json("compare", "--save-baseline", "kept", "old")
+        gate = ["compare", "--baseline", "kept", "--fail-above", "5%", "old"]
+        self.assertEqual(self.jouletap(*gate).returncode, 0)
+        self.assert_refused(self.jouletap(*gate, "--region", "solve"), 1, "another basis")
+
+    def test_a_folder_with_the_name_of_a_program_is_not_taken_for_it(self):
+        self.add_host()
+        self.jouletap("run", "-o", "true", "true")
+        self.assertEqual(self.with_json(*QUICK, "true")[1]["subject"], "machine")
+        self.assertEqual(self.with_json("compare", "--share", "true/")[1]["subject"], "share")
+
+    def test_the_error_of_a_recorded_model_is_in_the_figures_and_not_in_their_ratio(self):
+        self.add_host()
+        for seconds in "0.5", "1":
+            self.jouletap("run", "-o", f"{seconds}.jtap", "sleep", seconds)
+        _, document = self.with_json("compare", "0.5.jtap", "1.jtap")
+        total = self.report("1.jtap")["total"]
+        for key in "joules", "low", "high":
+            self.assertAlmostEqual(document["results"][1]["total"][key], total[key], places=4)
+        self.assertGreater(total["plus_minus"], total["joules"] / 2)
+        self.assertLess(document["verdicts"][0]["plus_minus"], 0.3)

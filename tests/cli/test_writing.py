@@ -46,6 +46,7 @@ WRITERS = [
     Writer("report in.jtap --html OUT", "out", "html"),
     Writer("profile --html OUT ./mark", "out", "html", plugin="profile-dwarf"),
     Writer(f"{COMPARE} --html OUT ./mark", "out", "html"),
+    Writer(f"{COMPARE} --csv OUT ./mark", "out", "comparison"),
     Writer(f"{COMPARE} --svg OUT ./mark", "out", "svg"),
     Writer(f"{COMPARE} --markdown OUT ./mark", "out", "markdown"),
     Writer(f"{COMPARE} --save-baseline OUT ./mark", "out", "baseline"),

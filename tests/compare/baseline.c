@@ -22,12 +22,12 @@ static void the_gate_fails_on_a_real_rise_above_the_limit(void **state)
 {
     (void)state;
     stage_open(&stage, 1, JT_MILLISECOND);
-    assert_true(gate("107 1", 0.02)->regressed);
+    assert_int_equal(gate("107 1", 0.02)->outcome, JT_REGRESSION);
     assert_near(stage.comparison.candidates->baseline_change.value, 0.07, 0.01);
-    assert_false(gate("90 1", 0.02)->regressed);
-    assert_false(gate("102 1", 0)->regressed);
+    assert_int_equal(gate("90 1", 0.02)->outcome, JT_PASS);
+    assert_int_equal(gate("102 1", 0)->outcome, JT_PASS);
     assert_null(stage_warning(&stage, "gate"));
-    assert_false(gate("104.9 1", 0)->regressed);
+    assert_int_equal(gate("104.9 1", 0)->outcome, JT_INCONCLUSIVE);
     assert_contains(stage_warning(&stage, "gate"), "cannot be ruled out");
     stage_close(&stage);
 }

@@ -1,6 +1,9 @@
 #include "stage.h"
 
-int main(void)
+/* An argument is a pattern for the names of the tests to run. */
+int main(int count, char **arguments)
 {
-    return run_trials() + run_rounds() + run_baselines();
+    if (count > 1)
+        cmocka_set_test_filter(arguments[1]);
+    return run_rounds() + run_baselines() + run_trials() + run_gates();
 }

@@ -44,12 +44,12 @@ void stage_close(struct stage *stage)
 }
 
 /* Near enough: twelve uniform numbers have the variance 1. */
-static double normal(struct sim_machine *machine)
+double stage_normal(struct stage *stage)
 {
     double sum = 0;
 
     for (int i = 0; i < 12; i++)
-        sum += sim_random(machine, -0.5, 0.5);
+        sum += sim_random(stage->machine, -0.5, 0.5);
     return sum;
 }
 
@@ -74,8 +74,14 @@ static int run(void *context, const struct jt_line *what, struct jt_runs *runs)
         return 0;
     }
     assert_non_null(jt_parse_double(jt_parse_double(line, &watts), &seconds));
+    if (stage->play) {
+        stage->cpu_seconds = 0;
+        stage->play(stage, watts, seconds);
+        runs->cpu_seconds += stage->cpu_seconds;
+        return 0;
+    }
     watts *= 1 + stage->drift * jt_seconds(sim_now(stage->machine) - stage->began_ns) / 60;
-    seconds *= 1 + stage->stretch + stage->noise * normal(stage->machine);
+    seconds *= 1 + stage->stretch + stage->noise * stage_normal(stage);
     stage->stretch = 0;
     sim_part_set_watts(stage->cpu, watts);
     sim_run(stage->machine, seconds);
@@ -86,7 +92,12 @@ static int run(void *context, const struct jt_line *what, struct jt_runs *runs)
 
 static int rest(void *context, double seconds)
 {
-    sim_run(((struct stage *)context)->machine, seconds);
+    struct stage *stage = context;
+
+    if (stage->play)
+        stage->play(stage, 0, seconds);
+    else
+        sim_run(stage->machine, seconds);
     return 0;
 }
 

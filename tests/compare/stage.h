@@ -19,7 +19,10 @@ struct stage {
     double drift; /* how far power rises in a minute, as a part */
     /* Called before each line is run. What it returns, unless 0, is returned in place of that. */
     int (*meddle)(struct stage *stage);
-    double stretch; /* of the next run alone, if not 0 */
+    /* If set, this plays each line's two numbers, and a rest as 0 and its length. */
+    void (*play)(struct stage *stage, double first, double second);
+    double cpu_seconds; /* which `play` adds to */
+    double stretch;     /* of the next run alone, if not 0 */
     size_t lines;
     char log[4096]; /* the first character of each line */
     int64_t began_ns;
@@ -45,6 +48,9 @@ void stage_clear(struct stage *stage, uint64_t seed);
 /* Measures and judges. Returns how the measuring went. */
 int stage_play(struct stage *stage, struct jt_words commands);
 
+/* Of the standard normal distribution. */
+double stage_normal(struct stage *stage);
+
 /* The text of the first warning of that kind, or NULL. */
 const char *stage_warning(const struct stage *stage, const char *kind);
 
@@ -52,5 +58,6 @@ const char *stage_warning(const struct stage *stage, const char *kind);
 int run_trials(void);
 int run_rounds(void);
 int run_baselines(void);
+int run_gates(void);
 
 #endif

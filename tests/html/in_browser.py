@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 import re
 from pathlib import Path
 
@@ -275,3 +276,21 @@ class PageTest(CommandTest):
         self.jouletap("run", "-o", "run.jtap", "--", "true")
         self.show(picture="nothing")
         self.assertEqual(self.text("#total"), "unknown")
+
+    def test_no_text_of_a_comparisons_plots_is_printed_over_another(self) -> None:
+        self.add_host()
+        values = ",".join(f"{word}{n}" for n in range(6) for word in ("i", "WWWW", "漢字" * 30))
+        options = ["-r2", "-w0", "--repeat=1", "--html", "run.html", "--scan", "n", values]
+        self.with_json("compare", *options, "--name", HOSTILE, "--name=b", ": {n}", "sleep 0.01")
+        for width in (390, 1280):
+            self.browser.open(self.folder / "run.html", width)
+            self.keep(f"compare-{width}", "#plots")
+            self.assert_quiet()
+            boxes = self.each("#plots text", "e.getBoundingClientRect().toJSON()")
+            self.assertGreater(len(boxes), 25)
+            for box in boxes:
+                self.assertTrue(0 <= box["left"] < box["right"] <= width, box)
+            for a, b in itertools.combinations(boxes, 2):
+                across = min(a["right"], b["right"]) - max(a["left"], b["left"])
+                down = min(a["bottom"], b["bottom"]) - max(a["top"], b["top"])
+                self.assertLess(min(across, down), 1, (a, b))

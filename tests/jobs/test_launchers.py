@@ -155,9 +155,30 @@ class Compare(Launchers):
         self.script("bin/srun", WAITING)
         self.script("job.sh", "#!/bin/sh\nsrun app\n")
         result = self.compare("--warmup=0", "--cleanup", "touch cleaned", "true", "./job.sh")
-        self.assert_refused(result, 1, "'./job.sh' may run on other nodes")
+        self.assert_refused(result, 1, "'./job.sh' may run on other nodes", "--all-nodes")
         self.assertFalse((self.folder / "result.json").exists())
         self.assertTrue((self.folder / "cleaned").exists())
+
+    def test_a_job_is_judged_by_its_recordings(self):
+        self.script("bin/srun", '#!/bin/sh\nexec "$@"\n')
+        self.script("job.sh", f"#!/bin/sh\nsrun {self.program} run -o kept -- app\n")
+        self.assertEqual(self.compare("app", f"srun {self.program} run -- app").returncode, 0)
+        self.assertEqual(self.load()["subject"], "job")
+        self.assertNotIn("partial", kinds(self.load()))
+
+        self.assertEqual(self.compare("--warmup=0", "--all-nodes", "./job.sh").returncode, 0)
+        last = self.load()["results"][0]["measurements"][-1]
+        self.assertEqual(last["joules"], self.report("kept")["total"]["joules"])
+        self.assertFalse(list(self.folder.glob(".jouletap-*")))
+
+    def test_a_job_that_lacks_nodes_gives_no_figure(self):
+        variables = " ".join(f"{name}={value}" for name, value in self.slurm(0, "1,1").items())
+        for line, words in (
+            (f"{variables} {self.program} run app", "no recording of some nodes"),
+            ("app", "JOULETAP_COMPARE"),
+            (f"{self.program} run srun app", "measures one node only"),
+        ):
+            self.assert_refused(self.compare("--all-nodes", line), 1, words)
 
     def test_this_node_alone_on_request(self):
         self.assertEqual(self.compare("--this-node", "app", "srun app").returncode, 0)

@@ -1,6 +1,7 @@
 """Whole jobs under the real launchers of Open MPI and MPICH, on simulated hosts."""
 
 import itertools
+import shlex
 import shutil
 import signal
 from pathlib import Path
@@ -54,6 +55,25 @@ class Totals(Jobs):
         for host, truth in zip(hosts, truths):
             self.assert_true_total(nodes[host.name], truth)
             self.assertEqual(nodes[host.name]["ranks"], ranks // len(hosts))
+
+
+class Comparisons(Jobs):
+    def test_jobs_on_one_and_two_hosts(self):
+        hosts = Hosts(self, "two_sockets", "two_sockets")
+        for library, own_folder in zip(LAUNCHERS, ([], ["-o", "kept"])):
+            with self.subTest(library):
+                *launcher, _ = hosts.mpirun(library, 4)
+                wrapped = [self.program, "run", *own_folder, "--", self.build(library)]
+                line = f"{shlex.join(launcher)} {{ranks}} {shlex.join(wrapped)}"
+                for host in hosts:
+                    quieten(host)
+                truth = -sum(host.joules(*SOCKETS) for host in hosts)
+                _, document = self.with_json("compare", "-r2", "-w0", "--scan=ranks", "2,4", line)
+                truth += sum(host.joules(*SOCKETS) for host in hosts)
+
+                one, two = (each["total"]["joules"] for each in document["results"])
+                self.assertAlmostEqual(2 * (one + two), truth, delta=truth / 50)
+                self.assertEqual(document["subject"], "job")
 
 
 class Profiles(ProfileTest):

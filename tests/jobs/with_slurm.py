@@ -21,6 +21,10 @@ exec jouletap run -o job -- sh -c '
     echo 0.01 1<>$watts
     sleep 0.003'
 """
+SOLVER = """#!/bin/sh
+echo 200 1<>$JOULETAP_SYSROOT/watts/cpu0; sleep 0.5
+echo 0.01 1<>$JOULETAP_SYSROOT/watts/cpu0; sleep 0.003
+"""
 BATCH = """#!/bin/sh -e
 srun ./rank
 srun ./rank
@@ -47,6 +51,19 @@ def check(cluster):
     assert "srun -N2 jouletap run -o job -- true" in mistake, mistake
 
 
+def check_compare(cluster):
+    """After check(), which leaves the nodes quiet. Each draws 200 W while the solver runs on it."""
+    path = f"{cluster.build}:{cluster.environment['PATH']}"
+    cluster.write("solver", SOLVER).chmod(0o755)
+    truth = -sum(cluster.truth(node, *SOCKETS) for node in NODES)
+    scan = ["--scan", "N", "1,2", "srun -N{N} jouletap run -- ./solver"]
+    result = cluster.run("jouletap", "compare", "-r2", "-w0", "--json", "-", *scan, PATH=path)
+    truth += sum(cluster.truth(node, *SOCKETS) for node in NODES)
+    one, two = (each["total"]["joules"] for each in json.loads(result.stdout)["results"])
+    assert abs(2 * (one + two) / truth - 1) < 0.01, (one, two, truth)
+    assert 1.5 < two / one < 2.5, (one, two)
+
+
 def check_profile(cluster):
     """Each of four ranks spins for 0.5 s, on nodes whose CPUs then draw 150 W."""
     program = f"{cluster.build}/tests/profile/profiled_program"
@@ -63,5 +80,6 @@ def check_profile(cluster):
 isolate()
 with Cluster(sys.argv[1], ["two_sockets"] * 2) as started:
     check(started)
+    check_compare(started)
     check_profile(started)
 print("srun on two nodes: ok")

@@ -8,7 +8,7 @@ target_compile_options(mischief PRIVATE -fno-sanitize=all)
 target_link_options(mischief PRIVATE -fno-sanitize=all)
 
 set(path ${PROJECT_SOURCE_DIR}/tests/cli:${PROJECT_SOURCE_DIR}/tests/jobs)
-foreach(name setting restoring helper)
+foreach(name setting restoring helper comparing)
   add_test(NAME limits_${name} COMMAND Python3::Interpreter -B -m unittest -v test_${name}
            WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR})
   set_tests_properties(limits_${name} PROPERTIES TIMEOUT 300 LABELS cli

@@ -14,7 +14,7 @@ done
 # Side by side, as all mostly wait.
 PYTHONPATH=../rigs/slurm python3 -B with_slurm.py "$JOULETAP_BUILD" &
 status=0
-./side-by-side with_mpi.Totals "with_mpi.Mishaps with_mpi.Profiles" || status=$?
+./side-by-side with_mpi.Totals "with_mpi.Mishaps with_mpi.Profiles with_mpi.Comparisons" || status=$?
 slurm_status=0
 wait $! || slurm_status=$?
 # On its own, as it keeps two CPUs busy.

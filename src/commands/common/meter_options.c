@@ -59,6 +59,36 @@ int jt_parse_time_option(const struct jt_option *option, const char *text, bool 
                    digits, text, suggestion.nearest);
 }
 
+int jt_call_count(const struct jt_call *call, const struct jt_option *option, size_t least,
+                  size_t most, size_t *count)
+{
+    const char *text = jt_call_option(call, option);
+    uint64_t value = *count;
+    const char *rest = jt_parse_u64(text, &value);
+
+    if (text && (!rest || *rest || value < least || value > most))
+        return jt_fail(-EINVAL, "%s '%.50s' is not a whole number from %zu to %zu", option->name,
+                       text, least, most);
+    *count = (size_t)value;
+    return 0;
+}
+
+/* The sign is needed, since 0.05 could mean 5 %. */
+int jt_call_percentage(const struct jt_call *call, const struct jt_option *option, double *part)
+{
+    const char *text = jt_call_option(call, option);
+    double value = 0;
+    const char *rest = jt_parse_double(text, &value);
+
+    if (!text)
+        return 0;
+    if (!rest || !jt_equal(rest + strspn(rest, " "), "%") || value <= 0)
+        return jt_fail(-EINVAL, "%s '%.50s' is not a percentage above zero, such as '5%%'",
+                       option->name, text);
+    *part = value / 100;
+    return 0;
+}
+
 static int parse_interval(const char *text, double *seconds)
 {
     int status = jt_parse_time_option(&jt_interval_option, text, false, seconds);

@@ -17,6 +17,12 @@ extern const struct jt_option jt_json_option, jt_all_option, jt_interval_option,
 int jt_parse_time_option(const struct jt_option *option, const char *text, bool may_be_bare,
                          double *seconds);
 
+/* These two leave the value as it was if the option was not given. */
+int jt_call_count(const struct jt_call *call, const struct jt_option *option, size_t least,
+                  size_t most, size_t *count);
+/* "5%" gives 0.05. */
+int jt_call_percentage(const struct jt_call *call, const struct jt_option *option, double *part);
+
 /* What those options and --interval ask for. */
 int jt_call_meter_config(struct jt_call *call, struct jt_meter_config *config);
 

@@ -181,8 +181,10 @@ const char *jt_setting_differences(struct jt_arena *arena, const struct jt_setti
 int jt_baseline_check_gate(const struct jt_comparison *comparison)
 {
     const struct jt_baseline *baseline = comparison->baseline;
-    const char *foreign =
-        jt_setting_differences(comparison->arena, &baseline->setting, &comparison->setting, false);
+    const char *foreign = comparison->basis.name
+                              ? jt_setting_differences(comparison->arena, &baseline->setting,
+                                                       &comparison->setting, false)
+                              : "";
 
     if (*foreign)
         return jt_fail(-EINVAL, "--fail-above cannot judge by %.200s, which is from %s",

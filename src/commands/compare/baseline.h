@@ -14,7 +14,7 @@ int jt_baseline_read(struct jt_baseline *baseline, struct jt_arena *arena, const
 const struct jt_baseline_entry *jt_baseline_find(const struct jt_baseline *baseline,
                                                  const struct jt_candidate *candidate);
 
-/* Fails if the comparison's baseline would let it pass or fail for no reason of the commands'. */
+/* Fails if, by what is known so far, a gate would pass or fail for no reason of the commands'. */
 int jt_baseline_check_gate(const struct jt_comparison *comparison);
 
 /* Such as "another basis (node, not components)", or "". Unless `all`, only what voids a gate. */

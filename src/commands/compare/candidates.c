@@ -35,8 +35,10 @@ static int parse_scan(struct scan *scan, struct jt_arena *arena, const struct jt
     scan->name = strsep(&rest, " ");
     scan->placeholder = jt_text(arena, "{%s}", scan->name);
     if (!mentions(lineup->commands, scan->placeholder) &&
-        !mentions(lineup->prepares, scan->placeholder))
-        return jt_fail(-EINVAL, "--scan %.50s changes nothing: no command or --prepare has %.52s",
+        !mentions(lineup->prepares, scan->placeholder) &&
+        !mentions(lineup->limits, scan->placeholder))
+        return jt_fail(-EINVAL,
+                       "--scan %.50s changes nothing: no command, --prepare or --limit has %.52s",
                        scan->name, scan->placeholder);
     do {
         const char *value = strsep(&rest, ",");
@@ -110,6 +112,24 @@ static void complete(struct jt_candidate *candidate, struct jt_arena *arena,
     candidate->label = jt_text_join(arena, name, " ", values);
 }
 
+/* The value "default" stands for no limit. */
+static int add_limits(struct jt_candidate *candidate, struct jt_arena *arena, struct jt_words texts)
+{
+    struct jt_limit *limits = jt_arena_alloc(arena, (texts.count + 1) * sizeof *limits);
+
+    if (!limits)
+        return jt_fail_memory();
+    candidate->limits = limits;
+    for (size_t i = 0; i < texts.count; i++) {
+        const char *text = fill(arena, candidate, texts.items[i]);
+
+        if (!strstr(text, "=default") &&
+            jt_limit_parse(&limits[candidate->limit_count++], text) < 0)
+            return -EINVAL;
+    }
+    return 0;
+}
+
 static int check_counts(const struct jt_lineup *lineup)
 {
     size_t count = lineup->commands.count;
@@ -156,7 +176,7 @@ int jt_comparison_line_up(struct jt_comparison *comparison, const struct jt_line
 
     if (!candidates || !parameters)
         return jt_fail_memory();
-    for (size_t i = 0; i < count; i++) {
+    for (size_t i = 0; i < count && status == 0; i++) {
         struct jt_candidate *candidate = &candidates[i];
 
         /* The digits of `i`, the last scan's changing fastest, and the command's slowest. */
@@ -166,8 +186,9 @@ int jt_comparison_line_up(struct jt_comparison *comparison, const struct jt_line
             candidate->parameters[j] = (struct jt_parameter){
                 scans[j].name, scans[j].values[candidate->family % scans[j].count], scans[j].count};
         complete(candidate, arena, lineup);
+        status = add_limits(candidate, arena, lineup->limits);
     }
     comparison->candidates = candidates;
     comparison->count = count;
-    return arena->exhausted ? jt_fail_memory() : 0;
+    return arena->exhausted ? jt_fail_memory() : status;
 }

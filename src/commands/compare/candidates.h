@@ -12,7 +12,8 @@ struct jt_words {
 /* There is no name or one for each command; and no hook, one for all or one for each. */
 struct jt_lineup {
     struct jt_words commands, names, prepares, cleanups;
-    struct jt_words scans; /* "threads 1,2,4" */
+    struct jt_words limits; /* for all */
+    struct jt_words scans;  /* "threads 1,2,4" */
 };
 
 /* Each command with each combination of values. Fails with -EINVAL for the user's mistakes. */

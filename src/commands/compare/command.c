@@ -4,16 +4,15 @@
 #include "commands/common/launch/advice.h"
 #include "commands/common/meter_options.h"
 #include "commands/common/targets.h"
+#include "commands/compare/arguments.h"
 #include "commands/compare/baseline.h"
-#include "commands/compare/candidates.h"
 #include "commands/compare/output/compare.h"
+#include "commands/compare/recordings.h"
 #include "commands/compare/shell.h"
 #include "library/base/clock.h"
 #include "library/base/error.h"
-#include "library/base/parse.h"
 #include "library/base/text.h"
 #include "library/meter/gpu_watch.h"
-#include "library/node/member.h"
 #include "output/destination.h"
 
 #include <errno.h>
@@ -21,28 +20,8 @@
 #include <unistd.h>
 
 enum {
-    MOST_REPEATS = 1000000
+    EXIT_INCONCLUSIVE = 3
 };
-
-static const struct jt_option
-    runs_option = {"--runs", "-r", "N", "Measure each command N times"},
-    budget_option = {"--budget", NULL, "TIME", "Otherwise stop after this long (default 60s)"},
-    precision_option = {"--precision", NULL, "PERCENT",
-                        "Or when differences are this tight (default 2%)"},
-    warmup_option = {"--warmup", "-w", "N", "Run each command N times first (default 1)"},
-    repeat_option = {"--repeat", NULL, "N", "Runs in a measurement (default: as needed)"},
-    scan_option = {"--scan", NULL, "NAME VALUES", "Put each of VALUE,VALUE... in place of {NAME}"},
-    name_option = {"--name", NULL, "NAME", "What to call a command; once for each"},
-    prepare_option = {"--prepare", NULL, "COMMAND", "Run this before each measurement"},
-    cleanup_option = {"--cleanup", NULL, "COMMAND", "Run this after each, whatever happened"},
-    ignore_option = {"--ignore-failure", "-i", NULL, "Go on when a command fails"},
-    this_node_option = {"--this-node", NULL, NULL, "Judge this node, even if work runs on others"},
-    markdown_option = {"--markdown", NULL, "FILE", "Also write Markdown"},
-    html_option = {"--html", NULL, "FILE", "Also write a page with plots"},
-    save_option = {"--save-baseline", NULL, "FILE", "Keep the measurements, for --baseline"},
-    baseline_option = {"--baseline", NULL, "FILE", "Also compare with kept measurements"},
-    gate_option = {"--fail-above", NULL, "PERCENT",
-                   "Fail if energy rose more than this since then"};
 
 static void write_baseline(const struct jt_page *page, const struct jt_comparison *comparison)
 {
@@ -55,10 +34,11 @@ static const struct format {
     void (*write)(const struct jt_page *page, const struct jt_comparison *comparison);
 } formats[] = {
     {&jt_json_option, &jt_json_kind, jt_comparison_json},
-    {&markdown_option, &jt_markdown_kind, jt_comparison_markdown},
-    {&html_option, &jt_html_kind, jt_comparison_html},
+    {&jt_markdown_option, &jt_markdown_kind, jt_comparison_markdown},
+    {&jt_page_option, &jt_html_kind, jt_comparison_html},
+    {&jt_csv_option, &jt_comparison_csv_kind, jt_comparison_csv},
     {&jt_svg_option, &jt_svg_kind, jt_comparison_svg},
-    {&save_option, &jt_baseline_kind, write_baseline},
+    {&jt_save_baseline_option, &jt_baseline_kind, write_baseline},
 };
 
 struct compare {
@@ -70,136 +50,20 @@ struct compare {
     struct jtap_meter *meter;
     const char *sysroot;
     const struct jt_rates *rates; /* or NULL */
+    struct jt_lease *lease;
     struct jt_shell shell;
 };
-
-/* ---- Arguments: an option that was not given leaves its value as it was --------------------- */
-
-static int take_count(struct jt_call *call, const struct jt_option *option, size_t least,
-                      size_t most, size_t *count)
-{
-    const char *text = jt_call_option(call, option);
-    uint64_t value = *count;
-    const char *rest = jt_parse_u64(text, &value);
-
-    if (text && (!rest || *rest || value < least || value > most))
-        return jt_fail(-EINVAL, "%s '%.50s' is not a whole number from %zu to %zu", option->name,
-                       text, least, most);
-    *count = (size_t)value;
-    return 0;
-}
-
-/* The sign is needed, since 0.05 could mean 5 %. */
-static int take_percentage(struct jt_call *call, const struct jt_option *option, double *part)
-{
-    const char *text = jt_call_option(call, option);
-    double value = 0;
-    const char *rest = jt_parse_double(text, &value);
-
-    if (!text)
-        return 0;
-    if (!rest || !jt_equal(rest + strspn(rest, " "), "%") || value <= 0)
-        return jt_fail(-EINVAL, "%s '%.50s' is not a percentage above zero, such as '5%%'",
-                       option->name, text);
-    *part = value / 100;
-    return 0;
-}
-
-static int take_plan(struct jt_call *call, struct jt_plan *plan)
-{
-    const char *budget = jt_call_option(call, &budget_option);
-    bool hooked = jt_call_option(call, &prepare_option) || jt_call_option(call, &cleanup_option);
-    bool baseline = jt_call_option(call, &baseline_option);
-
-    /* A hook may set up what one run uses up, so runs are then batched only on request. */
-    *plan = (struct jt_plan){.warmups = 1,
-                             .repeat = hooked,
-                             .budget_seconds = 60,
-                             .absolute = baseline || jt_call_option(call, &save_option),
-                             .ignore_failure = jt_call_option(call, &ignore_option),
-                             .this_node = jt_call_option(call, &this_node_option),
-                             .fail_above = NAN,
-                             .seed = (uint64_t)jt_now(NULL)};
-    if (take_count(call, &runs_option, 1, JT_MOST_ROUNDS, &plan->rounds) ||
-        take_count(call, &warmup_option, 0, MOST_REPEATS, &plan->warmups) ||
-        take_count(call, &repeat_option, 1, MOST_REPEATS, &plan->repeat) ||
-        take_percentage(call, &precision_option, &plan->precision) ||
-        take_percentage(call, &gate_option, &plan->fail_above) ||
-        (budget && jt_parse_time_option(&budget_option, budget, false, &plan->budget_seconds)))
-        return -EINVAL;
-    if (plan->budget_seconds <= 0)
-        return jt_fail(-EINVAL, "--budget '%.50s' leaves no time", budget);
-    if (!isnan(plan->fail_above) && !baseline)
-        return jt_fail(-EINVAL, "--fail-above needs something to judge by: add --baseline FILE");
-    if (plan->absolute && plan->rounds == 1)
-        return jt_fail(-EINVAL,
-                       "one run tells nothing of scatter: a baseline needs --runs 2 or more");
-    return 0;
-}
-
-static struct jt_words words_of(struct jt_call *call, const struct jt_option *option)
-{
-    struct jt_words words;
-
-    words.items = jt_call_options(call, option, &words.count);
-    return words;
-}
-
-static int check_keys(const struct jt_comparison *comparison)
-{
-    for (size_t i = 0; comparison->plan.absolute && i < comparison->count; i++)
-        for (size_t j = 0; j < i; j++)
-            if (jt_equal(comparison->candidates[i].key, comparison->candidates[j].key))
-                return jt_fail(-EINVAL, "a baseline cannot tell two of '%.200s' apart; use --name",
-                               comparison->candidates[i].key);
-    return 0;
-}
-
-static int take_arguments(struct jt_call *call, struct jt_comparison *comparison)
-{
-    const struct jt_lineup lineup = {
-        .commands = {(const char *const *)call->operands, call->operand_count},
-        .names = words_of(call, &name_option),
-        .prepares = words_of(call, &prepare_option),
-        .cleanups = words_of(call, &cleanup_option),
-        .scans = words_of(call, &scan_option)};
-    int status = take_plan(call, &comparison->plan);
-
-    if (status == 0)
-        status = jt_comparison_line_up(comparison, &lineup);
-    if (status == 0)
-        status = check_keys(comparison);
-    return status == -EINVAL ? jt_call_misused(call, status) : status;
-}
-
-/* One node's joules say nothing of a job's. */
-static int check_launchers(struct jt_comparison *comparison)
-{
-    struct jt_launch launch;
-    int status = 0;
-
-    jt_launch_detect(&launch, comparison->arena);
-    if (jt_launch_is_parallel(&launch) && !comparison->plan.this_node)
-        return jt_fail(-EREMOTE,
-                       "compare was started as rank %d of a parallel job, and would measure the "
-                       "other ranks' work too. Put the launcher inside: jouletap compare 'mpirun "
-                       "-n 4 ./a' 'mpirun -n 4 ./b'; or add --this-node if no other rank runs here",
-                       launch.rank);
-    for (size_t i = 0; i < comparison->count && status == 0; i++) {
-        struct jt_candidate *candidate = &comparison->candidates[i];
-        const char *instead = jt_line_for_all_nodes(comparison->arena, candidate->command);
-
-        if (instead)
-            status = jt_comparison_note_launcher(comparison, candidate, instead);
-    }
-    return status;
-}
 
 static int open_destinations(struct compare *compare)
 {
     struct jt_call *call = compare->call;
-    const struct jt_option *files[] = {&jt_json_option, &markdown_option, &html_option,
-                                       &jt_svg_option,  &save_option,     NULL};
+    const struct jt_option *files[] = {&jt_json_option,
+                                       &jt_csv_option,
+                                       &jt_markdown_option,
+                                       &jt_page_option,
+                                       &jt_svg_option,
+                                       &jt_save_baseline_option,
+                                       NULL};
     int status = jt_call_check_distinct(call, files);
     bool quiet = false;
 
@@ -212,19 +76,47 @@ static int open_destinations(struct compare *compare)
                : jt_destination_claim(&compare->text, jt_claim_for("-", NULL, JT_FAIL));
 }
 
+static bool is_of_files(const struct jt_comparison *comparison)
+{
+    return comparison->count > 0 && comparison->candidates->origin == JT_FROM_FILES;
+}
+
+/* Adds to the refusal of a launcher how its job can be judged. */
+static int advise(const struct jt_comparison *comparison, int status)
+{
+    for (size_t i = 0; status == -EREMOTE && i < comparison->count; i++) {
+        const struct jt_candidate *candidate = &comparison->candidates[i];
+        bool in_script = !jt_line_for_all_nodes(comparison->arena, candidate->command);
+
+        if (candidate->instead)
+            return jt_fail(status, "%s. For the whole job, %s '%.160s'",
+                           jt_text(comparison->arena, "%s", jtap_last_error()),
+                           in_script ? "add --all-nodes, and have the script use" : "compare",
+                           candidate->instead);
+    }
+    return status;
+}
+
+static int check_gate(const struct jt_comparison *comparison)
+{
+    return comparison->baseline && !isnan(comparison->plan.fail_above)
+               ? jt_baseline_check_gate(comparison)
+               : 0;
+}
+
 /* All that can be found wrong is, before any command runs. */
 static int prepare(struct compare *compare)
 {
     struct jt_call *call = compare->call;
     struct jt_comparison *comparison = &compare->comparison;
-    const char *baseline = jt_call_option(call, &baseline_option);
+    const char *baseline = jt_call_option(call, &jt_baseline_option);
     struct jt_meter_config config;
     int status = jt_call_meter_config(call, &config);
 
     if (status == 0)
-        status = take_arguments(call, comparison);
-    if (status == 0)
-        status = check_launchers(comparison);
+        status = jt_call_comparison(call, comparison);
+    if (status == 0 && !is_of_files(comparison))
+        status = advise(comparison, jt_comparison_check_launchers(comparison));
     if (status == 0)
         status = jt_call_rates(call, &compare->rates);
     if (status == 0 && baseline) {
@@ -238,36 +130,28 @@ static int prepare(struct compare *compare)
     if (config.options.sysroot)
         setenv("JOULETAP_SYSROOT", config.options.sysroot, true);
     compare->sysroot = jt_or_empty(secure_getenv("JOULETAP_SYSROOT"));
+    if (!jt_comparison_needs_meter(comparison))
+        return check_gate(comparison);
     status = jt_call_open_meter(call, &config, &compare->meter);
     if (status == 0)
         status = jt_comparison_set_up(comparison, compare->meter, compare->sysroot,
                                       config.options.total);
-    if (status == 0 && !isnan(comparison->plan.fail_above))
-        status = jt_baseline_check_gate(comparison);
-    return status;
+    if (status == 0)
+        status = jt_lease_open(&compare->lease, compare->meter);
+    for (size_t i = 0; i < comparison->count && status == 0; i++)
+        status = jt_lease_check(compare->lease, comparison->candidates[i].limits,
+                                comparison->candidates[i].limit_count);
+    return status < 0 ? status : check_gate(comparison);
 }
 
 /* ---- Results -------------------------------------------------------------------------------- */
 
-static void show_output(struct jt_arena *arena, const struct jt_tail *tail)
+static int exit_status_of(const struct jt_comparison *comparison)
 {
-    struct jt_page page = jt_page_for(STDERR_FILENO, stderr, arena);
-    char text[sizeof tail->bytes + 1] = "";
-
-    for (size_t i = 0; i < tail->length; i++)
-        text[i] = tail->bytes[i] == '\0' || tail->bytes[i] == '\t' ? ' ' : tail->bytes[i];
-    if (*text)
-        jt_print(&page, JT_FAINT, "%s:\n", tail->cut ? "The end of its output" : "Its output");
-    for (char *rest = text; rest && *rest;)
-        jt_print(&page, JT_PLAIN, "  %s\n", strsep(&rest, "\n"));
-}
-
-static bool has_passed(const struct jt_comparison *comparison)
-{
-    for (size_t i = 0; i < comparison->count; i++)
-        if (comparison->candidates[i].regressed)
-            return false;
-    return comparison->stop != JT_STOP_FAILED && comparison->stop != JT_STOP_INTERRUPTED;
+    if (comparison->outcome == JT_REGRESSION || comparison->stop == JT_STOP_FAILED ||
+        comparison->stop == JT_STOP_INTERRUPTED)
+        return JT_EXIT_FAILED;
+    return comparison->outcome == JT_INCONCLUSIVE && !comparison->baseline ? EXIT_INCONCLUSIVE : 0;
 }
 
 /* One that cannot be written does not cost the others. Returns whether all were. */
@@ -285,7 +169,8 @@ static bool deliver(struct compare *compare)
 
         struct jt_page page = jt_destination_page(out, comparison->arena);
 
-        if (file && formats[i].option == &save_option && !has_passed(comparison)) {
+        if (file && formats[i].option == &jt_save_baseline_option &&
+            exit_status_of(comparison) != 0) {
             jt_fail(-ECANCELED, "the baseline is not saved, since the comparison did not pass");
             jt_report_failure();
             continue;
@@ -300,7 +185,8 @@ static bool deliver(struct compare *compare)
     return delivered;
 }
 
-/* Each command ran all through the comparison, so all get its mean intensity. */
+/* Each command ran all through the comparison, so all get its mean intensity. Files get their own.
+ */
 static void add_costs(struct compare *compare, struct jt_consumption usage)
 {
     for (size_t i = 0; i < compare->comparison.count; i++) {
@@ -310,20 +196,23 @@ static void add_costs(struct compare *compare, struct jt_consumption usage)
                                            .skew = candidate->joules.skew,
                                            .flags = candidate->flags};
 
+        if (candidate->origin == JT_FROM_FILES)
+            usage = (struct jt_consumption){
+                .zero_unix_ns = candidate->recorded.from_ns,
+                .time = {0, candidate->recorded.to_ns - candidate->recorded.from_ns}};
         candidate->cost = jt_bill_for(&compare->call->arena, compare->rates, &energy, usage);
     }
 }
 
-/* Returns the exit status, or a failure that is yet to be reported. */
 static int measure(struct compare *compare)
 {
     struct jt_comparison *comparison = &compare->comparison;
     struct jt_shell *shell = &compare->shell;
     struct jt_gpu_watch *gpu_watch = NULL;
-    int64_t began_ns = jt_now(NULL);
     int status = jt_shell_open(shell, comparison->arena);
 
-    if (status == 0)
+    shell->lease = compare->lease;
+    if (status == 0 && compare->meter)
         status = jt_gpu_watch_start(&gpu_watch, compare->meter);
     if (status == 0)
         status = jt_comparison_measure(comparison, compare->meter, compare->sysroot, &shell->host);
@@ -331,17 +220,30 @@ static int measure(struct compare *compare)
     for (size_t i = 0; comparison->missed_gpus && i < comparison->count; i++)
         comparison->candidates[i].flags |= JTAP_FLAG_PARTIAL;
     jt_shell_close(shell);
-    if (status == -EREMOTE)
+    return advise(comparison, status);
+}
+
+/* Returns the exit status, or a failure that is yet to be reported. */
+static int conclude(struct compare *compare)
+{
+    struct jt_comparison *comparison = &compare->comparison;
+    int64_t began_ns = jt_now(NULL);
+    int status = is_of_files(comparison) ? jt_comparison_read(comparison) : measure(compare);
+
+    if (status == -EREMOTE || (status < 0 && is_of_files(comparison)))
         return status;
     if (status < 0)
         jt_report_failure();
     if (status == -ECANCELED)
-        show_output(comparison->arena, &shell->failed);
-    if (jt_comparison_judge(comparison) < 0)
+        jt_shell_show_failed(&compare->shell);
+    /* Without a meter, the setting is known only now. */
+    if (!compare->meter && check_gate(comparison) < 0)
+        return -EINVAL;
+    if (comparison->basis.name && jt_comparison_judge(comparison) < 0)
         return -ENOMEM;
     add_costs(compare, jt_usage_until_now(jt_seconds(jt_now(NULL) - began_ns)));
     if (comparison->best)
-        return deliver(compare) && has_passed(comparison) ? 0 : JT_EXIT_FAILED;
+        return deliver(compare) ? exit_status_of(comparison) : JT_EXIT_FAILED;
     return status < 0 ? JT_EXIT_FAILED
                       : jt_fail(-EINTR, "interrupted before anything was measured");
 }
@@ -352,7 +254,9 @@ static int compare_main(struct jt_call *call)
     int status = prepare(&compare);
 
     if (status == 0)
-        status = measure(&compare);
+        status = conclude(&compare);
+    /* Each measurement has put its limits back, or else has failed. */
+    jt_lease_abandon(compare.lease);
     jtap_meter_close(compare.meter);
     jt_destination_discard(&compare.text);
     for (size_t i = 0; i < JT_COUNT(formats); i++)
@@ -367,44 +271,26 @@ static int compare_main(struct jt_call *call)
     return status;
 }
 
-static const struct jt_option *const options[] = {&runs_option,
-                                                  &budget_option,
-                                                  &precision_option,
-                                                  &warmup_option,
-                                                  &repeat_option,
-                                                  &scan_option,
-                                                  &name_option,
-                                                  &prepare_option,
-                                                  &cleanup_option,
-                                                  &ignore_option,
-                                                  &jt_json_option,
-                                                  &markdown_option,
-                                                  &html_option,
-                                                  &jt_svg_option,
-                                                  &save_option,
-                                                  &baseline_option,
-                                                  &gate_option,
-                                                  &this_node_option,
-                                                  &jt_force_option,
-                                                  &jt_interval_option,
-                                                  JT_COST_OPTIONS,
-                                                  JT_METER_OPTIONS,
-                                                  NULL};
-
 static const struct jt_example examples[] = {
     {"jouletap compare 'gzip -9 <data' 'zstd -9 <data'", "Which uses less, and is that for real?"},
     {"jouletap compare --scan threads 1,2,4,8 --svg p.svg './solver -j {threads}'",
      "Energy against the number of threads"},
-    {"jouletap compare --baseline main.baseline --fail-above 5% ./benchmark",
-     "In CI, after --save-baseline on the main branch"},
+    {"jouletap compare --scan N 1,2,4 'srun -N{N} jouletap run ./solver'",
+     "Whole jobs, by number of nodes"},
+    {"jouletap compare --scan cap default,300W,200W --limit gpu={cap} ./train",
+     "Under each power cap, which is undone afterwards"},
+    {"jouletap compare --region solve --per-unit old.jtap new.jtap",
+     "Finished runs, by a region's joules per unit of work"},
+    {"jouletap compare --fail-above 5% --share ./old ./new",
+     "In CI: 1 for a regression, and 3 if that cannot be told"},
     {0},
 };
 
 const struct jt_command jt_compare_command = {
     .name = "compare",
     .summary = "Tell whether commands differ in energy, and by how much",
-    .operands = "'COMMAND'...",
-    .options = options,
+    .operands = "'COMMAND'... | RECORDING|FOLDER...",
+    .options = jt_compare_options,
     .examples = examples,
     .main = compare_main,
 };

@@ -3,6 +3,32 @@
 #include "library/base/error.h"
 #include "library/model/energy.h"
 
+/* Such a run is judged for itself, and not as one of many that might have been. */
+static bool is_one_recording(const struct jt_candidate *candidate)
+{
+    return candidate->origin == JT_FROM_FILES && candidate->joules_seen.count == 1;
+}
+
+struct jt_interval jt_candidate_change(const struct jt_candidate *new,
+                                       const struct jt_candidate *old, double limit, double risk)
+{
+    struct jt_interval change =
+        jt_change(new->joules_seen, old->joules_seen, new->origin != JT_FROM_FILES, limit, risk);
+
+    if (is_one_recording(new) && is_one_recording(old))
+        change.scatter = 0;
+    return change;
+}
+
+static struct jt_interval mean_of(const struct jt_candidate *candidate, struct jt_samples samples)
+{
+    struct jt_interval mean = jt_mean(samples);
+
+    if (is_one_recording(candidate))
+        mean.scatter = 0;
+    return mean;
+}
+
 static const struct jt_candidate *find_best(const struct jt_comparison *comparison)
 {
     const struct jt_candidate *best = NULL;
@@ -11,7 +37,7 @@ static const struct jt_candidate *find_best(const struct jt_comparison *comparis
         const struct jt_candidate *next = &comparison->candidates[i];
 
         if (next->joules_seen.count > 0 &&
-            (!best || jt_paired_change(next->joules_seen, best->joules_seen, JT_RISK).value < 0))
+            (!best || jt_candidate_change(next, best, 0, JT_RISK).value < 0))
             best = next;
     }
     return best;
@@ -23,10 +49,12 @@ static struct jt_interval change_to_best(const struct jt_comparison *comparison,
                                          const struct jt_candidate *from)
 {
     double pairs = (double)(comparison->count * (comparison->count - 1)) / 2;
+    double risk =
+        comparison->stop == JT_STOP_DECIDED ? jt_risk_at_look(comparison->rounds) : JT_RISK;
 
     if (!best || from == best)
         return JT_UNKNOWN_INTERVAL;
-    return jt_paired_change(best->joules_seen, from->joules_seen, JT_RISK / pairs);
+    return jt_candidate_change(best, from, 0, risk / pairs);
 }
 
 bool jt_comparison_is_tight(const struct jt_comparison *comparison)
@@ -61,7 +89,7 @@ static struct jt_interval mean_product(const struct jt_candidate *candidate, int
         scratch.values[i] = candidate->joules_seen.values[i] * factor;
         scratch.bounds[i] = candidate->joules_seen.bounds[i] * factor;
     }
-    return jt_mean(scratch);
+    return mean_of(candidate, scratch);
 }
 
 static struct jt_interval mean_above(const struct jt_candidate *candidate,
@@ -74,7 +102,7 @@ static struct jt_interval mean_above(const struct jt_candidate *candidate,
         scratch.values[i] = candidate->joules_seen.values[i] - idle_watts.value * seconds;
         scratch.bounds[i] = candidate->joules_seen.bounds[i] + jt_plus_minus(idle_watts) * seconds;
     }
-    return jt_mean(scratch);
+    return mean_of(candidate, scratch);
 }
 
 /* By the model's error, for the part of the figure that is modelled. */
@@ -96,11 +124,11 @@ static struct jt_interval widened(const struct jt_comparison *comparison,
 static void describe(const struct jt_comparison *comparison, struct jt_candidate *candidate,
                      struct jt_interval idle_watts, struct jt_samples scratch)
 {
-    struct jt_interval joules = jt_mean(candidate->joules_seen);
+    struct jt_interval joules = mean_of(candidate, candidate->joules_seen);
     double all_joules = joules.value * (double)candidate->joules_seen.count;
     double modelled = all_joules > 0 ? candidate->model_joules / all_joules : 0;
 
-    candidate->seconds = jt_mean(candidate->seconds_seen);
+    candidate->seconds = mean_of(candidate, candidate->seconds_seen);
     candidate->joules = widened(comparison, joules, modelled);
     candidate->energy_delay = widened(comparison, mean_product(candidate, 1, scratch), modelled);
     candidate->above_idle =
@@ -121,10 +149,9 @@ static void hold_to_baseline(const struct jt_comparison *comparison, struct jt_c
     struct jt_interval change = JT_UNKNOWN_INTERVAL;
 
     if (entry)
-        change = jt_unpaired_change(candidate->joules_seen, entry->joules,
-                                    JT_RISK / (double)comparison->count);
+        change = jt_change(candidate->joules_seen, entry->joules, false, 0,
+                           JT_RISK / (double)comparison->count);
     candidate->baseline_change = change;
-    candidate->regressed = change.value > comparison->plan.fail_above && jt_excludes_zero(change);
 }
 
 int jt_comparison_judge(struct jt_comparison *comparison)
@@ -141,6 +168,9 @@ int jt_comparison_judge(struct jt_comparison *comparison)
         candidate->best_change = change_to_best(comparison, comparison->best, candidate);
         hold_to_baseline(comparison, candidate);
     }
+    /* An early end that the data or the user chose is no last look. */
+    comparison->outcome = jt_comparison_gate(comparison, comparison->stop == JT_STOP_RUNS ||
+                                                             comparison->stop == JT_STOP_BUDGET);
     jt_comparison_warn(comparison);
     return comparison->arena->exhausted ? jt_fail_memory() : 0;
 }

@@ -3,6 +3,8 @@
 #define JT_COMPARE_ROUNDS_H
 
 #include "commands/compare/comparison.h"
+#include "library/record/recording.h"
+#include "library/result/summary.h"
 
 /* What runs come to besides their energy. Starts zeroed. */
 struct jt_runs {
@@ -13,8 +15,9 @@ struct jt_runs {
 
 /* Something to run. */
 struct jt_line {
-    const char *text;   /* for the shell */
-    char *const *words; /* or NULL; else `text` is only its name */
+    const char *text;             /* for the shell */
+    char *const *words;           /* or NULL; else `text` is only its name */
+    const char *const *variables; /* "NAME=VALUE" to add, ending with NULL; or NULL */
 };
 
 /* The world, real or simulated. -EINTR means that the user has had enough. */
@@ -36,11 +39,22 @@ struct jt_compare_host {
 int jt_comparison_set_up(struct jt_comparison *comparison, struct jtap_meter *meter,
                          const char *sysroot, bool total_was_chosen);
 
+/* The same from a recording, if it is the first. Fails if a later one does not compare with that.
+ */
+int jt_comparison_adopt(struct jt_comparison *comparison, const struct jt_candidate *candidate,
+                        const struct jt_domain_result *domain, const struct jt_description *run);
+
+/* Fails with -EREMOTE if this process is a rank, or as below for a launcher in a command. */
+int jt_comparison_check_launchers(struct jt_comparison *comparison);
+
 /* For a candidate that may reach other nodes. Fails with -EREMOTE, unless that is wanted. */
 int jt_comparison_note_launcher(struct jt_comparison *comparison, struct jt_candidate *candidate,
                                 const char *instead);
 
-/* Unless it returns -EREMOTE, the samples so far can be judged. An interruption is no failure. */
+/*
+ * Unless it returns -EREMOTE, the samples so far can be judged. An interruption is no failure. Jobs
+ * need no meter.
+ */
 int jt_comparison_measure(struct jt_comparison *comparison, struct jtap_meter *meter,
                           const char *sysroot, const struct jt_compare_host *host);
 

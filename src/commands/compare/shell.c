@@ -6,9 +6,11 @@
 
 #include "commands/common/bar.h"
 #include "commands/common/launch/watch.h"
+#include "commands/common/launch/words.h"
 #include "library/base/clock.h"
 #include "library/base/error.h"
 #include "library/base/secret.h"
+#include "output/page.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -68,6 +70,33 @@ static bool attend(struct jt_shell *shell, pid_t child, int timeout_ms)
     return true;
 }
 
+static bool is_among(const char *variable, const char *const *variables)
+{
+    size_t length = strcspn(variable, "=") + 1;
+
+    while (variables && *variables && strncmp(variable, *variables, length) != 0)
+        variables++;
+    return variables && *variables;
+}
+
+/* A copy without secrets, since a meter may yet need its password. */
+static char **environment_with(struct jt_arena *arena, const char *const *variables)
+{
+    char **copy = jt_arena_grow(arena, NULL, 0, sizeof *copy);
+    size_t count = 0;
+
+    if (!copy)
+        return NULL;
+    *copy = NULL;
+    for (char **entry = environ; *entry; entry++)
+        if (!is_among(*entry, variables))
+            jt_words_add(&copy, &count, arena, *entry);
+    for (; variables && *variables; variables++)
+        jt_words_add(&copy, &count, arena, (char *)*variables);
+    jt_drop_secret_variables(copy);
+    return arena->exhausted ? NULL : copy;
+}
+
 static int spawn(struct jt_shell *shell, const struct jt_line *line, pid_t *child)
 {
     const char *for_shell[] = {"sh", "-c", line->text, NULL};
@@ -75,18 +104,24 @@ static int spawn(struct jt_shell *shell, const struct jt_line *line, pid_t *chil
     const char *program = line->words ? *words : "/bin/sh";
     posix_spawn_file_actions_t actions;
     posix_spawnattr_t attributes;
+    struct jt_arena scratch = {0};
+    char **environment =
+        line->variables ? environment_with(&scratch, line->variables) : shell->environment;
 
     posix_spawnattr_init(&attributes);
     posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGMASK);
     posix_spawnattr_setsigmask(&attributes, &shell->inherited_mask);
     posix_spawn_file_actions_init(&actions);
 
-    int error = posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
+    int error = environment ? posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null",
+                                                               O_RDONLY, 0)
+                            : ENOMEM;
 
     for (int fd = STDOUT_FILENO; fd <= STDERR_FILENO && !error; fd++)
         error = posix_spawn_file_actions_adddup2(&actions, shell->output[1], fd);
     if (!error)
-        error = posix_spawnp(child, program, &actions, &attributes, words, shell->environment);
+        error = posix_spawnp(child, program, &actions, &attributes, words, environment);
+    jt_arena_free(&scratch);
     posix_spawn_file_actions_destroy(&actions);
     posix_spawnattr_destroy(&attributes);
     return error ? jt_fail(-error, "cannot start %.200s: %s", program, jt_status_text(-error)) : 0;
@@ -170,19 +205,23 @@ static void show_progress(void *context, const char *activity, size_t round, dou
         jt_bar_draw(done, "warming up: %s", activity);
 }
 
-/* A copy, since a meter may yet need its password. */
-static char **public_environment(struct jt_arena *arena)
+static int set_limits(void *shell, const struct jt_limit *limits, size_t count)
 {
-    size_t count = 0;
+    return jt_lease_set(((struct jt_shell *)shell)->lease, limits, count);
+}
 
-    while (environ[count])
-        count++;
+void jt_shell_show_failed(const struct jt_shell *shell)
+{
+    const struct jt_tail *tail = &shell->failed;
+    struct jt_page page = jt_page_for(STDERR_FILENO, stderr, shell->arena);
+    char text[sizeof tail->bytes + 1] = "";
 
-    char **copy = jt_arena_alloc(arena, (count + 1) * sizeof *copy);
-
-    if (copy)
-        jt_drop_secret_variables(memcpy(copy, environ, count * sizeof *copy));
-    return copy;
+    for (size_t i = 0; i < tail->length; i++)
+        text[i] = tail->bytes[i] == '\0' || tail->bytes[i] == '\t' ? ' ' : tail->bytes[i];
+    if (*text)
+        jt_print(&page, JT_FAINT, "%s:\n", tail->cut ? "The end of its output" : "Its output");
+    for (char *rest = text; rest && *rest;)
+        jt_print(&page, JT_PLAIN, "  %s\n", strsep(&rest, "\n"));
 }
 
 int jt_shell_open(struct jt_shell *shell, struct jt_arena *arena)
@@ -191,9 +230,9 @@ int jt_shell_open(struct jt_shell *shell, struct jt_arena *arena)
     struct sigaction action;
     sigset_t watched;
 
-    *shell = (struct jt_shell){.host = {shell, run_line, sleep_for, .progress = show_progress},
+    *shell = (struct jt_shell){.host = {shell, run_line, sleep_for, show_progress, set_limits},
                                .arena = arena,
-                               .environment = public_environment(arena),
+                               .environment = environment_with(arena, NULL),
                                .output = {-1, -1}};
     signal(SIGCHLD, SIG_DFL); /* while it is ignored, the kernel throws exit statuses away */
     sigemptyset(&watched);

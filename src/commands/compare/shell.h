@@ -2,6 +2,7 @@
 #ifndef JT_COMPARE_SHELL_H
 #define JT_COMPARE_SHELL_H
 
+#include "commands/common/limits/lease.h"
 #include "commands/compare/rounds.h"
 
 #include <signal.h>
@@ -19,8 +20,9 @@ struct jt_tail {
 
 struct jt_shell {
     struct jt_compare_host host;
-    int signal;            /* that interrupted the comparison, or 0 */
-    struct jt_tail failed; /* of the latest line that failed */
+    struct jt_lease *lease; /* the caller's, if a candidate has limits; set it after opening */
+    int signal;             /* that interrupted the comparison, or 0 */
+    struct jt_tail failed;  /* of the latest line that failed */
 
     struct jt_arena *arena;
     struct jt_tail tail;
@@ -32,6 +34,9 @@ struct jt_shell {
 
 /* From now on Ctrl-C, SIGTERM and SIGHUP only interrupt. Close it even if this fails. */
 int jt_shell_open(struct jt_shell *shell, struct jt_arena *arena);
+
+/* Prints what the latest line that failed wrote. */
+void jt_shell_show_failed(const struct jt_shell *shell);
 
 /* Takes the bar away. The signals stay blocked, so that a second one does not cost the result. */
 void jt_shell_close(struct jt_shell *shell);

@@ -85,14 +85,25 @@ static double paired_variance(struct jt_samples these, struct jt_samples those, 
     return sum / (double)(these.count - 1) / (double)these.count;
 }
 
+/* Welch's. */
 static double unpaired_variance(struct jt_samples these, struct jt_samples those, double ratio)
 {
-    return mean_variance(these) + ratio * ratio * mean_variance(those);
+    double own = mean_variance(these), other = ratio * ratio * mean_variance(those);
+
+    if (these.count == 1)
+        return other * (double)(those.count + 1);
+    return those.count == 1 ? own * (double)(these.count + 1) : own + other;
 }
 
-static struct jt_interval change(struct jt_samples these, struct jt_samples those,
-                                 difference_variance *variance, double risk)
+struct jt_interval jt_change(struct jt_samples these, struct jt_samples those, bool paired,
+                             double limit, double risk)
 {
+    difference_variance *variance = paired ? paired_variance : unpaired_variance;
+    size_t fewest = JT_MIN(these.count, those.count);
+
+    if (paired)
+        these.count = those.count = fewest;
+
     double base = average(those.values, those.count);
     double ratio = average(these.values, these.count) / base;
     double bound = average(these.bounds, these.count) + ratio * average(those.bounds, those.count);
@@ -100,26 +111,21 @@ static struct jt_interval change(struct jt_samples these, struct jt_samples thos
     if (!(base > 0) || !isfinite(ratio))
         return JT_UNKNOWN_INTERVAL;
 
-    double t = jt_student_t(JT_MIN(these.count, those.count) - 1, risk);
+    /* The fewest degrees of freedom that it could have. */
+    double t = jt_student_t((fewest > 1 ? fewest : JT_MAX(these.count, those.count)) - 1, risk);
     double as_found = t * sqrt(variance(these, those, ratio)) / base;
-    double if_equal = t * sqrt(variance(these, those, 1)) / base;
+    double at_limit = t * sqrt(variance(these, those, 1 + limit)) / base;
 
-    /* A ratio that is low by luck also scatters less. Only the plain test may rule out equality. */
-    if (fabs(ratio - 1) <= if_equal)
-        as_found = JT_MAX(as_found, if_equal);
+    /* A ratio that is low by luck also scatters less. Only the plain test may rule out the limit.
+     */
+    if (fabs(ratio - 1 - limit) <= at_limit)
+        as_found = JT_MAX(as_found, at_limit);
     return (struct jt_interval){ratio - 1, as_found, bound / base, 0};
 }
 
 struct jt_interval jt_paired_change(struct jt_samples these, struct jt_samples those, double risk)
 {
-    these.count = those.count = JT_MIN(these.count, those.count);
-    return change(these, those, paired_variance, risk);
-}
-
-/* Welch's test, with the fewest degrees of freedom that it could have. */
-struct jt_interval jt_unpaired_change(struct jt_samples these, struct jt_samples those, double risk)
-{
-    return change(these, those, unpaired_variance, risk);
+    return jt_change(these, those, true, 0, risk);
 }
 
 struct jt_interval jt_trend(struct jt_samples samples, double risk)

@@ -70,9 +70,12 @@ struct jt_interval jt_mean(struct jt_samples samples);
  */
 struct jt_interval jt_paired_change(struct jt_samples these, struct jt_samples those, double risk);
 
-/* The same for samples that were taken apart. */
-struct jt_interval jt_unpaired_change(struct jt_samples these, struct jt_samples those,
-                                      double risk);
+/*
+ * The same, also for samples that were taken apart; a single one is then taken to scatter as the
+ * others do. The interval leaves out the change `limit` only if a test of that rejects it.
+ */
+struct jt_interval jt_change(struct jt_samples these, struct jt_samples those, bool paired,
+                             double limit, double risk);
 
 /* How far a fitted line rises from the first sample to the last, as a part of their mean. */
 struct jt_interval jt_trend(struct jt_samples samples, double risk);

@@ -6,6 +6,8 @@
 
 #define NOTABLE_CPUS 0.5
 #define DRIFT_RISK 0.01
+#define FEW_CPUS 0.1
+#define MOST_NOTES 4 /* of one kind */
 
 JT_PRINTF(3, 4)
 static void warn(struct jt_comparison *comparison, const char *kind, const char *format, ...)
@@ -18,6 +20,25 @@ static void warn(struct jt_comparison *comparison, const char *kind, const char 
     va_end(arguments);
 }
 
+void jt_comparison_note(struct jt_comparison *comparison, const char *kind,
+                        const struct jt_candidate *candidate, const char *text)
+{
+    size_t count = 0, label = strlen(candidate->label) + strlen(": ");
+
+    for (size_t i = 0; i < comparison->warning_count; i++) {
+        const struct jt_warning *old = &comparison->warnings[i];
+
+        count += jt_equal(old->kind, kind);
+        if (jt_after(old->text, candidate->label) && jt_text_ends_with(old->text, text) &&
+            strlen(old->text) == label + strlen(text))
+            return;
+    }
+    if (count < MOST_NOTES)
+        warn(comparison, kind, "%s: %s", candidate->label, text);
+    else if (count == MOST_NOTES)
+        warn(comparison, kind, "and more of this kind");
+}
+
 static void of_the_basis(struct jt_comparison *comparison)
 {
     const char *leaving = "";
@@ -27,10 +48,14 @@ static void of_the_basis(struct jt_comparison *comparison)
         const struct jt_candidate *candidate = &comparison->candidates[i];
 
         flags |= candidate->flags;
-        if (candidate->may_leave)
+        if (candidate->instead && candidate->origin == JT_FROM_METER)
             leaving = jt_text_join(comparison->arena, leaving, ", ", candidate->label);
     }
-    if (flags & JTAP_FLAG_ESTIMATED)
+    if (flags & JTAP_FLAG_ESTIMATED && comparison->plan.share)
+        warn(comparison, "estimated",
+             "the verdict rests on CPU time at a modelled price, NOT MEASURED: it does not see "
+             "what the CPUs do. See 'jouletap doctor'");
+    else if (flags & JTAP_FLAG_ESTIMATED)
         warn(comparison, "estimated",
              "the verdict rests on a model of CPU load, NOT MEASURED: it sees time and busy "
              "CPUs, but not what they do. See 'jouletap doctor'");
@@ -43,7 +68,8 @@ static void of_the_basis(struct jt_comparison *comparison)
     if (*leaving)
         warn(comparison, "launcher", "only this node is judged, and %s may have run on others too",
              leaving);
-    flags &= JTAP_FLAG_GAP | JTAP_FLAG_RESET | JTAP_FLAG_PARTIAL | JTAP_FLAG_SHARED;
+    flags &= JTAP_FLAG_GAP | JTAP_FLAG_RESET | JTAP_FLAG_PARTIAL | JTAP_FLAG_SHARED |
+             JTAP_FLAG_TRUNCATED | JTAP_FLAG_UNSYNCHRONISED;
     for (unsigned flag = 1; flag <= flags; flag <<= 1)
         if (flags & flag)
             warn(comparison, jtap_flag_name(flag), "%s", jt_flag_meaning(flag));
@@ -53,11 +79,10 @@ static void of_the_machine(struct jt_comparison *comparison)
 {
     double others = comparison->others_cpu_seconds / comparison->measured_seconds;
 
-    if (others >= NOTABLE_CPUS)
+    if (others >= NOTABLE_CPUS && !comparison->plan.share)
         warn(comparison, "load",
-             "other work kept %.1f CPUs busy, and its energy is in these figures; stop it if you "
-             "can",
-             others);
+             "other work kept %.1f CPUs busy, and its energy is in these figures; stop it%s",
+             others, comparison->may_share ? ", or add --share" : " if you can");
     if (comparison->changed_condition)
         warn(comparison, "conditions", "while measuring, %s", comparison->changed_condition);
 }
@@ -86,10 +111,17 @@ static void of_drift(struct jt_comparison *comparison)
              trend.value > 0 ? "rose" : "fell", 100 * fabs(trend.value));
 }
 
+/* Whether more runs in a measurement make its bound narrower. */
+static bool is_batched(const struct jt_comparison *comparison)
+{
+    return comparison->candidates->origin == JT_FROM_METER &&
+           !jt_plan_has_region(&comparison->plan);
+}
+
 static void of_the_candidates(struct jt_comparison *comparison)
 {
     struct jt_arena *arena = comparison->arena;
-    const char *coarse = "", *outlying = "", *failed = "";
+    const char *coarse = "", *outlying = "", *failed = "", *single = "", *waiting = "";
     double scratch[JT_MOST_ROUNDS];
 
     for (size_t i = 0; i < comparison->count; i++) {
@@ -101,6 +133,12 @@ static void of_the_candidates(struct jt_comparison *comparison)
         if (candidate->flags & JTAP_FLAG_COARSE ||
             seen.bound > comparison->plan.precision * seen.value)
             coarse = jt_text_join(arena, coarse, ", ", candidate->label);
+        if (candidate->origin == JT_FROM_FILES && candidate->joules_seen.count == 1)
+            single = jt_text_join(arena, single, ", ", candidate->label);
+        if (comparison->plan.share && candidate->origin == JT_FROM_METER &&
+            candidate->cpu_seconds <
+                FEW_CPUS * candidate->seconds.value * (double)candidate->seconds_seen.count)
+            waiting = jt_text_join(arena, waiting, ", ", candidate->label);
         if (outliers)
             outlying = jt_text_join(arena, outlying, ", ",
                                     jt_text(arena, "%zu of %s", outliers, candidate->label));
@@ -110,8 +148,19 @@ static void of_the_candidates(struct jt_comparison *comparison)
                              jt_text(arena, "%zu of %s", candidate->failures, candidate->label));
     }
     if (*coarse)
-        warn(comparison, "coarse", "measurements of %s are short for this sensor; raise %s", coarse,
-             comparison->plan.repeat ? "--repeat" : "--budget");
+        warn(comparison, "coarse", "measurements of %s are short for this sensor%s", coarse,
+             !is_batched(comparison)   ? ""
+             : comparison->plan.repeat ? "; raise --repeat"
+                                       : "; raise --budget");
+    if (*single)
+        warn(comparison, "single",
+             "there is one run of %s, so its interval is only the bound on measuring, and another "
+             "run may differ; record several into one folder",
+             single);
+    if (*waiting)
+        warn(comparison, "share",
+             "%s hardly used a CPU; a share leaves out waiting, and work that a service does",
+             waiting);
     if (*outlying)
         warn(comparison, "outliers",
              "some measurements lie far from the rest (%s) and were kept; a cold cache or other "
@@ -123,7 +172,11 @@ static void of_the_candidates(struct jt_comparison *comparison)
 
 static void of_the_ending(struct jt_comparison *comparison)
 {
-    if (comparison->stop == JT_STOP_BUDGET && !jt_comparison_is_tight(comparison))
+    bool gated = jt_comparison_gates_commands(comparison);
+
+    if (comparison->stop == JT_STOP_BUDGET && gated && comparison->outcome == JT_INCONCLUSIVE)
+        warn(comparison, "budget", "time ran out before the gate could decide; raise --budget");
+    if (comparison->stop == JT_STOP_BUDGET && !gated && !jt_comparison_is_tight(comparison))
         warn(comparison, "budget", "time ran out before the intervals were tight; raise --budget");
     if (comparison->stop == JT_STOP_INTERRUPTED || comparison->stop == JT_STOP_FAILED)
         warn(comparison, "incomplete", "%s; these are the figures so far",
@@ -143,7 +196,6 @@ static void of_the_baseline(struct jt_comparison *comparison)
     for (size_t i = 0; i < comparison->count; i++) {
         const struct jt_candidate *candidate = &comparison->candidates[i];
         const struct jt_baseline_entry *entry = jt_baseline_find(baseline, candidate);
-        struct jt_interval change = candidate->baseline_change;
 
         if (!entry) {
             warn(comparison, "baseline", "it has nothing for '%.100s'", candidate->key);
@@ -155,9 +207,10 @@ static void of_the_baseline(struct jt_comparison *comparison)
                  jt_conditions_change(comparison->arena, entry->conditions, candidate->conditions));
             conditions_named = true;
         }
-        if (!candidate->regressed && change.value + jt_plus_minus(change) > limit)
-            warn(comparison, "gate", "%s passes, but a rise of over %g %% cannot be ruled out",
-                 candidate->label, 100 * limit);
+        if (candidate->outcome == JT_INCONCLUSIVE)
+            warn(comparison, "gate",
+                 "%s does not fail, but a rise of over %g %% cannot be ruled out", candidate->label,
+                 100 * limit);
     }
 }
 

@@ -4,6 +4,7 @@
 #include "commands/common/child.h"
 #include "commands/common/cost_options.h"
 #include "commands/common/earlier_jobs.h"
+#include "commands/common/hand_in.h"
 #include "commands/common/launch/advice.h"
 #include "commands/common/launch/watch.h"
 #include "commands/common/limits/lease.h"
@@ -75,12 +76,13 @@ static int prepare_segment(void)
 static struct jt_session_config session_config(struct run *run)
 {
     struct jt_call *call = run->call;
-    struct jt_session_config session = {.command = call->operands,
-                                        .output = jt_call_option(call, &jt_output_option),
-                                        .if_refused = jt_call_if_refused(call),
-                                        .segment_path = getenv(JT_SEGMENT_VARIABLE),
-                                        .trace = jt_call_option(call, &trace_option),
-                                        .launch = run->launch};
+    struct jt_session_config session = {
+        .command = call->operands,
+        .output = jt_hand_in_output(jt_call_option(call, &jt_output_option)),
+        .if_refused = jt_call_if_refused(call),
+        .segment_path = getenv(JT_SEGMENT_VARIABLE),
+        .trace = jt_call_option(call, &trace_option),
+        .launch = run->launch};
 
     session.patterns = jt_call_options(call, &channel_option, &session.pattern_count);
     return session;
@@ -233,6 +235,8 @@ static int await_recording(struct run *run, const struct jt_summary *summary)
     int status = jt_session_await_recording(run->session, &recorded);
     bool elsewhere = status == 0 && asked && !jt_equal(recorded.name, asked);
 
+    if (status == 0)
+        status = jt_hand_in(&run->call->arena, jt_hand_in_output(asked), recorded.name);
     for (size_t i = 0; status == 0 && i < JT_RUN_FILES; i++) {
         if (run->files[i].stream)
             status = run->extension->files[i].write(run->files[i].stream, summary, recorded.name);

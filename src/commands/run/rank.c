@@ -3,6 +3,7 @@
 #include "analysis/words.h"
 #include "commands/common/child.h"
 #include "commands/common/earlier_jobs.h"
+#include "commands/common/hand_in.h"
 #include "commands/common/limits/lease.h"
 #include "commands/common/meter_options.h"
 #include "commands/common/region_options.h"
@@ -178,6 +179,8 @@ static int present(void *context, const struct jt_node_result *measured)
     int shown = show(rank, &result);
     int status = jt_session_await_recording(result.session, &recorded);
 
+    if (status == 0)
+        status = jt_hand_in(&rank->call->arena, rank->output, recorded.name);
     for (size_t i = first; status == 0 && i < rank->file_count; i++)
         status = write_file(rank, &rank->files[i], &result, recorded.name);
     if (why)

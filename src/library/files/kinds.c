@@ -112,7 +112,8 @@ static bool every_line(const struct jt_file_head *head,
 static bool is_line_of_comparison(const char *line, size_t length)
 {
     return length == 0 || *line == '|' || jt_after(line, "**") || jt_after(line, "- ") ||
-           jt_after(line, "The machine's ") || memmem(line, length, " in shuffled order", 18);
+           (jt_after(line, "The ") && memmem(line, length, " energy per ", 12)) ||
+           memmem(line, length, " in shuffled order", 18);
 }
 
 /* Not notes that a comparison was pasted into. */
@@ -146,9 +147,8 @@ const struct jt_file_kind jt_svg_kind = {
     "a jouletap plot", ".svg",
     .start = "<svg xmlns=\"http://www.w3.org/2000/svg\" class=\"jouletap-plot\" "};
 
-const struct jt_file_kind jt_markdown_kind = {"a jouletap comparison", ".md",
-                                              .contains = " energy per run, ",
-                                              .matches = is_only_a_comparison};
+const struct jt_file_kind jt_markdown_kind = {
+    "a jouletap comparison", ".md", .contains = " energy per ", .matches = is_only_a_comparison};
 
 const struct jt_file_kind jt_folded_kind = {"a list of folded stacks", ".folded",
                                             .matches = is_only_folded_stacks};

@@ -147,7 +147,7 @@ static int estimate_open(struct jtap_probe *probe)
         .scale_den = COUNTS_PER_JOULE,
         .period_ns = 2 * estimate->tick_ns,
         .min_watts = jt_load_curve_watts(&estimate->curve, 0),
-        .max_watts = 1.1 * jt_load_curve_watts(&estimate->curve, 1),
+        .max_watts = JT_CURVE_HEADROOM * jt_load_curve_watts(&estimate->curve, 1),
         .model_error = estimate->curve.bound,
         .model_below = estimate->curve.below,
         .traits = JTAP_TRAIT_OWN_ZERO,

@@ -25,7 +25,7 @@ static bool starts_formula(const char *text)
     return plain == '=' || plain == '+' || plain == '-' || plain == '@';
 }
 
-static void put_text(FILE *stream, const char *text)
+void jt_csv_put_text(FILE *stream, const char *text)
 {
     bool quoted = text[strcspn(text, ",;\"")];
 
@@ -85,7 +85,7 @@ static int put_row(void *context, const union jt_cell *cell)
             end = next;
         } else {
             fwrite_unlocked(line, 1, (size_t)(end - line), stream);
-            put_text(stream, cell->text);
+            jt_csv_put_text(stream, cell->text);
             end = line;
         }
         *end++ = column[1].name ? ',' : '\n';

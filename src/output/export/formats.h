@@ -20,6 +20,9 @@ extern const struct jt_export_format jt_csv_format, jt_sqlite_format, jt_perfett
 /* By its name or, if that is NULL, by the extension of `out`. NULL on failure. */
 const struct jt_export_format *jt_format_find(const char *name, const char *out);
 
+/* A cell of printable text, which no spreadsheet will take for a formula. */
+void jt_csv_put_text(FILE *stream, const char *text);
+
 enum {
     JT_DECIMAL_MAX = 32
 };

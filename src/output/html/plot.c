@@ -16,7 +16,7 @@
 enum {
     MOST_DOTS = 100, /* for each point */
     MOST_STEPS = 7,
-    MOST_RINGS = 6, /* of places around a point in which its label is tried */
+    MOST_RINGS = 8, /* of places around a point in which its label is tried */
 };
 
 struct plot_scale {
@@ -26,9 +26,8 @@ struct plot_scale {
     const char *title;
 };
 
-/* Text crosses a bar if there is no other room. A label's pointer crosses all but text. */
+/* A label's pointer may cross a mark. */
 enum plot_thing {
-    BAR,
     MARK,
     TEXT
 };
@@ -175,10 +174,8 @@ static void settle(struct plot_scale *scale, const struct jt_plot_axis *axis,
     margin = margin > 0 ? margin : 1;
     scale->low = scale->low < 0 || axis->ticks ? scale->low - margin : fmax(scale->low - margin, 0);
     scale->high += margin;
-    if (axis->unit && *axis->unit != 's')
-        prefix = jt_prefix_for(scale->high);
-    else if (axis->unit && scale->high < 1)
-        prefix = (struct jt_prefix){"m", 1e-3};
+    if (axis->unit)
+        prefix = jt_prefix_in(axis->unit, scale->high, true);
     scale->title = axis->unit ? jt_text(arena, "%s (%s%s)", axis->title, prefix.symbol, axis->unit)
                               : axis->title;
     for (size_t i = 0; axis->ticks && i < axis->tick_count; i++)
@@ -288,7 +285,7 @@ static void draw_bar(struct plotter *plotter, double left, double top, double ri
     draw_line(plotter, "class=\"interval\"", left, top, right, bottom);
     draw_line(plotter, "", left - across, top - along, left + across, top + along);
     draw_line(plotter, "", right - across, bottom - along, right + across, bottom + along);
-    take(plotter, (struct plot_box){left - 1, top - 1, right + 1, bottom + 1, BAR});
+    take(plotter, (struct plot_box){left - 1, top - 1, right + 1, bottom + 1, MARK});
 }
 
 static void draw_point(struct plotter *plotter, const struct jt_plot_point *point)
@@ -342,14 +339,14 @@ static bool draw_pointer(struct plotter *plotter, double x, double y, double to_
 }
 
 /* In the nearest free place inside the frame, with a line to it if that is not next to (x, y). */
-static bool place_label(struct plotter *plotter, const char *text, double x, double y,
-                        bool may_cross)
+static void draw_label(struct plotter *plotter, const char *label, double x, double y)
 {
     static const signed char ways[][2] = {{1, -1}, {-1, -1}, {1, 1},  {-1, 1},
                                           {1, 0},  {-1, 0},  {0, -1}, {0, 1}};
+    const char *text = cut_to(plotter->arena, label, WIDTH / 2);
     double width = width_of(text);
 
-    for (int ring = 0; ring < (may_cross ? MOST_RINGS : 2); ring++) {
+    for (int ring = 0; ring < MOST_RINGS; ring++) {
         for (size_t i = 0; i < JT_COUNT(ways); i++) {
             double across = ways[i][0], down = ways[i][1];
             double reach = MARKER + (across && down ? 0.5 : GAP + 0.5) + ring * LINE;
@@ -358,7 +355,7 @@ static bool place_label(struct plotter *plotter, const char *text, double x, dou
                                              near_y + down * LINE / 2, width, LINE);
 
             if (box.left < plotter->x.from + GAP || box.right > WIDTH || box.top < 0 ||
-                box.bottom > plotter->y.from || !is_free(plotter, box, may_cross ? MARK : BAR))
+                box.bottom > plotter->y.from || !is_free(plotter, box, MARK))
                 continue;
             if (ring > 0 && !draw_pointer(plotter, x, y, near_x, near_y))
                 continue;
@@ -368,18 +365,9 @@ static bool place_label(struct plotter *plotter, const char *text, double x, dou
                       : across < 0 ? "end"
                                    : "middle",
                       near_x, (box.top + box.bottom) / 2, text);
-            return true;
+            return;
         }
     }
-    return false;
-}
-
-static void draw_label(struct plotter *plotter, const char *label, double x, double y)
-{
-    const char *text = cut_to(plotter->arena, label, WIDTH / 2);
-
-    if (!place_label(plotter, text, x, y, false))
-        place_label(plotter, text, x, y, true);
 }
 
 static void draw_labels(struct plotter *plotter, bool chosen)
@@ -445,7 +433,7 @@ void jt_plot_svg(const struct jt_page *page, const struct jt_plot *plot)
     if (plot->limit_label) {
         draw_line(&plotter, THIN " stroke-dasharray=\"4 4\"", limit, plotter.y.from, limit,
                   plotter.y.to);
-        take(&plotter, (struct plot_box){limit - 1, plotter.y.to, limit + 1, plotter.y.from, BAR});
+        take(&plotter, (struct plot_box){limit - 1, plotter.y.to, limit + 1, plotter.y.from, MARK});
         draw_label(&plotter, plot->limit_label, limit, plotter.y.to);
     }
     draw_labels(&plotter, true);

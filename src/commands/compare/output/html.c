@@ -55,9 +55,10 @@ static void write_table(const struct jt_html *html, const struct jt_comparison *
                   "<section>\n<h2>%s</h2>\n<div class=\"scroll\"><table>\n<thead><tr><th></th>",
                   jt_comparison_scope(&html->page, comparison));
     for (size_t cell = 1; cell < runs; cell += 2)
-        jt_html_print(html, "<th>%s</th><th class=\"unit\">%s</th>",
-                      jt_table_text(&table, 0, cell, NULL),
-                      jt_table_text(&table, 0, cell + 1, NULL));
+        if (*jt_table_text(&table, 0, cell, NULL))
+            jt_html_print(html, "<th>%s</th><th class=\"unit\">%s</th>",
+                          jt_table_text(&table, 0, cell, NULL),
+                          jt_table_text(&table, 0, cell + 1, NULL));
     jt_html_print(html, "<th>runs</th><th class=\"command\">command</th></tr></thead>\n<tbody>\n");
     for (size_t row = 1; row < table.row_count; row++) {
         const struct jt_candidate *candidate = &comparison->candidates[row - 1];
@@ -67,11 +68,13 @@ static void write_table(const struct jt_html *html, const struct jt_comparison *
         jt_html_row_head(html, 0, jt_text(html->page.arena, "series-%zu", colour),
                          jt_html_short_name(html, candidate->label));
         for (size_t cell = 1; cell < runs; cell += 2)
-            jt_html_print(html, "<td>%s</td><td class=\"bound\">%s</td>",
-                          jt_table_text(&table, row, cell, NULL),
-                          jt_table_text(&table, row, cell + 1, NULL));
+            if (*jt_table_text(&table, 0, cell, NULL))
+                jt_html_print(html, "<td>%s</td><td class=\"bound\">%s</td>",
+                              jt_table_text(&table, row, cell, NULL),
+                              jt_table_text(&table, row, cell + 1, NULL));
         jt_html_print(html, "<td>%s</td><td class=\"remark\"><code>%s</code></td></tr>\n",
-                      jt_table_text(&table, row, runs, NULL), candidate->command);
+                      jt_table_text(&table, row, runs, NULL),
+                      jt_candidate_line(html->page.arena, candidate));
     }
     jt_html_print(html, "</tbody></table></div>\n<p class=\"note\">Intervals hold the scatter "
                         "between rounds and the bound on measuring, but not the sensor's "

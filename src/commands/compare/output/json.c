@@ -2,6 +2,7 @@
 #include "analysis/words.h"
 #include "commands/compare/output/compare.h"
 #include "output/cost.h"
+#include "output/limits.h"
 
 static void write_figure(struct jt_json *json, const char *key, const char *unit,
                          struct jt_interval figure)
@@ -44,10 +45,28 @@ static void write_measurements(struct jt_json *json, const struct jt_candidate *
     jt_json_end_array(json);
 }
 
-static void write_result(struct jt_json *json, const struct jt_comparison *comparison,
-                         const struct jt_candidate *candidate)
+static void write_gate(struct jt_json *json, const struct jt_comparison *comparison,
+                       const struct jt_candidate *candidate)
 {
-    jt_json_object(json, NULL, JT_JSON_BLOCK);
+    if (candidate->outcome == JT_NO_GATE) {
+        jt_json_string(json, "gate", NULL);
+        return;
+    }
+    jt_json_object(json, "gate", JT_JSON_LINE);
+    jt_json_string(json, "outcome", jt_outcome_name(candidate->outcome));
+    jt_json_number(json, "against",
+                   candidate->old ? (double)(candidate->old - comparison->candidates)
+                                  : (double)NAN);
+    jt_json_number(json, "change", candidate->gate_change.value);
+    jt_json_number(json, "plus_minus", jt_plus_minus(candidate->gate_change));
+    jt_json_end_object(json);
+}
+
+void jt_comparison_json_result(struct jt_json *json, const char *key,
+                               const struct jt_comparison *comparison,
+                               const struct jt_candidate *candidate)
+{
+    jt_json_object(json, key, JT_JSON_BLOCK);
     jt_json_string(json, "command", candidate->command);
     jt_json_string(json, "name", candidate->label);
     jt_json_object(json, "parameters", JT_JSON_LINE);
@@ -58,6 +77,7 @@ static void write_result(struct jt_json *json, const struct jt_comparison *compa
     jt_json_number(json, "repeat", candidate->repeat ? (double)candidate->repeat : (double)NAN);
     jt_json_number(json, "failures", (double)candidate->failures);
     write_total(json, comparison, candidate);
+    jt_limits_json(json, &candidate->in_force);
     jt_bill_json(json, candidate->cost);
     write_figure(json, "above_idle", "joules", candidate->above_idle);
     write_figure(json, "time", "seconds", candidate->seconds);
@@ -68,9 +88,10 @@ static void write_result(struct jt_json *json, const struct jt_comparison *compa
     } else {
         jt_json_object(json, "baseline", JT_JSON_LINE);
         write_change(json, candidate->baseline_change);
-        jt_json_bool(json, "regressed", candidate->regressed);
+        jt_json_bool(json, "regressed", candidate->outcome == JT_REGRESSION);
         jt_json_end_object(json);
     }
+    write_gate(json, comparison, candidate);
     write_measurements(json, candidate);
     jt_json_end_object(json);
 }
@@ -90,27 +111,44 @@ static void write_verdicts(struct jt_json *json, const struct jt_comparison *com
     jt_json_end_array(json);
 }
 
-void jt_comparison_json(const struct jt_page *page, const struct jt_comparison *comparison)
+void jt_comparison_json_warnings(struct jt_json *json, const struct jt_comparison *comparison)
+{
+    jt_json_array(json, "warnings", JT_JSON_BLOCK);
+    for (size_t i = 0; i < comparison->warning_count; i++)
+        jt_json_warning(json, comparison->warnings[i].kind, comparison->warnings[i].text);
+    jt_json_end_array(json);
+}
+
+const char *jt_stop_name(enum jt_stop stop)
 {
     static const char *const stops[] = {[JT_STOP_RUNS] = "runs",
                                         [JT_STOP_PRECISION] = "precision",
+                                        [JT_STOP_DECIDED] = "decided",
                                         [JT_STOP_BUDGET] = "budget",
                                         [JT_STOP_INTERRUPTED] = "interrupted",
                                         [JT_STOP_FAILED] = "failed"};
+
+    return stops[stop];
+}
+
+void jt_comparison_json(const struct jt_page *page, const struct jt_comparison *comparison)
+{
     struct jt_json json = jt_json_document(page->stream);
 
     jt_json_string(&json, "host", comparison->setting.host);
     jt_json_number(&json, "rounds", (double)comparison->rounds);
-    jt_json_string(&json, "stopped", stops[comparison->stop]);
+    jt_json_string(&json, "stopped", jt_stop_name(comparison->stop));
+    jt_json_string(&json, "subject", jt_comparison_subject(comparison));
+    jt_json_string(&json, "region", comparison->region);
+    jt_json_string(&json, "unit", comparison->unit);
+    jt_json_string(&json, "outcome", jt_outcome_name(comparison->outcome));
+    jt_json_number(&json, "fail_above", comparison->plan.fail_above);
     write_figure(&json, "idle", "watts", comparison->idle_watts);
     jt_json_array(&json, "results", JT_JSON_BLOCK);
     for (size_t i = 0; i < comparison->count; i++)
-        write_result(&json, comparison, &comparison->candidates[i]);
+        jt_comparison_json_result(&json, NULL, comparison, &comparison->candidates[i]);
     jt_json_end_array(&json);
     write_verdicts(&json, comparison);
-    jt_json_array(&json, "warnings", JT_JSON_BLOCK);
-    for (size_t i = 0; i < comparison->warning_count; i++)
-        jt_json_warning(&json, comparison->warnings[i].kind, comparison->warnings[i].text);
-    jt_json_end_array(&json);
+    jt_comparison_json_warnings(&json, comparison);
     jt_json_end_object(&json);
 }

@@ -27,9 +27,10 @@ static void print_row(const struct jt_table *table, size_t row, const char *comm
     fprintf(stream, "| %s | %s |", escaped(arena, jt_table_text(table, row, 0, NULL)),
             escaped(arena, command));
     for (size_t i = 0; i < JT_COMPARISON_FIGURES; i++, cell += 2)
-        fprintf(stream, " %s |",
-                escaped(arena, jt_text_join(arena, jt_table_text(table, row, cell, NULL), " ",
-                                            jt_table_text(table, row, cell + 1, NULL))));
+        if (*jt_table_text(table, 0, cell, NULL))
+            fprintf(stream, " %s |",
+                    escaped(arena, jt_text_join(arena, jt_table_text(table, row, cell, NULL), " ",
+                                                jt_table_text(table, row, cell + 1, NULL))));
     fprintf(stream, " %s |\n", jt_table_text(table, row, cell, NULL));
 }
 
@@ -46,9 +47,12 @@ void jt_comparison_markdown(const struct jt_page *page, const struct jt_comparis
         fprintf(page->stream, "**%s**\n\n", escaped(arena, jt_table_text(&verdicts, i, 0, NULL)));
     fprintf(page->stream, "%s:\n\n", escaped(arena, jt_comparison_scope(page, comparison)));
     print_row(&figures, 0, "command");
-    fputs("|:--|:--|--:|--:|--:|--:|--:|--:|\n", page->stream);
+    fputs("|:--|:--|", page->stream);
+    for (size_t i = 0; i < JT_COMPARISON_FIGURES; i++)
+        fputs(*jt_table_text(&figures, 0, 1 + 2 * i, NULL) ? "--:|" : "", page->stream);
+    fputs("--:|\n", page->stream);
     for (size_t i = 0; i < comparison->count; i++)
-        print_row(&figures, i + 1, comparison->candidates[i].command);
+        print_row(&figures, i + 1, jt_candidate_line(arena, &comparison->candidates[i]));
     fprintf(page->stream, "\n%s.\n", escaped(arena, jt_comparison_extent(page, comparison)));
     for (size_t i = 0; i < costs.row_count; i++)
         fprintf(page->stream, "%s- %s\n", i ? "" : "\n",

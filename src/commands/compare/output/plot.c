@@ -24,6 +24,15 @@ size_t jt_candidate_series(const struct jt_comparison *comparison,
     return (size_t)(candidate - comparison->candidates) / count_values(comparison);
 }
 
+static const char *title_of(const struct jt_comparison *comparison, const char *title)
+{
+    if (comparison->unit)
+        return jt_text(comparison->arena, "%s per %.20s", title, comparison->unit);
+    if (comparison->region)
+        return jt_text(comparison->arena, "%s in %.20s", title, comparison->region);
+    return title;
+}
+
 static struct jt_plot against_time(const struct jt_comparison *comparison,
                                    struct jt_plot_point *points)
 {
@@ -41,10 +50,12 @@ static struct jt_plot against_time(const struct jt_comparison *comparison,
             .dot_y = candidate->joules_seen.values,
             .dot_count = candidate->joules_seen.count};
     }
-    return (struct jt_plot){.x = {"Time", "s"},
-                            .y = {comparison->model_error > 0 ? "Estimated energy" : "Energy", "J"},
-                            .points = points,
-                            .count = comparison->count};
+    return (struct jt_plot){
+        .x = {title_of(comparison, "Time"), "s"},
+        .y = {title_of(comparison, comparison->model_error > 0 ? "Estimated energy" : "Energy"),
+              "J"},
+        .points = points,
+        .count = comparison->count};
 }
 
 static int by_value(const void *a, const void *b)

@@ -23,9 +23,20 @@ static void add_warning(struct jt_table *table, const struct jt_warning *warning
     }
 }
 
+struct jt_table jt_comparison_warnings(const struct jt_page *page,
+                                       const struct jt_comparison *comparison)
+{
+    struct jt_table table = {.page = page, .layout = "  <  <"};
+
+    for (size_t i = 0; i < comparison->warning_count; i++)
+        add_warning(&table, &comparison->warnings[i]);
+    return table;
+}
+
 void jt_comparison_text(const struct jt_page *page, const struct jt_comparison *comparison)
 {
-    struct jt_table commands = {.page = page, .layout = "  <  <"}, warnings = commands;
+    struct jt_table commands = {.page = page, .layout = "  <  <"};
+    struct jt_table warnings = jt_comparison_warnings(page, comparison);
     struct jt_table figures = jt_comparison_table(page, comparison);
     struct jt_table costs = jt_comparison_costs(page, comparison);
     struct jt_table verdicts = jt_comparison_verdicts(page, comparison);
@@ -33,10 +44,9 @@ void jt_comparison_text(const struct jt_page *page, const struct jt_comparison *
     for (size_t i = 0; i < comparison->count; i++) {
         jt_table_row(&commands);
         jt_table_cell(&commands, JT_BOLD, "%s", comparison->candidates[i].label);
-        jt_table_cell(&commands, JT_LITERAL, "%s", comparison->candidates[i].command);
+        jt_table_cell(&commands, JT_LITERAL, "%s",
+                      jt_candidate_line(page->arena, &comparison->candidates[i]));
     }
-    for (size_t i = 0; i < comparison->warning_count; i++)
-        add_warning(&warnings, &comparison->warnings[i]);
     jt_table_print(&commands);
     jt_print(page, JT_PLAIN, "\n");
     jt_print(page, JT_PLAIN, "%s:\n", jt_comparison_scope(page, comparison));

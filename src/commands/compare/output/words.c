@@ -2,6 +2,7 @@
 #include "commands/compare/output/compare.h"
 #include "library/base/text.h"
 #include "output/cost.h"
+#include "output/limits.h"
 #include "output/number.h"
 
 enum {
@@ -25,19 +26,24 @@ static struct jt_interval figure_of(const struct jt_candidate *candidate,
     return *(const struct jt_interval *)((const char *)candidate + column->offset);
 }
 
-static struct jt_prefix prefix_of(const struct jt_comparison *comparison,
+/* NaN if none has the figure. */
+static double largest_of(const struct jt_comparison *comparison,
+                         const struct measure_column *column)
+{
+    double largest = NAN;
+
+    for (size_t i = 0; i < comparison->count; i++)
+        largest = fmax(fabs(figure_of(&comparison->candidates[i], column).value), largest);
+    return largest;
+}
+
+static struct jt_prefix prefix_of(const struct jt_page *page,
+                                  const struct jt_comparison *comparison,
                                   const struct measure_column *column)
 {
-    bool time = jt_equal(column->unit, "s");
-    double largest = 0;
-
     if (jt_equal(column->unit, columns->unit)) /* energies are read side by side */
         column = columns;
-    for (size_t i = 0; i < comparison->count; i++)
-        largest = JT_MAX(fabs(figure_of(&comparison->candidates[i], column).value), largest);
-    if (time)
-        return largest < 1 ? (struct jt_prefix){"m", 1e-3} : (struct jt_prefix){"", 1};
-    return jt_prefix_for(largest);
+    return jt_prefix_in(column->unit, largest_of(comparison, column), page->unicode);
 }
 
 static const char *sign(const struct jt_page *page)
@@ -68,17 +74,18 @@ static void add_candidate(struct jt_table *table, const struct jt_comparison *co
     for (const struct measure_column *column = columns; column < columns + JT_COUNT(columns);
          column++) {
         struct jt_interval figure = figure_of(candidate, column);
-        double unit = prefix_of(comparison, column).factor;
+        double unit = prefix_of(page, comparison, column).factor;
         bool modelled = candidate->flags & JTAP_FLAG_ESTIMATED && !jt_equal(column->unit, "s");
 
         if (isnan(figure.value)) {
-            jt_table_cell(table, JT_FAINT, "?");
+            jt_table_cell(table, JT_FAINT, "%s", isnan(largest_of(comparison, column)) ? "" : "?");
             jt_table_skip(table, 1);
             continue;
         }
         jt_table_cell(table, column == columns ? JT_BOLD : JT_PLAIN, "%s%s", modelled ? "~" : "",
                       value_words(page->arena, figure, unit));
-        jt_table_cell(table, JT_FAINT, "%s", width_words(page, figure, unit));
+        jt_table_cell(table, JT_FAINT, "%s",
+                      jt_plus_minus(figure) == 0 ? "" : width_words(page, figure, unit));
     }
     if (candidate->repeat > 1)
         jt_table_cell(table, JT_FAINT, "%zu %s %zu", candidate->joules_seen.count,
@@ -96,8 +103,12 @@ struct jt_table jt_comparison_table(const struct jt_page *page,
     jt_table_skip(&table, 1);
     for (const struct measure_column *column = columns; column < columns + JT_COUNT(columns);
          column++) {
+        if (isnan(largest_of(comparison, column))) {
+            jt_table_skip(&table, 2);
+            continue;
+        }
         jt_table_cell(&table, JT_PLAIN, "%s", column->heading);
-        jt_table_cell(&table, JT_FAINT, "(%s%s)", prefix_of(comparison, column).symbol,
+        jt_table_cell(&table, JT_FAINT, "(%s%s)", prefix_of(page, comparison, column).symbol,
                       column->unit);
     }
     jt_table_cell(&table, JT_PLAIN, "runs");
@@ -108,51 +119,71 @@ struct jt_table jt_comparison_table(const struct jt_page *page,
 
 /* ---- Sentences ------------------------------------------------------------------------------ */
 
-static void add_verdict(struct jt_table *table, const struct jt_comparison *comparison,
-                        const char *subject, const char *other, struct jt_interval change,
-                        const char *remark)
+/* "12.0 % ± 1.5 %". Rounded as usual, 54 ± 46 would look as if it reached zero, or a limit. */
+static const char *size_words(const struct jt_page *page, struct jt_interval change, double limit)
 {
-    const struct jt_page *page = table->page;
     struct jt_interval size = {fabs(change.value), change.scatter, change.bound, 0};
-    const char *width = width_words(page, size, 0.01),
-               *amount = value_words(page->arena, size, 0.01);
-    const char *energy = comparison->model_error > 0 ? "estimated energy" : "energy";
+    double width = 100 * jt_plus_minus(size), distance = 100 * fabs(change.value - limit);
 
-    /* Rounded as usual, 54 ± 46 would look as if it reached zero. */
-    if (jt_excludes_zero(change) && jt_plus_minus(size) > size.value / 2) {
-        double per_cent = 100 * jt_plus_minus(size);
+    if (width < distance && width > distance / 2)
+        return jt_text(page->arena, "%s %% %s %s %%",
+                       jt_number_within(page->arena, 100 * size.value, width / 10, MOST_DIGITS),
+                       sign(page), jt_number_within(page->arena, width, width / 10, MOST_DIGITS));
+    return jt_text(page->arena, "%s %% %s %%", value_words(page->arena, size, 0.01),
+                   width_words(page, size, 0.01));
+}
 
-        amount = jt_number_within(page->arena, 100 * size.value, per_cent / 10, MOST_DIGITS);
-        width = jt_text(page->arena, "%s %s", sign(page),
-                        jt_number_within(page->arena, per_cent, per_cent / 10, MOST_DIGITS));
-    }
+static const char *energy_words(const struct jt_comparison *comparison)
+{
+    return comparison->model_error > 0 ? "estimated energy" : "energy";
+}
+
+static void add_verdict(struct jt_table *table, const struct jt_comparison *comparison,
+                        const char *subject, const char *other, struct jt_interval change)
+{
+    const char *size = size_words(table->page, change, 0), *energy = energy_words(comparison);
+
     jt_table_row(table);
     if (!isfinite(jt_plus_minus(change)))
         jt_table_cell(table, JT_BOLD, "%s and %s: too little was measured to tell", subject, other);
     else if (!jt_excludes_zero(change))
-        jt_table_cell(table, JT_BOLD, "%s and %s: no difference can be told in %s (%s%s %% %s %%)",
-                      subject, other, energy, change.value < 0 ? "-" : "+", amount, width);
+        jt_table_cell(table, JT_BOLD, "%s and %s: no difference can be told in %s (%s%s)", subject,
+                      other, energy, change.value < 0 ? "-" : "+", size);
     else
-        jt_table_cell(table,
-                      *remark            ? JT_BAD
-                      : change.value < 0 ? JT_GOOD
-                                         : JT_CAUTION,
-                      "%s uses %s %% %s %% %s %s than %s%s", subject, amount, width,
-                      change.value < 0 ? "less" : "more", energy, other, remark);
+        jt_table_cell(table, change.value < 0 ? JT_GOOD : JT_CAUTION, "%s uses %s %s %s than %s",
+                      subject, size, change.value < 0 ? "less" : "more", energy, other);
 }
 
-static void add_baseline_verdicts(struct jt_table *table, const struct jt_comparison *comparison,
-                                  bool regressed)
+static void add_outcomes(struct jt_table *table, const struct jt_comparison *comparison,
+                         enum jt_outcome outcome)
 {
-    const char *remark = jt_text(table->page->arena, ", which is above the limit of %g %%",
-                                 100 * comparison->plan.fail_above);
+    static const struct {
+        const char *name, *relation;
+        enum jt_style style;
+    } words[] = {[JT_PASS] = {"Pass", "is within", JT_GOOD},
+                 [JT_INCONCLUSIVE] = {"Inconclusive", "may be above", JT_CAUTION},
+                 [JT_REGRESSION] = {"Regression", "is above", JT_BAD}};
+    double limit = comparison->plan.fail_above;
 
     for (size_t i = 0; i < comparison->count; i++) {
         const struct jt_candidate *candidate = &comparison->candidates[i];
+        const char *other = candidate->old ? candidate->old->label : "the baseline";
+        struct jt_interval change = candidate->gate_change;
 
-        if (candidate->regressed == regressed && !isnan(candidate->baseline_change.value))
-            add_verdict(table, comparison, candidate->label, "the baseline",
-                        candidate->baseline_change, regressed ? remark : "");
+        if (candidate->outcome != outcome)
+            continue;
+        jt_table_row(table);
+        if (!isfinite(jt_plus_minus(change)))
+            jt_table_cell(table, JT_CAUTION,
+                          "Inconclusive: too little was measured to hold %s to %s",
+                          candidate->label, other);
+        else
+            jt_table_cell(table, words[outcome].style,
+                          "%s: %s uses %s %s %s than %s, which %s the limit of %g %%",
+                          words[outcome].name, candidate->label,
+                          size_words(table->page, change, limit),
+                          change.value < 0 ? "less" : "more", energy_words(comparison), other,
+                          words[outcome].relation, 100 * limit);
     }
 }
 
@@ -176,21 +207,51 @@ struct jt_table jt_comparison_verdicts(const struct jt_page *page,
         rivals[place] = rival;
         count++;
     }
-    add_baseline_verdicts(&table, comparison, true);
-    for (size_t i = 0; i < count; i++)
+    add_outcomes(&table, comparison, JT_REGRESSION);
+    add_outcomes(&table, comparison, JT_INCONCLUSIVE);
+    add_outcomes(&table, comparison, JT_PASS);
+    for (size_t i = 0; i < count && !jt_comparison_gates_commands(comparison); i++)
         add_verdict(&table, comparison, comparison->best->label, rivals[i]->label,
-                    rivals[i]->best_change, "");
-    add_baseline_verdicts(&table, comparison, false);
+                    rivals[i]->best_change);
+    for (size_t i = 0; i < comparison->count && comparison->outcome == JT_NO_GATE; i++)
+        if (!isnan(comparison->candidates[i].baseline_change.value))
+            add_verdict(&table, comparison, comparison->candidates[i].label, "the baseline",
+                        comparison->candidates[i].baseline_change);
     return table;
+}
+
+const char *jt_candidate_line(struct jt_arena *arena, const struct jt_candidate *candidate)
+{
+    return jt_text_join(arena, candidate->command, "  # under ",
+                        jt_limits_words(arena, &candidate->in_force));
+}
+
+static const char *unit_of(const struct jt_comparison *comparison)
+{
+    return comparison->unit ? comparison->unit : "run";
 }
 
 const char *jt_comparison_scope(const struct jt_page *page, const struct jt_comparison *comparison)
 {
-    if (comparison->model_error > 0)
-        return "The machine's estimated energy per run, with 95 % intervals";
-    return jt_text(page->arena,
-                   "The machine's energy per run, measured as %s, with 95 %% intervals",
-                   jt_basis_words(page->arena, &comparison->basis));
+    static const char *const whose[][2] = {{"machine", "machine's "},
+                                           {"job", "whole job's "},
+                                           {"recording", "recorded "},
+                                           {"share", "command's share of the "},
+                                           {"region", ""}};
+    const char *region = comparison->region, *how = "";
+    size_t subject = 0;
+    bool repeated = comparison->candidates->origin != JT_FROM_FILES;
+
+    while (!jt_equal(whose[subject][0], jt_comparison_subject(comparison)))
+        subject++;
+    for (size_t i = 0; i < comparison->count; i++)
+        repeated |= comparison->candidates[i].joules_seen.count > 1;
+    if (comparison->model_error == 0)
+        how = jt_text(page->arena, ", measured as %s",
+                      jt_basis_words(page->arena, &comparison->basis));
+    return jt_text(page->arena, "The %s%s per %s%s%s%s, with %s", whose[subject][1],
+                   energy_words(comparison), unit_of(comparison), region ? " in the region " : "",
+                   jt_or_empty(region), how, repeated ? "95 % intervals" : "bounds");
 }
 
 const char *jt_comparison_extent(const struct jt_page *page, const struct jt_comparison *comparison)
@@ -199,6 +260,8 @@ const char *jt_comparison_extent(const struct jt_page *page, const struct jt_com
     const char *rounds = jt_text(page->arena, "%zu round%s in shuffled order", comparison->rounds,
                                  comparison->rounds == 1 ? "" : "s");
 
+    if (comparison->candidates->origin == JT_FROM_FILES)
+        return "from recordings, which were not made in shuffled order";
     if (isnan(idle.value))
         return rounds;
     return jt_text(page->arena, "%s; idle power is %s%s %s W", rounds,
@@ -212,7 +275,9 @@ struct jt_table jt_comparison_costs(const struct jt_page *page,
     struct jt_table table = {.page = page, .layout = "  <  <"};
 
     for (size_t i = 0; i < comparison->count; i++)
-        jt_bill_row(&table, jt_text(page->arena, "a run of %s", comparison->candidates[i].label),
+        jt_bill_row(&table,
+                    jt_text(page->arena, "%s %s of %s", comparison->unit ? "each" : "a",
+                            unit_of(comparison), comparison->candidates[i].label),
                     comparison->candidates[i].cost);
     jt_bill_notes(&table, comparison->candidates->cost, &comparison->basis);
     return table;

@@ -10,6 +10,9 @@ enum {
     JT_CURVE_POINTS = 11
 };
 
+/* The `max_watts` of the estimate, over its power at full load. */
+#define JT_CURVE_HEADROOM 1.1
+
 struct jt_load_curve {
     double watts[JT_CURVE_POINTS]; /* from idle to full load in tenths; never falls */
     double bound;                  /* how far the 90 % interval reaches up, as a fraction */
