@@ -232,7 +232,7 @@ struct jt_sum *jt_sum_new(void)
 
 void jt_sum_add(struct jt_sum *sum, const struct jt_summary *term)
 {
-    struct jt_arena scratch = {0};
+    JT_SCRATCH(scratch);
     size_t *columns = jt_arena_alloc(&scratch, term->domain_count * sizeof *columns);
 
     if (term->began_unix_ns &&
@@ -253,7 +253,6 @@ void jt_sum_add(struct jt_sum *sum, const struct jt_summary *term)
         jt_sum_add_regions(sum, term, columns);
     add_circumstances(sum, term);
     sum->arena.exhausted |= scratch.exhausted;
-    jt_arena_free(&scratch);
 }
 
 void jt_sum_next_step(struct jt_sum *sum)
@@ -267,17 +266,6 @@ static int compare_columns(const void *a, const void *b)
 {
     return jt_part_compare(((const struct domain_sum *)a)->result.info.name,
                            ((const struct domain_sum *)b)->result.info.name);
-}
-
-/* A node may well have no GPU or second socket. It has these, even where it cannot read them. */
-unsigned jt_sum_flags_of(const struct jt_sum *sum, const struct domain_sum *column, unsigned flags)
-{
-    static const char *const everywhere[] = {"node", "cpu", "mem", "other"};
-
-    for (size_t i = 0; column->terms < sum->columns[TOTAL].terms && i < JT_COUNT(everywhere); i++)
-        if (jt_equal(column->result.info.name, everywhere[i]))
-            return flags | JTAP_FLAG_PARTIAL;
-    return flags;
 }
 
 static void add_caveats(struct jt_sum *sum)

@@ -169,3 +169,14 @@ void jt_sum_free_regions(struct jt_sum *sum)
 {
     tdestroy(sum->row_index, keep);
 }
+
+/* A node may well have no GPU or second socket. It has these, even where it cannot read them. */
+unsigned jt_sum_flags_of(const struct jt_sum *sum, const struct domain_sum *column, unsigned flags)
+{
+    static const char *const everywhere[] = {"node", "cpu", "mem", "other"};
+
+    for (size_t i = 0; column->terms < sum->columns[TOTAL].terms && i < JT_COUNT(everywhere); i++)
+        if (jt_equal(column->result.info.name, everywhere[i]))
+            return flags | JTAP_FLAG_PARTIAL;
+    return flags;
+}

@@ -2,6 +2,7 @@
 #ifndef JT_RESULT_SUMMARY_H
 #define JT_RESULT_SUMMARY_H
 
+#include "library/base/error.h"
 #include "library/model/attribution.h"
 #include "library/model/figures.h"
 #include "library/model/lifetime.h"
@@ -93,10 +94,6 @@ void jt_summary_flag_unsynchronised(struct jt_summary *summary, struct jt_arena 
 int jt_summary_set_figures(struct jt_summary *summary, const struct jt_tree *tree,
                            const struct jt_stretch *stretch, struct jt_arena *arena);
 
-/* Part of that: a caveat for each channel that was contradicted. */
-void jt_summary_add_verdicts(struct jt_summary *summary, const struct jt_tree *tree,
-                             const struct jt_stretch *stretch, struct jt_arena *arena);
-
 static inline bool jt_summary_is_log(const struct jt_summary *summary)
 {
     return !summary->merge && summary->source_count == 1 &&
@@ -106,8 +103,7 @@ static inline bool jt_summary_is_log(const struct jt_summary *summary)
 /* Whether the source is there, and could be read with more rights. */
 static inline bool jt_source_is_denied(const struct jtap_source_info *source)
 {
-    return source->state != JTAP_SOURCE_STANDBY &&
-           (source->error == EACCES || source->error == EPERM);
+    return source->state != JTAP_SOURCE_STANDBY && jt_is_denial(-source->error);
 }
 
 /* It was named by a URL, so its failure is always shown. */
