@@ -19,6 +19,7 @@ bool jt_power_init(struct jt_power *power, const struct jt_tree *tree, int64_t f
         capacity /= 2;
     *power = (struct jt_power){
         .tree = tree,
+        .arena = arena,
         .tracks = jt_arena_alloc(arena, tree->track_count * sizeof *power->tracks),
         .joules = jt_arena_alloc(arena, tree->track_count * sizeof *power->joules),
         .ends = jt_arena_alloc(arena, capacity * sizeof *power->ends),
@@ -115,6 +116,8 @@ void jt_power_add_step(struct jt_power *power, int64_t at_ns)
 void jt_power_finish(struct jt_power *power)
 {
     stop_waiting(power, INT64_MAX);
+    for (size_t i = 0; i < power->tree->track_count; i++)
+        power->arena->exhausted |= power->tracks[i].series.starved;
 }
 
 /* A gap counts at the mean power, unless it is most of the step. */

@@ -16,6 +16,7 @@ struct jt_power_track {
 
 struct jt_power {
     const struct jt_tree *tree;
+    struct jt_arena *arena;
     struct jt_power_track *tracks;
     double *joules;         /* by track, of the last step that was taken */
     int64_t *ends;          /* the ring */
@@ -48,7 +49,7 @@ void jt_power_read_edge(struct jt_power *power, const struct jt_relay *relays,
 /* Ends a step, which may be empty. Add at most three before taking all that are ready. */
 void jt_power_add_step(struct jt_power *power, int64_t at_ns);
 
-/* No more readings will come, so all steps are ready. */
+/* No more readings will come, so all steps are ready. The arena tells if they lacked memory. */
 void jt_power_finish(struct jt_power *power);
 
 /* Gives the oldest step if it is ready. Its joules are by track, and last until the next. */

@@ -327,7 +327,7 @@ int jt_walk_next(struct jt_walk *walk, struct jt_item *item)
         if (give_power(walk, item))
             return 1;
         if (walk->status == 0)
-            return 0;
+            return walk->status = walk->arena.exhausted ? jt_fail_memory() : 0;
 
         int kind = jt_reader_next(&walk->reader, &record);
 

@@ -128,10 +128,10 @@ __attribute__((noinline)) static bool make_room(struct jt_energy_series *series)
 
     size_t wanted = JT_MAX(2 * series->count, 16);
 
-    if (wanted > series->capacity &&
-        (series->capacity >= MOST_POINTS ||
-         !jt_grow(&series->points, &series->capacity, wanted, sizeof *series->points)) &&
-        series->count)
+    if (series->capacity < MOST_POINTS)
+        series->starved |=
+            !jt_grow(&series->points, &series->capacity, wanted, sizeof *series->points);
+    if (wanted > series->capacity && series->count)
         thin_out(series);
     return series->count < series->capacity;
 }

@@ -40,6 +40,7 @@ struct jt_energy_series {
     const struct jt_sensor *sensor;
     struct jt_tally tally; /* the counts and times of the latest that was believed */
     bool failing, was_cut;
+    bool starved; /* for lack of memory, it has fewer points than it should */
 
     bool knows_gap_watts; /* if not, a gap counts at the mean power so far */
     double gap_watts;
