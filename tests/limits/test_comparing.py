@@ -7,7 +7,7 @@ import time
 
 from machine import MICRO, ZONES, LimitTest
 
-QUICK = ["compare", "--runs=2", "--repeat=1", "--warmup=0", "--budget=1ms", "--total=cpu/0"]
+QUICK = ["compare", "--runs=2", "--repeat=1", "--warmup=0", "--budget=1ms", "--source=estimate"]
 CAP = f"{ZONES}/intel-rapl:0/constraint_0_power_limit_uw"
 
 
@@ -15,6 +15,8 @@ class Scans(LimitTest):
     def setUp(self) -> None:
         super().setUp()
         self.add_sockets()
+
+    def start_socket(self) -> None:
         done = threading.Event()
         socket = threading.Thread(target=self.draw_100_watts, args=[done])
         socket.start()
@@ -30,8 +32,7 @@ class Scans(LimitTest):
                 os.pwrite(file.fileno(), b"%d\n" % (joules * MICRO), 0)
 
     def assert_back(self, before: dict[str, str]) -> None:
-        self.assertLessEqual(self.changes(before).keys(), {"intel-rapl:0/energy_uj"})
-        self.assertEqual(self.journals(), [])
+        self.assertEqual((self.changes(before), self.journals()), ({}, []))
 
     def test_each_value_runs_under_its_limit_and_all_comes_back(self) -> None:
         before = self.settings()
@@ -51,8 +52,11 @@ class Scans(LimitTest):
             self.assertEqual(list(csv.DictReader(table))[1]["limits"], "cpu/0-1=120W")
 
     def test_a_cap_that_is_not_obeyed_is_named(self) -> None:
+        self.start_socket()
         scan = ["--scan", "W", "150,10", "--limit", "cpu/0={W}W"]
-        _, document = self.with_json(*QUICK, *scan, "sleep 0.3")
+        _, document = self.with_json(
+            *QUICK, "--source=powercap", "--total=cpu/0", "--share", *scan, "sleep 0.5"
+        )
         (text,) = (each["text"] for each in document["warnings"] if each["kind"] == "disobeyed")
         self.assertRegex(text, "^W=10: .*cpu/0=10W")
 
@@ -73,6 +77,8 @@ class Scans(LimitTest):
 
     def test_recordings_keep_their_limits(self) -> None:
         for watts in 60, 90, 90:
-            self.jouletap("run", "-o", "runs", f"--limit=cpu/0={watts}W", "sleep", "0.05")
-        (each,) = self.with_json("compare", "--total=cpu/0", "runs")[1]["results"]
+            self.jouletap(
+                "run", "--source=estimate", "-o", "runs", f"--limit=cpu/0={watts}W", "sleep", "0.05"
+            )
+        (each,) = self.with_json("compare", "runs")[1]["results"]
         self.assertEqual((each["runs"], self.in_force(each)), (2, {"cpu/0": 90}))

@@ -124,6 +124,28 @@ static void draw_line(struct plotter *plotter, const char *attributes, double x1
             attributes);
 }
 
+/* Takes the room of a slanting line. Without `taking`, it tells whether that is clear of text. */
+static bool trace(struct plotter *plotter, bool taking, double x, double y, double to_x, double to_y)
+{
+    int steps = (int)(hypot(to_x - x, to_y - y) / GAP);
+
+    for (int i = 1; i < steps; i++) {
+        struct plot_box box = box_around(MARK, x + (to_x - x) * i / steps, y + (to_y - y) * i / steps, 2, 2);
+
+        if (taking)
+            take(plotter, box);
+        else if (!is_free(plotter, box, TEXT))
+            return false;
+    }
+    return true;
+}
+
+static void draw_link(struct plotter *plotter, const char *attributes, double x, double y, double to_x, double to_y)
+{
+    trace(plotter, true, x, y, to_x, to_y);
+    draw_line(plotter, attributes, x, y, to_x, to_y);
+}
+
 /* ---- Axes ----------------------------------------------------------------------------------- */
 
 static bool is_shown(const struct jt_plot_point *point)
@@ -254,11 +276,17 @@ static void draw_axes(struct plotter *plotter)
 /* ---- Points --------------------------------------------------------------------------------- */
 
 /* Okabe and Ito's colours. */
-static void begin_colour(struct plotter *plotter, size_t colour)
+static const char *colour_name(size_t colour)
 {
     static const char *const colours[JT_PLOT_COLOURS] = {"#0072b2", "#e69f00", "#009e73",
                                                          "#cc79a7", "#d55e00", "#56b4e9"};
-    const char *name = colours[colour % JT_COUNT(colours)];
+
+    return colours[colour % JT_COUNT(colours)];
+}
+
+static void begin_colour(struct plotter *plotter, size_t colour)
+{
+    const char *name = colour_name(colour);
 
     jt_html_print(&plotter->svg, "<g fill=\"%s\" stroke=\"%s\" stroke-width=\"1.5\">", name, name);
 }
@@ -298,7 +326,7 @@ static void draw_point(struct plotter *plotter, const struct jt_plot_point *poin
     if (point->tooltip)
         jt_html_print(&plotter->svg, "<title>%s</title>\n", point->tooltip);
     if (point->joined && point > plotter->plot->points && is_shown(point - 1))
-        draw_line(plotter, "stroke-opacity=\"0.6\"", place_on(across, point[-1].x.value),
+        draw_link(plotter, "stroke-opacity=\"0.6\"", place_on(across, point[-1].x.value),
                   place_on(up, point[-1].y.value), x, y);
     for (size_t i = 0; i < point->dot_count; i += (point->dot_count + MOST_DOTS - 1) / MOST_DOTS)
         jt_html_print(&plotter->svg,
@@ -316,26 +344,6 @@ static void draw_point(struct plotter *plotter, const struct jt_plot_point *poin
                       px(plotter, x), px(plotter, y));
     jt_html_print(&plotter->svg, "</g>\n");
     take(plotter, box_around(MARK, x, y, size, size));
-}
-
-/* Unless it would cross text. */
-static bool draw_pointer(struct plotter *plotter, double x, double y, double to_x, double to_y)
-{
-    int steps = (int)(hypot(to_x - x, to_y - y) / GAP);
-
-    for (int pass = 0; pass < 2; pass++) {
-        for (int i = 1; i < steps; i++) {
-            struct plot_box box =
-                box_around(MARK, x + (to_x - x) * i / steps, y + (to_y - y) * i / steps, 2, 2);
-
-            if (pass > 0)
-                take(plotter, box);
-            else if (!is_free(plotter, box, TEXT))
-                return false;
-        }
-    }
-    draw_line(plotter, THIN " stroke-opacity=\"0.5\"", x, y, to_x, to_y);
-    return true;
 }
 
 /* In the nearest free place inside the frame, with a line to it if that is not next to (x, y). */
@@ -357,8 +365,10 @@ static void draw_label(struct plotter *plotter, const char *label, double x, dou
             if (box.left < plotter->x.from + GAP || box.right > WIDTH || box.top < 0 ||
                 box.bottom > plotter->y.from || !is_free(plotter, box, MARK))
                 continue;
-            if (ring > 0 && !draw_pointer(plotter, x, y, near_x, near_y))
+            if (ring > 0 && !trace(plotter, false, x, y, near_x, near_y))
                 continue;
+            if (ring > 0)
+                draw_link(plotter, THIN " stroke-opacity=\"0.5\"", x, y, near_x, near_y);
             take(plotter, box);
             draw_text(plotter,
                       across > 0   ? "start"
@@ -374,10 +384,14 @@ static void draw_labels(struct plotter *plotter, bool chosen)
 {
     const struct jt_plot *plot = plotter->plot;
 
-    for (const struct jt_plot_point *at = plot->points; at < plot->points + plot->count; at++)
-        if (at->label && at->chosen == chosen && is_shown(at))
-            draw_label(plotter, at->label, place_on(&plotter->x, at->x.value),
-                       place_on(&plotter->y, at->y.value));
+    for (const struct jt_plot_point *at = plot->points; at < plot->points + plot->count; at++) {
+        if (!at->label || at->chosen != chosen || !is_shown(at))
+            continue;
+        jt_html_print(&plotter->svg, "<g fill=\"%s\">", colour_name(at->colour));
+        draw_label(plotter, at->label, place_on(&plotter->x, at->x.value),
+                   place_on(&plotter->y, at->y.value));
+        jt_html_print(&plotter->svg, "</g>\n");
+    }
 }
 
 /* In rows under the axis. Returns where it ends. */

@@ -41,7 +41,7 @@ struct jt_plot {
     const char *limit_label;
 };
 
-/* No text is printed over other text, a marker or an interval: a label that finds no room is left
+/* No text is printed over other text, a marker or a line: a label that finds no room is left
  * out. */
 void jt_plot_svg(const struct jt_page *page, const struct jt_plot *plot);
 

@@ -33,6 +33,25 @@ static const char *title_of(const struct jt_comparison *comparison, const char *
     return title;
 }
 
+/* Of a label such as "B n=2 m=x", the last scan's part; or all of it, if there is no scan. */
+static const char *last_part(const struct jt_candidate *candidate)
+{
+    if (candidate->parameter_count == 0)
+        return candidate->label;
+
+    size_t part = strlen(last_scan(candidate)->name) + 1 + strlen(last_scan(candidate)->value);
+
+    return candidate->label + strlen(candidate->label) - JT_MIN(part, strlen(candidate->label));
+}
+
+/* The rest of it, or NULL. */
+static const char *series_name(struct jt_arena *arena, const struct jt_candidate *candidate)
+{
+    int length = (int)(last_part(candidate) - candidate->label) - 1;
+
+    return length > 0 ? jt_text(arena, "%.*s", length, candidate->label) : NULL;
+}
+
 static struct jt_plot against_time(const struct jt_comparison *comparison,
                                    struct jt_plot_point *points)
 {
@@ -40,9 +59,11 @@ static struct jt_plot against_time(const struct jt_comparison *comparison,
         const struct jt_candidate *candidate = &comparison->candidates[i];
 
         points[i] = (struct jt_plot_point){
-            .label = candidate->label,
+            .label = last_part(candidate),
             .tooltip = jt_text(comparison->arena, "%s: %s", candidate->label, candidate->command),
             .colour = jt_candidate_series(comparison, candidate),
+            .series =
+                i % count_values(comparison) ? NULL : series_name(comparison->arena, candidate),
             .joined = i % count_values(comparison) > 0,
             .x = jt_interval_amount(candidate->seconds),
             .y = jt_interval_amount(candidate->joules),
@@ -86,15 +107,6 @@ static void place_values(const struct jt_comparison *comparison, struct jt_plot_
         ticks[i].value = !numbers ? (double)i : multiply ? log(ticks[i].value) : ticks[i].value;
 }
 
-/* Of a label such as "B n=2 m=x", all but the last scan's part. */
-static const char *series_name(struct jt_arena *arena, const struct jt_candidate *candidate)
-{
-    size_t last = strlen(last_scan(candidate)->name) + strlen(last_scan(candidate)->value) + 2;
-    size_t length = strlen(candidate->label);
-
-    return length > last ? jt_text(arena, "%.*s", (int)(length - last), candidate->label) : NULL;
-}
-
 void jt_comparison_plot(const struct jt_page *page, const struct jt_comparison *comparison,
                         bool by_scan)
 {
@@ -119,7 +131,6 @@ void jt_comparison_plot(const struct jt_page *page, const struct jt_comparison *
 
         qsort(series, count, sizeof *series, by_value);
         series->joined = false;
-        series->series = series_name(page->arena, &comparison->candidates[i]);
     }
     jt_plot_svg(page, &plot);
 }
