@@ -125,12 +125,14 @@ static void draw_line(struct plotter *plotter, const char *attributes, double x1
 }
 
 /* Takes the room of a slanting line. Without `taking`, it tells whether that is clear of text. */
-static bool trace(struct plotter *plotter, bool taking, double x, double y, double to_x, double to_y)
+static bool trace(struct plotter *plotter, bool taking, double x, double y, double to_x,
+                  double to_y)
 {
     int steps = (int)(hypot(to_x - x, to_y - y) / GAP);
 
     for (int i = 1; i < steps; i++) {
-        struct plot_box box = box_around(MARK, x + (to_x - x) * i / steps, y + (to_y - y) * i / steps, 2, 2);
+        struct plot_box box =
+            box_around(MARK, x + (to_x - x) * i / steps, y + (to_y - y) * i / steps, 2, 2);
 
         if (taking)
             take(plotter, box);
@@ -140,7 +142,8 @@ static bool trace(struct plotter *plotter, bool taking, double x, double y, doub
     return true;
 }
 
-static void draw_link(struct plotter *plotter, const char *attributes, double x, double y, double to_x, double to_y)
+static void draw_link(struct plotter *plotter, const char *attributes, double x, double y,
+                      double to_x, double to_y)
 {
     trace(plotter, true, x, y, to_x, to_y);
     draw_line(plotter, attributes, x, y, to_x, to_y);
