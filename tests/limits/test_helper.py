@@ -131,6 +131,19 @@ for request in {requests!r} + ["cpu/0=80W"]:
         self.await_guardians()
         self.assertEqual(self.changes(self.found), {})
 
+    def test_a_lease_with_no_limit_in_force_is_shown_with_its_holder(self):
+        self.listen()
+        self.allow()
+        with socket.socket(socket.AF_UNIX, socket.SOCK_SEQPACKET) as line:
+            line.connect(str(self.sysroot / SOCKET))
+            line.recv(999)
+            for request in b"cpu/1=90W", b"release":
+                line.send(request)
+                line.recv(999)
+            holder = f"process {os.getpid()} of user 0 has the lease on cpu/1"
+            self.assertIn(holder, self.jouletap("limits", **self.member).stdout)
+            self.assertIn(holder, self.refusal("cpu=90W", **self.member))
+
     def test_it_restores_after_its_caller_and_after_itself(self):
         self.listen()
         self.allow()

@@ -89,6 +89,17 @@ static void add_control(struct jt_table *table, const struct limits_overview *ov
     jt_table_cell(table, JT_FAINT, "%s", control->driver);
 }
 
+/* Whether its device has a lease that a journal tells of. */
+static bool is_leased(const struct limits_overview *overview, const struct jt_control *control)
+{
+    const char *domain = jt_limit_domain(overview->arena, control->found);
+
+    for (size_t i = 0; control->busy && i < overview->journal_count; i++)
+        if (jt_equal(domain, jt_limit_domain(overview->arena, overview->journals[i].limit)))
+            return true;
+    return false;
+}
+
 /* Each reason once, with the controls that have it. */
 static void add_refusals(struct jt_table *table, const struct limits_overview *overview)
 {
@@ -104,7 +115,7 @@ static void add_refusals(struct jt_table *table, const struct limits_overview *o
             names = jt_text_join(overview->arena, names, ", ",
                                  jt_limit_name(overview->arena, overview->controls[j].found));
         }
-        if (why && first == i && !overview->controls[i].busy)
+        if (why && first == i && !is_leased(overview, &overview->controls[i]))
             jt_table_pair(
                 table, JT_CAUTION, "refused",
                 jt_text(overview->arena, "%s: %s", alike == overview->count ? "each" : names, why));

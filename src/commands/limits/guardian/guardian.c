@@ -2,12 +2,14 @@
 
 #include "library/base/clock.h"
 #include "library/base/error.h"
+#include "library/base/sysroot.h"
 #include "library/base/text.h"
 
 #include <jouletap/jouletap.h>
 
 #include <errno.h>
 #include <fcntl.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -25,17 +27,16 @@ static bool has_lock(const struct jt_guardian *guardian, const char *path)
     return false;
 }
 
+/* From the lock's file, since a lease has no journal between two settings. */
 static const char *holder_words(const struct jt_guardian *guardian, struct jt_arena *arena,
                                 struct jt_limit limit)
 {
-    const char *domain = jt_limit_domain(arena, limit);
-    struct jt_journal *journals;
+    char holder[64];
 
-    for (size_t i = jt_journals_read(&journals, arena, guardian->root); i-- > 0;)
-        if (jt_equal(jt_limit_domain(arena, journals[i].limit), domain))
-            return jt_text(arena, "process %d of user %u has the lease on %s", journals[i].process,
-                           journals[i].user, domain);
-    return jt_text(arena, "another jouletap has the lease on %s", domain);
+    jt_path_text(holder, sizeof holder, "", "%s",
+                 jt_journal_lock_path(arena, guardian->root, limit));
+    return jt_text(arena, "%s has the lease on %s", *holder ? holder : "another jouletap",
+                   jt_limit_domain(arena, limit));
 }
 
 /* Returns a descriptor that holds the lock, which the kernel frees however this process ends. */
@@ -59,6 +60,8 @@ static int lock_device(const struct jt_guardian *guardian, struct jt_arena *aren
         }
         nanosleep(&(struct timespec){.tv_nsec = 10 * JT_MILLISECOND}, NULL);
     }
+    if (ftruncate(fd, 0) == 0 && guardian->caller.pid)
+        dprintf(fd, "process %d of user %u\n", guardian->caller.pid, guardian->caller.uid);
     return fd;
 }
 
