@@ -2,7 +2,7 @@
 
 import errno
 
-from machine import CPUS, MICRO, OPAL, ZONES, LimitTest
+from machine import CPUS, JOURNALS, MICRO, OPAL, ZONES, LimitTest
 from ranks import HELD
 from support import BUILD, by_name
 
@@ -26,6 +26,20 @@ class BackEnds(LimitTest):
         self.add_package("intel-rapl:0", "package-0", watts=100, enabled=0)
         self.assertEqual(
             self.changes_under("cpu=120W"), capped(0, 120) | {"intel-rapl:0/enabled": 1}
+        )
+
+    def test_turning_a_zone_on_wakes_no_lower_limit(self):
+        self.add_package("intel-rapl:0", "package-0", watts=5, enabled=0)
+        awake = capped(0, 80) | {"intel-rapl:0/enabled": 1}
+        self.assertEqual(self.changes_under("cpu=80W"), awake)
+        self.add_package("intel-rapl-mmio:0", "package-0", watts=100)
+        self.assertEqual(self.changes_under("cpu=80W"), awake)
+
+    def test_a_die_that_is_off_does_not_raise_its_sibling(self):
+        self.add_package("intel-rapl:0", "package-0-die-0", enabled=0)
+        self.add_package("intel-rapl:1", "package-0-die-1", watts=50)
+        self.assertEqual(
+            self.changes_under("cpu=200W"), capped(0, 100) | {"intel-rapl:0/enabled": 1}
         )
 
     def test_dies_share_their_sockets_cap(self):
@@ -187,6 +201,15 @@ class Refusals(LimitTest):
         for file in SHORT, "enabled":
             deaf = self.meddle(IGNORED=f"intel-rapl:1/{file}")
             self.assertRegex(self.refusal("cpu=99W", env=deaf), f"did not stick: .*{file} reads")
+
+    def test_no_link_leads_a_write_out_of_the_sysroot(self):
+        outside, cap = self.folder / "outside", self.sysroot / OPAL / "powercap-current"
+        cap.rename(outside)
+        cap.symlink_to(outside)
+        self.assertIn("out of the sysroot", self.refusal("node=2kW"))
+        self.write(f"{JOURNALS}/node", f"node=2000W\n\n0 1 1\n7 /{OPAL}/powercap-current\n")
+        self.assertIn("out of the sysroot", self.jouletap("run", "true").stderr)
+        self.assertEqual(outside.read_text(), "3050\n")
 
     def test_one_lease_a_device(self):
         self.add_cpus((0, 3000), (1, 3000))

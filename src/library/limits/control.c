@@ -112,11 +112,11 @@ struct jt_control *jt_search_add(struct jt_control_search *search, struct jt_con
 }
 
 void jt_search_add_knob(struct jt_control_search *search, struct jt_control *control,
-                        enum jt_knob_role role, const char *folder, const char *file, double unit)
+                        const char *folder, struct jt_knob knob)
 {
+    knob.place = jt_text_join(search->arena, folder, "/", knob.place);
     if (control)
-        JT_APPEND(search->arena, control->knobs, control->knob_count,
-                  {role, jt_text_join(search->arena, folder, "/", file), .unit = unit});
+        JT_APPEND(search->arena, control->knobs, control->knob_count, knob);
 }
 
 int jt_socket_number(struct jt_control_search *search, uint64_t package)

@@ -7,18 +7,13 @@
 
 #include "library/model/limit.h"
 
-enum jt_knob_role {
-    JT_KNOB_CAP,
-    JT_KNOB_BENEATH, /* a floor or a burst limit, which must not be above the cap */
-    JT_KNOB_SWITCH,  /* 1 puts the cap in force */
-};
-
-/* One number that a driver keeps. */
+/* One number that a driver keeps: a cap, or a floor or burst limit that must not be above it. */
 struct jt_knob {
-    enum jt_knob_role role;
     const char *place; /* a file, without the sysroot; for NVML, a PCI address */
     double unit;       /* the control's watts or hertz in one count */
     uint64_t at_rest;  /* with `shares_say`: what it reads while nobody has a request; or 0 */
+    bool dormant;      /* what it reads is not in force, however low */
+    bool is_switch;    /* it is none of those: 1 puts them in force */
 };
 
 /* One kind of limit on one device. Values are in watts or hertz. */

@@ -30,9 +30,9 @@ double jt_search_read(const struct jt_control_search *search, const char *folder
  */
 struct jt_control *jt_search_add(struct jt_control_search *search, struct jt_control part);
 
-/* Gives a control, which may be NULL, a knob in FOLDER/FILE. */
+/* Gives a control, which may be NULL, a knob whose place is in FOLDER. */
 void jt_search_add_knob(struct jt_control_search *search, struct jt_control *control,
-                        enum jt_knob_role role, const char *folder, const char *file, double unit);
+                        const char *folder, struct jt_knob knob);
 
 /* GPU N of the machine, or NULL past the last. */
 const struct jt_gpu *jt_search_gpu(struct jt_control_search *search, int number);

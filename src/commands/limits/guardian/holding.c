@@ -11,7 +11,6 @@
 
 #include <fcntl.h>
 #include <inttypes.h>
-#include <math.h>
 #include <stdio.h>
 
 /* cpufreq applies a write later, and so may firmware. */
@@ -44,20 +43,15 @@ static const struct jt_knob *knob_at(const struct jt_control *control, const cha
 static uint64_t target_of(const struct jt_holding *holding, const struct jt_knob *knob)
 {
     /* The addition is far below a step, and makes up for the division's rounding. */
-    return knob->role == JT_KNOB_SWITCH
-               ? 1
-               : (uint64_t)(holding->journal.limit.value / knob->unit + 1e-3);
+    return knob->is_switch ? 1 : (uint64_t)(holding->journal.limit.value / knob->unit + 1e-3);
 }
 
 static bool needs_turning(const struct jt_holding *holding, const struct jt_knob *knob,
                           uint64_t found)
 {
-    const struct jt_control *control = holding->control;
-
-    if (knob->role == JT_KNOB_SWITCH)
+    if (knob->is_switch)
         return found == 0;
-    return found > target_of(holding, knob) ||
-           (knob->role == JT_KNOB_CAP && (control->blind || isinf(control->found.value)));
+    return knob->dormant || found > target_of(holding, knob);
 }
 
 /* In one piece. It need not outlast a crash of the machine, since the limits do not either. */

@@ -3,12 +3,14 @@
 #include "commands/limits/guardian/nvml_setters.h"
 #include "library/base/error.h"
 #include "library/base/sysroot.h"
+#include "library/base/text.h"
 
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
 #include <limits.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <unistd.h>
 
 struct nvml_setters {
@@ -76,6 +78,19 @@ static int refuse_write(const struct jt_control *control, const char *path, int 
     return jt_fail(status, "cannot write %s: %s", path, jt_status_text(status));
 }
 
+/* A sysroot may be a stranger's capture, with a journal that even a plain run would restore. */
+static bool leaves_sysroot(const char *root, const char *path)
+{
+    char folder[PATH_MAX], file[PATH_MAX];
+
+    if (!*root || !realpath(path, file))
+        return false;
+
+    const char *rest = realpath(root, folder) ? jt_after(file, folder) : NULL;
+
+    return !rest || *rest != '/';
+}
+
 int jt_knob_read(const char *root, const struct jt_control *control, const struct jt_knob *knob,
                  uint64_t *count)
 {
@@ -98,6 +113,8 @@ int jt_knob_write(const char *root, const struct jt_control *control, const stru
     if (jt_equal(control->driver, "nvml"))
         return write_gpu(control, knob, (unsigned)count);
     snprintf(path, sizeof path, "%s%s", root, knob->place);
+    if (leaves_sysroot(root, path))
+        return jt_fail(-EXDEV, "%s leads out of the sysroot", path);
 
     int length = snprintf(text, sizeof text, "%" PRIu64 "\n", count);
     int fd = open(path, O_WRONLY | O_CLOEXEC | O_NONBLOCK);

@@ -78,11 +78,13 @@ static void add_policy(struct jt_control_search *search, const char *policy, boo
                             .driver = "cpufreq",
                             .shares_say = true});
 
-    jt_search_add_knob(search, control, JT_KNOB_BENEATH, policy, "scaling_min_freq", KILOHERTZ);
-    jt_search_add_knob(search, control, JT_KNOB_CAP, policy, "scaling_max_freq", KILOHERTZ);
-    if (!control || search->arena->exhausted || search->gentle)
+    jt_search_add_knob(search, control, policy,
+                       (struct jt_knob){"scaling_min_freq", .unit = KILOHERTZ});
+    jt_search_add_knob(search, control, policy,
+                       (struct jt_knob){"scaling_max_freq", .unit = KILOHERTZ,
+                                        .at_rest = usual > 0 ? (uint64_t)(usual / KILOHERTZ) : 0});
+    if (!control || search->gentle)
         return;
-    control->knobs[control->knob_count - 1].at_rest = usual > 0 ? (uint64_t)(usual / KILOHERTZ) : 0;
     /* A read then gives their request, which a restore would turn into a lasting one of ours. */
     if (cap < usual && (cooling || jt_search_read(search, policy, "bios_limit", KILOHERTZ) == cap))
         control->refusal = "the kernel or the firmware holds the clock down now, as for heat, so "

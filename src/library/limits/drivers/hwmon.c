@@ -33,8 +33,8 @@ void jt_find_hsmp_controls(struct jt_control_search *search)
 
         for (size_t j = 0; j < count; j++)
             part.found.device += strverscmp(chips[j].name, chips[i].name) < (j < i ? 1 : 0);
-        jt_search_add_knob(search, jt_search_add(search, part), JT_KNOB_CAP, folder, "power1_cap",
-                           MICROWATT);
+        jt_search_add_knob(search, jt_search_add(search, part), folder,
+                           (struct jt_knob){"power1_cap", .unit = MICROWATT});
     }
 }
 
@@ -48,8 +48,8 @@ static void add_amd(struct jt_control_search *search, int number, const char *ch
         .step = 1,
         .driver = "amdgpu"};
 
-    jt_search_add_knob(search, jt_search_add(search, part), JT_KNOB_CAP, chip, "power1_cap",
-                       MICROWATT);
+    jt_search_add_knob(search, jt_search_add(search, part), chip,
+                       (struct jt_knob){"power1_cap", .unit = MICROWATT});
 }
 
 /*
@@ -69,7 +69,8 @@ static void add_intel(struct jt_control_search *search, int number, const char *
                               .step = 0.125,
                               .driver = search->gpus[number].driver};
 
-    jt_search_add_knob(search, jt_search_add(search, part), JT_KNOB_CAP, chip, file, MICROWATT);
+    jt_search_add_knob(search, jt_search_add(search, part), chip,
+                       (struct jt_knob){file, .unit = MICROWATT, .dormant = cap == 0});
 }
 
 void jt_find_hwmon_gpu_controls(struct jt_control_search *search)

@@ -24,8 +24,8 @@ static void add_power(struct jt_control_search *search, const struct jt_nvml *nv
                               .step = 1,
                               .driver = "nvml"};
 
-    jt_search_add_knob(search, jt_search_add(search, part), JT_KNOB_CAP, "",
-                       search->gpus[number].address, 1e-3);
+    jt_search_add_knob(search, jt_search_add(search, part), "",
+                       (struct jt_knob){search->gpus[number].address, .unit = 1e-3});
 }
 
 /* NVML does not tell whether clocks are locked, so they are taken not to be. */
@@ -46,8 +46,9 @@ static void add_clock(struct jt_control_search *search, const struct jt_nvml *nv
         part.usual = part.found.value = fmax(part.found.value, mhz[i] * 1e6);
         part.lowest = fmin(part.lowest, mhz[i] * 1e6);
     }
-    jt_search_add_knob(search, jt_search_add(search, part), JT_KNOB_CAP, "",
-                       search->gpus[number].address, 1e6);
+    jt_search_add_knob(
+        search, jt_search_add(search, part), "",
+        (struct jt_knob){search->gpus[number].address, .unit = 1e6, .dormant = true});
 }
 
 /* A sysroot never takes in the GPUs of the machine that it is on: only a stand-in's. */

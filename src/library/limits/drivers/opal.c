@@ -16,6 +16,6 @@ void jt_find_opal_controls(struct jt_control_search *search)
                               .step = 1,
                               .driver = "opal"};
 
-    jt_search_add_knob(search, jt_search_add(search, part), JT_KNOB_CAP, FOLDER, "powercap-current",
-                       1);
+    jt_search_add_knob(search, jt_search_add(search, part), FOLDER,
+                       (struct jt_knob){"powercap-current", .unit = 1});
 }

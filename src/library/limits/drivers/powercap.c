@@ -60,6 +60,9 @@ static void add_zone(struct jt_control_search *search, const struct package_zone
     double tdp = jt_search_read(search, folder,
                                 constraint(search, folder, "long_term", "max_power_uw"), unit);
 
+    /* Turning a zone on turns on its short term too. */
+    bool off = isinf(cap);
+
     cap = fmin(cap, twin_cap > 0 ? twin_cap : cap);
     if (search->only_unusual && dies == 1 && (cap == tdp || isinf(cap)))
         return;
@@ -74,11 +77,13 @@ static void add_zone(struct jt_control_search *search, const struct package_zone
     /* Or the package could run above the cap for the length of the long window. */
     const char *burst = constraint(search, folder, "short_term", "power_limit_uw");
 
-    jt_search_add_knob(search, control, JT_KNOB_CAP, folder, file, unit);
+    jt_search_add_knob(search, control, folder,
+                       (struct jt_knob){file, .unit = unit, .dormant = off});
     if (*burst)
-        jt_search_add_knob(search, control, JT_KNOB_BENEATH, folder, burst, unit);
+        jt_search_add_knob(search, control, folder,
+                           (struct jt_knob){burst, .unit = unit, .dormant = off});
     if (jt_path_exists(search->root, "%s/enabled", folder))
-        jt_search_add_knob(search, control, JT_KNOB_SWITCH, folder, "enabled", 1);
+        jt_search_add_knob(search, control, folder, (struct jt_knob){"enabled", .is_switch = true});
 }
 
 void jt_find_powercap_controls(struct jt_control_search *search)

@@ -17,8 +17,10 @@ static void add_part(struct jt_control_search *search, const char *folder, uint6
                     .step = 100e6,
                     .driver = "uncore"});
 
-    jt_search_add_knob(search, control, JT_KNOB_BENEATH, folder, "min_freq_khz", KILOHERTZ);
-    jt_search_add_knob(search, control, JT_KNOB_CAP, folder, "max_freq_khz", KILOHERTZ);
+    jt_search_add_knob(search, control, folder,
+                       (struct jt_knob){"min_freq_khz", .unit = KILOHERTZ});
+    jt_search_add_knob(search, control, folder,
+                       (struct jt_knob){"max_freq_khz", .unit = KILOHERTZ});
 }
 
 /*
