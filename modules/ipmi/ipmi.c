@@ -258,6 +258,7 @@ static int bmc_configure(struct jt_remote *remote)
 static int bmc_connect(struct jt_remote *remote)
 {
     struct ipmi_bmc *bmc = remote->state;
+
     return jt_ipmi_open(&bmc->session, remote);
 }
 

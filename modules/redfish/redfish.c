@@ -67,6 +67,7 @@ static void declare_counters(struct jt_remote *remote, struct redfish_bmc *bmc)
 static int bmc_connect(struct jt_remote *remote)
 {
     struct redfish_bmc *bmc = remote->state;
+
     return jt_redfish_open(&bmc->client);
 }
 

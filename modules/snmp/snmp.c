@@ -87,6 +87,7 @@ static int pdu_configure(struct jt_remote *remote)
 static int pdu_connect(struct jt_remote *remote)
 {
     struct pdu *pdu = remote->state;
+
     return jt_agent_open(&pdu->agent);
 }
 

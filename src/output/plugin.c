@@ -8,16 +8,22 @@
 #include <limits.h>
 #include <unistd.h>
 
-const char *jt_installed_file(struct jt_arena *arena, const char *name)
+const char *jt_program_folder(struct jt_arena *arena)
 {
     char program[PATH_MAX];
     ssize_t length = readlink("/proc/self/exe", program, sizeof program);
     const char *slash = length > 0 ? memrchr(program, '/', (size_t)length) : NULL;
-    const char *here = slash ? jt_text(arena, "%.*s", (int)(slash - program), program) : "";
-    const char *folders[] = {here, jt_text(arena, "%s/%s", here, JT_BIN_TO_MODULES),
+
+    return slash ? jt_text(arena, "%.*s", (int)(slash - program), program) : NULL;
+}
+
+const char *jt_installed_file(struct jt_arena *arena, const char *name)
+{
+    const char *here = jt_program_folder(arena);
+    const char *folders[] = {here, jt_text(arena, "%s/%s", jt_or_empty(here), JT_BIN_TO_MODULES),
                              JT_MODULE_FOLDER};
 
-    for (size_t i = slash ? 0 : 2; i < JT_COUNT(folders); i++) {
+    for (size_t i = here ? 0 : 2; i < JT_COUNT(folders); i++) {
         const char *path = jt_text(arena, "%s/%s", folders[i], name);
 
         if (access(path, F_OK) == 0)

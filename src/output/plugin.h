@@ -8,6 +8,9 @@
 
 #include "library/base/arena.h"
 
+/* The command's own, so that an installed tree can be moved; or NULL. */
+const char *jt_program_folder(struct jt_arena *arena);
+
 /* Beside the command in a build tree, or in an installed tree that may have moved; or NULL. */
 const char *jt_installed_file(struct jt_arena *arena, const char *name);
 

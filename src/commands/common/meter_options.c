@@ -4,12 +4,12 @@
 #include "library/base/error.h"
 #include "library/base/parse.h"
 #include "library/base/suggest.h"
+#include "library/base/sysroot.h"
 #include "library/base/text.h"
+#include "output/plugin.h"
 
 #include <errno.h>
-#include <limits.h>
 #include <stdlib.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 const struct jt_option jt_json_option = {"--json", NULL, "FILE",
@@ -99,32 +99,13 @@ static int parse_interval(const char *text, double *seconds)
                    *seconds < 0.001 ? "short; the shortest is '1ms'" : "long; the longest is '1h'");
 }
 
-/* Made absolute, as it is handed on to a command that may change its folder. */
-static int resolve_sysroot(struct jt_arena *arena, const char *path, const char **resolved)
-{
-    char absolute[PATH_MAX];
-    struct stat folder = {0};
-    int status = realpath(path, absolute) && stat(absolute, &folder) == 0 ? 0 : -errno;
-
-    if (status == 0 && !S_ISDIR(folder.st_mode))
-        status = -ENOTDIR;
-    if (status < 0)
-        return jt_fail(status, "--sysroot '%.400s': %s", path, jt_status_text(status));
-    *resolved = jt_arena_copy(arena, absolute);
-    return 0;
-}
-
-/* Found from the program's own place, so that an installed tree can be moved. */
 static const char *module_folder(struct jt_arena *arena)
 {
-    char program[PATH_MAX];
-    ssize_t length = readlink("/proc/self/exe", program, sizeof program);
-    const char *slash = length > 0 ? memrchr(program, '/', (size_t)length) : NULL;
+    const char *here = jt_program_folder(arena);
 
-    if (!slash)
+    if (!here)
         return NULL;
 
-    const char *here = jt_text(arena, "%.*s", (int)(slash - program), program);
     const char *installed = jt_text(arena, "%s/%s", here, JT_BIN_TO_MODULES);
 
     return access(installed, F_OK) == 0 ? installed : here; /* a build tree */
@@ -152,8 +133,9 @@ int jt_call_meter_config(struct jt_call *call, struct jt_meter_config *config)
 
     int status = interval ? parse_interval(interval, &options->interval_seconds) : 0;
 
-    if (status == 0 && sysroot)
-        status = resolve_sysroot(&call->arena, sysroot, &options->sysroot);
+    if (status == 0 && sysroot &&
+        (status = jt_resolve_folder(&options->sysroot, &call->arena, sysroot)) < 0)
+        jt_fail(status, "--sysroot '%.400s': %s", sysroot, jt_status_text(status));
     if (status < 0)
         return jt_call_misused(call, status);
     return call->arena.exhausted ? jt_fail_memory() : 0;

@@ -1,27 +1,26 @@
+#include "library/base/scope.h"
 #include "library/meter/lane.h"
 
 void jt_meter_observe(struct jtap_meter *meter, struct jt_observer *observer)
 {
     struct jt_observer **last = &meter->observers;
 
-    pthread_mutex_lock(&meter->lock);
+    JT_HOLD(&meter->lock);
     while (*last)
         last = &(*last)->next;
     observer->next = NULL;
     *last = observer;
-    pthread_mutex_unlock(&meter->lock);
 }
 
 void jt_meter_unobserve(struct jtap_meter *meter, struct jt_observer *observer)
 {
     struct jt_observer **link = &meter->observers;
 
-    pthread_mutex_lock(&meter->lock);
+    JT_HOLD(&meter->lock);
     while (*link && *link != observer)
         link = &(*link)->next;
     if (*link)
         *link = observer->next;
-    pthread_mutex_unlock(&meter->lock);
 }
 
 void jt_observers_tell(struct jtap_meter *meter, int64_t before_ns, int64_t after_ns)
@@ -51,21 +50,17 @@ void jt_spans_note_peaks(struct jtap_meter *meter)
 
 void jt_meter_look(struct jtap_meter *meter, jt_looker *look, void *context)
 {
-    pthread_mutex_lock(&meter->lock);
+    JT_HOLD(&meter->lock);
     look(context, meter->relays, jt_now(meter->clock));
-    pthread_mutex_unlock(&meter->lock);
 }
 
 int jt_meter_on_tick(struct jtap_meter *meter, jt_looker *look, void *context)
 {
-    pthread_mutex_lock(&meter->lock);
+    JT_HOLD(&meter->lock);
     meter->on_tick = look;
     meter->tick_context = context;
 
-    int status = look ? jt_lane_schedule(meter, &meter->collector, meter->settings.interval_ns) : 0;
-
-    pthread_mutex_unlock(&meter->lock);
-    return status;
+    return look ? jt_lane_schedule(meter, &meter->collector, meter->settings.interval_ns) : 0;
 }
 
 void jt_meter_hurry(struct jtap_meter *meter)
@@ -112,7 +107,6 @@ struct jt_input jt_channel_input(const struct jtap_channel_info *channel)
 
 void jt_meter_copy_relays(struct jtap_meter *meter, struct jt_relay *relays)
 {
-    pthread_mutex_lock(&meter->lock);
+    JT_HOLD(&meter->lock);
     memcpy(relays, meter->relays, meter->tree.track_count * sizeof *relays);
-    pthread_mutex_unlock(&meter->lock);
 }

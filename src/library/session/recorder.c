@@ -2,6 +2,7 @@
 
 #include "library/base/error.h"
 #include "library/base/event.h"
+#include "library/base/scope.h"
 #include "library/base/thread.h"
 #include "library/files/recording.h"
 #include "library/meter/observer.h"
@@ -101,12 +102,11 @@ static void add_levels(struct jt_recorder *recorder, int64_t at_ns, bool last)
 /* Uses the meter only until the levels are stopped: after that it may be closed. */
 static void sample(struct jt_recorder *recorder, bool with_reading)
 {
-    pthread_mutex_lock(&recorder->levels_lock);
+    JT_HOLD(&recorder->levels_lock);
     if (!recorder->levels_stopped && with_reading)
         jtap_span_free(jtap_span_begin(recorder->meter));
     if (!recorder->levels_stopped && !recorder->ticks_stopped)
         add_levels(recorder, now_of(recorder), false);
-    pthread_mutex_unlock(&recorder->levels_lock);
 }
 
 /* ---- The thread ----------------------------------------------------------------------------- */
@@ -296,10 +296,9 @@ void jt_recorder_resume_ticks(struct jt_recorder *recorder)
 
 void jt_recorder_stop_levels(struct jt_recorder *recorder, int64_t end_ns)
 {
-    pthread_mutex_lock(&recorder->levels_lock);
+    JT_HOLD(&recorder->levels_lock);
     add_levels(recorder, end_ns, true);
     recorder->levels_stopped = true;
-    pthread_mutex_unlock(&recorder->levels_lock);
 }
 
 void jt_recorder_conclude(struct jt_recorder *recorder, const struct jt_summary *summary,
