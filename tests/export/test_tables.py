@@ -135,7 +135,7 @@ class CsvTest(ExportTest):
         self.record(rounds=1)
         self.export("tables/", "--format", "csv")
         files = list((self.folder / "tables").iterdir())
-        self.assertEqual(len(files), 12)
+        self.assertEqual(len(files), 13)
         for file in files:
             [line] = re.findall(rf"(?m)^\| `{file.stem}` .*", manual)
             for column in file.read_text(encoding="utf-8").splitlines()[0].split(","):

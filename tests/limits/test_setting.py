@@ -1,5 +1,6 @@
 """What each back end writes and refuses, and what results say of it."""
 
+import csv
 import errno
 
 from machine import CPUS, JOURNALS, MICRO, OPAL, ZONES, LimitTest
@@ -238,6 +239,24 @@ class Results(LimitTest):
         )
         self.assertEqual(self.report("run.jtap")["limits"], document["limits"])
 
+    def test_exports_have_them(self):
+        self.add_sockets(0)
+        self.add_cpus((0, 3000))
+        self.fill(f"{ZONES}/intel-rapl:0", **{LONG: 95 * MICRO})
+        self.with_json("run", "--limit=cpu-clock=2.2GHz", "-o", "run.jtap", "true")
+        for kind, out in ("csv", "tables/"), ("perfetto", "run.pftrace"), ("paraver", "run.prv"):
+            self.jouletap("export", "--format", kind, "-o", out, "run.jtap")
+        self.assertEqual(
+            (self.folder / "tables/limits.csv").read_text().splitlines(),
+            [
+                "name,domain,value,default_value,unit,leased,partial,changed",
+                "cpu/0,cpu/0,95,150,W,0,0,0",
+                "cpu-clock/0,cpu/0,2200000000,3000000000,Hz,1,0,0",
+            ],
+        )
+        for trace in "run.pftrace", "run.pcf":
+            self.assertIn(b"cpu/0=95W, cpu-clock/0=2.2GHz", (self.folder / trace).read_bytes())
+
     def test_a_table_of_clocks_rests_below_its_turbo(self):
         self.add_cpus((0, 3700))
         steps = {"scaling_available_frequencies": "2401000 2400000 1200000 "}
@@ -304,6 +323,9 @@ class Launchers(LimitTest):
         self.assertEqual(
             [(one["name"], one["partial"]) for one in limits], [("cpu/0", False), ("cpu/1", True)]
         )
+        table = self.jouletap("export", "--format=csv", "--table=limits", "-o", "-", "job").stdout
+        rows = [(row["name"], row["step"][-1]) for row in csv.DictReader(table.splitlines())]
+        self.assertEqual(rows, [("cpu/0", "0"), ("cpu/1", "0"), ("cpu/0", "1")])
 
     def test_the_gpus_of_all_ranks_are_set(self):
         self.add_nvidia(3)

@@ -5,6 +5,7 @@
 #include "library/base/text.h"
 #include "output/export/calls.h"
 #include "output/job_rows.h"
+#include "output/limits.h"
 #include "output/notes.h"
 
 #include <errno.h>
@@ -241,6 +242,8 @@ static void list_notes(struct jt_export *export)
     for (size_t i = 0; i < summary->caveat_count; i++)
         add_note(export,
                  jt_text(arena, "%s: %s", summary->caveats[i].subject, summary->caveats[i].text));
+    if (summary->limits.count)
+        add_note(export, jt_text(arena, "in force: %s", jt_limits_words(arena, &summary->limits)));
     if (summary->model)
         add_note(export, jt_text(arena, "model: %s", summary->model));
     if (summary->excerpt.lost_stretches && !export->job)

@@ -212,6 +212,35 @@ const struct jt_export_table jt_channels_table = {
     .of_whole = false,
 };
 
+static int fill_limits(struct jt_rows *rows)
+{
+    const struct jt_limits *limits = &rows->export->summary->limits;
+    struct jt_arena *arena = rows->export->arena;
+    int status = 0;
+
+    for (size_t i = 0; status == 0 && i < limits->count; i++) {
+        const struct jt_limit_in_force *entry = &limits->list[i];
+
+        status = JT_ROW(
+            rows, JT_TEXT(jt_limit_name(arena, entry->limit)),
+            JT_TEXT(jt_limit_domain(arena, entry->limit)), JT_NUMBER(entry->limit.value),
+            JT_NUMBER(entry->usual), JT_TEXT(jt_limit_is_clock(entry->limit.kind) ? "Hz" : "W"),
+            JT_NUMBER(entry->leased), JT_NUMBER(entry->partial), JT_NUMBER(entry->changed));
+    }
+    return status;
+}
+
+const struct jt_export_table jt_limits_table = {
+    "limits",
+    "Each limit on power or clocks that jouletap had set, or that was not the device's default.",
+    JT_COLUMNS({"name", JT_COLUMN_TEXT}, {"domain", JT_COLUMN_TEXT}, {"value", JT_COLUMN_REAL},
+               {"default_value", JT_COLUMN_REAL}, {"unit", JT_COLUMN_TEXT},
+               {"leased", JT_COLUMN_INTEGER}, {"partial", JT_COLUMN_INTEGER},
+               {"changed", JT_COLUMN_INTEGER}),
+    fill_limits,
+    .of_whole = false,
+};
+
 static int fill_notes(struct jt_rows *rows)
 {
     int status = 0;

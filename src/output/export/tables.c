@@ -162,19 +162,13 @@ static const struct jt_export_table calls_table = {
 };
 
 const struct jt_export_table *const jt_export_tables[] = {
-    &power_table,
-    &jt_job_table,
-    &jt_run_table,
-    &jt_domains_table,
-    &jt_regions_table,
-    &jt_channels_table,
-    &jt_notes_table,
-    &region_power_table,
-    &channel_values_table,
-    &calls_table,
-    &jt_functions_table,
-    &jt_lines_table,
-    NULL,
+    &power_table,        &jt_job_table,
+    &jt_run_table,       &jt_domains_table,
+    &jt_regions_table,   &jt_channels_table,
+    &jt_limits_table,    &jt_notes_table,
+    &region_power_table, &channel_values_table,
+    &calls_table,        &jt_functions_table,
+    &jt_lines_table,     NULL,
 };
 
 const struct jt_export_table *jt_export_table_named(const char *name)

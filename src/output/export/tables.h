@@ -87,6 +87,6 @@ struct jt_rows {
 const char *jt_rows_flags(struct jt_rows *rows, unsigned flags);
 
 extern const struct jt_export_table jt_job_table, jt_run_table, jt_domains_table, jt_regions_table,
-    jt_channels_table, jt_notes_table, jt_functions_table, jt_lines_table;
+    jt_channels_table, jt_limits_table, jt_notes_table, jt_functions_table, jt_lines_table;
 
 #endif
