@@ -23,7 +23,8 @@ module jouletap
                                   JTAP_FLAG_STUCK = 8, JTAP_FLAG_IMPLAUSIBLE = 16, &
                                   JTAP_FLAG_PARTIAL = 32, JTAP_FLAG_ESTIMATED = 64, &
                                   JTAP_FLAG_SHARED = 128, JTAP_FLAG_TRUNCATED = 256, &
-                                  JTAP_FLAG_CONTRADICTED = 512, JTAP_FLAG_UNSYNCHRONISED = 1024
+                                  JTAP_FLAG_CONTRADICTED = 512, JTAP_FLAG_UNSYNCHRONISED = 1024, &
+                                  JTAP_FLAG_FITTED = 2048, JTAP_FLAG_UNSEPARATED = 4096
 
     type, public :: jtap_meter
         type(c_ptr) :: handle = c_null_ptr

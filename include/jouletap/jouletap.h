@@ -204,6 +204,8 @@ enum jtap_flag {
     JTAP_FLAG_TRUNCATED = 1 << 8,       /* the recording ends early */
     JTAP_FLAG_CONTRADICTED = 1 << 9,    /* another sensor says that the best one is wrong */
     JTAP_FLAG_UNSYNCHRONISED = 1 << 10, /* a region that did not wait for queued GPU work */
+    JTAP_FLAG_FITTED = 1 << 11,         /* a region's power was fitted from many updates */
+    JTAP_FLAG_UNSEPARATED = 1 << 12,    /* a region has only its share by time */
 };
 
 /* The name of one flag, such as "coarse", or NULL if `flag` is not one. */

@@ -105,6 +105,7 @@ void jt_profile_builder_add(struct jt_profile_builder *builder, const struct jt_
         functions[i] = jt_profile_function(builder, *function);
         if (*failed)
             break;
+        sum->functions[functions[i]].flags |= function->flags;
         sum->functions[functions[i]].self_plus_minus +=
             widened(term, function->self_plus_minus, scale);
         sum->functions[functions[i]].inclusive_plus_minus +=

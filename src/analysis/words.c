@@ -86,6 +86,10 @@ const char *jt_flag_meaning(unsigned flag)
         return "other sensors say that the best one is wrong, so they stand in or widen the bound";
     case JTAP_FLAG_UNSYNCHRONISED:
         return "the region did not wait for the GPU";
+    case JTAP_FLAG_FITTED:
+        return "calls too short to read, so their power is fitted from many sensor updates";
+    case JTAP_FLAG_UNSEPARATED:
+        return "not told apart from what ran in the same sensor updates, so divided by time";
     }
     return "";
 }

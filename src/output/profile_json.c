@@ -1,5 +1,7 @@
 #include "output/profile.h"
 
+#include "library/result/separation.h"
+
 #include <math.h>
 
 static double known(const struct jt_profile *profile, double value)
@@ -40,6 +42,7 @@ static void write_ranking(struct jt_json *json, const struct jt_profile *profile
         jt_json_string(json, "name", one->function->name);
         jt_json_string(json, "module", *one->function->module ? one->function->module : NULL);
         write_cost(json, profile, &one->self, one->function->self_plus_minus);
+        jt_json_string(json, "divided_by", jt_division_method(one->function->flags));
         jt_json_number(json, "inclusive_joules", known(profile, one->inclusive.joules));
         jt_json_number(json, "inclusive_plus_minus",
                        known(profile, one->function->inclusive_plus_minus));

@@ -131,6 +131,8 @@ static void add_functions(struct jt_table *table, const struct jt_profile *profi
         jt_table_cell(table, JT_PLAIN, "%s",
                       shortened(table->page->arena, one->function->name, all));
         jt_table_cell(table, JT_FAINT, "%s", jt_file_name(one->function->module));
+        if (one->function->flags & JTAP_FLAG_FITTED)
+            jt_table_cell(table, JT_FAINT, "fitted");
     }
     if (left_out) {
         add_cost(table, profile, &rest,
@@ -160,7 +162,7 @@ static void add_lines(struct jt_table *table, const struct jt_profile *profile,
 
 void jt_profile_text(const struct jt_page *page, const struct jt_profile *profile, bool all)
 {
-    struct jt_table functions = {.page = page, .layout = "  > <  >  >  >  >  <  <"},
+    struct jt_table functions = {.page = page, .layout = "  > <  >  >  >  >  <  <  <"},
                     lines = functions;
     struct jt_ranking ranking;
 

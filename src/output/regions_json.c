@@ -1,3 +1,4 @@
+#include "library/result/separation.h"
 #include "output/formats.h"
 
 static void write_part(struct jt_json *json, const struct jt_region_result *region,
@@ -18,6 +19,7 @@ static void write_part(struct jt_json *json, const struct jt_region_result *regi
         jt_json_number(json, "per_unit_low", jt_amount_low(per_unit));
         jt_json_number(json, "per_unit_high", jt_amount_high(per_unit));
     }
+    jt_json_string(json, "divided_by", jt_division_method(part->energy.flags));
     jt_json_flags(json, part->energy.flags);
 }
 

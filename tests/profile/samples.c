@@ -212,7 +212,7 @@ static void a_large_profile_is_read_back_whole_or_not_at_all(void **state)
 {
     struct jt_arena arena = {0};
     struct jt_function functions[] = {
-        {.name = "program"}, {"even", "a.out", 1, 2}, {"odd", "a.out", 3, 4}};
+        {.name = "program"}, {"even", "a.out", 1, 2, 0}, {"odd", "a.out", 3, 4, JTAP_FLAG_FITTED}};
     struct jt_profile profile = {"cpu",
                                  1e5,
                                  .hertz = 199,

@@ -14,7 +14,8 @@ struct sent {
 /* Of 2 s at 310 W, with something in every part that a result has. */
 static struct sent send_full_result(struct sim_machine *machine)
 {
-    struct jt_function functions[] = {{.name = "solver"}, {"main", "/bin/solver", 0.5, 0.75}};
+    struct jt_function functions[] = {{.name = "solver"},
+                                      {"main", "/bin/solver", 0.5, 0.75, JTAP_FLAG_FITTED}};
     struct jt_stack_cost stacks[] = {{.caller = JT_NO_CALLER}, {.caller = 0, .function = 1}};
     struct jt_profile profile = {.domain = "cpu",
                                  .joules = 200,

@@ -80,7 +80,7 @@ static void short_regions_get_their_part_by_time_and_say_so(void **state)
 
     assert_near(burst->joules, 13.6, 0.5);
     assert_bounds_within(burst, 100, 90);
-    assert_int_equal(burst->flags, JTAP_FLAG_COARSE);
+    assert_int_equal(burst->flags, JTAP_FLAG_COARSE | JTAP_FLAG_UNSEPARATED);
     /* The parent is sure of what its children cannot be. */
     assert_bounds(loop, 136);
     assert_true(loop->plus_minus < 0.03 * 136);

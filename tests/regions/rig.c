@@ -128,6 +128,8 @@ void rig_finish(struct rig *rig)
     assert_int_equal(jt_span_finish(rig->span), 0);
     rig->total = *jtap_span_total(rig->span);
     jt_marking_finish(rig->marking, sim_now(rig->machine));
+    jt_ledger_fit(rig->ledger, jt_marking_fits(rig->marking), jt_span_stretch(rig->span), NULL,
+                  NULL);
     assert_int_equal(jt_ledger_close(rig->ledger, jt_span_stretch(rig->span), &rig->regions), 0);
 
     double joules = rig->regions.outside.total.energy.joules;

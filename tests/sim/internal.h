@@ -19,6 +19,11 @@ struct sim_part {
         long double joules_before;
     } * steps;
     size_t step_count;
+    struct sim_disturbed {
+        struct sim_disturbance by;
+        int64_t from_ns, neighbour_until_ns;
+        bool has_neighbour;
+    } disturbed;
     struct sim_part *next;
 };
 
@@ -32,6 +37,11 @@ struct sim_sensor {
     int status;
     bool frozen;
     uint64_t frozen_raw;
+    struct sim_distorted {
+        struct sim_distortion by;
+        int64_t at_ns; /* its latest update; 0 if it is not distorted */
+        long double joules, watts;
+    } distorted;
 };
 
 struct sim_file {
@@ -77,6 +87,13 @@ _Noreturn void sim_die(const char *format, ...) JT_PRINTF(1, 2);
 
 /* Makes room for one more item, or dies. */
 void *sim_grow(struct sim_machine *machine, void *items, size_t count, size_t item_size);
+
+/* For a change that is learnt of late. None goes before the last. */
+void sim_part_set_watts_at(struct sim_part *part, double watts, int64_t at_ns);
+
+/* For `simulate`: takes a rule REGION:PART=WATTS; and catches up with the program's calls. */
+void sim_draws_add(struct sim_machine *machine, const char *text);
+void sim_draws_follow(struct sim_machine *machine);
 
 /* On the virtual clock, brings the changing files up to date. */
 void sim_refresh_files(struct sim_machine *machine);

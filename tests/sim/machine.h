@@ -41,6 +41,17 @@ void sim_part_set_watts(struct sim_part *part, double watts);
 /* The truth, since the machine was made. */
 double sim_part_joules(const struct sim_part *part);
 
+/* What else decides a part's true power than the watts that it was set to. */
+struct sim_disturbance {
+    double drift_watts;       /* it draws so many more each second, as when it warms up */
+    double neighbour_watts;   /* another program's load, which comes and goes at random */
+    double neighbour_seconds; /* for which that stays or stays away, on average */
+    double cap_watts;         /* it never draws more; 0 for no cap */
+};
+
+/* From the next time that its watts are set. Drift and the neighbour are applied at such times. */
+void sim_part_disturb(struct sim_part *part, const struct sim_disturbance *disturbance);
+
 /* ---- Sensors -------------------------------------------------------------------------------- */
 
 enum {
@@ -69,6 +80,17 @@ void sim_sensor_set(struct sim_sensor *sensor, uint64_t raw);
 /* While frozen the value stands still, and that energy is never counted. */
 void sim_sensor_freeze(struct sim_sensor *sensor, bool frozen);
 
+/* How a real counter departs from the truth. With none of these it is exact at each update. */
+struct sim_distortion {
+    double noise;      /* each update's rise scatters by this fraction */
+    int64_t lag_ns;    /* it shows what was so long ago */
+    int64_t window_ns; /* it counts the mean power over this time */
+    int64_t fading_ns; /* it counts a power that follows the true one with this time constant */
+};
+
+/* For a counter, from now on. */
+void sim_sensor_distort(struct sim_sensor *sensor, const struct sim_distortion *distortion);
+
 /* ---- Files: paths are under the sysroot, and folders are made as needed --------------------- */
 
 /* A path that lives as long as the machine. */
@@ -95,7 +117,8 @@ void sim_sensor_file(struct sim_machine *machine, const char *path, struct sim_s
 
 /* ---- Channels of the source "sim", which needs no files ------------------------------------- */
 
-/* Kind, scale, modulus, period and window come from the sensor; the name defaults to the domain. */
+/* Kind, scale, modulus and window are the sensor's; period and name default to its and the domain.
+ */
 void sim_channel(struct sim_machine *machine, struct sim_sensor *sensor,
                  const struct jtap_channel_spec *spec);
 /* The same in the source "slow", which has a timeout and so is read in the background only. */

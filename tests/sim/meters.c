@@ -60,7 +60,7 @@ static void offer(struct sim_machine *machine, struct sim_sensor *sensor,
     added.spec.scale_den = UINT64_C(1000000000000000);
     added.spec.scale_num = (uint64_t)llround(sensor->spec.unit * 1e15);
     added.spec.modulus = sensor->spec.modulus;
-    added.spec.period_ns = sensor->spec.period_ns;
+    added.spec.period_ns = spec->period_ns ? spec->period_ns : sensor->spec.period_ns;
     added.spec.window_ns = sensor->spec.window_ns;
     if (!added.spec.name)
         added.spec.name = spec->domain;

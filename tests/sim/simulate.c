@@ -1,9 +1,10 @@
 /*
- * simulate MACHINE [--] COMMAND...
+ * simulate MACHINE [REGION:PART=WATTS...] [--] COMMAND...
  *
  * Runs COMMAND on a named machine, live: JOULETAP_SYSROOT is its sysroot, whose sensor files are
  * worked out at the moment they are read. In it, truth/PART gives a part's true joules, and a
- * number written to watts/PART sets its load. Exits as COMMAND did, or 77 if FUSE is unavailable.
+ * number written to watts/PART sets its load. With a rule, PART draws WATTS more for each thread
+ * that is in REGION. Exits as COMMAND did, or 77 if FUSE is unavailable.
  */
 #define FUSE_USE_VERSION 31
 
@@ -77,6 +78,9 @@ static int read_file(const char *path, char *to, size_t size, off_t offset,
 {
     static char bytes[SIM_LARGEST_FILE];
     struct sim_file *file = file_at(path);
+
+    sim_draws_follow(machine);
+
     long length = file->render(file->context, bytes, sizeof bytes);
 
     (void)info;
@@ -166,15 +170,22 @@ static int run(char **command, struct fuse *fuse)
 
 int main(int argc, char **argv)
 {
-    int first = argc > 2 && jt_equal(argv[2], "--") ? 3 : 2;
+    int rules = 2;
+
+    while (rules < argc && strchr(argv[rules], ':') && strchr(argv[rules], '='))
+        rules++;
+
+    int first = rules + (rules < argc && jt_equal(argv[rules], "--"));
 
     if (argc <= first) {
-        fputs("usage: simulate MACHINE [--] COMMAND...\n", stderr);
+        fputs("usage: simulate MACHINE [REGION:PART=WATTS...] [--] COMMAND...\n", stderr);
         return 2;
     }
     machine = sim_machine_new((uint64_t)getpid());
     machine->live = true;
     sim_build(machine, argv[1]);
+    for (int i = 2; i < rules; i++)
+        sim_draws_add(machine, argv[i]);
     for (struct sim_part *part = machine->parts; part; part = part->next) {
         sim_live_file(machine, sim_path(machine, "truth/%s", part->name), render_truth, part);
         sim_live_file(machine, sim_path(machine, "watts/%s", part->name), render_watts, part);

@@ -4,10 +4,12 @@
 #include "library/base/error.h"
 #include "library/model/apportion.h"
 #include "library/result/ledger.h"
+#include "library/result/separation.h"
 
 struct log_division {
     struct jt_layer *layer;
     struct jt_apportioner *apportioner;
+    struct jt_fits *fits;
     struct jt_cut *begins, *ends; /* by track, of the latest stretch */
     bool *measured; /* by region, with the root first: the log covers some of its time */
 };
@@ -35,6 +37,7 @@ static int join_regions(const struct log_division *division, const struct jt_reg
     for (size_t i = 0; i < regions->count; i++)
         fill_in(layer, &regions->list[i], by_number[regions->list[i].number]);
     fill_in(layer, &regions->outside, logged->count ? &logged->outside : NULL);
+    jt_explain_separation(logged, &layer->overlay->summary, layer->arena);
     return 0;
 }
 
@@ -63,8 +66,13 @@ static void take_weights(void *context, struct jt_weights *weights)
     struct jt_layer *layer = division->layer;
     bool follows = weights->from_ns == division->ends->at_ns, covered = false;
 
-    if (weights->to_ns < layer->window.from_ns || weights->from_ns > layer->window.to_ns ||
-        weights->from_ns < division->ends->at_ns)
+    if (weights->from_ns > layer->window.to_ns || weights->from_ns < division->ends->at_ns)
+        return;
+    for (size_t i = 0; i < weights->further_views; i++)
+        weights->view_tracks[i] = log_track_for(layer, weights->view_tracks[i]);
+    jt_fits_add_weights(division->fits,
+                        weights); /* a meter that lags still shows what came before */
+    if (weights->to_ns < layer->window.from_ns)
         return;
     if (!follows)
         jt_apportion_close(division->apportioner, division->ends);
@@ -75,8 +83,6 @@ static void take_weights(void *context, struct jt_weights *weights)
         *end = jt_log_cut(&layer->logs[i], weights->to_ns);
         covered |= end->lost_ns - begin->lost_ns < end->at_ns - begin->at_ns - 1;
     }
-    for (size_t i = 0; i < weights->further_views; i++)
-        weights->view_tracks[i] = log_track_for(layer, weights->view_tracks[i]);
     jt_apportion(division->apportioner, weights, division->begins, division->ends);
     for (size_t i = 0; covered && i < weights->region_count; i++)
         if (weights->regions[i].region <= jt_walk_region_limit(layer->overlay->walk))
@@ -103,6 +109,8 @@ static int charge_regions(struct log_division *division, struct jt_ledger *ledge
     jt_apportion_close(division->apportioner, division->ends);
     if (!run.closed || run.lost_stretches)
         jt_ledger_note_loss(ledger);
+    if (status == 0 && !run.lost_stretches)
+        jt_ledger_fit(ledger, division->fits, &layer->stretch, NULL, NULL);
     if (status == 0 && run.ticks.latest.asleep_ns > run.whole.begin.asleep_ns)
         status = jt_fail(-ENOTSUP, "the machine slept during %.400s, so no log lines up with it",
                          layer->overlay->run);
@@ -112,13 +120,25 @@ static int charge_regions(struct log_division *division, struct jt_ledger *ledge
     return status;
 }
 
+/* Leaves the logs at their beginning. */
+static int begin_fits(struct jt_layer *layer, struct jt_fits *fits)
+{
+    int status = jt_layer_rewind(layer);
+
+    if (status < 0 || layer->overlay->summary.regions.count == 0)
+        return status;
+    for (size_t i = 0; i < layer->tree->track_count; i++)
+        jt_log_series_fit(&layer->logs[i], fits, i, layer->window.from_ns, layer->window.to_ns);
+    return jt_layer_rewind(layer);
+}
+
 int jt_layer_divide(struct jt_layer *layer)
 {
     size_t track_count = layer->tree->track_count;
     uint32_t region_limit = jt_walk_region_limit(layer->overlay->walk) + 1;
     struct jt_ledger *ledger = jt_ledger_new(layer->tree);
     struct jt_regions logged;
-    struct log_division *division = &(struct log_division){.layer = layer};
+    struct log_division *division = &(struct log_division){layer, .fits = jt_fits_new(track_count)};
 
     division->apportioner = jt_apportioner_new(
         track_count, region_limit,
@@ -128,8 +148,8 @@ int jt_layer_divide(struct jt_layer *layer)
     division->ends = jt_arena_alloc(layer->arena, track_count * sizeof *division->ends);
     division->measured = jt_arena_alloc(layer->arena, region_limit * sizeof *division->measured);
 
-    int status = ledger && division->apportioner && !layer->arena->exhausted
-                     ? jt_layer_rewind(layer)
+    int status = ledger && division->apportioner && division->fits && !layer->arena->exhausted
+                     ? begin_fits(layer, division->fits)
                      : jt_fail_memory();
 
     if (status == 0)
@@ -139,6 +159,7 @@ int jt_layer_divide(struct jt_layer *layer)
     if (status == 0 && layer->overlay->summary.regions.count)
         status = join_regions(division, &logged);
     jt_apportioner_free(division->apportioner);
+    jt_fits_free(division->fits);
     jt_ledger_free(ledger);
     return status;
 }

@@ -89,6 +89,25 @@ struct jt_cut jt_log_cut(struct jt_log_series *log, int64_t at_ns)
     return cut;
 }
 
+void jt_log_series_fit(struct jt_log_series *log, struct jt_fits *fits, size_t track,
+                       int64_t from_ns, int64_t to_ns)
+{
+    struct jt_sensor sensor = *log->input->sensor;
+    int64_t row_ns = (int64_t)(jt_clamp(log->input->channel->period_seconds, 0, 1e6) * 1e9);
+
+    sensor.period_ns = JT_MAX(sensor.period_ns, row_ns);
+    /* A row may be dated by either end of the time that it tells of. */
+    jt_fits_begin(fits, track, &sensor,
+                  &(struct jt_fit_options){from_ns, to_ns, log->blur_ns + row_ns});
+    do {
+        struct jt_tally tally = log->tally;
+
+        tally.until_ns -= log->shift_ns;
+        tally.blur_ns = 0;
+        jt_fits_add_reading(fits, track, &sensor, &tally);
+    } while (log->tally.until_ns - log->shift_ns < to_ns && advance(log));
+}
+
 void jt_log_series_close(struct jt_log_series *log)
 {
     jt_series_free(&log->series);

@@ -2,6 +2,7 @@
 #ifndef JT_OVERLAY_LOG_SERIES_H
 #define JT_OVERLAY_LOG_SERIES_H
 
+#include "library/model/fits.h"
 #include "library/model/series.h"
 #include "library/record/reader.h"
 
@@ -25,6 +26,10 @@ int jt_log_series_open(struct jt_log_series *log, const char *path, size_t track
 
 /* For moments in order. Time before the first row and after the last is a gap. */
 struct jt_cut jt_log_cut(struct jt_log_series *log, int64_t at_ns);
+
+/* In place of cuts: begins the track's fit for these times of the run, and gives it every row. */
+void jt_log_series_fit(struct jt_log_series *log, struct jt_fits *fits, size_t track,
+                       int64_t from_ns, int64_t to_ns);
 
 void jt_log_series_close(struct jt_log_series *log);
 

@@ -305,6 +305,10 @@ static bool take(struct jt_walk *walk, enum jt_record_kind kind, const union jt_
         jt_ledger_trouble(walk->ledger, record->trouble.kind, record->trouble.count,
                           record->trouble.example);
         return false;
+    case JT_RECORD_FITTED:
+        if (jt_walk_has_track_alone(walk, record->fitted.track))
+            jt_ledger_take_fitted(walk->ledger, &record->fitted);
+        return false;
     case JT_RECORD_CHARGE:
         return take_charge(walk, own_charge(walk, record->charge), item);
     case JT_RECORD_EVENT:

@@ -58,6 +58,15 @@ static inline const struct jt_tree *tree_of(const struct jt_walk *walk)
     return &walk->reader.description.tree;
 }
 
+/* No other recording has a part of the track's sensor. */
+static inline bool jt_walk_has_track_alone(const struct jt_walk *walk, size_t track)
+{
+    return !walk->options.fractions || !walk->options.fractions[track];
+}
+
+/* For a window, or what is left of a recording: the stored fits are of the whole run. */
+int jt_walk_fit_anew(struct jt_walk *walk);
+
 /* An item's joules by track, with the parts in place of each whole that they contradict. */
 const double *jt_walk_believed_joules(struct jt_walk *walk, const double *tracks);
 

@@ -5,6 +5,7 @@
 #include "library/base/clock.h"
 #include "library/base/error.h"
 #include "library/model/divide.h"
+#include "library/result/separation.h"
 
 static int sum_up_channels(struct jt_walk *walk, bool whole, unsigned flags)
 {
@@ -135,8 +136,11 @@ int jt_walk_sum_up(struct jt_walk *walk)
         jt_summary_caution(&walk->summary, &walk->arena, "log", "%s", reader->closing.notes[i]);
     if (flags || reader->lost_stretches)
         jt_ledger_note_loss(walk->ledger);
+    if (status == 0 && (!whole || reader->lost_stretches))
+        status = jt_walk_fit_anew(walk);
     if (status == 0)
         status = jt_ledger_close(walk->ledger, &walk->stretch, &walk->summary.regions);
+    jt_explain_separation(&walk->summary.regions, &walk->summary, &walk->arena);
     if (status == 0 && description->queues_gpu_work)
         jt_summary_flag_unsynchronised(&walk->summary, &walk->arena, reader->closing.synchronised);
     return status < 0 ? status : sum_up_channels(walk, whole, flags);

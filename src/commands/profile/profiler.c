@@ -8,6 +8,7 @@
 #include "library/base/event.h"
 #include "library/base/grow.h"
 #include "library/base/thread.h"
+#include "library/meter/dating.h"
 #include "library/meter/observer.h"
 
 #include <fcntl.h>
@@ -17,6 +18,9 @@
 #define SHORTEST_TICK_NS (10 * JT_MILLISECOND)
 /* For the samples of a rank that is stopped or has been killed. Later ones get no energy. */
 #define SAMPLE_PATIENCE_NS (5 * JT_SECOND)
+
+/* With more between two samples, their dates are worth no extra readings. */
+#define FEW_UPDATES 4
 
 struct followed_queue {
     struct jt_sample_queue *queue;
@@ -29,6 +33,7 @@ struct followed_queue {
 struct jt_profiler {
     struct jt_arena arena;
     struct jt_profile_builder builder;
+    struct jtap_meter *meter;
     struct jtap_span *span;
     const struct jt_domain *domain;
     const char *domain_name;
@@ -43,6 +48,11 @@ struct jt_profiler {
     struct jt_cost *costs;
     struct jt_profile_place *places;
     size_t sampled_count, cost_capacity, place_capacity;
+
+    /* The fits take every reading, on whichever thread makes it. */
+    struct jt_observer observer;
+    const struct jt_sensor **sensors; /* by term */
+    pthread_mutex_t fits_lock;
 
     pthread_mutex_t lock;
     pthread_t thread;
@@ -190,6 +200,30 @@ static int64_t read_energy(struct jt_profiler *profiler)
     return jt_now(NULL);
 }
 
+static void feed_fits(void *context, const struct jt_batch *batch)
+{
+    struct jt_profiler *profiler = context;
+
+    pthread_mutex_lock(&profiler->fits_lock);
+    for (size_t i = 0; i < profiler->samples.term_count; i++) {
+        size_t track = profiler->domain->terms[i];
+        const struct jt_input *input = jt_relay_input(&batch->relays[track]);
+        struct jt_fit **fit = &profiler->samples.terms[i].fit;
+
+        if (!profiler->sensors[i] && !input->sensor->model_error) {
+            profiler->sensors[i] = input->sensor;
+            *fit = jt_fit_new(input->sensor,
+                              &(struct jt_fit_options){profiler->start_ns, .to_ns = INT64_MAX});
+        }
+        if (!*fit || input->sensor != profiler->sensors[i])
+            continue;
+        jt_fit_add_reading(*fit, &input->accumulator->tally);
+        if (profiler->samples.period_ns <= FEW_UPDATES * input->sensor->period_ns)
+            jt_meter_date_updates(profiler->meter, track, batch->after_ns + JT_SECOND);
+    }
+    pthread_mutex_unlock(&profiler->fits_lock);
+}
+
 static bool is_read(const struct jt_profiler *profiler, int64_t at_ns, int64_t now_ns)
 {
     for (size_t i = 0; i < profiler->domain->term_count; i++)
@@ -207,6 +241,8 @@ static struct jt_cut cut_domain(struct jt_profiler *profiler, int64_t at_ns)
 
         sum.joules += profiler->domain->remainder && i > 0 ? -term.joules : term.joules;
         sum.error += term.error;
+        if (i < profiler->samples.term_count)
+            profiler->samples.terms[i].joules = term.joules;
         sum.doubt += term.doubt;
         sum.max_watts += term.max_watts;
     }
@@ -232,7 +268,9 @@ static void divide_until(struct jt_profiler *profiler, int64_t at_ns)
 {
     for (size_t i = 0; i < profiler->queue_count; i++)
         take_samples(profiler, &profiler->queues[i], at_ns + profiler->samples.period_ns / 2);
+    pthread_mutex_lock(&profiler->fits_lock);
     jt_samples_divide(&profiler->samples, cut_domain(profiler, at_ns));
+    pthread_mutex_unlock(&profiler->fits_lock);
 }
 
 /* Divides each stretch whose samples and readings have all come. */
@@ -270,6 +308,18 @@ static void *follow(void *context)
 
 /* ---- Starting and ending -------------------------------------------------------------------- */
 
+static void start_fits(struct jt_profiler *profiler)
+{
+    struct jt_stack_samples *samples = &profiler->samples;
+    size_t count = profiler->domain->term_count;
+
+    samples->terms = jt_arena_alloc(&profiler->arena, count * sizeof *samples->terms);
+    profiler->sensors = jt_arena_alloc(&profiler->arena, count * sizeof(void *));
+    samples->term_count = profiler->arena.exhausted ? 0 : count;
+    profiler->observer = (struct jt_observer){.observe = feed_fits, .context = profiler};
+    jt_meter_observe(profiler->meter, &profiler->observer);
+}
+
 struct jt_profiler *jt_profiler_start(struct jtap_meter *meter, uint32_t hertz)
 {
     struct jt_profiler *profiler = calloc(1, sizeof *profiler);
@@ -279,6 +329,8 @@ struct jt_profiler *jt_profiler_start(struct jtap_meter *meter, uint32_t hertz)
         return NULL;
     }
     pthread_mutex_init(&profiler->lock, NULL);
+    pthread_mutex_init(&profiler->fits_lock, NULL);
+    profiler->meter = meter;
     profiler->builder.arena = &profiler->arena;
     profiler->domain = choose_domain(jt_meter_tree(meter));
     profiler->domain_name =
@@ -290,6 +342,8 @@ struct jt_profiler *jt_profiler_start(struct jtap_meter *meter, uint32_t hertz)
     profiler->samples = (struct jt_stack_samples){JT_SECOND / hertz, charge, .context = profiler};
     profiler->tick_ns = JT_MAX(JT_SECOND / hertz, SHORTEST_TICK_NS);
     profiler->start_ns = jt_now(NULL);
+    if (!profiler->domain->remainder)
+        start_fits(profiler);
 
     int status = !profiler->span             ? -errno
                  : profiler->arena.exhausted ? jt_fail_memory()
@@ -348,6 +402,7 @@ const struct jt_profile *jt_profiler_result(struct jt_profiler *profiler,
 
     int64_t end_ns = read_energy(profiler);
 
+    jt_meter_unobserve(profiler->meter, &profiler->observer);
     while (next_cut_ns(profiler) < end_ns)
         divide_until(profiler, next_cut_ns(profiler));
     divide_until(profiler, end_ns);
@@ -362,7 +417,9 @@ const struct jt_profile *jt_profiler_result(struct jt_profiler *profiler,
     profile->joules = whole->joules;
     profile->flags |= whole->flags;
     add_costs(profiler, profile);
-    if (jt_samples_bound(&profiler->samples, profiler->places, whole, profile))
+    if (jt_samples_bound(&profiler->samples, profiler->places, whole, profile) &&
+        jt_samples_fit(&profiler->samples, profiler->places, profiler->sampled_count, whole,
+                       profile))
         return profile;
     jt_fail_memory();
     return NULL;
@@ -373,6 +430,9 @@ void jt_profiler_free(struct jt_profiler *profiler)
     if (!profiler)
         return;
     stop(profiler);
+    jt_meter_unobserve(profiler->meter, &profiler->observer);
+    for (size_t i = 0; i < profiler->samples.term_count; i++)
+        jt_fit_free(profiler->samples.terms[i].fit);
     for (size_t i = 0; i < profiler->queue_count; i++)
         close_queue(&profiler->queues[i]);
     free(profiler->queues);
@@ -385,5 +445,6 @@ void jt_profiler_free(struct jt_profiler *profiler)
     jt_profile_builder_close(&profiler->builder);
     jt_arena_free(&profiler->arena);
     pthread_mutex_destroy(&profiler->lock);
+    pthread_mutex_destroy(&profiler->fits_lock);
     free(profiler);
 }

@@ -92,6 +92,18 @@ static int64_t time_in_stretch(const struct jt_stack_samples *samples, size_t sa
                          JT_MAX(from_ns, samples->begin.at_ns));
 }
 
+static void add_activity(const struct jt_stack_samples *samples, size_t sample, int64_t to_ns,
+                         double weight)
+{
+    const struct jt_waiting_sample *waiting = &samples->waiting[sample];
+    int64_t from_ns = JT_MAX(waiting->from_ns, samples->begin.at_ns);
+
+    for (size_t i = 0; i < samples->term_count; i++)
+        if (samples->terms[i].fit)
+            jt_fit_add_activity(samples->terms[i].fit, waiting->stack + 1, from_ns,
+                                from_ns + time_in_stretch(samples, sample, to_ns), weight);
+}
+
 static void divide_stretch(struct jt_stack_samples *samples, const struct jt_cut *end)
 {
     int64_t length_ns = end->at_ns - samples->begin.at_ns, sampled_ns = 0;
@@ -113,6 +125,8 @@ static void divide_stretch(struct jt_stack_samples *samples, const struct jt_cut
                         &(struct jt_cost){.joules = part.joules,
                                           .watt_seconds = watts * seconds,
                                           .seconds = seconds});
+        add_activity(samples, i, end->at_ns,
+                     (double)length_ns / (double)JT_MAX(length_ns, sampled_ns));
         if (kept && weight > 0) {
             samples->weights[samples->weight_count++] =
                 (struct jt_kept_weight){stack, (float)weight};
@@ -145,6 +159,25 @@ void jt_samples_divide(struct jt_stack_samples *samples, struct jt_cut end)
     if (done > 0)
         memmove(samples->waiting, samples->waiting + done,
                 samples->count * sizeof *samples->waiting);
+}
+
+/*
+ * Where each function has several samples in a row, only its edges are in doubt. Single samples
+ * mean that there were turns which no sample saw.
+ */
+double jt_samples_noise_ns(const struct jt_stack_samples *samples, const uint32_t *part_of)
+{
+    double changes = 0, singles = 0;
+
+    for (size_t i = 2; i < samples->weight_count; i++) {
+        const struct jt_kept_weight *weight = &samples->weights[i];
+        uint32_t middle = part_of[weight[-1].stack + 1];
+
+        changes += part_of[weight->stack + 1] != middle;
+        singles += part_of[weight->stack + 1] != middle && part_of[weight[-2].stack + 1] != middle;
+    }
+    return (double)samples->period_ns *
+           JT_MIN((changes / 2 + 4 * singles) / (double)JT_MAX(samples->weight_count, 1), 1.5);
 }
 
 void jt_samples_free(struct jt_stack_samples *samples)

@@ -10,12 +10,21 @@
 
 #include "analysis/profile_builder.h"
 #include "library/model/divide.h"
+#include "library/model/fit.h"
 
-/* Set `period_ns`, `charge` and `context`, and zero the rest. */
+/* One of the sensors whose sum is divided. */
+struct jt_profiled_term {
+    struct jt_fit *fit; /* its actors are the stacks, plus one; or NULL */
+    double joules;
+};
+
+/* Set `period_ns`, `charge` and `context`, and the terms if there are fits. Zero the rest. */
 struct jt_stack_samples {
     int64_t period_ns;
     void (*charge)(void *context, uint32_t stack, const struct jt_cost *cost);
     void *context;
+    struct jt_profiled_term *terms;
+    size_t term_count;
 
     struct jt_cut begin; /* of the open stretch */
     uint64_t cuts;
@@ -43,6 +52,17 @@ void jt_samples_divide(struct jt_stack_samples *samples, struct jt_cut end);
  */
 bool jt_samples_bound(const struct jt_stack_samples *samples, const struct jt_profile_place *places,
                       const struct jtap_energy *whole, struct jt_profile *profile);
+
+/*
+ * For the same profile, once it has bounds: tells apart what functions the fits can. They took
+ * turns, so their shares are by time. False if memory runs out.
+ */
+bool jt_samples_fit(const struct jt_stack_samples *samples, const struct jt_profile_place *places,
+                    size_t place_count, const struct jtap_energy *whole,
+                    struct jt_profile *profile);
+
+/* For jt_samples_fit(): the `noise_ns` of fit.h, from how often the function changes. */
+double jt_samples_noise_ns(const struct jt_stack_samples *samples, const uint32_t *part_of);
 
 void jt_samples_free(struct jt_stack_samples *samples);
 

@@ -2,6 +2,7 @@
 
 #include "library/base/dither.h"
 #include "library/base/scope.h"
+#include "library/meter/dating.h"
 #include "library/meter/lane.h"
 #include "library/meter/lock.h"
 #include "library/meter/poll.h"
@@ -28,9 +29,20 @@ static void advance(struct jt_lane *lane, int64_t now_ns)
         lane->due_ns += (now_ns - lane->due_ns) / lane->interval_ns * lane->interval_ns;
 }
 
+static int64_t next_reading_ns(const struct jt_lane *lane)
+{
+    return lane->dating_ns ? JT_MIN(lane->dating_ns, jt_lane_deadline(lane))
+                           : jt_lane_deadline(lane);
+}
+
+static bool is_dating_due(struct jtap_meter *meter, struct jt_lane *lane, int64_t now_ns)
+{
+    return lane->dating_ns && now_ns >= lane->dating_ns && jt_dating_request(meter, lane, now_ns);
+}
+
 static int64_t quick_deadline(const struct jtap_meter *meter)
 {
-    int64_t due_ns = JT_MIN(jt_lane_deadline(&meter->collector), meter->look_ns);
+    int64_t due_ns = JT_MIN(next_reading_ns(&meter->collector), meter->look_ns);
 
     return meter->listening.chase_ns ? JT_MIN(meter->listening.chase_ns, due_ns) : due_ns;
 }
@@ -43,6 +55,8 @@ static void serve_quick(struct jtap_meter *meter, int64_t now_ns)
         jt_listener_serve(meter, now_ns, due);
     if (JT_UNLIKELY(now_ns >= meter->look_ns) && !due)
         jt_poll_looks(meter, now_ns);
+    if (is_dating_due(meter, &meter->collector, now_ns))
+        jt_poll_quick(meter, JT_REQUESTS);
     if (!due)
         return;
     now_ns = jt_poll_quick(meter, JT_TICK);
@@ -52,8 +66,12 @@ static void serve_quick(struct jtap_meter *meter, int64_t now_ns)
     meter->tick_count++;
 }
 
-static void tick_slow(struct jt_source *source)
+static void serve_slow(struct jt_source *source, int64_t now_ns)
 {
+    if (is_dating_due(source->meter, &source->lane, now_ns))
+        jt_poll_source(source, JT_REQUESTS);
+    if (now_ns < jt_lane_deadline(&source->lane))
+        return;
     jt_poll_source(source, JT_TICK);
     advance(&source->lane, jt_now(source->meter->clock));
 }
@@ -114,11 +132,11 @@ static void *run_slow(void *argument)
         } else if (source->asked != source->answered) {
             answer(source);
             jt_event_signal(&meter->progress);
-        } else if (jt_now(NULL) < jt_lane_deadline(&source->lane)) {
-            wait_unlocked(meter, &source->lane.wake, jt_lane_deadline(&source->lane));
+        } else if (jt_now(NULL) < next_reading_ns(&source->lane)) {
+            wait_unlocked(meter, &source->lane.wake, next_reading_ns(&source->lane));
         }
-        if (!meter->closing && jt_now(NULL) >= jt_lane_deadline(&source->lane))
-            tick_slow(source);
+        if (!meter->closing)
+            serve_slow(source, jt_now(NULL));
     }
 
     pthread_mutex_unlock(&meter->lock);
@@ -245,13 +263,12 @@ int64_t jt_meter_tick(struct jtap_meter *meter)
     JT_HOLD(&meter->lock);
     serve_quick(meter, now_ns);
     for (size_t i = 0; i < meter->slow_count; i++)
-        if (now_ns >= jt_lane_deadline(&meter->slow[i]->lane))
-            tick_slow(meter->slow[i]);
+        serve_slow(meter->slow[i], now_ns);
 
     int64_t next_ns = quick_deadline(meter);
 
     for (size_t i = 0; i < meter->slow_count; i++)
-        next_ns = JT_MIN(next_ns, jt_lane_deadline(&meter->slow[i]->lane));
+        next_ns = JT_MIN(next_ns, next_reading_ns(&meter->slow[i]->lane));
     return next_ns;
 }
 

@@ -23,6 +23,10 @@ struct jt_energy_state {
     struct jt_feed *feed; /* the one that it serves, if any */
     int slot;             /* in the run's segment; negative if it is not shared */
     bool collects;        /* this process holds the slot's role */
+    struct jt_dating {
+        int64_t until_ns, next_ns;
+        unsigned burst; /* readings so far in this one */
+    } dating;
 };
 
 struct jt_channel {
@@ -60,6 +64,7 @@ struct jt_lane {
     struct jt_event wake;
     int64_t interval_ns; /* 0 while it has nothing to read */
     int64_t due_ns;
+    int64_t dating_ns; /* its next reading for dating.h, or 0 */
     bool running;
     bool dithers; /* it takes samples of power, with which no load must stay in step */
 };

@@ -24,9 +24,10 @@
 
 const char *jtap_flag_name(unsigned flag)
 {
-    static const char *const names[] = {"coarse",      "gap",          "reset",         "stuck",
-                                        "implausible", "partial",      "estimated",     "shared",
-                                        "truncated",   "contradicted", "unsynchronised"};
+    static const char *const names[] = {"coarse",      "gap",          "reset",          "stuck",
+                                        "implausible", "partial",      "estimated",      "shared",
+                                        "truncated",   "contradicted", "unsynchronised", "fitted",
+                                        "unseparated"};
 
     for (size_t bit = 0; bit < JT_COUNT(names); bit++)
         if (flag == 1U << bit)

@@ -24,6 +24,7 @@ struct jt_function {
     const char *name;
     const char *module; /* the file that holds it; NULL for the process at the root of a stack */
     double self_plus_minus, inclusive_plus_minus; /* bounds are NaN in a profile of release 1.0 */
+    unsigned flags;                               /* JTAP_FLAG_FITTED, JTAP_FLAG_UNSEPARATED */
 };
 
 /* A function, as reached through one chain of callers. */

@@ -6,7 +6,7 @@
 
 #include <math.h>
 
-#define JT_ALL_FLAGS (2 * JTAP_FLAG_UNSYNCHRONISED - 1)
+#define JT_ALL_FLAGS (2 * JTAP_FLAG_UNSEPARATED - 1)
 
 /* The one source of a recording that was made of a meter's log. */
 #define JT_IMPORT_SOURCE "import"

@@ -257,8 +257,10 @@ struct jt_weights *jt_weigh(struct jt_weigher *weigher, const struct jt_marked_s
     weigh_among(stretch, JT_EVERYBODY, rows);
 
     size_t count = count_regions(stretch, rows), views = 1 + weigher->further_views;
+    size_t turns_size = stretch->turns.count * sizeof *stretch->turns.list;
     struct jt_weights *made =
-        malloc(sizeof *made + count * (sizeof *made->regions + views * sizeof *made->weights));
+        malloc(sizeof *made + count * (sizeof *made->regions + views * sizeof *made->weights) +
+               turns_size);
 
     if (!made)
         return NULL;
@@ -269,6 +271,10 @@ struct jt_weights *jt_weigh(struct jt_weigher *weigher, const struct jt_marked_s
                                 .view_tracks = weigher->view_tracks,
                                 .further_views = weigher->further_views};
     made->weights = (struct jt_region_weight *)(made->regions + count);
+    made->turns = stretch->turns;
+    made->turns.list = (struct jt_region_turn *)(made->weights + views * count);
+    if (turns_size)
+        memcpy(made->turns.list, stretch->turns.list, turns_size);
     for (uint32_t region = 0; region < stretch->region_count; region++)
         if (rows[region].active.use.entered)
             made->regions[made->region_count++] = rows[region].active;

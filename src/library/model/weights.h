@@ -44,6 +44,25 @@ struct jt_thread_use {
     uint32_t region_limit;
 };
 
+enum {
+    JT_SLICES_MAX = 16384
+};
+
+/* For so many slices of a stretch, a region's own weight was in proportion to `level`. */
+struct jt_region_turn {
+    uint32_t region;
+    uint32_t view; /* the turns of the first hold for every view that has none of its own */
+    uint32_t from, to;
+    uint32_t level;
+};
+
+/* When in a stretch its regions had their weights. One without turns had its weight throughout. */
+struct jt_turns {
+    uint32_t slices;             /* of equal length */
+    struct jt_region_turn *list; /* by view, then region, then time */
+    size_t count;
+};
+
 struct jt_marked_stretch {
     int64_t from_ns, to_ns;
     bool at_edge; /* it ends where a region began or ended */
@@ -54,6 +73,7 @@ struct jt_marked_stretch {
     struct jt_demand unmarked; /* processes that do not mark, nor do their ancestors */
     uint32_t ranks;            /* there are at least so many processes, marking or not */
     uint32_t *audience_ranks;  /* the same for each audience */
+    struct jt_turns turns;
 };
 
 /* A region that was open in the stretch, summed over threads. */
@@ -77,6 +97,7 @@ struct jt_weights {
     uint32_t *view_tracks; /* of the further views */
     size_t further_views;
     struct jt_region_weight *weights; /* by view, and then as `regions` */
+    struct jt_turns turns;
 };
 
 /* Starts zeroed, but for the further views. Only the used parts of its arrays are touched. */

@@ -33,6 +33,7 @@ enum jt_mark_tag {
     JT_TAG_CHARGE,
     JT_TAG_EVENT,
     JT_TAG_TROUBLE,
+    JT_TAG_FITTED,
 };
 
 struct jt_recorded_level {

@@ -75,6 +75,8 @@ static void wire_bounds(struct jt_wire *wire, struct jt_profile *profile)
     }
     for (size_t i = 0; i < profile->line_count && !wire->failed; i++)
         wire_bound(wire, &profile->lines[i].plus_minus, present);
+    for (size_t i = 0; present && i < profile->function_count && !wire->failed; i++)
+        JT_WIRE_FIELD(wire, profile->functions[i].flags, UINT32_MAX);
 }
 
 void jt_wire_profile(struct jt_wire *wire, struct jt_profile *profile)

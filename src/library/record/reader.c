@@ -180,6 +180,10 @@ static enum jt_record_kind read_mark(struct jt_reader *reader, union jt_record *
     case JT_TAG_TROUBLE:
         jt_wire_trouble(wire, &record->trouble);
         return JT_RECORD_TROUBLE;
+    case JT_TAG_FITTED:
+        record->fitted = (struct jt_fitted){0};
+        jt_wire_fitted(wire, &record->fitted, track_count);
+        return JT_RECORD_FITTED;
     default:
         jt_wire_require(wire, false);
         return JT_RECORD_END;

@@ -17,6 +17,7 @@ enum jt_record_kind {
     JT_RECORD_EVENT,
     JT_RECORD_TROUBLE,
     JT_RECORD_WEIGHTS,
+    JT_RECORD_FITTED,
 };
 
 /* Its text and arrays last until the next one is read. */
@@ -27,6 +28,7 @@ union jt_record {
     struct jt_trace_event event;
     struct jt_trouble_count trouble;
     struct jt_weights weights;
+    struct jt_fitted fitted;
 };
 
 /* Must not move while it is open. */

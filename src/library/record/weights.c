@@ -15,6 +15,35 @@ static void wire_active_region(struct jt_wire *wire, struct jt_active_region *ac
         jt_wire_double(wire, &active->use.work);
 }
 
+/* One that goes on in the same view and region says neither again. */
+static void wire_turns(struct jt_wire *wire, struct jt_turns *turns, size_t further_views)
+{
+    JT_WIRE_ARRAY(wire, turns->list, turns->count, UINT32_MAX);
+    if (turns->count)
+        JT_WIRE_FIELD(wire, turns->slices, JT_SLICES_MAX);
+
+    struct jt_region_turn last = {0};
+
+    for (size_t i = 0; i < turns->count; i++) {
+        struct jt_region_turn turn = turns->list[i];
+        bool anew = turn.view != last.view || turn.region != last.region;
+        uint64_t head =
+            jt_wire_number(wire, 2 * (turn.from - (anew ? 0 : last.to)) + anew, 2 * JT_SLICES_MAX);
+
+        if (head & 1) {
+            last.view = (uint32_t)jt_wire_number(wire, turn.view, further_views);
+            last.region = (uint32_t)jt_wire_number(wire, turn.region, JT_RECORDED_REGIONS_MAX);
+            last.to = 0;
+        }
+        last.from = last.to + (uint32_t)(head / 2);
+        last.to = last.from + (uint32_t)jt_wire_number(wire, turn.to - turn.from, JT_SLICES_MAX);
+        last.level = (uint32_t)jt_wire_number(wire, turn.level, UINT32_MAX);
+        if (jt_wire_require(wire, last.from < last.to && last.to <= turns->slices) &&
+            jt_wire_reads(wire))
+            turns->list[i] = last;
+    }
+}
+
 void jt_wire_weights(struct jt_wire *wire, struct jt_weights *weights, int64_t *previous_ns,
                      size_t track_count)
 {
@@ -41,4 +70,24 @@ void jt_wire_weights(struct jt_wire *wire, struct jt_weights *weights, int64_t *
         jt_wire_require(wire, weight->own >= 0 && weight->own <= 1 && weight->whole >= 0 &&
                                   weight->whole <= 1);
     }
+    wire_turns(wire, &weights->turns, weights->further_views);
+}
+
+static void wire_figure(struct jt_wire *wire, struct jt_fit_figure *figure)
+{
+    jt_wire_double(wire, &figure->joules);
+    jt_wire_double(wire, &figure->plus_minus);
+    JT_WIRE_FIELD(wire, figure->separation, JT_UNSTEADY_POWER);
+}
+
+void jt_wire_fitted(struct jt_wire *wire, struct jt_fitted *fitted, size_t track_count)
+{
+    uint32_t region = (uint32_t)jt_wire_number(wire, fitted->region + 1, JT_RECORDED_REGIONS_MAX);
+
+    if (jt_wire_reads(wire))
+        fitted->region = region - 1;
+    JT_WIRE_FIELD(wire, fitted->track, UINT32_MAX);
+    jt_wire_require(wire, fitted->track < track_count);
+    wire_figure(wire, &fitted->part.own);
+    wire_figure(wire, &fitted->part.whole);
 }

@@ -327,6 +327,18 @@ void jt_writer_add_charge(struct jt_writer *writer, const struct jt_charge *char
     leave(writer);
 }
 
+void jt_writer_add_fitted(struct jt_writer *writer, const struct jt_fitted *fitted)
+{
+    struct jt_wire *wire = enter(writer, MARKS);
+
+    if (fitted->region == JT_NO_REGION || is_named(writer, fitted->region)) {
+        tell_name(writer, fitted->region);
+        jt_wire_put(wire, JT_TAG_FITTED);
+        jt_wire_fitted(wire, (struct jt_fitted *)fitted, writer->description->tree.track_count);
+    }
+    leave(writer);
+}
+
 void jt_writer_add_event(struct jt_writer *writer, const struct jt_trace_event *event)
 {
     struct jt_wire *wire = enter(writer, MARKS);

@@ -32,6 +32,7 @@ void jt_writer_name_region(struct jt_writer *writer, uint32_t region,
 void jt_writer_add_weights(struct jt_writer *writer, const struct jt_weights *weights);
 void jt_writer_add_charge(struct jt_writer *writer, const struct jt_charge *charge);
 void jt_writer_add_event(struct jt_writer *writer, const struct jt_trace_event *event);
+void jt_writer_add_fitted(struct jt_writer *writer, const struct jt_fitted *fitted);
 void jt_writer_set_trouble(struct jt_writer *writer, unsigned kind, uint64_t count,
                            const char *example);
 

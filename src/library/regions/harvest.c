@@ -6,6 +6,7 @@
 #include "library/regions/audience.h"
 #include "library/regions/offspring.h"
 #include "library/regions/trace.h"
+#include "library/regions/turns.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -41,6 +42,7 @@ struct jt_harvester {
     uint64_t open_audiences; /* a bit for each that no rank has offered, and that all are in */
     int64_t first_ns, now_ns;
     struct jt_marked_stretch stretch;
+    struct jt_turn_reader *turns;
     uint32_t slot_count;
     uint32_t ranks; /* at the last harvest */
     uint32_t audience_ranks[JT_AUDIENCES_MAX], earlier_audience_ranks[JT_AUDIENCES_MAX];
@@ -60,11 +62,14 @@ struct jt_harvester {
 struct jt_harvester *jt_harvester_open(const struct jt_harvest_options *options)
 {
     struct jt_harvester *harvester = calloc(1, sizeof *harvester);
+    struct jt_turn_reader *turns = jt_turn_reader_new(options->slice_ns);
 
-    if (!harvester || !jt_mapping_open(&harvester->mapping, options->segment_path)) {
+    if (!harvester || !turns || !jt_mapping_open(&harvester->mapping, options->segment_path)) {
+        jt_turn_reader_free(turns);
         free(harvester);
         return NULL;
     }
+    harvester->turns = turns;
     harvester->sink = *options->sink;
     harvester->cpu_clock = options->cpu_clock;
     harvester->pid_space = jt_pid_space(0);
@@ -110,6 +115,7 @@ void jt_harvester_close(struct jt_harvester *harvester)
         free(harvester->followers[slot]);
     }
     jt_offspring_free(&harvester->offspring);
+    jt_turn_reader_free(harvester->turns);
     jt_mapping_close(&harvester->mapping);
     free(harvester);
 }
@@ -461,6 +467,7 @@ struct jt_marked_stretch *jt_harvest(struct jt_harvester *harvester,
     harvester->troubles[JT_TROUBLE_DROPPED_EVENTS].found = 0;
     for (uint32_t slot = 0; slot < harvester->slot_count; slot++)
         follow(harvester, slot);
+    jt_turns_read(harvester->turns, harvester->mapping.tables, stretch);
     if (harvester->cpu_clock && harvester->slot_count > 1)
         jt_offspring_count(&harvester->offspring, stretch, harvester->cpu_clock, now_ns);
     tell_troubles(harvester);

@@ -14,6 +14,7 @@ struct jt_harvest_options {
     bool trace;
     const struct jt_region_sink *sink; /* for all but charges */
     jt_cpu_clock *cpu_clock;           /* or NULL */
+    int64_t slice_ns;                  /* to which turns are timed */
 };
 
 enum jt_harvest_occasion {

@@ -105,10 +105,15 @@ static inline bool is_named(const struct jt_marker *marker, uint32_t region, con
 static inline void hand_over(struct jt_marker *marker, uint32_t from, uint32_t to, int64_t now_ns)
 {
     struct jt_count *counts = marker->counts;
+    struct jt_slot *slot = marker->slot;
+    uint32_t logged = JT_PEEK(slot->logged);
 
     JT_POKE(counts[from].time, jt_stopwatch_stopped(JT_PEEK(counts[from].time), now_ns));
     JT_POKE(counts[to].time, jt_stopwatch_started(JT_PEEK(counts[to].time), now_ns));
-    JT_POKE(marker->slot->changed_ns, now_ns);
+    JT_POKE(slot->changed_ns, now_ns);
+    JT_POKE(marker->log[logged % JT_LOG_LENGTH], jt_log_entry(to, now_ns));
+    /* Pairs with the collector's load: who sees the count sees the entries. */
+    atomic_store_explicit(&slot->logged, logged + 1, memory_order_release);
 }
 
 static inline void show_workers(struct jt_marker *marker, uint32_t depth, uint32_t region)

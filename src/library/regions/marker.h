@@ -44,13 +44,15 @@ struct jt_marker {
     struct jt_slot *slot;
     struct jt_count *counts;
     _Atomic uint64_t *events; /* NULL unless tracing */
-    bool leads;               /* it is the main thread's */
-    uint32_t anchor_depth;    /* how many of its frames the workers have been shown */
+    _Atomic uint32_t *log;
+    bool leads;            /* it is the main thread's */
+    uint32_t anchor_depth; /* how many of its frames the workers have been shown */
     struct jt_stack stack;
     /* Regions, by their parent and the address of their name. */
     struct jt_recent {
         uint16_t context, region;
     } recent[1 << JT_MARKER_CACHE_BITS];
+    _Atomic uint32_t unread_log[JT_LOG_LENGTH]; /* spares a slot without a log a branch */
 };
 
 /* ---- process.c ---------------------------------------------------------------------------------

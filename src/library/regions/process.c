@@ -118,6 +118,7 @@ static void occupy(struct jt_marker *marker, struct jt_marking_process *process,
     marker->slot = &marker->tables->slots[slot];
     marker->counts = marker->tables->counts[slot].of;
     marker->events = process->mapping.traces ? process->mapping.traces->events[slot] : NULL;
+    marker->log = slot < JT_LOGGED_SLOTS ? marker->tables->logs[slot] : marker->unread_log;
     marker->leads = role != JT_WORKER_THREAD;
     JT_POKE(marker->slot->role, role);
     JT_POKE(marker->slot->pid_space, process->pid_space);

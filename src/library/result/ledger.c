@@ -16,10 +16,16 @@ enum {
     PASSING_FLAGS = JTAP_FLAG_GAP | JTAP_FLAG_RESET,
 };
 
+/* With a smaller fraction of the whole, or fewer calls, "coarse" says enough. */
+#define NOTEWORTHY 0.01
+#define FEW_CALLS 10
+
 /* A region's part of one track. */
 struct balance {
     double joules, plus_minus;
     double whole_joules, children_plus_minus; /* worked out on closing */
+    struct jt_fit_figure own, whole;          /* these replace them, if `is_fitted` */
+    bool is_fitted;
 };
 
 struct account {
@@ -35,7 +41,10 @@ struct jt_ledger {
     const struct jt_tree *tree;
     struct jt_arena arena;
     int64_t from_ns, to_ns;
-    bool lacks_charges;
+    bool lacks_charges, summed;
+    size_t charged_count;
+    enum jt_separation hindrance; /* of the largest part that was not separated */
+    double hindered_joules;
     struct account *root; /* all regions together */
     struct account **accounts;
     size_t account_count;
@@ -214,11 +223,12 @@ void jt_ledger_note_loss(struct jt_ledger *ledger)
 
 /* ---- Results -------------------------------------------------------------------------------- */
 
-/* Links the charged accounts into a tree, and adds each to its parent. Returns how many. */
-static size_t sum_up(struct jt_ledger *ledger)
+/* Links the charged accounts into a tree, and adds each to its parent. */
+static void sum_up(struct jt_ledger *ledger)
 {
-    size_t count = 0;
-
+    if (ledger->summed)
+        return;
+    ledger->summed = true;
     for (size_t region = ledger->account_count; region-- > 0;) {
         struct account *account = ledger->accounts[region];
 
@@ -227,7 +237,7 @@ static size_t sum_up(struct jt_ledger *ledger)
 
         struct account *parent = account->parent;
 
-        count++;
+        ledger->charged_count++;
         account->next_sibling = parent->first_child;
         parent->first_child = account;
         parent->charged = true;
@@ -238,7 +248,6 @@ static size_t sum_up(struct jt_ledger *ledger)
             parent->tracks[i].children_plus_minus += account->tracks[i].plus_minus;
         }
     }
-    return count;
 }
 
 static bool is_coarse(const struct account *account, const struct jt_track *track)
@@ -266,8 +275,9 @@ static double of_measuring(const struct jt_sensor *sensor, double plus_minus, do
 }
 
 /* The root's own part is what lies outside regions. */
-static struct jtap_energy track_part(const struct jt_ledger *ledger, const struct account *account,
-                                     const struct jt_stretch *stretch, size_t track, bool own)
+static struct jtap_energy share_by_time(const struct jt_ledger *ledger,
+                                        const struct account *account,
+                                        const struct jt_stretch *stretch, size_t track, bool own)
 {
     const struct jtap_energy *all = &stretch->tracks[track];
     const struct jt_sensor *sensor =
@@ -314,6 +324,46 @@ static struct jtap_energy track_part(const struct jt_ledger *ledger, const struc
     return part;
 }
 
+static struct jtap_energy track_part(struct jt_ledger *ledger, const struct account *account,
+                                     const struct jt_stretch *stretch, size_t track, bool own)
+{
+    struct jtap_energy part = share_by_time(ledger, account, stretch, track, own);
+    const struct balance *balance = &account->tracks[track], *all = &ledger->root->tracks[track];
+    const struct jt_fit_figure *figure =
+        own || account == ledger->root ? &balance->own : &balance->whole;
+    double scale = stretch->tracks[track].joules / all->whole.joules;
+
+    /* A job may have a slightly different whole than the run that was fitted. */
+    if (!balance->is_fitted || !all->is_fitted || !isfinite(scale))
+        return part;
+    part.joules = scale * figure->joules;
+    part.plus_minus = figure->plus_minus + fabs(1 - scale) * figure->joules;
+    part.watts = part.seconds > 0 ? part.joules / part.seconds : NAN;
+    if (figure->separation == JT_FITTED)
+        part.flags |= JTAP_FLAG_FITTED;
+    if (figure->separation > JT_FITTED && part.flags & JTAP_FLAG_COARSE) {
+        part.flags |= JTAP_FLAG_UNSEPARATED;
+        if (part.joules > ledger->hindered_joules) {
+            ledger->hindered_joules = part.joules;
+            ledger->hindrance = figure->separation;
+        }
+    }
+    return part;
+}
+
+/* A sum is told apart if its large terms are, and then it is no longer coarse. */
+static unsigned flags_of_sum(const struct jtap_energy *energy, double whole_joules, uint64_t calls)
+{
+    unsigned flags = energy->flags;
+
+    if (flags & JTAP_FLAG_UNSEPARATED && energy->plus_minus > energy->joules / 2)
+        flags &= ~(unsigned)JTAP_FLAG_FITTED;
+    if (energy->plus_minus <= energy->joules / 2 || energy->joules < NOTEWORTHY * whole_joules ||
+        calls < FEW_CALLS)
+        flags &= ~(unsigned)JTAP_FLAG_UNSEPARATED;
+    return flags & JTAP_FLAG_FITTED ? flags & ~(unsigned)JTAP_FLAG_COARSE : flags;
+}
+
 static void fill_domains(struct jt_ledger *ledger, const struct account *account,
                          const struct jt_stretch *stretch, bool own,
                          struct jt_region_result *result)
@@ -336,6 +386,7 @@ static void fill_domains(struct jt_ledger *ledger, const struct account *account
         struct jtap_energy energy =
             jt_domain_energy(jt_domain_at(tree, i), ledger->scratch, result->seconds);
 
+        energy.flags = flags_of_sum(&energy, stretch->domains[i].joules, result->calls);
         if (stretch->end.asleep_ns != stretch->begin.asleep_ns)
             energy.flags |= JTAP_FLAG_GAP;
         energy.flags |= stretch->domains[i].flags & JTAP_FLAG_TRUNCATED;
@@ -378,7 +429,10 @@ static void list_regions(struct jt_ledger *ledger, const struct jt_stretch *stre
 {
     struct account *root = ledger->root;
     double seconds = stretch->domains[ledger->tree->domain_count].seconds;
-    size_t count = sum_up(ledger);
+
+    sum_up(ledger);
+
+    size_t count = ledger->charged_count;
 
     regions->list = count ? jt_arena_alloc(&ledger->arena, count * sizeof *regions->list) : NULL;
     if (!regions->list)
@@ -392,6 +446,77 @@ static void list_regions(struct jt_ledger *ledger, const struct jt_stretch *stre
                                              .seconds = seconds,
                                              .thread_seconds = seconds};
     regions->outside = result_of(ledger, root, stretch);
+    regions->hindrance = ledger->hindrance;
+}
+
+/* ---- Fits ----------------------------------------------------------------------------------- */
+
+static struct jt_fit_figure sound_figure(struct jt_fit_figure figure)
+{
+    return (struct jt_fit_figure){sound(figure.joules), sound(figure.plus_minus),
+                                  figure.separation};
+}
+
+void jt_ledger_take_fitted(struct jt_ledger *ledger, const struct jt_fitted *fitted)
+{
+    struct account *account = account_of(ledger, fitted->region);
+
+    if (!account || fitted->track >= ledger->tree->track_count)
+        return;
+    account->tracks[fitted->track].own = sound_figure(fitted->part.own);
+    account->tracks[fitted->track].whole = sound_figure(fitted->part.whole);
+    account->tracks[fitted->track].is_fitted = true;
+}
+
+/* As the weights have them, with the root first. Returns whether any is coarse. */
+static bool list_shares(const struct jt_ledger *ledger, const struct jt_stretch *stretch,
+                        size_t track, struct jt_fit_part *parts)
+{
+    unsigned flags = 0;
+
+    memset(parts, 0, (ledger->account_count + 1) * sizeof *parts);
+    for (const struct account *account = ledger->root; account; account = following(account)) {
+        bool root = account == ledger->root;
+        struct jtap_energy own = share_by_time(ledger, account, stretch, track, true);
+        struct jtap_energy whole =
+            root ? stretch->tracks[track] : share_by_time(ledger, account, stretch, track, false);
+
+        parts[root ? 0 : account->result.number + 1] = (struct jt_fit_part){
+            .parent =
+                root || account->parent == ledger->root ? 0 : account->parent->result.number + 1,
+            .own = {.joules = own.joules, .plus_minus = own.plus_minus},
+            .whole = {.joules = whole.joules, .plus_minus = whole.plus_minus}};
+        flags |= own.flags;
+    }
+    return flags & JTAP_FLAG_COARSE;
+}
+
+void jt_ledger_fit(struct jt_ledger *ledger, const struct jt_fits *fits,
+                   const struct jt_stretch *stretch, jt_fitted_sink *tell, void *context)
+{
+    size_t count = ledger->account_count + 1;
+    struct jt_fit_part *parts = jt_arena_alloc(&ledger->arena, count * sizeof *parts);
+
+    sum_up(ledger);
+    for (uint32_t track = 0; parts && track < ledger->tree->track_count; track++) {
+        const struct jt_fit *fit = jt_fits_of(fits, track);
+
+        ledger->root->tracks[track].is_fitted = false; /* which voids any that it was given */
+        if (!fit || !(stretch->tracks[track].joules > 0) ||
+            stretch->tracks[track].flags & JTAP_FLAG_CONTRADICTED ||
+            !list_shares(ledger, stretch, track, parts))
+            continue;
+        jt_fit_solve(fit,
+                     &(struct jt_fit_question){stretch->end.at_ns, parts, .part_count = count});
+        for (const struct account *account = ledger->root; account; account = following(account)) {
+            uint32_t region = account == ledger->root ? JT_NO_REGION : account->result.number;
+            const struct jt_fitted fitted = {region, track, parts[region + 1]};
+
+            jt_ledger_take_fitted(ledger, &fitted);
+            if (tell)
+                tell(context, &fitted);
+        }
+    }
 }
 
 int jt_ledger_close(struct jt_ledger *ledger, const struct jt_stretch *stretch,

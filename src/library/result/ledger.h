@@ -4,6 +4,7 @@
 
 #include "library/model/charge.h"
 #include "library/model/figures.h"
+#include "library/model/fits.h"
 #include "library/result/regions.h"
 
 struct jt_ledger;
@@ -22,6 +23,16 @@ void jt_ledger_trouble(struct jt_ledger *ledger, unsigned kind, uint64_t count,
 
 /* Some charges may be missing, so what seems to lie outside regions may be any region's. */
 void jt_ledger_note_loss(struct jt_ledger *ledger);
+
+typedef void jt_fitted_sink(void *context, const struct jt_fitted *fitted);
+
+/*
+ * After the last charge, has the fits better what shares they can. `stretch` is as for closing.
+ * `tell`, if not NULL, is given what another ledger with the same charges needs to do without them.
+ */
+void jt_ledger_fit(struct jt_ledger *ledger, const struct jt_fits *fits,
+                   const struct jt_stretch *stretch, jt_fitted_sink *tell, void *context);
+void jt_ledger_take_fitted(struct jt_ledger *ledger, const struct jt_fitted *fitted);
 
 /*
  * Gives the results, which belong to the ledger. `stretch` has been evaluated over the same time:

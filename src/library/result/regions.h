@@ -3,6 +3,7 @@
 #define JT_RESULT_REGIONS_H
 
 #include "library/model/amount.h"
+#include "library/model/fit.h"
 
 #include <stdint.h>
 
@@ -38,6 +39,7 @@ struct jt_regions {
     struct jt_region_result outside; /* set if `count` is not 0 */
     const char **warnings;           /* sentences, which may quote the user's names */
     size_t warning_count;
+    enum jt_separation hindrance; /* why those that are flagged as unseparated are so */
 };
 
 #endif

@@ -1,5 +1,6 @@
 #include "library/session/marking.h"
 
+#include "library/meter/dating.h"
 #include "library/meter/listener.h"
 #include "library/model/apportion.h"
 #include "library/regions/gpu_use.h"
@@ -11,6 +12,9 @@
 #define SHORTEST_STRETCH_NS (9 * JT_MILLISECOND)
 /* A call is long if it lasts several update periods of the finest sensor. */
 #define SEVERAL_PERIODS 4
+/* While calls are brief, the threads' logs are read this often, or among many threads less. */
+#define BRIEF_STRETCH_NS (20 * JT_MILLISECOND)
+#define BRIEF_STRETCH_NS_A_THREAD JT_MILLISECOND
 
 enum {
     WAITING_MAX = 1024 /* ten seconds' worth, for the slowest of meters */
@@ -25,7 +29,9 @@ struct jt_marking {
     struct jt_harvester *harvester;
     struct jt_gpu_use *gpu_use; /* or NULL */
     struct jt_apportioner *apportioner;
+    struct jt_fits *fits;
     int64_t harvested_ns; /* 0 before the first time */
+    int64_t brief_due_ns; /* when to end a stretch of brief calls, or 0 */
     size_t track_count;
     struct jt_energy_series *series; /* by track */
     struct jt_cut *cuts;             /* by track: the beginnings, and then the ends */
@@ -34,14 +40,14 @@ struct jt_marking {
     struct jt_weigher weigher;
 };
 
-static int64_t long_call_ns(const struct jt_tree *tree)
+static int64_t finest_period_ns(const struct jt_tree *tree)
 {
     double period_seconds = 1;
 
     for (size_t i = 0; i < tree->track_count; i++)
         if (tree->tracks[i].needed)
             period_seconds = JT_MIN(period_seconds, tree->tracks[i].channels[0]->period_seconds);
-    return SEVERAL_PERIODS * JT_MAX((int64_t)(period_seconds * 1e9), JT_MILLISECOND);
+    return JT_MAX((int64_t)(period_seconds * 1e9), JT_MILLISECOND);
 }
 
 static void charge_oldest(struct jt_marking *marking)
@@ -52,6 +58,7 @@ static void charge_oldest(struct jt_marking *marking)
     for (size_t i = 0; i < marking->track_count; i++)
         ends[i] = jt_series_cut(&marking->series[i], weights->to_ns, weights->at_edge);
     jt_apportion(marking->apportioner, weights, marking->charged++ ? begins : ends, ends);
+    jt_fits_add_weights(marking->fits, weights);
     memcpy(begins, ends, marking->track_count * sizeof *ends);
     free(weights);
 }
@@ -66,15 +73,25 @@ static bool oldest_is_ready(const struct jt_marking *marking, int64_t now_ns)
     return ready;
 }
 
-static void take_readings(void *context, const struct jt_batch *batch)
+/* Brief calls are told apart by a fit, which needs to know when the sensors update. */
+static void heed_brief_calls(struct jt_marking *marking, const struct jt_weights *weights,
+                             size_t threads)
 {
-    struct jt_marking *marking = context;
+    const struct jt_tree *tree = jt_meter_tree(marking->meter);
+    int64_t lasting_ns = 2 * jt_meter_interval_ns(marking->meter);
 
-    for (size_t i = 0; i < marking->track_count; i++)
-        if (batch->tree->tracks[i].needed)
-            jt_series_add_relay(&marking->series[i], &batch->relays[i]);
-    while (oldest_is_ready(marking, batch->after_ns))
-        charge_oldest(marking);
+    marking->brief_due_ns = 0;
+    for (size_t i = 0; i < marking->track_count; i++) {
+        if (!jt_fits_want_dates(marking->fits, i, weights))
+            continue;
+
+        int64_t period_ns = (int64_t)(tree->tracks[i].channels[0]->period_seconds * 1e9);
+
+        jt_meter_date_updates(marking->meter, i, marking->harvested_ns + lasting_ns + period_ns);
+        marking->brief_due_ns =
+            marking->harvested_ns +
+            JT_MAX(BRIEF_STRETCH_NS, (int64_t)threads * BRIEF_STRETCH_NS_A_THREAD);
+    }
 }
 
 static void end_stretch(struct jt_marking *marking, enum jt_harvest_occasion occasion,
@@ -95,6 +112,8 @@ static void end_stretch(struct jt_marking *marking, enum jt_harvest_occasion occ
     }
     if (weights->region_count)
         jt_meter_hurry(marking->meter);
+    if (occasion != JT_HARVEST_LAST) /* which is without the meter's lock */
+        heed_brief_calls(marking, weights, stretch->thread_count);
     if (marking->config.writer && weights->region_count)
         jt_writer_add_weights(marking->config.writer, weights);
     if (marking->added - marking->charged == WAITING_MAX)
@@ -102,11 +121,36 @@ static void end_stretch(struct jt_marking *marking, enum jt_harvest_occasion occ
     marking->waiting[marking->added++ % WAITING_MAX] = weights;
 }
 
+static void take_readings(void *context, const struct jt_batch *batch)
+{
+    struct jt_marking *marking = context;
+
+    for (size_t i = 0; i < marking->track_count; i++) {
+        if (!batch->tree->tracks[i].needed)
+            continue;
+
+        const struct jt_input *input = jt_relay_input(&batch->relays[i]);
+
+        jt_series_add(&marking->series[i], input->sensor, &input->accumulator->tally);
+        jt_fits_add_reading(marking->fits, i, input->sensor, &input->accumulator->tally);
+    }
+    if (marking->brief_due_ns && batch->after_ns >= marking->brief_due_ns)
+        end_stretch(marking, JT_HARVEST_TICK, batch->after_ns);
+    while (oldest_is_ready(marking, batch->after_ns))
+        charge_oldest(marking);
+}
+
 static void take_turn(void *context, const struct jt_batch *batch, bool rung)
 {
     struct jt_marking *marking = context;
 
     if (!marking->harvested_ns) {
+        const struct jt_fit_options options = {batch->after_ns, .to_ns = INT64_MAX};
+
+        for (size_t i = 0; i < marking->track_count; i++)
+            if (batch->tree->tracks[i].needed)
+                jt_fits_begin(marking->fits, i, jt_relay_input(&batch->relays[i])->sensor,
+                              &options);
         end_stretch(marking, JT_HARVEST_FIRST, batch->after_ns);
         take_readings(marking, batch);
     } else if (rung || batch->after_ns - marking->harvested_ns >= SHORTEST_STRETCH_NS) {
@@ -149,13 +193,17 @@ struct jt_marking *jt_marking_start(struct jtap_meter *meter,
     marking->track_count = tree->track_count;
     marking->series = calloc(tree->track_count + 1, sizeof *marking->series);
     marking->cuts = calloc(2 * tree->track_count + 1, sizeof *marking->cuts);
-    marking->harvester = jt_harvester_open(&(struct jt_harvest_options){
-        config->segment_path, long_call_ns(tree), config->trace, &config->sink, config->cpu_clock});
+    marking->harvester = jt_harvester_open(
+        &(struct jt_harvest_options){config->segment_path, SEVERAL_PERIODS * finest_period_ns(tree),
+                                     config->trace, &config->sink, config->cpu_clock,
+                                     JT_MIN(finest_period_ns(tree) / 128, JT_MILLISECOND / 8)});
     if (marking->harvester)
         add_views(marking, tree);
     marking->apportioner = jt_apportioner_new(tree->track_count, JT_REGION_COUNT,
                                               marking->weigher.further_views, &config->sink);
-    if (!marking->series || !marking->cuts || !marking->apportioner || !marking->harvester) {
+    marking->fits = jt_fits_new(tree->track_count);
+    if (!marking->fits || !marking->series || !marking->cuts || !marking->apportioner ||
+        !marking->harvester) {
         jt_marking_free(marking);
         return NULL;
     }
@@ -184,6 +232,11 @@ void jt_marking_finish(struct jt_marking *marking, int64_t end_ns)
     jt_apportion_close(marking->apportioner, marking->cuts);
 }
 
+const struct jt_fits *jt_marking_fits(const struct jt_marking *marking)
+{
+    return marking ? marking->fits : NULL;
+}
+
 void jt_marking_free(struct jt_marking *marking)
 {
     if (!marking)
@@ -192,6 +245,7 @@ void jt_marking_free(struct jt_marking *marking)
     jt_gpu_use_free(marking->gpu_use);
     jt_harvester_close(marking->harvester);
     jt_apportioner_free(marking->apportioner);
+    jt_fits_free(marking->fits);
     while (marking->charged < marking->added)
         free(marking->waiting[marking->charged++ % WAITING_MAX]);
     for (size_t i = 0; marking->series && i < marking->track_count; i++)

@@ -3,6 +3,7 @@
 #define JT_SESSION_MARKING_H
 
 #include "library/meter/meter.h"
+#include "library/model/fits.h"
 #include "library/record/writer.h"
 #include "library/regions/cpu_time.h"
 
@@ -26,6 +27,9 @@ struct jt_marking *jt_marking_start(struct jtap_meter *meter,
 
 /* Once the span has been finished at `end_ns`: gives the sink the rest. Accepts NULL. */
 void jt_marking_finish(struct jt_marking *marking, int64_t end_ns);
+
+/* Complete once it is finished. Accepts NULL. */
+const struct jt_fits *jt_marking_fits(const struct jt_marking *marking);
 
 /* Before the meter is closed. Accepts NULL. */
 void jt_marking_free(struct jt_marking *marking);

@@ -7,6 +7,7 @@
 #include "library/meter/observer.h"
 #include "library/record/writer.h"
 #include "library/result/ledger.h"
+#include "library/result/separation.h"
 #include "library/session/marking.h"
 #include "library/session/recorder.h"
 #include "library/session/results.h"
@@ -69,6 +70,14 @@ static void take_charge(void *context, const struct jt_charge *charge)
     jt_ledger_charge(session->ledger, charge);
     if (session->recorder)
         jt_writer_add_charge(jt_session_writer(session), charge);
+}
+
+static void take_fitted(void *context, const struct jt_fitted *fitted)
+{
+    struct jt_session *session = context;
+
+    if (session->recorder)
+        jt_writer_add_fitted(jt_session_writer(session), fitted);
 }
 
 static void take_event(void *context, const struct jt_trace_event *event)
@@ -244,7 +253,13 @@ int jt_session_stop(struct jt_session *session)
     if (status == 0)
         status = jt_summary_set_figures(summary, jt_meter_tree(session->meter), stretch,
                                         &session->arena);
-    return status < 0 ? status : jt_ledger_close(session->ledger, stretch, &summary->regions);
+    if (status < 0)
+        return status;
+    jt_ledger_fit(session->ledger, jt_marking_fits(session->marking), stretch, take_fitted,
+                  session);
+    status = jt_ledger_close(session->ledger, stretch, &summary->regions);
+    jt_explain_separation(&summary->regions, summary, &session->arena);
+    return status;
 }
 
 const struct jt_job *jt_session_job(const struct jt_session *session)

@@ -19,6 +19,8 @@ enum {
     JT_SCRIPT_SLOT = 0,
     JT_SCRIPT_SLOTS = 512, /* scripts that run beside the first have slots below this */
     JT_TRACE_LENGTH = 16384,
+    JT_LOGGED_SLOTS = 128, /* more threads are not visited often enough for their logs to last */
+    JT_LOG_LENGTH = 512,
     JT_CACHE_LINE = 128,
     JT_OFFERED_GPUS_MAX = 128,
 };
@@ -55,6 +57,7 @@ struct jt_slot {
     _Atomic uint32_t script_region; /* the innermost, if it is a parallel script's */
     _Atomic uint32_t last_owner;    /* stays once the thread has gone */
     _Atomic int32_t rank_pid;       /* see regions/audience.h */
+    _Atomic uint32_t logged;        /* entries in its log so far */
 };
 
 /* An open region. */
@@ -123,6 +126,9 @@ struct jt_tables {
     uint32_t script_base;
     uint32_t script_in_background;
     struct jt_stack parallel_scripts[JT_SCRIPT_SLOTS];
+
+    /* Rings of each thread's latest changes of innermost region. Nobody waits for their reader. */
+    alignas(JT_CACHE_LINE) _Atomic uint32_t logs[JT_LOGGED_SLOTS][JT_LOG_LENGTH];
 };
 
 static inline struct jt_stack *jt_script_stack(struct jt_tables *tables, uint32_t slot)
@@ -148,6 +154,17 @@ static inline uint64_t jt_stopwatch_started(uint64_t watch, int64_t now_ns)
 static inline uint64_t jt_stopwatch_stopped(uint64_t watch, int64_t now_ns)
 {
     return watch & 1 ? watch - 1 + 2 * (uint64_t)now_ns : watch;
+}
+
+/* An entry of a log has the region, and above it two seconds' worth of the time. */
+enum {
+    JT_LOG_REGION_BITS = 11,
+    JT_LOG_TIME_SHIFT = 10, /* about microseconds */
+};
+
+static inline uint32_t jt_log_entry(uint32_t region, int64_t now_ns)
+{
+    return (uint32_t)(now_ns >> JT_LOG_TIME_SHIFT) << JT_LOG_REGION_BITS | region;
 }
 
 /* An event is one word too: its kind, then either depth, region and time, or pid and tid. */

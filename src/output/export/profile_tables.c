@@ -37,7 +37,7 @@ static int fill_functions(struct jt_rows *rows)
     const struct jt_cost unsampled = jt_unsampled(profile, &ranking);
     const struct jt_function_cost rest = {&(struct jt_function){"while nothing was sampled", NULL,
                                                                 profile->unsampled_plus_minus,
-                                                                profile->unsampled_plus_minus},
+                                                                profile->unsampled_plus_minus, 0},
                                           .self = unsampled, .inclusive = unsampled};
 
     for (size_t i = 0; status == 0 && i < ranking.function_count; i++)

@@ -1,0 +1,173 @@
+/* Fits a profile's functions. A function's stacks and lines keep their proportions. */
+#include "analysis/profile.h"
+#include "commands/profile/samples.h"
+
+#include <math.h>
+
+/* A smaller fraction of the whole is not worth a remark. */
+#define NOTEWORTHY 0.01
+
+/* Part 0 is what no function got, and the functions follow. */
+struct fitting {
+    const struct jt_stack_samples *samples;
+    struct jt_fit_question question;
+    struct jt_fit_figure *shares, *sums;
+    struct jtap_energy whole;
+    double joules; /* of all terms */
+};
+
+/* A function's share is known only of the sum, so all of its bound may lie in this term. */
+static bool fit_term(struct fitting *fitting, const struct jt_profiled_term *term,
+                     struct jt_fit_part *parts)
+{
+    double fraction = term->joules / fitting->joules, all = fraction * fitting->whole.joules;
+    bool any = false;
+
+    for (size_t i = 0; i < fitting->question.part_count; i++) {
+        double joules = fraction * fitting->shares[i].joules;
+        double bound = JT_MIN(fitting->shares[i].plus_minus, JT_MAX(joules, all - joules));
+
+        parts[i] = (struct jt_fit_part){.own = {.joules = joules, .plus_minus = bound}};
+        parts[i].whole = parts[i].own;
+    }
+    parts->whole = (struct jt_fit_figure){.joules = all, .plus_minus = fitting->whole.plus_minus};
+    fitting->question.parts = parts;
+    if (term->fit)
+        jt_fit_solve(term->fit, &fitting->question);
+    for (size_t i = 1; i < fitting->question.part_count; i++)
+        any |= parts[i].whole.separation == JT_FITTED;
+    return any;
+}
+
+/* Once one sensor follows the samples they are no alias, and another's flat readings count. */
+static void fit_terms(struct fitting *fitting, struct jt_fit_part *parts, bool *fitted)
+{
+    size_t count = fitting->question.part_count, terms = fitting->samples->term_count;
+    bool any = false;
+
+    for (size_t t = 0; t < terms; t++)
+        any |= fitted[t] = fit_term(fitting, &fitting->samples->terms[t], parts + t * count);
+    fitting->question.may_alias = false;
+    for (size_t t = 0; t < terms; t++, parts += count) {
+        if (any && !fitted[t])
+            fit_term(fitting, &fitting->samples->terms[t], parts);
+        for (size_t i = 0; i < count; i++) {
+            struct jt_fit_figure *sum = &fitting->sums[i];
+
+            sum->joules += parts[i].own.joules;
+            sum->plus_minus += parts[i].own.plus_minus;
+            /* Fitted in one term is fitted, if the sum's bound bears that out. */
+            if (sum->separation != JT_FITTED && parts[i].own.separation != JT_READ_APART)
+                sum->separation = parts[i].own.separation;
+        }
+    }
+    for (size_t i = 0; i < count; i++) {
+        struct jt_fit_figure *sum = &fitting->sums[i], *share = &fitting->shares[i];
+
+        sum->joules = any ? sum->joules : share->joules;
+        sum->plus_minus = fmin(any ? sum->plus_minus : INFINITY,
+                               share->plus_minus + fabs(sum->joules - share->joules));
+        if (sum->plus_minus > share->plus_minus / 2)
+            sum->separation = JT_READ_APART;
+    }
+}
+
+static void scale(struct jt_cost *cost, const struct fitting *fitting, uint32_t function)
+{
+    double share = fitting->shares[function + 1].joules;
+    double factor = share > 0 ? fitting->sums[function + 1].joules / share : 1;
+
+    cost->joules *= factor;
+    cost->watt_seconds *= factor;
+}
+
+static void apply(const struct fitting *fitting, struct jt_profile *profile)
+{
+    for (size_t i = 0; i < profile->stack_count; i++)
+        scale(&profile->stacks[i].self, fitting, profile->stacks[i].function);
+    for (struct jt_line_cost *line = profile->lines;
+         line && line < profile->lines + profile->line_count; line++) {
+        const struct jt_fit_figure *sum = &fitting->sums[line->function + 1];
+        double share = line->self.joules;
+
+        scale(&line->self, fitting, line->function);
+        line->plus_minus += fabs(line->self.joules - share);
+        if (share == fitting->shares[line->function + 1].joules) /* it is all of its function */
+            line->plus_minus = sum->plus_minus;
+    }
+    for (size_t i = 0; i < profile->function_count; i++) {
+        const struct jt_fit_figure *sum = &fitting->sums[i + 1];
+        struct jt_function *function = &profile->functions[i];
+
+        function->self_plus_minus = sum->plus_minus;
+        if (sum->separation == JT_FITTED)
+            function->flags |= JTAP_FLAG_FITTED;
+        if (sum->plus_minus > sum->joules / 2 && sum->separation != JT_FITTED &&
+            sum->joules > NOTEWORTHY * profile->joules)
+            function->flags |= JTAP_FLAG_UNSEPARATED;
+        profile->flags |= function->flags;
+    }
+    profile->unsampled_plus_minus = fitting->sums->plus_minus;
+}
+
+/* The truth is no further from a function's new sum than the old bound and the change. */
+static bool bound_callers(struct jt_profile *profile, const struct jt_ranking *before,
+                          struct jt_arena *arena)
+{
+    double *shares = jt_arena_alloc(arena, profile->function_count * sizeof *shares);
+    struct jt_ranking after;
+
+    if (!jt_profile_rank(&after, profile, arena))
+        return false;
+    for (size_t i = 0; i < before->function_count; i++)
+        shares[before->functions[i].function - profile->functions] =
+            before->functions[i].inclusive.joules;
+    for (const struct jt_function_cost *one = after.functions;
+         one < after.functions + after.function_count; one++) {
+        size_t i = (size_t)(one->function - profile->functions);
+        struct jt_function *function = &profile->functions[i];
+
+        function->inclusive_plus_minus += fabs(one->inclusive.joules - shares[i]);
+        if (one->inclusive.samples == one->self.samples)
+            function->inclusive_plus_minus = function->self_plus_minus;
+    }
+    return true;
+}
+
+bool jt_samples_fit(const struct jt_stack_samples *samples, const struct jt_profile_place *places,
+                    size_t place_count, const struct jtap_energy *whole, struct jt_profile *profile)
+{
+    JT_SCRATCH(arena);
+    size_t count = profile->function_count + 1;
+    uint32_t *part_of = jt_arena_alloc(&arena, (place_count + 1) * sizeof *part_of);
+    struct jt_fit_part *parts = jt_arena_alloc(&arena, samples->term_count * count * sizeof *parts);
+    bool *fitted = jt_arena_alloc(&arena, samples->term_count * sizeof *fitted);
+    struct fitting fitting = {.samples = samples,
+                              .question = {samples->begin.at_ns, .part_count = count,
+                                           .part_of = part_of, .may_alias = true},
+                              .shares = jt_arena_alloc(&arena, count * sizeof *fitting.shares),
+                              .sums = jt_arena_alloc(&arena, count * sizeof *fitting.sums),
+                              .whole = *whole};
+    struct jt_ranking ranking;
+
+    for (size_t i = 0; i < samples->term_count; i++)
+        fitting.joules += samples->terms[i].joules;
+    if (!(whole->joules > 0 && fitting.joules > 0) ||
+        whole->flags & (JTAP_FLAG_CONTRADICTED | JTAP_FLAG_ESTIMATED))
+        return true;
+    if (!jt_profile_rank(&ranking, profile, &arena) || arena.exhausted)
+        return false;
+    for (size_t i = 0; i < place_count; i++)
+        part_of[i + 1] = profile->stacks[places[i].stack].function + 1;
+    fitting.question.noise_ns = jt_samples_noise_ns(samples, part_of);
+    *fitting.shares =
+        (struct jt_fit_figure){.joules = JT_MAX(whole->joules - ranking.sampled.joules, 0),
+                               .plus_minus = profile->unsampled_plus_minus};
+    for (const struct jt_function_cost *one = ranking.functions;
+         one < ranking.functions + ranking.function_count; one++)
+        fitting.shares[one->function - profile->functions + 1] = (struct jt_fit_figure){
+            .joules = one->self.joules, .plus_minus = one->function->self_plus_minus};
+    fit_terms(&fitting, parts, fitted);
+    apply(&fitting, profile);
+    return bound_callers(profile, &ranking, &arena);
+}
