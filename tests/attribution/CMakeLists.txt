@@ -7,6 +7,7 @@ endfunction()
 
 add_attribution_test(model)
 add_attribution_test(census)
+add_attribution_test(owners)
 if(JOULETAP_DLOPEN)
   add_attribution_test(gpus fake_nvml)
   target_link_options(test_attribution_gpus PRIVATE LINKER:--no-as-needed)

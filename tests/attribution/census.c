@@ -24,8 +24,8 @@ static void set_v1(struct sim_machine *machine, const char *path, double first, 
 
 static struct jt_census *open_census(struct sim_machine *machine, size_t most, unsigned depth)
 {
-    const struct jt_census_options options = {sim_sysroot(machine), "cpu=60,mem=10", false, most,
-                                              depth};
+    const struct jt_census_options options = {sim_sysroot(machine), "cpu=60,mem=10",
+                                              .most_cgroups = most, .cgroup_depth = depth};
     struct jt_census *census = jt_census_open(open_meter(machine, NULL), &options);
 
     assert_non_null(census);

@@ -248,6 +248,30 @@ class Cgroup(ShareTest):
                 share = self.share("--container", name, "--", *command)
                 self.assertAlmostEqual(share["cpu_seconds"], 0.25)
 
+    def test_a_container_is_found_by_the_kubelets_names(self):
+        links = self.sysroot / "var/log/containers"
+        links.mkdir(parents=True)
+        paths = []
+        for number, names in enumerate(["shop web app", "shop web proxy", "lab train app"] * 2):
+            namespace, pod, container = names.split()
+            its_id = f"{number:04x}{ID[4:]}"
+            log = f"/var/log/pods/{namespace}_{pod}_{pod}-1/{container}/0.log"
+            (links / f"{pod}_{namespace}_{container}-{its_id}.log").symlink_to(log)
+            if number >= 3:  # the others have been restarted, and only their links are left
+                paths.append(f"kubepods/pod{pod}-1/{its_id}")
+                self.add_cgroup(paths[-1])
+        for name, number in ("web/app", 0), ("proxy", 1), ("train", 2), ("lab/train/app", 2):
+            with self.subTest(name):
+                share = self.share("--container", name, "--", *self.add_cgroup(paths[number]))
+                self.assertAlmostEqual(share["cpu_seconds"], 0.25)
+        for name, *words in (
+            ("app", "shop/web/app", "lab/train/app", "the whole name"),
+            ("shop/web", "shop/web/app", "shop/web/proxy"),
+            ("lab", "no container 'lab'", "/var/log/containers"),
+            ("shop/app", "no container"),
+        ):
+            self.assert_refused(self.jouletap("run", "--container", name), 125, *words)
+
     def test_an_unclear_or_absent_target_is_refused(self):
         self.add_cgroup(f"docker-{ID}.scope")
         self.add_cgroup(f"docker-{ID[:-1]}0.scope")

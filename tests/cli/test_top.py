@@ -47,6 +47,14 @@ class Batch(TopTest):
         manual = MANUAL.read_text(encoding="utf-8")
         self.assertEqual([key for key in keys_in(lines) if f"`{key}`" not in manual], [])
 
+    def test_pods_and_jobs_are_named(self):
+        result = self.simulate("tenants", self.program, "top", "-b", "-n", "1", "--idle", "40W")
+        keys = ("namespace", "pod", "container", "slurm_job")
+        cgroups = parse_json(result.stdout)["cgroups"]
+        found = {"/".join(c[key] for key in keys if key in c): c["watts"] for c in cgroups}
+        for name, watts in ("shop/web-0/app", 60), ("lab/train/app", 20), ("7", 40):
+            self.assertAlmostEqual(found[name], watts, delta=watts / 4)
+
     def test_sigterm_ends_it_well(self):
         top = self.start([self.program, "top", "--batch", "--interval", "100ms"])
         parse_json(top.stdout.readline())
@@ -111,6 +119,15 @@ class Screen(TopTest):
         self.tmux("new-session", "-d", "-x", "100", "-y", "30", "sh", "-c", script)
         self.addCleanup(self.tmux, "kill-server")
         self.await_screen("▇" * 30)
+        self.tmux("send-keys", "q")
+        self.await_screen("status 0")
+
+    def test_containers_are_shown_by_name(self):
+        self.simulate("tenants", "true")
+        script = f"{shlex.join([SIMULATE, 'tenants', '--', self.program, 'top'])}; echo status $?"
+        self.tmux("new-session", "-d", "-x", "100", "-y", "40", f"{script}; sleep {PATIENCE}")
+        self.addCleanup(self.tmux, "kill-server")
+        self.await_screen("  shop/web-0/app\n", "  shop/web-0/proxy\n", "/job_7\n")
         self.tmux("send-keys", "q")
         self.await_screen("status 0")
 

@@ -22,12 +22,17 @@ static void lap(double idle_joules, double rest_joules)
     jt_buckets_lap(&buckets, buckets.now_ns + JT_SECOND, idle_joules, rest_joules);
 }
 
+static void add(const char *path, double joules)
+{
+    jt_buckets_add(&buckets, path, &(struct jt_owner){0}, joules);
+}
+
 static void add_numbered(const char *kind, unsigned number, double joules)
 {
     char path[64];
 
     snprintf(path, sizeof path, "/%s/%u", kind, number);
-    jt_buckets_add(&buckets, path, joules);
+    add(path, joules);
 }
 
 static void scrape_as(uint64_t client)
@@ -67,7 +72,7 @@ static void a_job_between_two_scrapes_is_seen_to_rise_from_zero(void **state)
     lap(0, 0);
     scrape();
     lap(0, 0);
-    jt_buckets_add(&buckets, "/job", 70);
+    add("/job", 70);
     scrape();
     assert_near(sample(CGROUP("/job")), 0, 0);
     scrape();
@@ -76,7 +81,7 @@ static void a_job_between_two_scrapes_is_seen_to_rise_from_zero(void **state)
     /* With no scrape for an hour, that hour's energy must not pass for the next interval's. */
     for (int second = 0; second < 3600; second++) {
         lap(0, 0);
-        jt_buckets_add(&buckets, "/long", 1);
+        add("/long", 1);
     }
     scrape();
     assert_near(sample(CGROUP("/long")), 3600, 0);
@@ -92,7 +97,7 @@ static void every_server_sees_all_of_a_short_job(void **state)
     for (int second = 1; second < job_second + 120; second++) {
         lap(0, 0);
         if (second == job_second)
-            jt_buckets_add(&buckets, "/job", 70);
+            add("/job", 70);
         if (second % 10 == 0 && second < job_second)
             scrape_as(100);
         if (second == job_second + 1)
@@ -121,12 +126,12 @@ static void paths_that_look_alike_share_a_series(void **state)
 
     (void)state;
     lap(0, 0);
-    jt_buckets_add(&buckets, "/\xff", 1);
-    jt_buckets_add(&buckets, "/\\xff", 2);
+    add("/\xff", 1);
+    add("/\\xff", 2);
     for (char *end = path + 1; end < path + 900;) {
         end = stpcpy(end, "\xc3\xa9");
         if (end > path + 890)
-            jt_buckets_add(&buckets, path, 10);
+            add(path, 10);
     }
     scrape();
     assert_near(sample(CGROUP("/\\\\xff")), 3, 0);
@@ -138,14 +143,14 @@ static void an_ended_cgroup_stays_long_enough_to_be_scraped(void **state)
 {
     (void)state;
     lap(5, 1);
-    jt_buckets_add(&buckets, "/ended", 7);
-    jt_buckets_add(&buckets, "/asleep", 2);
+    add("/ended", 7);
+    add("/asleep", 2);
     for (int second = 1; second <= 301; second++) {
         scrape();
         assert_near(sample(CGROUP("/ended")), 7, 0);
         lap(NAN, -1e-3);
-        jt_buckets_add(&buckets, "/asleep", 0);
-        jt_buckets_add(&buckets, "/never", 0);
+        add("/asleep", 0);
+        add("/never", 0);
     }
     scrape();
     assert_true(isnan(sample(CGROUP("/ended"))));
@@ -163,8 +168,8 @@ static void only_a_much_larger_cgroup_takes_a_full_bucket(void **state)
         for (unsigned i = 0; i < JT_MOST_BUCKETS; i++)
             add_numbered("service", i, i == 42 ? 0.5 : 1);
         if (second >= 590) {
-            jt_buckets_add(&buckets, "/similar", 1.5);
-            jt_buckets_add(&buckets, "/large", 50);
+            add("/similar", 1.5);
+            add("/large", 50);
         }
     }
     scrape();
@@ -198,7 +203,7 @@ static double rise_since(const struct jt_bucket *before, size_t count, unsigned 
 static void churn_loses_no_joule_and_makes_few_series(void **state)
 {
     static char names[JT_MOST_BUCKETS][JT_BUCKET_NAME_SIZE];
-    struct jt_bucket before[JT_MOST_BUCKETS];
+    static struct jt_bucket before[JT_MOST_BUCKETS];
     unsigned new_series = 0;
 
     for (unsigned second = 0; second < 900; second++) {
@@ -210,7 +215,7 @@ static void churn_loses_no_joule_and_makes_few_series(void **state)
                 .name = memcpy(names[i], buckets.named[i].name, strlen(buckets.named[i].name) + 1),
                 .joules = buckets.named[i].joules};
         lap(0, 0);
-        for (unsigned job = second; job < second + 150; job++) {
+        for (unsigned job = 5 * second; job < 5 * (second + 150); job++) {
             double joules = sim_random(*state, 0, job % 7 ? 1 : 100);
 
             add_numbered("job", job, joules);

@@ -11,4 +11,5 @@ if [ ! -e "$build/serve-http.so" ]; then
 fi
 prometheus=$("$rigs/../../tools/debian-package" prometheus)
 PATH=$prometheus/usr/bin:$PATH
-exec "$build/tests/sim/simulate" services -- python3 -B "$rigs/prometheus/verify.py" "$build"
+"$build/tests/sim/simulate" services -- python3 -B "$rigs/prometheus/verify.py" "$build"
+exec "$build/tests/sim/simulate" tenants -- python3 -B "$rigs/prometheus/tenants.py" "$build"

@@ -11,7 +11,7 @@
 
 struct jt_census {
     struct jt_sampler sampler;
-    bool wants_processes;
+    bool wants_processes, wants_users;
     struct jt_process_table processes;
     struct jt_cgroup_table cgroups;
     struct jt_census_result result;
@@ -28,6 +28,8 @@ static int scan(struct jt_census *census)
         status = jt_process_table_scan(&census->processes, &sampler->cpus, &sampler->gpu_users);
     if (status == 0 && census->cgroups.most > 0)
         status = jt_cgroup_table_scan(&census->cgroups, &sampler->cpus);
+    if (census->cgroups.count > 0)
+        jt_cgroup_table_find_owners(&census->cgroups, sampler->sysroot, census->wants_users);
     return status;
 }
 
@@ -45,6 +47,7 @@ struct jt_census *jt_census_open(struct jtap_meter *meter, const struct jt_censu
     int status = jt_sampler_open(sampler, meter, options->sysroot, options->idle);
 
     census->wants_processes = options->processes;
+    census->wants_users = options->users;
     if (status == 0 && jt_hierarchies_find(found, &sampler->arena, sampler->sysroot) > 0)
         census->cgroups = (struct jt_cgroup_table){
             .hierarchy = found[0], .most = options->most_cgroups, .depth = options->cgroup_depth};
@@ -168,6 +171,7 @@ static bool list_cgroups(struct jt_census *census)
     for (size_t i = 0; i < table->count; i++) {
         consumers->list[i] = charge(&bill, &table->list[i].use, &table->list[i].joules);
         consumers->list[i].name = table->list[i].cgroup.path;
+        consumers->list[i].owner = &table->list[i].owner;
     }
     close_list(census, consumers, table->count);
     return true;

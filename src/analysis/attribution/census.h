@@ -11,9 +11,9 @@
 #ifndef JT_ATTRIBUTION_CENSUS_H
 #define JT_ATTRIBUTION_CENSUS_H
 
-#include <jouletap/jouletap.h>
+#include "analysis/attribution/owner.h"
 
-#include <stdbool.h>
+#include <jouletap/jouletap.h>
 
 struct jt_census_options {
     const char *sysroot; /* NULL for JOULETAP_SYSROOT */
@@ -22,12 +22,14 @@ struct jt_census_options {
     /* A cgroup beyond either limit counts as part of its parent. The root is at depth 0. */
     size_t most_cgroups; /* 0 for none */
     unsigned cgroup_depth;
+    bool users; /* whether cgroups' owners have their user */
 };
 
 /* A process, or a cgroup without those of its descendants that are listed too. */
 struct jt_consumer {
     const char *name;                   /* a process's name or a cgroup's path, in any bytes */
     int pid;                            /* 0 for a cgroup */
+    const struct jt_owner *owner;       /* NULL for a process */
     double watts, gpu_watts, busy_cpus; /* over the step; `watts` includes `gpu_watts` */
     double joules;                      /* since it was first listed; never falls */
 };

@@ -88,6 +88,14 @@ static void subtract(struct jt_use *parent, const struct jt_use *child)
         parent->sockets[i] *= scale;
 }
 
+static bool is_opened(const struct jt_cgroup_table *table, const struct jt_listed_cgroup *entry)
+{
+    const char *path = entry->cgroup.path;
+
+    return entry->depth < table->depth ||
+           (strstr(path, "kubepods") && !jt_container_id_in(strrchr(path, '/') + 1));
+}
+
 int jt_cgroup_table_scan(struct jt_cgroup_table *table, const struct jt_cpus *cpus)
 {
     struct cgroup_search search = {.table = table, .cpus = cpus};
@@ -97,7 +105,7 @@ int jt_cgroup_table_scan(struct jt_cgroup_table *table, const struct jt_cpus *cp
     bool room = admit(&search, "/");
 
     for (; room && search.parent < table->count; search.parent++)
-        if (table->list[search.parent].depth < table->depth)
+        if (is_opened(table, &table->list[search.parent]))
             room = jt_cgroup_visit_children(&table->hierarchy,
                                             table->list[search.parent].cgroup.path, admit, &search);
     table->complete = room;
@@ -105,6 +113,22 @@ int jt_cgroup_table_scan(struct jt_cgroup_table *table, const struct jt_cpus *cp
     for (size_t i = 1; i < table->count; i++)
         subtract(&table->list[table->list[i].parent].use, &table->list[i].use);
     return search.status;
+}
+
+void jt_cgroup_table_find_owners(struct jt_cgroup_table *table, const char *sysroot, bool users)
+{
+    /* The kubelet tells of a container only once it runs. */
+    bool news = jt_kubelet_read(&table->kubelet, sysroot);
+
+    for (size_t i = 0; i < table->count; i++) {
+        struct jt_listed_cgroup *entry = &table->list[i];
+
+        if (!entry->looked_up || (news && !*entry->owner.container))
+            jt_owner_find(&entry->owner, &table->kubelet, entry->cgroup.path);
+        entry->looked_up = true;
+        if (users)
+            jt_owner_find_user(&entry->owner, &entry->cgroup);
+    }
 }
 
 void jt_cgroup_table_add_gpus(struct jt_cgroup_table *table, const struct jt_gpu_users *users,
@@ -129,4 +153,5 @@ void jt_cgroup_table_free(struct jt_cgroup_table *table)
     for (size_t i = 0; i < table->count; i++)
         free(table->list[i].cgroup.path);
     free(table->list);
+    jt_arena_free(&table->kubelet.arena);
 }

@@ -1,11 +1,11 @@
 #include "analysis/attribution/target.h"
 
+#include "analysis/attribution/owner.h"
 #include "library/base/error.h"
 #include "library/base/sysroot.h"
 
 enum {
     DEEPEST = 12,
-    ID_LENGTH = 64, /* of a container, in hexadecimal digits */
     SHORTEST_ID = 4,
 };
 
@@ -25,25 +25,28 @@ static bool is_joined(const char *text, const char *prefix, const char *name, co
     return text && jt_equal(text, suffix);
 }
 
-/*
- * Runtimes end a container's folder with its id: "ID", "crio-ID", "docker-ID.scope",
- * "POD.slice:cri-containerd:ID". Its mounts, health checks and monitor have the id too.
- */
-static const char *container_id_in(const char *folder)
+/* CONTAINER, POD, POD/CONTAINER, NAMESPACE/POD or NAMESPACE/POD/CONTAINER. */
+static bool is_named(const struct jt_owner *owner, const char *name)
 {
-    size_t end = strlen(folder), start;
+    const char *const parts[] = {owner->pod_namespace, owner->pod, owner->container};
 
-    if (end > strlen(".scope") && jt_equal(folder + end - strlen(".scope"), ".scope"))
-        end -= strlen(".scope");
-    for (start = end; start > 0 && strchr("0123456789abcdef", folder[start - 1]);)
-        start--;
-    return end - start == ID_LENGTH && !strstr(folder, "conmon-") ? folder + start : NULL;
+    for (size_t first = 0; first < JT_COUNT(parts) && *owner->container; first++) {
+        const char *rest = name;
+
+        for (size_t i = first; i < JT_COUNT(parts) && rest && (rest = jt_after(rest, parts[i]));
+             i++) {
+            if (!*rest && i > 0)
+                return true;
+            rest = jt_after(rest, "/");
+        }
+    }
+    return false;
 }
 
 static bool is_container(const char *path, const char *folder, const char *name)
 {
     /* Kubernetes gives ids as "containerd://ID". */
-    const char *scheme_end = strstr(name, "://"), *id = container_id_in(folder);
+    const char *scheme_end = strstr(name, "://"), *id = jt_container_id_in(folder);
     const char *digits = scheme_end ? scheme_end + strlen("://") : name;
 
     if (id && strlen(digits) >= SHORTEST_ID && jt_after(id, digits))
@@ -52,14 +55,17 @@ static bool is_container(const char *path, const char *folder, const char *name)
            is_joined(folder, "systemd-nspawn@", name, ".service");
 }
 
-static bool matches(const struct jt_target *target, const char *path)
+static bool matches(const struct jt_target *target, const struct jt_kubelet *kubelet,
+                    const char *path)
 {
     const char *folder = strrchr(path, '/') + 1;
+    struct jt_owner owner = {0};
 
+    jt_owner_find(&owner, kubelet, path);
     if (target->kind == JT_TARGET_CONTAINER)
-        return is_container(path, folder, target->name);
+        return is_container(path, folder, target->name) || is_named(&owner, target->name);
     if (target->kind == JT_TARGET_SLURM_JOB)
-        return strstr(path, "slurm") && is_joined(folder, "job_", target->name, "");
+        return jt_equal(owner.slurm_job, target->name);
     return is_joined(folder, "", target->name, ".service") ||
            (strchr(target->name, '.') && jt_equal(folder, target->name));
 }
@@ -67,6 +73,7 @@ static bool matches(const struct jt_target *target, const char *path)
 struct target_search {
     const struct jt_target *target;
     const struct jt_hierarchy *hierarchy;
+    const struct jt_kubelet *kubelet;
     struct jt_arena *arena;
     unsigned depth, deepest;
     char *found, *rival;
@@ -76,7 +83,7 @@ static bool visit(void *context, const char *path)
 {
     struct target_search *search = context;
 
-    if (!matches(search->target, path)) {
+    if (!matches(search->target, search->kubelet, path)) {
         if (++search->depth <= search->deepest)
             jt_cgroup_visit_children(search->hierarchy, path, visit, search);
         search->depth--;
@@ -111,27 +118,44 @@ static char *existing_path(const struct jt_hierarchy *hierarchy, const char *nam
 static const char *hint_for(enum jt_target_kind kind)
 {
     if (kind == JT_TARGET_SLURM_JOB)
-        return "; from Slurm 26.05 that needs CgroupJobIdPaths=yes, or use --cgroup";
-    return kind == JT_TARGET_CONTAINER ? "; give its id, not its name" : "";
+        return "; from Slurm 26.05 that needs CgroupJobIdPaths=yes, or give its SLUID";
+    return kind == JT_TARGET_CONTAINER
+               ? "; give its id, or a name that the kubelet has in /var/log/containers"
+               : "";
 }
 
-int jt_target_find_cgroup(struct jt_cgroup *cgroup, const struct jt_target *target,
-                          struct jt_arena *arena, const char *sysroot)
+static int fail_as_unclear(const struct target_search *search)
+{
+    struct jt_owner one = {0}, other = {0};
+
+    jt_owner_find(&one, search->kubelet, search->found);
+    jt_owner_find(&other, search->kubelet, search->rival);
+
+    bool by_name = *one.container && *other.container && memcmp(&one, &other, sizeof one) != 0;
+
+    return jt_fail(-EINVAL, "%s '%.70s' could be %.200s or %.200s%s",
+                   jt_target_noun(search->target->kind), search->target->name,
+                   jt_owner_pod_text(search->arena, by_name ? &one : NULL, search->found),
+                   jt_owner_pod_text(search->arena, by_name ? &other : NULL, search->rival),
+                   by_name ? ": give the whole name" : ": choose with --cgroup");
+}
+
+static int find(struct jt_cgroup *cgroup, const struct jt_target *target,
+                const struct jt_kubelet *kubelet, struct jt_arena *arena, const char *sysroot)
 {
     struct jt_hierarchy *all = jt_arena_alloc(arena, JT_MOST_HIERARCHIES * sizeof *all);
     size_t count = all ? jt_hierarchies_find(all, arena, sysroot) : 0;
     const char *noun = jt_target_noun(target->kind);
 
     for (size_t i = 0; i < count && *target->name; i++) {
-        struct target_search search = {target, &all[i], arena, .deepest = DEEPEST};
+        struct target_search search = {target, &all[i], kubelet, arena, .deepest = DEEPEST};
 
         if (target->kind == JT_TARGET_CGROUP)
             search.found = existing_path(&all[i], target->name, arena, sysroot);
         else
             jt_cgroup_visit_children(&all[i], "/", visit, &search);
         if (search.rival)
-            return jt_fail(-EINVAL, "%s '%.70s' could be %.200s or %.200s: choose with --cgroup",
-                           noun, target->name, search.found, search.rival);
+            return fail_as_unclear(&search);
         *cgroup = (struct jt_cgroup){.hierarchy = &all[i], .path = search.found};
         if (search.found)
             return 0;
@@ -142,4 +166,18 @@ int jt_target_find_cgroup(struct jt_cgroup *cgroup, const struct jt_target *targ
         return jt_fail(-ENOENT, "no cgroups under %.200s/sys/fs/cgroup count CPU time", sysroot);
     return jt_fail(-ENOENT, "there is no %s '%.200s' under %.200s/sys/fs/cgroup%s", noun,
                    target->name, sysroot, hint_for(target->kind));
+}
+
+int jt_target_find_cgroup(struct jt_cgroup *cgroup, const struct jt_target *target,
+                          struct jt_arena *arena, const char *sysroot)
+{
+    struct jt_kubelet kubelet = {0};
+
+    if (target->kind == JT_TARGET_CONTAINER)
+        jt_kubelet_read(&kubelet, sysroot);
+
+    int status = find(cgroup, target, &kubelet, arena, sysroot);
+
+    jt_arena_free(&kubelet.arena);
+    return status;
 }

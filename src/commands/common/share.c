@@ -10,7 +10,8 @@ const struct jt_option jt_idle_option = {"--idle", NULL, "WATTS",
 const struct jt_option jt_pid_option = {"--pid", "-p", "PID",
                                         "Give the share of this process and its descendants"};
 const struct jt_option jt_cgroup_option = {"--cgroup", NULL, "PATH", "...or of this cgroup"};
-const struct jt_option jt_container_option = {"--container", NULL, "ID", "...or of this container"};
+const struct jt_option jt_container_option = {"--container", NULL, "ID",
+                                              "...or of this container, or [[NAMESPACE/]POD/]NAME"};
 const struct jt_option jt_unit_option = {"--unit", NULL, "NAME", "...or of this systemd unit"};
 const struct jt_option jt_slurm_job_option = {"--slurm-job", NULL, "ID",
                                               "...or of this Slurm job, on this node"};

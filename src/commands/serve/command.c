@@ -22,6 +22,8 @@ static const struct jt_option key_option = {"--tls-key", NULL, "FILE",
                                             "The certificate's key, in a private file"};
 static const struct jt_option token_option = {"--token-file", NULL, "FILE",
                                               "Demand the bearer token in this private file"};
+static const struct jt_option label_users_option = {
+    "--label-users", NULL, NULL, "Name the users of jobs and logins in the metrics"};
 
 static int add_exporter(struct jt_call *call, struct jt_guest *guest)
 {
@@ -33,11 +35,14 @@ static int add_exporter(struct jt_call *call, struct jt_guest *guest)
                                                 .token_file = jt_call_option(call, &token_option)};
     int status = 0;
 
+    exporter.label_users = jt_call_option(call, &label_users_option);
     if (listening.address) {
         status = jt_exporter_open(&exporter, &call->arena, &listening);
         *guest = (struct jt_guest){jt_exporter_main, &exporter};
     } else if (listening.certificate_file || listening.key_file || listening.token_file) {
         status = jt_fail(-EINVAL, "TLS and the token are for --listen, which was not given");
+    } else if (exporter.label_users) {
+        status = jt_fail(-EINVAL, "--label-users is for --listen, which was not given");
     }
     return status == -EINVAL ? jt_call_misused(call, status) : status;
 }
@@ -75,12 +80,19 @@ static int serve_main(struct jt_call *call)
     return jt_serve(&service);
 }
 
-static const struct jt_option *const options[] = {&listen_option,      &certificate_option,
-                                                  &key_option,         &token_option,
-                                                  &fast_group_option,  &user_option,
-                                                  &jt_interval_option, &jt_source_option,
-                                                  &jt_total_option,    &jt_measured_only_option,
-                                                  &jt_sysroot_option,  NULL};
+static const struct jt_option *const options[] = {&listen_option,
+                                                  &certificate_option,
+                                                  &key_option,
+                                                  &token_option,
+                                                  &label_users_option,
+                                                  &fast_group_option,
+                                                  &user_option,
+                                                  &jt_interval_option,
+                                                  &jt_source_option,
+                                                  &jt_total_option,
+                                                  &jt_measured_only_option,
+                                                  &jt_sysroot_option,
+                                                  NULL};
 
 static const struct jt_example examples[] = {
     {"sudo jouletap serve", "Let every user measure energy, ten times a second"},

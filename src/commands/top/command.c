@@ -8,7 +8,7 @@
 #include "library/meter/observer.h"
 
 enum {
-    MOST_CGROUPS = 512,
+    MOST_CGROUPS = 1000,
     CGROUP_DEPTH = 6, /* enough for a Kubernetes container and a Slurm step */
 };
 

@@ -9,6 +9,20 @@ static void write_power(struct jt_json *json, const struct jtap_energy *energy)
     jt_json_flags(json, energy->flags);
 }
 
+static void write_name(struct jt_json *json, const char *key, const char *name)
+{
+    if (*name)
+        jt_json_string(json, key, name);
+}
+
+static void write_owner(struct jt_json *json, const struct jt_owner *owner)
+{
+    write_name(json, "namespace", owner->pod_namespace);
+    write_name(json, "pod", owner->pod);
+    write_name(json, "container", owner->container);
+    write_name(json, "slurm_job", owner->slurm_job);
+}
+
 static void write_consumers(struct jt_json *json, const char *key,
                             const struct jt_consumers *consumers, bool divided)
 {
@@ -22,6 +36,8 @@ static void write_consumers(struct jt_json *json, const char *key,
         if (consumer->pid)
             jt_json_number(json, "pid", consumer->pid);
         jt_json_string(json, "name", consumer->name);
+        if (consumer->owner)
+            write_owner(json, consumer->owner);
         jt_json_number(json, "watts", consumer->watts);
         jt_json_number(json, "gpu_watts", consumer->gpu_watts);
         jt_json_number(json, "busy_cpus", consumer->busy_cpus);

@@ -185,7 +185,7 @@ static void put_consumer(struct canvas *canvas, const struct jt_consumer *consum
     put(canvas, JT_PLAIN, "  ");
     if (consumer->pid)
         put(canvas, JT_FAINT, jt_text(arena, "%7d  ", consumer->pid));
-    put(canvas, JT_PLAIN, consumer->name);
+    put(canvas, JT_PLAIN, jt_owner_pod_text(arena, consumer->owner, consumer->name));
     end_row(canvas);
 }
 

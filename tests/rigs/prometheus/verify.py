@@ -184,6 +184,8 @@ def expectations(guess: float) -> dict[str, tuple[str, dict[str, float], float]]
             fine,
         ),
         "Power by cgroup (model)": by_cgroup,
+        "Energy by job (model)": ("slurm_job", {}, 0),  # tenants.py has some
+        "Energy by pod (model)": ("pod", {}, 0),
         "Domains up": ("domain", each_domain(1, "cpu"), 0),
         "Unmeasured time": ("domain", each_domain(0), 0),
         "instance_domain:jouletap_energy_joules:rate5m": (

@@ -23,15 +23,23 @@ static void name_of(const char *path, char name[JT_BUCKET_NAME_SIZE])
     snprintf(name + length, sizeof "...", "%s", *path ? "..." : "");
 }
 
-/* The first bucket that does not sort before the name. */
-static size_t place_of(const struct jt_buckets *buckets, const char *name)
+static int compare(const struct jt_bucket *bucket, const char *name, const struct jt_owner *owner)
+{
+    int order = strcmp(bucket->name, name);
+
+    return order ? order : memcmp(&bucket->owner, owner, sizeof *owner);
+}
+
+/* The first bucket that does not sort before these. */
+static size_t place_of(const struct jt_buckets *buckets, const char *name,
+                       const struct jt_owner *owner)
 {
     size_t low = 0, high = buckets->count;
 
     while (low < high) {
         size_t middle = (low + high) / 2;
 
-        if (strcmp(buckets->named[middle].name, name) < 0)
+        if (compare(&buckets->named[middle], name, owner) < 0)
             low = middle + 1;
         else
             high = middle;
@@ -68,19 +76,20 @@ static bool oust(struct jt_buckets *buckets, double joules)
     return true;
 }
 
-static struct jt_bucket *open_bucket(struct jt_buckets *buckets, const char *name, double joules)
+static struct jt_bucket *open_bucket(struct jt_buckets *buckets, const char *name,
+                                     const struct jt_owner *owner, double joules)
 {
     if (joules == 0 || (buckets->count == JT_MOST_BUCKETS && !oust(buckets, joules)))
         return NULL;
 
-    size_t index = place_of(buckets, name);
+    size_t index = place_of(buckets, name, owner);
     struct jt_bucket *bucket = &buckets->named[index];
     char *copy = strdup(name);
 
     if (!copy)
         return NULL;
     memmove(bucket + 1, bucket, (buckets->count++ - index) * sizeof *bucket);
-    *bucket = (struct jt_bucket){.name = copy, .opened_ns = buckets->now_ns};
+    *bucket = (struct jt_bucket){.name = copy, .owner = *owner, .opened_ns = buckets->now_ns};
     return bucket;
 }
 
@@ -104,18 +113,19 @@ void jt_buckets_lap(struct jt_buckets *buckets, int64_t now_ns, double idle_joul
     }
 }
 
-void jt_buckets_add(struct jt_buckets *buckets, const char *path, double joules)
+void jt_buckets_add(struct jt_buckets *buckets, const char *path, const struct jt_owner *owner,
+                    double joules)
 {
     char name[JT_BUCKET_NAME_SIZE];
 
     name_of(path, name);
     joules = gain(joules);
 
-    size_t index = place_of(buckets, name);
+    size_t index = place_of(buckets, name, owner);
     struct jt_bucket *bucket = &buckets->named[index];
 
-    if (index == buckets->count || !jt_equal(bucket->name, name))
-        bucket = open_bucket(buckets, name, joules);
+    if (index == buckets->count || compare(bucket, name, owner) != 0)
+        bucket = open_bucket(buckets, name, owner, joules);
     if (!bucket) {
         buckets->rest_joules += joules;
         return;
@@ -125,12 +135,19 @@ void jt_buckets_add(struct jt_buckets *buckets, const char *path, double joules)
     bucket->seen_ns = buckets->now_ns;
 }
 
-static void expose(struct jt_exposition *exposition, const char *name, double joules,
-                   bool estimated)
+static const char *label(const char *text)
 {
-    jt_expose(
-        exposition, &cgroup_energy, joules,
-        JT_LABELS("cgroup", name, "estimated", estimated ? "true" : "false", "method", "model"));
+    return *text ? text : NULL;
+}
+
+static void expose(struct jt_exposition *exposition, const char *name, const struct jt_owner *owner,
+                   double joules, bool estimated)
+{
+    jt_expose(exposition, &cgroup_energy, joules,
+              JT_LABELS("cgroup", name, "estimated", estimated ? "true" : "false", "method",
+                        "model", "namespace", label(owner->pod_namespace), "pod", label(owner->pod),
+                        "container", label(owner->container), "slurm_job", label(owner->slurm_job),
+                        "user", label(owner->user)));
 }
 
 /*
@@ -171,16 +188,17 @@ static void note_scrape(struct jt_buckets *buckets, uint64_t client)
 void jt_buckets_expose(struct jt_buckets *buckets, uint64_t client,
                        struct jt_exposition *exposition, bool estimated)
 {
+    static const struct jt_owner nobody;
     int64_t seen_ns = seen_by_all_ns(buckets);
 
     if (buckets->idle_joules > 0) /* else it is unknown, and lies in the others */
-        expose(exposition, "(idle)", buckets->idle_joules, estimated);
-    expose(exposition, "(rest)", buckets->rest_joules, estimated);
+        expose(exposition, "(idle)", &nobody, buckets->idle_joules, estimated);
+    expose(exposition, "(rest)", &nobody, buckets->rest_joules, estimated);
     for (size_t i = 0; i < buckets->count; i++) {
         const struct jt_bucket *bucket = &buckets->named[i];
 
-        expose(exposition, bucket->name, bucket->opened_ns > seen_ns ? 0 : bucket->joules,
-               estimated);
+        expose(exposition, bucket->name, &bucket->owner,
+               bucket->opened_ns > seen_ns ? 0 : bucket->joules, estimated);
     }
     note_scrape(buckets, client);
 }

@@ -5,13 +5,14 @@
 #ifndef JT_SERVE_METRICS_BUCKETS_H
 #define JT_SERVE_METRICS_BUCKETS_H
 
+#include "analysis/attribution/owner.h"
 #include "commands/serve/metrics/exposition.h"
 #include "library/base/clock.h"
 
 #include <stdbool.h>
 
 enum {
-    JT_MOST_BUCKETS = 100,
+    JT_MOST_BUCKETS = 500, /* a node may have a job on each CPU, or a few hundred containers */
     JT_BUCKET_NAME_SIZE = 256,
     JT_MOST_SCRAPERS = 16,
 };
@@ -21,6 +22,7 @@ enum {
 
 struct jt_bucket {
     char *name;
+    struct jt_owner owner;
     double joules;
     double recent_joules; /* fades away within about a tenure */
     int64_t opened_ns, seen_ns;
@@ -46,7 +48,8 @@ void jt_buckets_lap(struct jt_buckets *buckets, int64_t now_ns, double idle_joul
                     double rest_joules);
 
 /* A cgroup's share of that lap, even if it is 0. The path starts with "/", and holds any bytes. */
-void jt_buckets_add(struct jt_buckets *buckets, const char *path, double joules);
+void jt_buckets_add(struct jt_buckets *buckets, const char *path, const struct jt_owner *owner,
+                    double joules);
 
 /* `estimated`: whether the energy that was shared out is itself an estimate. */
 void jt_buckets_expose(struct jt_buckets *buckets, uint64_t client,

@@ -96,7 +96,7 @@ int jt_exporter_open(struct jt_exporter *exporter, struct jt_arena *arena,
 int jt_exporter_main(void *exporter, const char *sysroot)
 {
     const struct jt_exporter *self = exporter;
-    struct metrics metrics = {.follower.sysroot = sysroot};
+    struct metrics metrics = {.follower.sysroot = sysroot, .shares.label_users = self->label_users};
     struct jt_http *http = self->http->start(
         self->listener, &(struct jt_http_page){PATH, JT_EXPOSITION_TYPE, render, &metrics,
                                                PATIENCE_NS, self->access});

@@ -13,6 +13,7 @@ struct jt_exporter {
     struct jt_http_access access;
     int listener;
     const char *url;
+    bool label_users; /* for the caller to set */
 };
 
 /* All that can fail for a reason that the operator should hear of at once. Needs any privilege that

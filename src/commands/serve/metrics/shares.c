@@ -10,7 +10,7 @@ enum {
     /* Reaches systemd's services and sessions, Kubernetes's pods and Slurm's jobs. */
     DEPTH = 3,
     /* More than there are buckets, so that those go to the cgroups that use energy. */
-    MOST_FOLLOWED = 1000,
+    MOST_FOLLOWED = 2000,
 };
 
 int jt_shares_open(struct jt_shares *shares, const char *sysroot)
@@ -24,8 +24,10 @@ int jt_shares_open(struct jt_shares *shares, const char *sysroot)
         .segment_path = "",
         .sources = (const struct jtap_source *const[]){&jt_public_live_source, NULL},
     };
-    const struct jt_census_options options = {
-        .sysroot = sysroot, .most_cgroups = MOST_FOLLOWED, .cgroup_depth = DEPTH};
+    const struct jt_census_options options = {.sysroot = sysroot,
+                                              .most_cgroups = MOST_FOLLOWED,
+                                              .cgroup_depth = DEPTH,
+                                              .users = shares->label_users};
 
     jt_census_close(shares->census);
     jtap_meter_close(shares->meter);
@@ -33,6 +35,18 @@ int jt_shares_open(struct jt_shares *shares, const char *sysroot)
     shares->meter = jt_meter_open(&config);
     shares->census = shares->meter ? jt_census_open(shares->meter, &options) : NULL;
     return shares->census ? 0 : -errno;
+}
+
+/* A deeper container has the path of its ancestor at that depth, and is told apart by its names. */
+static void add(struct jt_buckets *buckets, const struct jt_consumer *cgroup, double seconds)
+{
+    const char *end = cgroup->name;
+    char path[PATH_MAX];
+
+    for (unsigned depth = 0; depth < DEPTH && *end; depth++)
+        end = strchrnul(end + 1, '/');
+    snprintf(path, sizeof path, "%.*s", (int)(end - cgroup->name), cgroup->name);
+    jt_buckets_add(buckets, path, cgroup->owner, cgroup->watts * seconds);
 }
 
 void jt_shares_lap(struct jt_shares *shares, int64_t now_ns)
@@ -48,8 +62,7 @@ void jt_shares_lap(struct jt_shares *shares, int64_t now_ns)
     shares->idle_joules = lap->idle_joules;
     shares->others_joules = lap->cgroups.others_joules;
     for (size_t i = 0; i < lap->cgroups.count; i++)
-        jt_buckets_add(&shares->buckets, lap->cgroups.list[i].name,
-                       lap->cgroups.list[i].watts * lap->seconds);
+        add(&shares->buckets, &lap->cgroups.list[i], lap->seconds);
 }
 
 void jt_shares_expose(struct jt_shares *shares, uint64_t client, struct jt_exposition *exposition)

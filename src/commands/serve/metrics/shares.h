@@ -4,8 +4,9 @@
 
 #include "commands/serve/metrics/buckets.h"
 
-/* Starts zeroed. */
+/* Starts zeroed but for the first. */
 struct jt_shares {
+    bool label_users;
     struct jtap_meter *meter;
     struct jt_census *census;
     double idle_joules, others_joules; /* where the census's counters stood */
