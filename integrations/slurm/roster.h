@@ -18,8 +18,8 @@ enum {
 /* What a step's figure is to Slurm. */
 enum jt_step_kind {
     JT_STEP_CONTAINED, /* the job's is that of its extern step, so each step may show all of it */
-    JT_STEP_TASKS,     /* the job's is the sum of its steps' */
-    JT_STEP_SCRIPT,    /* the same, for a step that waits while the others run */
+    JT_STEP_TASKS,     /* Slurm adds up such steps, so they split the job's joules */
+    JT_STEP_SCRIPT,    /* a batch script or a shell beside such steps, which waits while they run */
 };
 
 struct jt_roster_step {
