@@ -61,11 +61,8 @@ static bool poll_target(struct jt_tracker *tracker)
 
 static bool owns(struct jt_tracker *tracker, int pid)
 {
-    char path[PATH_MAX];
-
     if (tracker->cgroup.path)
-        return jt_cgroup_of_process(path, tracker->cgroup.hierarchy, pid) &&
-               jt_cgroup_contains(tracker->cgroup.path, path);
+        return jt_cgroup_has(&tracker->cgroup, pid);
     pthread_mutex_lock(&tracker->family_lock);
 
     bool member = jt_family_has(&tracker->family, pid);
