@@ -264,6 +264,12 @@ FAKE_API nvmlDeviceSetPowerManagementLimit(struct jt_nvml_device *device, unsign
     return write_value(device, "limit", milliwatts);
 }
 
+FAKE_API nvmlDeviceGetClockInfo(struct jt_nvml_device *device, unsigned type, unsigned *mhz)
+{
+    return type == JT_NVML_CLOCK_GRAPHICS ? read_unsigned(device, "clock", mhz)
+                                          : JT_NVML_ERROR_NOT_SUPPORTED;
+}
+
 FAKE_API nvmlDeviceGetMaxClockInfo(struct jt_nvml_device *device, unsigned type, unsigned *mhz)
 {
     *mhz = MEMORY_MHZ;

@@ -2,8 +2,10 @@
 
 import csv
 import errno
+import os
+import re
 
-from machine import CPUS, JOURNALS, MICRO, OPAL, ZONES, LimitTest
+from machine import CPUS, JOURNALS, MICRO, OPAL, UNCORE, ZONES, LimitTest, as_options
 from ranks import HELD
 from support import BUILD, by_name
 
@@ -290,6 +292,23 @@ class Results(LimitTest):
             _, document = self.with_json("run", *command, machine=machine)
             for told in document, self.report("run.jtap"):
                 self.assertEqual([warning["kind"] for warning in told["warnings"]], kinds)
+
+    def test_only_a_clock_that_runs_above_its_cap_is_a_warning(self):
+        cpus = range(max(os.sched_getaffinity(0)) + 1)
+        self.add_cpus(*[(0, 3000) for _ in cpus])
+        self.add_uncore("package_00_die_00")
+        self.add_nvidia(1)
+        limits = ("cpu-clock=1.5GHz", "uncore-clock=1.5GHz", "gpu-clock=1.5GHz")
+        for mhz, breaches in (1510, ()), (1900, limits):
+            for cpu in cpus:
+                self.fill(f"{CPUS}/cpu{cpu}/cpufreq", scaling_cur_freq=mhz * 1000 + 7)
+            self.fill(f"{UNCORE}/package_00_die_00", current_freq_khz=mhz * 1000)
+            self.write("nvml/0/clock", str(mhz))
+            _, document = self.with_json("run", *as_options(limits), "-o", "run.jtap", "true")
+            for told in document, self.report("run.jtap"):
+                found = re.findall(r"(\S+)/0(=\S+) \(it ran at 1.9GHz\)", str(told["warnings"]))
+                self.assertEqual(tuple(map("".join, found)), breaches)
+                self.assertEqual(len(told["warnings"]), bool(breaches))
 
     def test_the_listing(self):
         self.assertIn("offers no limits", self.jouletap("limits").stdout)

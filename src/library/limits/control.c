@@ -40,6 +40,17 @@ struct jt_control *jt_control_for(struct jt_control *controls, size_t count, str
     return NULL;
 }
 
+double jt_clock_under(struct jt_control_search *search, struct jt_limit limit)
+{
+    static jt_clock_reader *const readers[JT_LIMIT_KINDS] = {
+        [JT_LIMIT_CPU_CLOCK] = jt_read_cpufreq_clock,
+        [JT_LIMIT_UNCORE_CLOCK] = jt_read_uncore_clock,
+        [JT_LIMIT_GPU_CLOCK] = jt_read_nvml_clock,
+    };
+
+    return readers[limit.kind] ? fmax(readers[limit.kind](search, limit.device), 0) : 0;
+}
+
 static const char *why_not(struct jt_arena *arena, const struct jt_control *control, double value)
 {
     enum jt_limit_kind kind = control->found.kind;

@@ -64,6 +64,9 @@ struct jt_control *jt_control_for(struct jt_control *controls, size_t count, str
 /* Rounds the value down to the control's step, and fails with the reason if it cannot be set. */
 int jt_control_admit(const struct jt_control *control, struct jt_limit *limit);
 
+/* What the clock that has this cap runs at now, or 0. A CPU's takes 25 ms of work to tell. */
+double jt_clock_under(struct jt_control_search *search, struct jt_limit limit);
+
 /* The N of cpu/N for the hardware's id of a package. */
 int jt_socket_number(struct jt_control_search *search, uint64_t package);
 

@@ -15,6 +15,11 @@ jt_control_finder jt_find_powercap_controls, jt_find_cpufreq_controls, jt_find_u
     jt_find_hsmp_controls, jt_find_hwmon_gpu_controls, jt_find_nvml_controls, jt_find_opal_controls,
     jt_find_cray_controls;
 
+/* The clock of that socket or GPU now, or NaN. */
+typedef double jt_clock_reader(struct jt_control_search *search, int device);
+
+jt_clock_reader jt_read_cpufreq_clock, jt_read_uncore_clock, jt_read_nvml_clock;
+
 static inline bool jt_search_wants(const struct jt_control_search *search, enum jt_limit_kind kind)
 {
     return search->kinds & 1U << kind;

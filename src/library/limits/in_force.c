@@ -9,6 +9,7 @@
 
 #include <math.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 static bool is_hidden(struct jtap_meter *meter, struct jt_arena *scratch, struct jt_limit limit)
 {
@@ -29,8 +30,8 @@ static struct jt_limit_in_force *entry_for(const struct jt_limits *limits, struc
     return NULL;
 }
 
-/* Also lists those at their default or off, if `all` is set or there is a lease. */
-static struct jt_limits look(struct jtap_meter *meter, struct jt_arena *scratch, bool all)
+/* At the `end`, or with a lease, it also lists those at their default or off. */
+static struct jt_limits look(struct jtap_meter *meter, struct jt_arena *scratch, bool end)
 {
     const char *root = jt_meter_sysroot(meter);
     struct jt_limits limits = {0};
@@ -43,7 +44,7 @@ static struct jt_limits look(struct jtap_meter *meter, struct jt_arena *scratch,
                                        .root = root,
                                        .kinds = JT_ALL_LIMIT_KINDS,
                                        .gentle = true,
-                                       .only_unusual = !all && journal_count == 0,
+                                       .only_unusual = !end && journal_count == 0,
                                        .without_nvml = !jt_meter_source_answers(meter, "nvml")};
 
     jt_controls_find(&search);
@@ -61,11 +62,14 @@ static struct jt_limits look(struct jtap_meter *meter, struct jt_arena *scratch,
     for (size_t i = 0; i < journal_count; i++) {
         struct jt_limit_in_force *entry = entry_for(&limits, journals[i].limit);
 
-        if (entry)
-            entry->leased = true;
-        else
-            JT_APPEND(scratch, limits.list, limits.count,
-                      {.limit = journals[i].limit, .usual = NAN, .leased = true});
+        if (!entry &&
+            !JT_APPEND(scratch, limits.list, limits.count, {journals[i].limit, .usual = NAN}))
+            break;
+        entry = entry ? entry : &limits.list[limits.count - 1];
+        entry->leased = true;
+        /* Not for each block that the command itself measures, since it takes time. */
+        if (end && journals[i].process == getpid())
+            entry->clock = jt_clock_under(&search, entry->limit);
     }
     limits.known = !jt_take_shortage() && !scratch->exhausted;
     return limits;
@@ -101,7 +105,8 @@ bool jt_limits_note_changes(struct jt_limits *limits, struct jtap_meter *meter)
 
         /* A GPU may merely have gone to sleep. */
         entry->changed = later ? later->limit.value != entry->limit.value : entry->leased;
-        any |= entry->changed;
+        entry->clock = later ? later->clock : 0;
+        any |= entry->changed || entry->clock > 0;
     }
     jt_arena_free(&scratch);
     return any;

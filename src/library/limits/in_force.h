@@ -9,7 +9,10 @@
 /* Without those of other jobs' GPUs. They are not known if memory or descriptors run out. */
 struct jt_limits jt_limits_read(struct jtap_meter *meter, struct jt_arena *arena);
 
-/* Marks those that are no longer as they were. Returns whether there is one. */
+/*
+ * Marks those that are no longer as they were, and reads the clocks that this process has capped.
+ * Returns whether there was any of either.
+ */
 bool jt_limits_note_changes(struct jt_limits *limits, struct jtap_meter *meter);
 
 #endif

@@ -30,6 +30,7 @@ struct jt_limit_in_force {
     bool leased;  /* jouletap set it */
     bool partial; /* it held for only some of the socket's CPUs, or of a job's nodes or steps */
     bool changed; /* it was another by the end */
+    double clock; /* what the capped clock ran at in the end; 0 if that was not read */
 };
 
 /* By kind, then by device. Zeroed, they are not known. */

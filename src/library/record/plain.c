@@ -124,6 +124,7 @@ void jt_wire_limits(struct jt_wire *wire, struct jt_limits *limits)
         JT_WIRE_FIELD(wire, entry->leased, true);
         JT_WIRE_FIELD(wire, entry->partial, true);
         JT_WIRE_FIELD(wire, entry->changed, true);
+        jt_wire_double(wire, &entry->clock);
     }
     if (jt_wire_reads(wire))
         limits->known = true;

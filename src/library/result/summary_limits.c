@@ -20,6 +20,25 @@ static double least_joules(const struct jt_summary *summary, const char *name)
     return NAN;
 }
 
+/* How a cap of ours was broken, or NULL. */
+static const char *breach(const struct jt_summary *summary, struct jt_arena *arena,
+                          const struct jt_limit_in_force *entry)
+{
+    struct jt_limit limit = entry->limit;
+
+    if (jt_limit_is_clock(limit.kind))
+        return entry->clock > TOLERANCE * limit.value
+                   ? jt_text(arena, "it ran at %s",
+                             jt_limit_amount(arena, limit.kind, floor(entry->clock / 1e6) * 1e6))
+                   : NULL;
+
+    double joules = least_joules(summary, jt_limit_domain(arena, limit));
+
+    return joules > limit.value * (TOLERANCE * summary->seconds + CATCHING_UP_SECONDS)
+               ? jt_text(arena, "it drew at least %.0f W", floor(joules / summary->seconds))
+               : NULL;
+}
+
 void jt_summary_judge_limits(struct jt_summary *summary, struct jt_arena *arena)
 {
     const char *disobeyed = "", *changed = "";
@@ -28,16 +47,13 @@ void jt_summary_judge_limits(struct jt_summary *summary, struct jt_arena *arena)
     for (size_t i = 0; i < summary->limits.count; i++) {
         const struct jt_limit_in_force *entry = &summary->limits.list[i];
         const char *text = jt_limit_text(arena, entry->limit);
-        double joules = least_joules(summary, jt_limit_domain(arena, entry->limit));
-        double allowed = entry->limit.value * (TOLERANCE * summary->seconds + CATCHING_UP_SECONDS);
-
         /* Another's cap may leave a burst limit above it, for a window that is not known. */
+        const char *how = entry->leased && !entry->partial ? breach(summary, arena, entry) : NULL;
+
         if (entry->changed)
             changed = jt_text_join(arena, changed, ", ", text);
-        else if (entry->leased && !jt_limit_is_clock(entry->limit.kind) && joules > allowed)
-            disobeyed = jt_text_join(arena, disobeyed, ", ",
-                                     jt_text(arena, "%s (it drew at least %.0f W)", text,
-                                             floor(joules / summary->seconds)));
+        else if (how)
+            disobeyed = jt_text_join(arena, disobeyed, ", ", jt_text(arena, "%s (%s)", text, how));
     }
     if (*disobeyed)
         jt_summary_caution(summary, arena, "disobeyed",

@@ -1,10 +1,23 @@
 /* The CPUs' clocks. A socket's are capped together, since a faster sibling would defeat a cap. */
+#include "library/base/clock.h"
 #include "library/base/parse.h"
 #include "library/limits/driver.h"
+
+#include <sched.h>
 
 #define CPUS "/sys/devices/system/cpu"
 #define THERMAL "/sys/class/thermal"
 #define KILOHERTZ 1e3
+/* Two of the scheduler's slowest ticks, at which the kernel measures a CPU's clock. */
+#define SAMPLING_NS (25 * JT_MILLISECOND)
+
+static int socket_of(struct jt_control_search *search, unsigned cpu)
+{
+    uint64_t package = 0;
+
+    jt_path_u64(&package, search->root, CPUS "/cpu%u/topology/physical_package_id", cpu);
+    return jt_socket_number(search, package);
+}
 
 /* A driver with a table rests at its highest step, which stands for the whole turbo range. */
 static double default_of(const struct jt_control_search *search, const char *policy)
@@ -63,15 +76,14 @@ static void add_policy(struct jt_control_search *search, const char *policy, boo
 {
     double cap = jt_search_read(search, policy, "scaling_max_freq", KILOHERTZ);
     double usual = usual_beside(search, policy, cap);
-    uint64_t cpu, package = 0;
+    uint64_t cpu;
 
     if (jt_path_u64(&cpu, search->root, "%s/affected_cpus", policy) < 0)
         return;
-    jt_path_u64(&package, search->root, CPUS "/cpu%u/topology/physical_package_id", (unsigned)cpu);
 
     struct jt_control *control = jt_search_add(
         search,
-        (struct jt_control){.found = {JT_LIMIT_CPU_CLOCK, jt_socket_number(search, package), cap},
+        (struct jt_control){.found = {JT_LIMIT_CPU_CLOCK, socket_of(search, (unsigned)cpu), cap},
                             .usual = usual,
                             .lowest = jt_search_read(search, policy, "cpuinfo_min_freq", KILOHERTZ),
                             .step = KILOHERTZ,
@@ -106,4 +118,18 @@ void jt_find_cpufreq_controls(struct jt_control_search *search)
 
     for (int i = 0; i < count; i++)
         add_policy(search, names[i], cooling);
+}
+
+/* Only of our own CPU, kept busy: an idle one reads as what was asked for, or as its base clock. */
+double jt_read_cpufreq_clock(struct jt_control_search *search, int device)
+{
+    unsigned cpu = (unsigned)sched_getcpu();
+    const char *policy = jt_text(search->arena, CPUS "/cpu%u/cpufreq", cpu);
+
+    if (!jt_path_exists(search->root, "%s/scaling_cur_freq", policy) ||
+        socket_of(search, cpu) != device)
+        return NAN;
+    for (int64_t until_ns = jt_now(NULL) + SAMPLING_NS; jt_now(NULL) < until_ns;)
+        continue;
+    return jt_search_read(search, policy, "scaling_cur_freq", KILOHERTZ);
 }

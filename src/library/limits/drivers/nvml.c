@@ -87,3 +87,21 @@ void jt_find_nvml_controls(struct jt_control_search *search)
     if (started && search->gentle && nvml.shutdown)
         nvml.shutdown();
 }
+
+double jt_read_nvml_clock(struct jt_control_search *search, int device)
+{
+    const struct jt_gpu *gpu = jt_search_gpu(search, device);
+    struct jt_nvml_device *handle;
+    struct jt_nvml nvml;
+    unsigned mhz;
+
+    if (!gpu || !jt_search_reaches(search, gpu, "nvidia") || !start(search, &nvml))
+        return NAN;
+
+    bool read = JT_NVML_CALL(&nvml, by_address, gpu->address, &handle) == JT_NVML_SUCCESS &&
+                JT_NVML_CALL(&nvml, clock, handle, JT_NVML_CLOCK_GRAPHICS, &mhz) == JT_NVML_SUCCESS;
+
+    if (nvml.shutdown)
+        nvml.shutdown();
+    return read ? mhz * 1e6 : (double)NAN;
+}

@@ -33,6 +33,7 @@
     X(VALUE_TYPE_UNSIGNED_INT, 1)        \
     X(VALUE_TYPE_UNSIGNED_LONG, 2)       \
     X(VALUE_TYPE_UNSIGNED_LONG_LONG, 3)  \
+    X(CLOCK_GRAPHICS, 0)                 \
     X(CLOCK_MEM, 2)                      \
     X(TEMPERATURE_GPU, 0)                \
     X(DEVICE_MIG_ENABLE, 1)              \
@@ -105,6 +106,7 @@ struct jt_nvml_context {
       struct jt_nvml_device *, unsigned *, unsigned *) \
     X(default_limit, nvmlDeviceGetPowerManagementDefaultLimit, false, \
       struct jt_nvml_device *, unsigned *) \
+    X(clock, nvmlDeviceGetClockInfo, false, struct jt_nvml_device *, unsigned, unsigned *) \
     X(highest_clock, nvmlDeviceGetMaxClockInfo, false, \
       struct jt_nvml_device *, unsigned, unsigned *) \
     X(clock_steps, nvmlDeviceGetSupportedGraphicsClocks, false, \
