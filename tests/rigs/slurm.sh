@@ -9,4 +9,5 @@ if [ ! -e "$build/spank_jouletap.so" ] || grep -q '^JOULETAP_SANITIZE:.*=.' "$bu
     exit 77
 fi
 python3 -B "$(dirname "$0")/slurm/verify.py" "$build"
+python3 -B "$(dirname "$0")/slurm/steps.py" "$build"
 exec python3 -B "$(dirname "$0")/slurm/shared.py" "$build"
