@@ -50,7 +50,7 @@ static void pass(struct runner *runner, double seconds, bool working)
 
 static void play(struct stage *stage, double working, double waiting)
 {
-    pass((struct runner *)stage, working * (1 + NOISE * stage_normal(stage)), true);
+    pass((struct runner *)stage, working * (1 + NOISE * sim_normal(stage->machine)), true);
     pass((struct runner *)stage, waiting, false);
 }
 

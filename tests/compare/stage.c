@@ -43,16 +43,6 @@ void stage_close(struct stage *stage)
     sim_machine_free(stage->machine);
 }
 
-/* Near enough: twelve uniform numbers have the variance 1. */
-double stage_normal(struct stage *stage)
-{
-    double sum = 0;
-
-    for (int i = 0; i < 12; i++)
-        sum += sim_random(stage->machine, -0.5, 0.5);
-    return sum;
-}
-
 static int run(void *context, const struct jt_line *what, struct jt_runs *runs)
 {
     const char *line = what->text;
@@ -81,7 +71,7 @@ static int run(void *context, const struct jt_line *what, struct jt_runs *runs)
         return 0;
     }
     watts *= 1 + stage->drift * jt_seconds(sim_now(stage->machine) - stage->began_ns) / 60;
-    seconds *= 1 + stage->stretch + stage->noise * stage_normal(stage);
+    seconds *= 1 + stage->stretch + stage->noise * sim_normal(stage->machine);
     stage->stretch = 0;
     sim_part_set_watts(stage->cpu, watts);
     sim_run(stage->machine, seconds);

@@ -48,9 +48,6 @@ void stage_clear(struct stage *stage, uint64_t seed);
 /* Measures and judges. Returns how the measuring went. */
 int stage_play(struct stage *stage, struct jt_words commands);
 
-/* Of the standard normal distribution. */
-double stage_normal(struct stage *stage);
-
 /* The text of the first warning of that kind, or NULL. */
 const char *stage_warning(const struct stage *stage, const char *kind);
 

@@ -4,7 +4,7 @@ import concurrent.futures
 
 import jsonschema
 from names import SCHEMA, STORED
-from support import SIMULATE, SKIPPED, CommandTest, parse_json
+from support import BUILD, SIMULATE, SKIPPED, CommandTest, parse_json
 
 COST = ["--price", "0.3EUR", "--grid", "400", "--pue", "1.2"]
 
@@ -84,6 +84,12 @@ class Json(CommandTest):
                 break
         self.assertEqual(result.returncode, 0, result.stderr)
         self.assertEqual(faults("calibrate", parse_json(result.stdout)), [])
+
+    def test_tune(self):
+        options = ["--control=cpu-clock", "--max-slowdown=100%", "--repeat=1", "--budget=5s"]
+        job = [BUILD / "tests/sim/work", "0.05", "0", "0"]
+        _, document = self.with_json("tune", *options, *job, machine="capped_cpu")
+        self.assertEqual(faults("tune", document), [])
 
     def test_a_simulated_machine(self):
         baseline = ["--baseline", STORED / "compare.baseline"]

@@ -78,23 +78,23 @@ struct jt_candidate {
     size_t family; /* which of the commands as they were given */
     enum jt_origin origin;
 
+    unsigned flags;
     size_t repeat, failures;
     struct jt_samples joules_seen, seconds_seen; /* one a round, without a model's error */
     double model_joules;                         /* the modelled ones, summed over the rounds */
-    unsigned flags;
-    double cpu_seconds;  /* a run's, summed over the rounds */
+    double cpu_seconds;                          /* a run's, summed over the rounds */
     const char *instead; /* if it may leave this node: a command that measures all its nodes */
     struct jt_extent recorded; /* for files, since 1970 */
     const char *conditions;    /* at its first measurement */
     struct jt_limits in_force; /* then too, whoever set them */
     bool limits_failed;        /* and a warning says so */
 
+    enum jt_outcome outcome;
     struct jt_interval joules, seconds, watts, energy_delay, above_idle;
     struct jt_interval best_change;     /* from this candidate to the best, which is never up */
     struct jt_interval baseline_change; /* from the baseline to this candidate */
     const struct jt_candidate *old;     /* what a gate holds it to, unless that is the baseline */
     struct jt_interval gate_change;
-    enum jt_outcome outcome;
     const struct jt_bill *cost; /* or NULL */
 };
 

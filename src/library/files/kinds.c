@@ -88,6 +88,7 @@ static int has_keys_of_a_result(const struct jt_file_head *head)
         {"\n  \"exit_status\": ", "\n  \"total\": {"},
         {"\n  \"rounds\": ", "\n  \"idle\": {"},
         {"\n  \"curve_watts\": [", "\n  \"loads\": ["},
+        {"\n  \"max_slowdown\": ", "\n  \"best\": {"},
         {"\n  \"sources\": [", "\n  \"total\": {"},
     };
 

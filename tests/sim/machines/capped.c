@@ -59,7 +59,6 @@ struct sim_caps sim_caps_in_force(const char *sysroot)
     take(&caps.cpu_watts, sysroot, SIM_CAPPED_ZONE "/constraint_0_power_limit_uw", 1e-6);
     take(&caps.cpu_hertz, sysroot, SIM_CAPPED_POLICY "/scaling_max_freq", 1e3);
     take(&caps.gpu_watts, sysroot, "/nvml/0/limit", 1e-3);
-    take(&caps.gpu_watts, sysroot, "/nvml/0/set_limit", 1e-3);
     return caps;
 }
 
@@ -88,6 +87,7 @@ SIM_MACHINE(capped_gpu)
     sim_build(machine, "capped_cpu");
     sim_nvidia_card(machine, 0, SIM_V100, SIM_GPU_IDLE_WATTS);
     sim_write(machine, "/nvml/0/lowest_limit", "100000");
+    sim_write(machine, "/nvml/0/clocks", "135 900 1530");
 }
 
 SIM_MACHINE(capped_deaf)

@@ -2,7 +2,8 @@
  * Machines with limits that can be set, and jobs whose power and speed follow them.
  *
  *   capped_cpu    cpu0 with a RAPL cap of 150 W and a clock of 1 to 3 GHz; mem0 at 20 W
- *   capped_gpu    the same, and gpu0, a V100 with a limit of 100 to 300 W
+ *   capped_gpu    the same, and gpu0, a V100 with a limit of 100 to 300 W. Locking its clock
+ *                 has no effect
  *   capped_deaf   as capped_cpu, but what is set has no effect
  *
  * A part's power above idle goes with the cube of its clock, and a cap lowers the clock until the
