@@ -6,7 +6,7 @@ endif()
 
 # What needs no mpi.h is compiled once.
 add_library(jouletap_mpi_common OBJECT EXCLUDE_FROM_ALL follow.c intercept.c loaded.c membership.c
-            mpit.c report.c total.c wrappers.c)
+            mpit.c report.c wrappers.c)
 target_link_libraries(jouletap_mpi_common PRIVATE jouletap_internal)
 target_compile_options(jouletap_mpi_common PRIVATE -fno-plt)
 

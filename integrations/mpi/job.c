@@ -12,7 +12,6 @@
 #include "pmpi.h"
 #include "pvars.h"
 #include "report.h"
-#include "total.h"
 
 #include <jouletap/mpi.h>
 

@@ -2,7 +2,7 @@
 #ifndef JT_MPI_MEMBERSHIP_H
 #define JT_MPI_MEMBERSHIP_H
 
-#include "total.h"
+#include "analysis/job/ranks.h"
 
 /* Returns once the node is being measured. */
 void jt_membership_begin(void);

@@ -10,6 +10,8 @@
 /* Unless `all`, long lists are cut short. */
 void jt_summary_text(const struct jt_page *page, const struct jt_summary *summary, bool all);
 void jt_summary_json(FILE *stream, const struct jt_summary *summary);
+/* The same, for a writer as jt_json_begin() takes it. */
+void jt_summary_document(struct jt_json json, const struct jt_summary *summary);
 /* Adds "regions", "outside_regions" and "warnings" to an open object. */
 void jt_regions_json(struct jt_json *json, const struct jt_summary *summary);
 /* Adds "nodes", "steps", "imbalance" and "missing_nodes". */

@@ -47,9 +47,36 @@ static void begin_value(struct jt_json *json, const char *key)
     json->after_value = true;
 }
 
+/* Returns whether a taker has had it, so that there is nothing to write. */
+static bool hand_over(const struct jt_json *json, struct jt_json_event event)
+{
+    if (json->take)
+        json->take(json->context, &event);
+    return json->take;
+}
+
+static void write_word(struct jt_json *json, struct jt_json_event event, const char *word)
+{
+    if (hand_over(json, event))
+        return;
+    begin_value(json, event.key);
+    fputs(word, json->stream);
+}
+
+static void write_text(struct jt_json *json, const char *key, const char *text, size_t length)
+{
+    if (hand_over(json, (struct jt_json_event){JT_JSON_STRING, key, 0, text, length}))
+        return;
+    begin_value(json, key);
+    write_string(json->stream, text, length);
+}
+
 static void open_bracket(struct jt_json *json, const char *key, enum jt_json_layout layout,
                          char bracket)
 {
+    if (hand_over(json, (struct jt_json_event){bracket == '{' ? JT_JSON_OBJECT : JT_JSON_ARRAY,
+                                               .key = key}))
+        return;
     begin_value(json, key);
     fputc(bracket, json->stream);
     json->depth++;
@@ -60,6 +87,8 @@ static void open_bracket(struct jt_json *json, const char *key, enum jt_json_lay
 
 static void close_bracket(struct jt_json *json, char bracket)
 {
+    if (hand_over(json, (struct jt_json_event){.kind = JT_JSON_END}))
+        return;
     json->depth--;
     if (json->after_value && !json->line_depth)
         break_line(json);
@@ -71,12 +100,17 @@ static void close_bracket(struct jt_json *json, char bracket)
     json->after_value = true;
 }
 
+void jt_json_begin(struct jt_json *json, enum jt_json_layout layout)
+{
+    jt_json_object(json, NULL, layout);
+    jt_json_number(json, "schema", SCHEMA);
+}
+
 static struct jt_json begin_document(FILE *stream, enum jt_json_layout layout)
 {
     struct jt_json json = {.stream = stream};
 
-    jt_json_object(&json, NULL, layout);
-    jt_json_number(&json, "schema", SCHEMA);
+    jt_json_begin(&json, layout);
     return json;
 }
 
@@ -112,20 +146,20 @@ void jt_json_end_array(struct jt_json *json)
 
 void jt_json_string(struct jt_json *json, const char *key, const char *text)
 {
-    begin_value(json, key);
     if (text)
-        write_string(json->stream, text, strlen(text));
+        write_text(json, key, text, strlen(text));
     else
-        fputs("null", json->stream);
+        write_word(json, (struct jt_json_event){JT_JSON_NULL, .key = key}, "null");
 }
 
 void jt_json_number(struct jt_json *json, const char *key, double value)
 {
-    begin_value(json, key);
-    if (isfinite(value))
-        fprintf(json->stream, "%.15g", value);
-    else
-        fputs("null", json->stream);
+    if (!isfinite(value)) {
+        jt_json_string(json, key, NULL);
+    } else if (!hand_over(json, (struct jt_json_event){JT_JSON_NUMBER, key, .number = value})) {
+        begin_value(json, key);
+        fprintf(json->stream, JT_JSON_NUMBER_FORMAT, value);
+    }
 }
 
 void jt_json_amount(struct jt_json *json, const char *key, struct jt_amount amount)
@@ -138,8 +172,8 @@ void jt_json_amount(struct jt_json *json, const char *key, struct jt_amount amou
 
 void jt_json_bool(struct jt_json *json, const char *key, bool value)
 {
-    begin_value(json, key);
-    fputs(value ? "true" : "false", json->stream);
+    write_word(json, (struct jt_json_event){JT_JSON_BOOL, key, .number = value},
+               value ? "true" : "false");
 }
 
 void jt_json_list(struct jt_json *json, const char *key, const char *list)
@@ -148,8 +182,7 @@ void jt_json_list(struct jt_json *json, const char *key, const char *list)
     while (list && *list) {
         size_t length = strcspn(list, ",");
 
-        begin_value(json, NULL);
-        write_string(json->stream, list, length);
+        write_text(json, NULL, list, length);
         list += length + (list[length] == ',');
     }
     jt_json_end_array(json);

@@ -7,12 +7,33 @@
 #include <stdbool.h>
 #include <stdio.h>
 
+#define JT_JSON_NUMBER_FORMAT "%.15g"
+
+/* One step of a document, for a taker that has no use for text. */
+struct jt_json_event {
+    enum jt_json_kind {
+        JT_JSON_OBJECT,
+        JT_JSON_ARRAY,
+        JT_JSON_END, /* of either */
+        JT_JSON_NULL,
+        JT_JSON_BOOL,
+        JT_JSON_NUMBER,
+        JT_JSON_STRING, /* its bytes as they were given */
+    } kind;
+    const char *key;
+    double number;
+    const char *text;
+    size_t length;
+};
+
 /* Everywhere, `key` is NULL for an element of an array. */
 struct jt_json {
     FILE *stream;
     int depth;
     int line_depth; /* the depth from which all goes on one line, or 0 */
     bool after_value;
+    void (*take)(void *context, const struct jt_json_event *event); /* in place of the stream */
+    void *context;
 };
 
 enum jt_json_layout {
@@ -22,6 +43,8 @@ enum jt_json_layout {
 
 /* Opens the outermost object, with its schema number. jt_json_end_object() ends it. */
 struct jt_json jt_json_document(FILE *stream);
+/* The same, in a writer that has only its stream or its taker set. */
+void jt_json_begin(struct jt_json *json, enum jt_json_layout layout);
 /* The same, all on one line. */
 struct jt_json jt_json_line(FILE *stream);
 

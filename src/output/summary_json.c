@@ -147,11 +147,11 @@ static void write_excerpt(struct jt_json *json, const struct jt_summary *summary
     jt_json_end_object(json);
 }
 
-void jt_summary_json(FILE *stream, const struct jt_summary *summary)
+void jt_summary_document(struct jt_json json, const struct jt_summary *summary)
 {
     JT_SCRATCH(arena);
-    struct jt_json json = jt_json_document(stream);
 
+    jt_json_begin(&json, JT_JSON_BLOCK);
     jt_command_json(&json, summary->command);
     jt_json_number(&json, "exit_status",
                    summary->excerpt.truncated || summary->exit_status < 0 ? (double)NAN
@@ -189,4 +189,9 @@ void jt_summary_json(FILE *stream, const struct jt_summary *summary)
         write_logs(&json, summary->overlay);
     jt_green500_json(&json, summary->green500);
     jt_json_end_object(&json);
+}
+
+void jt_summary_json(FILE *stream, const struct jt_summary *summary)
+{
+    jt_summary_document((struct jt_json){.stream = stream}, summary);
 }

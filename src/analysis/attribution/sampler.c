@@ -10,13 +10,6 @@
 /* NVML samples a few times a second. A shorter step is taken to go like the one before. */
 #define SHORTEST_GPU_STEP_SECONDS 0.25
 
-static void copy_edge(struct jt_edge *to, const struct jt_edge *from, const struct jt_tree *tree)
-{
-    to->at_ns = from->at_ns;
-    to->asleep_ns = from->asleep_ns;
-    memcpy(to->tracks, from->tracks, tree->track_count * sizeof *to->tracks);
-}
-
 /* Returns whether the sockets need telling apart. */
 static bool inspect_pools(struct jt_pools *pools, const struct jt_tree *tree)
 {
@@ -61,7 +54,7 @@ int jt_sampler_open(struct jt_sampler *sampler, struct jtap_meter *meter, const 
     if (!sampler->span)
         return -errno;
     jt_stretch_init(&sampler->stretch, tree, figures);
-    copy_edge(&sampler->stretch.end, &jt_span_stretch(sampler->span)->begin, tree);
+    jt_stretch_move_on(&sampler->stretch, tree, &jt_span_stretch(sampler->span)->begin);
     return 0;
 }
 
@@ -92,9 +85,7 @@ int jt_sampler_step(struct jt_sampler *sampler)
 
     if (status < 0)
         return status;
-    /* Steps share their edges, so no joule falls between two. */
-    copy_edge(&stretch->begin, &stretch->end, tree);
-    copy_edge(&stretch->end, &jt_span_stretch(sampler->span)->end, tree);
+    jt_stretch_move_on(stretch, tree, &jt_span_stretch(sampler->span)->end);
     jt_meter_copy_relays(sampler->meter, sampler->relays);
     jt_stretch_evaluate(stretch, tree, sampler->relays);
     sampler->total_joules = stretch->domains[tree->domain_count].joules;

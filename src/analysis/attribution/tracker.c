@@ -9,9 +9,11 @@
 #include "library/base/thread.h"
 #include "library/meter/observer.h"
 
+#include <math.h>
 #include <pthread.h>
 #include <signal.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 #define STEP_NS JT_SECOND
 /*
@@ -25,13 +27,14 @@
 struct jt_tracker {
     struct jt_sampler sampler;
     struct jt_account account;
-    enum jt_target_kind kind;
+    bool is_ours; /* our command or this process, whose end we need not look for */
     const char *subject;
     struct jt_use use; /* in this step so far */
 
     pthread_mutex_t family_lock;
     struct jt_family family;
-    struct jt_cgroup cgroup; /* in use if it has a path */
+    struct jt_attribution of_one_joule; /* as of the last step; under the same lock */
+    struct jt_cgroup cgroup;            /* in use if it has a path */
     bool was_populated;
 
     pthread_t thread, starter;
@@ -87,6 +90,7 @@ static void step(struct jt_tracker *tracker)
     tracker->use = (struct jt_use){0};
     pthread_mutex_lock(&tracker->family_lock);
     jt_family_forget_gone(&tracker->family);
+    tracker->of_one_joule = jt_account_settle(&tracker->account, &sampler->pools, 1);
     pthread_mutex_unlock(&tracker->family_lock);
 }
 
@@ -95,12 +99,12 @@ static bool needs_polling(const struct jt_tracker *tracker)
     for (size_t i = 0; i < JT_MOST_GPUS; i++)
         if (tracker->sampler.pools.gpu_uuids[i])
             return true;
-    return tracker->kind != JT_TARGET_COMMAND;
+    return !tracker->is_ours;
 }
 
 static void note_target(struct jt_tracker *tracker, bool is_there, int64_t polled_ns)
 {
-    if (tracker->kind == JT_TARGET_COMMAND || tracker->target_ended)
+    if (tracker->is_ours || tracker->target_ended)
         return;
     if (is_there) {
         tracker->end.earliest_ns = polled_ns;
@@ -158,8 +162,9 @@ static int find_target(struct jt_tracker *tracker, const struct jt_target *targe
     if (load.socket_count == 0)
         return jt_fail(-ENODATA, "a share needs the CPU times that %.400s does not give",
                        sampler->cpus.stat.path);
-    tracker->subject =
-        jt_arena_print(&sampler->arena, "%s %s", jt_target_noun(target->kind), target->name);
+    if (!tracker->is_ours)
+        tracker->subject =
+            jt_arena_print(&sampler->arena, "%s %s", jt_target_noun(target->kind), target->name);
     if (target->kind == JT_TARGET_PROCESS)
         return jt_family_watch(&tracker->family, target->pid, &sampler->cpus);
 
@@ -191,7 +196,8 @@ struct jt_tracker *jt_tracker_start(struct jtap_meter *meter, const struct jt_ta
         jt_fail_memory();
         return NULL;
     }
-    tracker->kind = target->kind;
+    tracker->is_ours = target->kind == JT_TARGET_COMMAND ||
+                       (target->kind == JT_TARGET_PROCESS && target->pid == getpid());
     tracker->end.earliest_ns = jt_now(NULL);
     pthread_mutex_init(&tracker->family_lock, NULL);
 
@@ -224,6 +230,23 @@ bool jt_tracker_target_ended(struct jt_tracker *tracker)
 struct jt_moment jt_tracker_target_end(struct jt_tracker *tracker)
 {
     return tracker->target_ended ? tracker->end : (struct jt_moment){0};
+}
+
+struct jt_attribution jt_tracker_so_far(struct jt_tracker *tracker, double total_joules)
+{
+    pthread_mutex_lock(&tracker->family_lock);
+
+    struct jt_attribution share = tracker->of_one_joule;
+
+    pthread_mutex_unlock(&tracker->family_lock);
+    share.known &= !isnan(total_joules);
+    share.subject = tracker->subject;
+    share.joules *= total_joules;
+    share.gpu_joules *= total_joules;
+    share.idle_joules *= total_joules;
+    share.others_joules *= total_joules;
+    share.undivided_joules *= total_joules;
+    return share;
 }
 
 void jt_tracker_stop(struct jt_tracker *tracker)

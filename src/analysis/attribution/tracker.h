@@ -17,11 +17,15 @@ struct jt_tracker *jt_tracker_start(struct jtap_meter *meter, const struct jt_ta
 /* For a command, on each SIGCHLD: waits for its orphans that have ended. */
 void jt_tracker_reap(struct jt_tracker *tracker);
 
-/* For other targets. The thread that started the tracker gets SIGCHLD when this turns true. */
+/* For targets that can end. The thread that started the tracker gets SIGCHLD when this turns true.
+ */
 bool jt_tracker_target_ended(struct jt_tracker *tracker);
 
 /* When that was. Zeroed until then. */
 struct jt_moment jt_tracker_target_end(struct jt_tracker *tracker);
+
+/* Divides the total so far as the steps until now were divided. Not known before the first. */
+struct jt_attribution jt_tracker_so_far(struct jt_tracker *tracker, double total_joules);
 
 /* Has the last step end now, without waiting for it. */
 void jt_tracker_stop(struct jt_tracker *tracker);

@@ -23,6 +23,7 @@ struct jt_tariff {
     const char *currency;             /* or NULL */
     const char *path;                 /* of the series; NULL if there is none */
     const char *column;               /* its heading, or NULL */
+    const char *unit;                 /* of the series, if the user gave it; or NULL */
     struct jt_tariff_period *periods; /* in order, and disjoint */
     size_t count;
 };
@@ -74,6 +75,20 @@ static inline bool jt_rates_vary(const struct jt_rates *rates)
 
 /* The `seconds` that have just ended. */
 struct jt_consumption jt_usage_until_now(double seconds);
+
+/* ---- rates.c ---- */
+
+/* As the command's options of these names, which the messages quote. NULL if not given. */
+struct jt_rate_words {
+    const char *price, *price_column, *price_unit, *grid, *grid_column, *pue;
+};
+
+/* Sets `rates`, which point into the words, or NULL if none was given. */
+int jt_rates_parse(struct jt_rates **rates, const struct jt_rate_words *words,
+                   struct jt_arena *arena);
+
+/* Then reads the files that they name. Accepts NULL. */
+int jt_rates_read_series(struct jt_rates *rates, struct jt_arena *arena);
 
 /* ---- tariff.c ---- */
 

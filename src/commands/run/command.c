@@ -1,6 +1,7 @@
 /* jouletap run: measures a command. */
 #include "commands/run/run.h"
 
+#include "analysis/live_power.h"
 #include "commands/common/child.h"
 #include "commands/common/cost_options.h"
 #include "commands/common/earlier_jobs.h"
@@ -12,7 +13,6 @@
 #include "commands/common/region_options.h"
 #include "commands/common/share.h"
 #include "commands/common/targets.h"
-#include "commands/run/live_power.h"
 #include "commands/run/rank.h"
 #include "library/base/error.h"
 #include "library/meter/observer.h"
@@ -274,9 +274,9 @@ static int stop_measuring(struct run *run)
 
     if (status == 0)
         summary->attribution = jt_tracker_settle(run->tracker, summary->total.energy.joules);
+    jt_live_power_stop(&run->power);
     if (status == 0)
-        summary->cost = jt_bill_for(&run->call->arena, run->rates, &summary->total.energy,
-                                    jt_live_consumption(&run->power, summary));
+        summary->cost = jt_live_bill(&run->power, run->rates, summary, &run->call->arena);
     if (status == 0 && run->extension)
         status = run->extension->finish(run->extension->node.context);
     if (status == 0 && run->extension)

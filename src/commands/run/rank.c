@@ -1,5 +1,6 @@
 #include "commands/run/rank.h"
 
+#include "analysis/live_power.h"
 #include "analysis/words.h"
 #include "commands/common/child.h"
 #include "commands/common/earlier_jobs.h"
@@ -9,7 +10,6 @@
 #include "commands/common/region_options.h"
 #include "commands/common/targets.h"
 #include "commands/run/keeper_process.h"
-#include "commands/run/live_power.h"
 #include "library/base/error.h"
 #include "library/base/text.h"
 #include "library/meter/observer.h"
@@ -169,8 +169,8 @@ static int present(void *context, const struct jt_node_result *measured)
     /* Not in the recording, which `report` joins with the others. */
     if (result.cut)
         summary.total.energy.flags |= JTAP_FLAG_PARTIAL;
-    summary.cost = jt_bill_for(&rank->call->arena, rank->rates, &summary.total.energy,
-                               jt_live_consumption(&rank->power, &summary));
+    jt_live_power_stop(&rank->power);
+    summary.cost = jt_live_bill(&rank->power, rank->rates, &summary, &rank->call->arena);
     result.summary = &summary;
 
     /* JSON does not wait for a recording that stalls. */

@@ -254,6 +254,21 @@ int jt_gpu_watch_start(struct jt_gpu_watch **handle, const struct jtap_meter *me
     return status;
 }
 
+const char *jt_gpu_watch_warning(struct jt_gpu_watch *watch, struct jt_arena *arena)
+{
+    const char *warning = NULL;
+
+    if (!watch)
+        return NULL;
+    pthread_mutex_lock(&watch->lock);
+    if (*watch->warning)
+        warning = jt_text(
+            arena, "%s. Choose the GPUs before measuring starts, or count all with --all-gpus",
+            watch->warning);
+    pthread_mutex_unlock(&watch->lock);
+    return warning;
+}
+
 const char *jt_gpu_watch_finish(struct jt_gpu_watch **handle, struct jt_arena *arena)
 {
     struct jt_gpu_watch *watch = *handle;
@@ -266,14 +281,8 @@ const char *jt_gpu_watch_finish(struct jt_gpu_watch **handle, struct jt_arena *a
 
     struct timespec deadline = jt_timespec(jt_clock_read(CLOCK_REALTIME) + PATIENCE_NS);
     bool ended = pthread_timedjoin_np(watch->thread, NULL, &deadline) == 0;
-    const char *warning = NULL;
+    const char *warning = jt_gpu_watch_warning(watch, arena);
 
-    pthread_mutex_lock(&watch->lock);
-    if (*watch->warning)
-        warning = jt_text(
-            arena, "%s. Choose the GPUs before measuring starts, or count all with --all-gpus",
-            watch->warning);
-    pthread_mutex_unlock(&watch->lock);
     if (ended)
         free_watch(watch);
     else

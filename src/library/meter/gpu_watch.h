@@ -16,7 +16,10 @@ struct jt_gpu_watch;
  */
 int jt_gpu_watch_start(struct jt_gpu_watch **handle, const struct jtap_meter *meter);
 
-/* Ends it, and leaves `*handle` NULL. Returns a warning if the total lacks a GPU, or else NULL. */
+/* A warning if the total so far lacks a GPU, or else NULL. Accepts NULL. */
+const char *jt_gpu_watch_warning(struct jt_gpu_watch *watch, struct jt_arena *arena);
+
+/* Ends it, and leaves `*handle` NULL. Returns that warning. */
 const char *jt_gpu_watch_finish(struct jt_gpu_watch **handle, struct jt_arena *arena);
 
 /* As the meter opens: notes this process's variables, if they leave a GPU out of the total. */

@@ -3,6 +3,7 @@
 #include "library/model/divide.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 struct jt_apportioner {
     struct jt_region_sink sink;
@@ -36,6 +37,24 @@ struct jt_apportioner *jt_apportioner_new(size_t track_count, uint32_t region_li
         return made;
     jt_apportioner_free(made);
     return NULL;
+}
+
+struct jt_apportioner *jt_apportioner_copy(const struct jt_apportioner *apportioner,
+                                           const struct jt_region_sink *sink)
+{
+    size_t used = apportioner->used_limit, views = apportioner->view_count;
+    struct jt_apportioner *copy =
+        jt_apportioner_new(apportioner->track_count, apportioner->region_limit, views - 1, sink);
+
+    if (!copy)
+        return NULL;
+    copy->used_limit = apportioner->used_limit;
+    copy->stretches = apportioner->stretches;
+    copy->to_ns = apportioner->to_ns;
+    memcpy(copy->views, apportioner->views, copy->track_count * sizeof *copy->views);
+    memcpy(copy->last_seen, apportioner->last_seen, used * sizeof *copy->last_seen);
+    memcpy(copy->wholes_before, apportioner->wholes_before, used * views * sizeof(float));
+    return copy;
 }
 
 /* `first` is the region's weight in the first view, or NULL if it has none in any. */

@@ -15,6 +15,10 @@ struct jt_apportioner;
 struct jt_apportioner *jt_apportioner_new(size_t track_count, uint32_t region_limit,
                                           size_t further_views, const struct jt_region_sink *sink);
 
+/* One that carries on from here with another sink, and leaves this as it is. NULL as above. */
+struct jt_apportioner *jt_apportioner_copy(const struct jt_apportioner *apportioner,
+                                           const struct jt_region_sink *sink);
+
 /*
  * The cuts are by track. The stretch begins where the last one ended, unless that was closed. A
  * view whose track is `track_count` serves none.

@@ -4,6 +4,7 @@
 #include "library/model/energy.h"
 
 #include <math.h>
+#include <string.h>
 
 static struct jtap_energy input_energy(const struct jt_input *input, struct jt_mark begin,
                                        struct jt_mark end)
@@ -114,6 +115,16 @@ void jt_stretch_init(struct jt_stretch *stretch, const struct jt_tree *tree, voi
     stretch->peaks = (void *)(stretch->verdicts + tracks);
     for (size_t i = 0; i < domains; i++)
         stretch->peaks[i] = -1;
+}
+
+void jt_stretch_move_on(struct jt_stretch *stretch, const struct jt_tree *tree,
+                        const struct jt_edge *edge)
+{
+    struct jt_tallies *spare = stretch->begin.tracks;
+
+    stretch->begin = stretch->end;
+    stretch->end = *edge;
+    stretch->end.tracks = memcpy(spare, edge->tracks, tree->track_count * sizeof *spare);
 }
 
 void jt_stretch_evaluate(struct jt_stretch *stretch, const struct jt_tree *tree,

@@ -110,6 +110,11 @@ size_t jt_stretch_size(const struct jt_tree *tree);
 /* `memory` is zeroed, of that size, and aligned for a double. */
 void jt_stretch_init(struct jt_stretch *stretch, const struct jt_tree *tree, void *memory);
 
+/* Makes it the next stretch, which ends at `edge`. They share an edge, so no joule falls between.
+ */
+void jt_stretch_move_on(struct jt_stretch *stretch, const struct jt_tree *tree,
+                        const struct jt_edge *edge);
+
 /* Works out `tracks`, `domains` and `verdicts`. */
 void jt_stretch_evaluate(struct jt_stretch *stretch, const struct jt_tree *tree,
                          const struct jt_relay *relays);

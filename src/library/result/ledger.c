@@ -119,6 +119,32 @@ static bool make_room(struct jt_ledger *ledger, uint32_t region)
     return true;
 }
 
+struct jt_ledger *jt_ledger_copy(const struct jt_ledger *ledger)
+{
+    struct jt_ledger *copy = jt_ledger_new(ledger->tree);
+    size_t size = sizeof(struct account) + ledger->tree->track_count * sizeof(struct balance);
+
+    if (!copy)
+        return NULL;
+    jt_ledger_limit(copy, ledger->from_ns, ledger->to_ns);
+    copy->lacks_charges = ledger->lacks_charges;
+    memcpy(copy->troubles, ledger->troubles, sizeof copy->troubles);
+    memcpy(copy->root, ledger->root, size);
+    for (uint32_t region = 0; region < ledger->account_count; region++) {
+        const struct account *account = ledger->accounts[region];
+
+        if (account && make_room(copy, region) &&
+            (copy->accounts[region] = jt_arena_keep(&copy->arena, account, size)))
+            copy->accounts[region]->parent =
+                account->result.depth ? copy->accounts[account->parent->result.number] : copy->root;
+        if (copy->arena.exhausted) {
+            jt_ledger_free(copy);
+            return NULL;
+        }
+    }
+    return copy;
+}
+
 static void open_account(struct jt_ledger *ledger, uint32_t region,
                          const struct jt_region_name *name)
 {

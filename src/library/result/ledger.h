@@ -12,6 +12,9 @@ struct jt_ledger;
 /* NULL if memory runs out. The tree must outlive it. */
 struct jt_ledger *jt_ledger_new(const struct jt_tree *tree);
 
+/* To be charged further and closed, while the original goes on. It borrows the original's text. */
+struct jt_ledger *jt_ledger_copy(const struct jt_ledger *ledger);
+
 /* From now on counts only what lies between these times, on the charges' clock. */
 void jt_ledger_limit(struct jt_ledger *ledger, int64_t from_ns, int64_t to_ns);
 

@@ -31,6 +31,7 @@ struct jt_marking {
     struct jt_apportioner *apportioner;
     struct jt_fits *fits;
     int64_t harvested_ns; /* 0 before the first time */
+    uint32_t rings;       /* of the bell, by then */
     int64_t brief_due_ns; /* when to end a stretch of brief calls, or 0 */
     size_t track_count;
     struct jt_energy_series *series; /* by track */
@@ -50,16 +51,26 @@ static int64_t finest_period_ns(const struct jt_tree *tree)
     return JT_MAX((int64_t)(period_seconds * 1e9), JT_MILLISECOND);
 }
 
+static void charge_stretch(const struct jt_marking *marking, uint64_t number,
+                           struct jt_apportioner *apportioner, struct jt_energy_series *series,
+                           struct jt_cut *begins)
+{
+    const struct jt_weights *weights = marking->waiting[number % WAITING_MAX];
+    struct jt_cut *ends = begins + marking->track_count;
+
+    for (size_t i = 0; i < marking->track_count; i++)
+        ends[i] = jt_series_cut(&series[i], weights->to_ns, weights->at_edge);
+    jt_apportion(apportioner, weights, number ? begins : ends, ends);
+    memcpy(begins, ends, marking->track_count * sizeof *ends);
+}
+
 static void charge_oldest(struct jt_marking *marking)
 {
     struct jt_weights *weights = marking->waiting[marking->charged % WAITING_MAX];
-    struct jt_cut *begins = marking->cuts, *ends = begins + marking->track_count;
 
-    for (size_t i = 0; i < marking->track_count; i++)
-        ends[i] = jt_series_cut(&marking->series[i], weights->to_ns, weights->at_edge);
-    jt_apportion(marking->apportioner, weights, marking->charged++ ? begins : ends, ends);
+    charge_stretch(marking, marking->charged++, marking->apportioner, marking->series,
+                   marking->cuts);
     jt_fits_add_weights(marking->fits, weights);
-    memcpy(begins, ends, marking->track_count * sizeof *ends);
     free(weights);
 }
 
@@ -106,6 +117,7 @@ static void end_stretch(struct jt_marking *marking, enum jt_harvest_occasion occ
     struct jt_weights *weights = jt_weigh(&marking->weigher, stretch);
 
     marking->harvested_ns = now_ns;
+    marking->rings = jt_event_peek(marking->listener.bell);
     if (!weights) { /* its energy goes to the next stretch, and its calls are lost */
         sink->trouble(sink->context, JT_TROUBLE_UNFOLLOWED, 1, "");
         return;
@@ -213,6 +225,62 @@ struct jt_marking *jt_marking_start(struct jtap_meter *meter,
     jt_meter_listen(meter, &marking->listener);
     jt_meter_observe(meter, &marking->observer);
     return marking;
+}
+
+struct ledger_forecast {
+    struct jt_marking *marking;
+    const struct jt_ledger *ledger;
+    int64_t end_ns;
+    struct jt_ledger *copy;
+};
+
+static void charge_copy(void *copy, const struct jt_charge *charge)
+{
+    jt_ledger_charge(copy, charge);
+}
+
+/* A cut changes no point of a series, so the copies share those. */
+static void make_forecast(void *context, const struct jt_relay *relays, int64_t now_ns)
+{
+    struct ledger_forecast *forecast = context;
+    struct jt_marking *marking = forecast->marking;
+    size_t tracks = marking->track_count;
+    int64_t end_ns = JT_MAX(forecast->end_ns, marking->harvested_ns);
+    JT_SCRATCH(arena);
+
+    (void)relays, (void)now_ns;
+    /* A region has just ended, and the collector has yet to hear of it. */
+    if (jt_event_peek(marking->listener.bell) != marking->rings)
+        end_stretch(marking, JT_HARVEST_EDGE, end_ns);
+    end_stretch(marking, JT_HARVEST_TICK, end_ns);
+
+    struct jt_energy_series *series =
+        jt_arena_keep(&arena, marking->series, tracks * sizeof *series);
+    struct jt_cut *begins = jt_arena_keep(&arena, marking->cuts, 2 * tracks * sizeof *begins);
+    struct jt_ledger *copy = arena.exhausted ? NULL : jt_ledger_copy(forecast->ledger);
+    struct jt_apportioner *apportioner = jt_apportioner_copy(
+        marking->apportioner, &(struct jt_region_sink){.context = copy, .charge = charge_copy});
+
+    if (copy && apportioner) {
+        for (uint64_t next = marking->charged; next < marking->added; next++)
+            charge_stretch(marking, next, apportioner, series, begins);
+        jt_apportion_close(apportioner, begins);
+        forecast->copy = copy;
+    } else {
+        jt_ledger_free(copy);
+    }
+    jt_apportioner_free(apportioner);
+}
+
+struct jt_ledger *jt_marking_so_far(struct jt_marking *marking, const struct jt_ledger *ledger,
+                                    int64_t end_ns)
+{
+    struct ledger_forecast forecast = {marking, ledger, end_ns, NULL};
+
+    if (!marking)
+        return jt_ledger_copy(ledger);
+    jt_meter_look(marking->meter, make_forecast, &forecast);
+    return forecast.copy;
 }
 
 static void leave_meter(struct jt_marking *marking)

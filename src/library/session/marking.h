@@ -6,6 +6,7 @@
 #include "library/model/fits.h"
 #include "library/record/writer.h"
 #include "library/regions/cpu_time.h"
+#include "library/result/ledger.h"
 
 struct jt_marking;
 
@@ -24,6 +25,13 @@ struct jt_marking_config {
  */
 struct jt_marking *jt_marking_start(struct jtap_meter *meter,
                                     const struct jt_marking_config *config);
+
+/*
+ * The ledger as it would be if the run ended at `end_ns`, for the caller to close and free.
+ * Readings that are still to come are extrapolated in this copy alone. NULL if memory runs out.
+ */
+struct jt_ledger *jt_marking_so_far(struct jt_marking *marking, const struct jt_ledger *ledger,
+                                    int64_t end_ns);
 
 /* Once the span has been finished at `end_ns`: gives the sink the rest. Accepts NULL. */
 void jt_marking_finish(struct jt_marking *marking, int64_t end_ns);

@@ -23,7 +23,8 @@ struct jt_session {
     struct jt_gpu_watch *gpu_watch;
     struct jtap_span *span;
     struct jt_recorder *recorder;
-    struct jt_ledger *ledger;
+    struct jt_ledger *ledger, *ledger_so_far;
+    struct jt_stretch lap; /* the last; zeroed before the first */
     struct jt_marking *marking;
     struct jt_summary summary;
     struct jt_job job;
@@ -184,13 +185,65 @@ void jt_session_flush(struct jt_session *session)
         jt_recorder_flush(session->recorder);
 }
 
+static int set_figures_so_far(struct jt_session *session, const struct jt_stretch *stretch,
+                              struct jt_summary *summary, struct jt_arena *arena)
+{
+    int status = jt_summary_set_figures(summary, jt_meter_tree(session->meter), stretch, arena);
+
+    summary->began_unix_ns = jt_unix_time_at(jt_meter_clock(session->meter), stretch->begin.at_ns);
+    summary->missed_gpus = jt_gpu_watch_warning(session->gpu_watch, arena);
+    jt_summary_add_job(summary, arena, 0, 0, NULL);
+    return status;
+}
+
 int jt_session_so_far(struct jt_session *session, struct jt_summary *summary,
                       struct jt_arena *arena)
 {
     if (jtap_span_update(session->span) < 0 || !jtap_span_total(session->span))
         return -errno;
-    return jt_summary_set_figures(summary, jt_meter_tree(session->meter),
-                                  jt_span_stretch(session->span), arena);
+    return set_figures_so_far(session, jt_span_stretch(session->span), summary, arena);
+}
+
+int jt_session_regions_so_far(struct jt_session *session, struct jt_regions *regions)
+{
+    const struct jt_stretch *stretch = jt_span_stretch(session->span);
+
+    jt_ledger_free(session->ledger_so_far);
+    session->ledger_so_far =
+        jt_marking_so_far(session->marking, session->ledger, stretch->end.at_ns);
+    return session->ledger_so_far ? jt_ledger_close(session->ledger_so_far, stretch, regions)
+                                  : jt_fail_memory();
+}
+
+static void evaluate_lap(void *context, const struct jt_relay *relays, int64_t now_ns)
+{
+    struct jt_session *session = context;
+
+    (void)now_ns;
+    jt_stretch_evaluate(&session->lap, jt_meter_tree(session->meter), relays);
+}
+
+int jt_session_lap(struct jt_session *session, struct jt_summary *summary, struct jt_arena *arena)
+{
+    const struct jt_tree *tree = jt_meter_tree(session->meter);
+    const struct jt_stretch *whole = jt_span_stretch(session->span);
+    struct jt_stretch *lap = &session->lap;
+
+    if (!lap->domains) {
+        void *memory = jt_arena_alloc(&session->arena, jt_stretch_size(tree));
+
+        if (!memory)
+            return jt_fail_memory();
+        jt_stretch_init(lap, tree, memory);
+        jt_stretch_move_on(lap, tree, &whole->begin);
+    }
+    if (jtap_span_update(session->span) < 0)
+        return -errno;
+    jt_stretch_move_on(lap, tree, &whole->end);
+    jt_meter_look(session->meter, evaluate_lap, session);
+    if (jt_gpu_choices_have_grown(session->meter))
+        lap->domains[tree->domain_count].flags |= JTAP_FLAG_PARTIAL;
+    return set_figures_so_far(session, lap, summary, arena);
 }
 
 int jt_session_pause(struct jt_session *session)
@@ -309,6 +362,7 @@ void jt_session_free(struct jt_session *session)
         return;
     jt_gpu_watch_finish(&session->gpu_watch, &session->arena);
     jt_marking_free(session->marking);
+    jt_ledger_free(session->ledger_so_far);
     jt_ledger_free(session->ledger);
     jt_recorder_free(session->recorder);
     jtap_span_free(session->span);

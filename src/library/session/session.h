@@ -55,6 +55,12 @@ void jt_session_flush(struct jt_session *session);
 int jt_session_so_far(struct jt_session *session, struct jt_summary *summary,
                       struct jt_arena *arena);
 
+/* After that: the regions over the same time. They last until the next such call. */
+int jt_session_regions_so_far(struct jt_session *session, struct jt_regions *regions);
+
+/* As jt_session_so_far(), but from the end of the last lap. */
+int jt_session_lap(struct jt_session *session, struct jt_summary *summary, struct jt_arena *arena);
+
 /*
  * Marks now as the end, in case the next call is the stop. If it is jt_session_resume(), measuring
  * goes on as if there had been no pause.

@@ -1,15 +1,17 @@
-#include "total.h"
+#include "analysis/job/ranks.h"
 
 #include "library/base/error.h"
 #include "library/base/text.h"
+#include "library/model/parts.h"
 #include "library/result/serial.h"
 #include "library/result/sum.h"
 
 #include <stdlib.h>
 
 enum {
-    LABEL_LAYOUT = 4, /* ranks with different releases must not misread each other */
+    LABEL_LAYOUT = 5, /* ranks with different releases must not misread each other */
     MOST_NAMED_NODES = 5,
+    MOST_GPUS = 1024,
 };
 
 struct sender {
@@ -35,6 +37,11 @@ void jt_wire_rank(struct jt_wire *wire, struct jt_rank_label *label, struct jt_s
     jt_wire_optional_text(wire, &label->failure);
     jt_wire_u64(wire, &label->segment_id);
     JT_WIRE_FIELD(wire, label->measures, true);
+    JT_WIRE_ARRAY(wire, label->gpus, label->gpu_count, MOST_GPUS);
+    for (size_t i = 0; i < label->gpu_count; i++) {
+        jt_wire_text(wire, &label->gpus[i].identity);
+        jt_wire_text(wire, &label->gpus[i].domain);
+    }
     if (result)
         jt_wire_summary(wire, result);
 }
@@ -158,11 +165,9 @@ static void add_summary(struct adder *adder, struct jt_node *node, struct jt_sum
 }
 
 /* A container may have been given GPUs of its own, under the same numbers as another's. */
-static void note_other_container(struct adder *adder, struct jt_node *node,
-                                 const struct jt_summary *other)
+static void note_other_container(struct adder *adder, struct jt_node *node)
 {
-    if (!strstr(jt_or_empty(other->total.info.covers), "gpu") ||
-        node->total.energy.flags & JTAP_FLAG_PARTIAL)
+    if (node->total.energy.flags & JTAP_FLAG_PARTIAL)
         return;
     node->total.energy.flags |= JTAP_FLAG_PARTIAL;
     adder->lacks_gpus = true;
@@ -172,16 +177,59 @@ static void note_other_container(struct adder *adder, struct jt_node *node,
         node->host);
 }
 
+static bool is_named_earlier(const struct sender *first, const struct sender *sender,
+                             const struct jt_rank_gpu *gpu)
+{
+    for (; first < sender; first++)
+        for (size_t i = 0; first->label.measures && i < first->label.gpu_count; i++)
+            if (jt_equal(first->label.gpus[i].identity, gpu->identity))
+                return true;
+    return false;
+}
+
+/* The job's sum joins domains of one name, so they only need appending. */
+static void add_gpu(struct jt_summary *node, const struct jt_summary *other, const char *name,
+                    struct jt_arena *arena)
+{
+    const struct jt_domain_result *gpu = other->domains, *end = gpu + other->domain_count;
+
+    while (gpu < end && !jt_equal(gpu->info.name, name))
+        gpu++;
+
+    struct jt_domain_result *domains =
+        gpu < end ? jt_arena_alloc(arena, (node->domain_count + 2) * sizeof *domains) : NULL;
+
+    if (!domains)
+        return;
+    for (size_t i = 0; i < node->domain_count; i++)
+        domains[i] = node->domains[i];
+    node->domains = domains;
+    node->regions = (struct jt_regions){0}; /* they have no part in it */
+    domains += node->domain_count;
+    node->domain_count += 2;
+    domains[0] = domains[1] = *gpu;
+    domains[1].info.name = "gpu";
+    if (!jt_parts_contain(jt_or_empty(other->total.info.covers), name))
+        return;
+
+    struct jt_domain_result term = *gpu;
+
+    term.info.name = node->total.info.name;
+    jt_total_add(&node->total, &term, arena);
+}
+
 /* Takes the ranks of one machine. */
 static void add_node(struct adder *adder, const struct sender *senders, size_t count)
 {
     const char *why = "what its ranks sent cannot be read";
     const struct jt_rank_label *counted = NULL;
+    struct jt_summary whole = {0};
+    bool lacks_gpus = false;
+    JT_SCRATCH(scratch);
     struct jt_node *node = &adder->job->nodes[adder->job->node_count++];
 
     *node = (struct jt_node){.host = senders->label.host, .ranks = count};
     for (const struct sender *sender = senders; sender < senders + count; sender++) {
-        JT_SCRATCH(scratch);
         struct jt_wire wire = adder->wires[sender->rank];
         struct jt_rank_label label = {0};
         struct jt_summary result;
@@ -192,16 +240,25 @@ static void add_node(struct adder *adder, const struct sender *senders, size_t c
             keep_channels(adder, &result);
         if (!wire.failed && label.measures && !counted) {
             counted = &sender->label;
-            add_summary(adder, node, &result);
+            whole = result;
+        } else if (!wire.failed && label.measures && label.gpu_count > 0) {
+            for (size_t i = 0; i < label.gpu_count; i++)
+                if (!is_named_earlier(senders, sender, &label.gpus[i]))
+                    add_gpu(&whole, &result, label.gpus[i].domain, &scratch);
         } else if (!wire.failed && label.measures && !jt_equal(label.host, counted->host)) {
-            note_other_container(adder, node, &result);
+            lacks_gpus |= strstr(jt_or_empty(result.total.info.covers), "gpu") != NULL;
         }
         if (sender->label.failure)
             why = sender->label.failure;
     }
     node->is_counted = counted;
-    if (!counted)
+    if (counted)
+        add_summary(adder, node, &whole);
+    else
         note_missing(adder, node->host, why);
+    if (lacks_gpus)
+        note_other_container(adder, node);
+    adder->arena->exhausted |= scratch.exhausted;
     for (size_t i = 0; counted && i < count; i++)
         adder->unfollowed_ranks +=
             !counted->segment_id || senders[i].label.segment_id != counted->segment_id;
@@ -217,6 +274,8 @@ static struct sender *sort_by_machine(const struct jt_wire *wires, size_t ranks,
 
         wire.arena = arena;
         jt_wire_rank(&wire, &senders[rank].label, NULL);
+        if (wire.failed)
+            senders[rank].label.gpu_count = 0;
         if (!senders[rank].label.host)
             senders[rank].label.host = "";
         senders[rank].rank = rank;

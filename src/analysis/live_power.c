@@ -1,4 +1,4 @@
-#include "commands/run/live_power.h"
+#include "analysis/live_power.h"
 
 #define DISTINCT_NS (20 * JT_MILLISECOND)
 
@@ -66,17 +66,39 @@ void jt_live_power_stop(struct jt_live_power *live)
     jt_power_free(&live->power);
 }
 
-/* Readings begin before the run, and go on after it while a slow sensor's update is awaited. */
-struct jt_consumption jt_live_consumption(struct jt_live_power *live, const struct jt_summary *run)
-{
-    int64_t from_ns = JT_MAX(run->begin_ns - live->start_ns, 0);
+struct billing {
+    const struct jt_live_power *live;
+    const struct jt_rates *rates;
+    const struct jt_summary *run;
+    struct jt_arena *arena;
+    const struct jt_bill *bill;
+};
 
-    jt_live_power_stop(live);
-    if (live->timeline.axis.length_ns == 0)
-        return jt_usage_until_now(run->seconds);
-    return (struct jt_consumption){live->start_unix_ns,
-                                   {from_ns, from_ns + (int64_t)(run->seconds * 1e9)},
-                                   &live->timeline,
-                                   live->blur_ns,
-                                   false};
+/* Readings begin before the run, and go on after it while a slow sensor's update is awaited. */
+static void make_bill(void *context, const struct jt_relay *relays, int64_t now_ns)
+{
+    struct billing *billing = context;
+    const struct jt_live_power *live = billing->live;
+    int64_t from_ns = JT_MAX(billing->run->begin_ns - live->start_ns, 0);
+    int64_t to_ns = from_ns + (int64_t)(billing->run->seconds * 1e9);
+    int64_t known_ns = live->timeline.axis.length_ns;
+    int64_t unknown_ns = live->meter ? JT_MAX(to_ns - known_ns, 0) : 0;
+    struct jt_consumption usage = {
+        live->start_unix_ns, {from_ns, to_ns}, &live->timeline, live->blur_ns + unknown_ns, false};
+
+    (void)relays, (void)now_ns;
+    billing->bill = jt_bill_for(billing->arena, billing->rates, &billing->run->total.energy,
+                                known_ns ? usage : jt_usage_until_now(billing->run->seconds));
+}
+
+const struct jt_bill *jt_live_bill(struct jt_live_power *live, const struct jt_rates *rates,
+                                   const struct jt_summary *run, struct jt_arena *arena)
+{
+    struct billing billing = {live, rates, run, arena, NULL};
+
+    if (live->meter)
+        jt_meter_look(live->meter, make_bill, &billing);
+    else
+        make_bill(&billing, NULL, 0);
+    return billing.bill;
 }

@@ -1,6 +1,6 @@
-/* The total's power over time while a command runs, for the sparkline and for a series of rates. */
-#ifndef JT_RUN_LIVE_POWER_H
-#define JT_RUN_LIVE_POWER_H
+/* The total's power over time while a run lasts, for the sparkline and for a series of rates. */
+#ifndef JT_ANALYSIS_LIVE_POWER_H
+#define JT_ANALYSIS_LIVE_POWER_H
 
 #include "analysis/cost/cost.h"
 #include "analysis/power.h"
@@ -25,7 +25,8 @@ void jt_live_power_start(struct jt_live_power *live, struct jtap_meter *meter,
 /* Before the meter closes. May be called again. */
 void jt_live_power_stop(struct jt_live_power *live);
 
-/* Stops it, and tells when the energy of the run that has just ended was used. */
-struct jt_consumption jt_live_consumption(struct jt_live_power *live, const struct jt_summary *run);
+/* The cost of a run that has just ended, or of one so far. NULL as for jt_bill_for(). */
+const struct jt_bill *jt_live_bill(struct jt_live_power *live, const struct jt_rates *rates,
+                                   const struct jt_summary *run, struct jt_arena *arena);
 
 #endif

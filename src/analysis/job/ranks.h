@@ -1,9 +1,14 @@
-/* Rank 0 adds up what the ranks send: from each, a label and then a result. */
-#ifndef JT_MPI_TOTAL_H
-#define JT_MPI_TOTAL_H
+/* Adds up what the ranks of a running job send: from each, a label and then a result. */
+#ifndef JT_JOB_RANKS_H
+#define JT_JOB_RANKS_H
 
 #include "analysis/job/merge.h"
 #include "library/record/wire.h"
+
+struct jt_rank_gpu {
+    const char *identity; /* the same for all ranks that see it */
+    const char *domain;   /* in this rank's result */
+};
 
 struct jt_rank_label {
     const char *host;
@@ -11,6 +16,9 @@ struct jt_rank_label {
     const char *failure; /* why its node is not measured, or NULL */
     uint64_t segment_id; /* where its markers count, among those of its host; or 0 */
     bool measures;       /* its result is the node's, and not only its own channels */
+    /* If several ranks measure one node, each of the GPUs that they name counts once. */
+    struct jt_rank_gpu *gpus;
+    size_t gpu_count;
 };
 
 /* Writes or reads both. Without a result, only the label. */
