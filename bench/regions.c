@@ -3,6 +3,8 @@
 
 #include <math.h>
 #include <stdlib.h>
+#include <sys/mman.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #define MEASURED(...) COMMAND(JOULETAP_COMMAND, "run", MARKERS_PROGRAM, __VA_ARGS__)
@@ -48,20 +50,37 @@ void bench_mpi(void)
 
 void bench_python(void)
 {
-    char text[256], *next;
+    static const char *const readings[] = {"`m.total` in mid-run", "`m.domains`, eight of them",
+                                           "`m.regions`, three of them",
+                                           "`m.to_dict()` of all that", "A lap and its total"};
+    char text[512] = "", *next;
+    siginfo_t ended = {0};
 
     if (!*PYTHON_COMMAND)
         skip("the Python package was not built");
-    rig_new(SIX_ZONES);
+
+    struct rig *rig = rig_new(SIX_ZONES);
+    int output = memfd_create("output", MFD_CLOEXEC);
+
     setenv("PYTHONPATH", PYTHON_PACKAGES, true);
-    if (output_of(COMMAND(PYTHON_COMMAND, "-B", PYTHON_PROGRAM), text, sizeof text) != 0)
+
+    pid_t child = spawn(COMMAND(PYTHON_COMMAND, "-B", PYTHON_PROGRAM),
+                        (struct streams){.output = output, .errors = STDERR_FILENO});
+
+    /* Counters that stand still would leave no figures to work out. */
+    while (waitid(P_PID, (id_t)child, &ended, WEXITED | WNOHANG | WNOWAIT) == 0 && !ended.si_pid)
+        rig_wait(rig, 0.01);
+    if (finish(child, NULL) != 0 || pread(output, text, sizeof text - 1, 0) <= 0)
         die(PYTHON_PROGRAM, "it failed");
 
     double block_ns = strtod(text, &next), decorator_ns = strtod(next, &next);
+    double nothing_ns = strtod(next, &next);
 
-    ROW("`with region(NAME)`", "ns", block_ns, .floor = {strtod(next, NULL), "nullcontext"},
+    ROW("`with region(NAME)`", "ns", block_ns, .floor = {nothing_ns, "nullcontext"},
         .target = AT_MOST(1000, UNITS));
     ROW("What the decorator adds", "ns", decorator_ns, .target = AT_MOST(1000, UNITS));
+    for (size_t i = 0; i < JT_COUNT(readings); i++)
+        ROW(readings[i], "µs", strtod(next, &next), .target = AT_MOST(100, UNITS));
 }
 
 /* The region's joules in the first socket. */

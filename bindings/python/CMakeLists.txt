@@ -25,7 +25,7 @@ endfunction()
 
 # The shared library, so that Python and the C code under it have one set of markers.
 add_extension(markers jouletap)
-add_extension(session jouletap_output native/table.c)
+add_extension(session jouletap_output native/document.c native/results.c native/table.c)
 
 if(NOT SKBUILD)
   file(MAKE_DIRECTORY ${package}/bin ${package}/lib)

@@ -8,8 +8,9 @@ import sys
 import time
 
 import cupy
-import jouletap
 import pynvml
+
+import jouletap
 
 SIZE, PRODUCTS, PERIOD = 8192, 150, 0.1
 

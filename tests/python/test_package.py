@@ -183,13 +183,23 @@ class Measuring(PackageTest):
                     return f"{type(error).__name__}: {error}"
 
             def measuring(**options):
-                with jouletap.measure(**options) as m:
-                    m.total
+                with jouletap.measure(**options):
+                    pass
 
             async def fetch():
                 pass
 
-            show(early=failure(measuring),
+            show(early=failure(lambda: jouletap.measure().total),
+                 unstarted=failure(jouletap.measure().stop),
+                 stopped=failure(jouletap.measure().start().stop().stop),
+                 late=failure(jouletap.measure().start().stop().lap),
+                 restarted=failure(jouletap.measure().start().start),
+                 work=failure(lambda: jouletap.measure().start().lap(work=-1)),
+                 price=failure(lambda: measuring(price="0,25")),
+                 pue=failure(lambda: measuring(pue=0.5)),
+                 column=failure(lambda: measuring(grid=350, grid_column="CO2")),
+                 series=failure(lambda: measuring(grid="none.csv")),
+                 idle=failure(lambda: measuring(idle="much")),
                  source=failure(lambda: measuring(sources=["powrcap"])),
                  unmeasured=failure(lambda: measuring(measured_only=True)),
                  output=failure(lambda: measuring(output="/proc/run.jtap")),
@@ -201,7 +211,17 @@ class Measuring(PackageTest):
                  foreign=failure(lambda: jouletap.load("program.py")))
             """)
         expected = {
-            "early": "RuntimeError: .*has ended",
+            "early": r"RuntimeError: a reading .*never started: call start\(\)",
+            "unstarted": r"RuntimeError: stop\(\) .*never started: call start\(\)",
+            "stopped": r"RuntimeError: stop\(\) .*has been stopped",
+            "late": r"RuntimeError: lap\(\) .*has been stopped",
+            "restarted": "RuntimeError: .*started before",
+            "work": "ValueError: work is -1",
+            "price": "ValueError: `price` '0,25' .*no comma",
+            "pue": "ValueError: `pue` '0.5' is not a factor from 1",
+            "column": "ValueError: `grid_column` needs a series",
+            "series": "FileNotFoundError: .*none.csv",
+            "idle": "Error: .*'much'",
             "source": "Error: .*did you mean 'powercap'",
             "unmeasured": r"OSError: \[Errno 19\]",
             "output": "Error: .*/proc/run.jtap",

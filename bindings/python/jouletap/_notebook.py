@@ -1,6 +1,7 @@
 """Results as HTML, for notebooks. Colours come from the notebook's own theme."""
 
 import math
+from collections.abc import Iterator
 from html import escape
 
 from ._results import Energy, Result
@@ -45,6 +46,20 @@ def heading(text: str) -> str:
     return f'<tr><th colspan="6" {LEFT}>{escape(text)}</th></tr>'
 
 
+def cost_and_share(result: Result) -> Iterator[str]:
+    if cost := result.cost:
+        amounts = (
+            (cost.kwh, cost.kwh_plus_minus, "kWh"),
+            (cost.money, cost.money_plus_minus, cost.currency or "in money"),
+            (cost.gco2e, cost.gco2e_plus_minus, "gCO2e"),
+        )
+        known = [f"{x:.3g} ± {bound:.2g} {unit}" for x, bound, unit in amounts if not math.isnan(x)]
+        yield "Cost: " + ", ".join(known + sorted(cost.flags))
+    if share := result.share:
+        idle = ", with idle power" if share.includes_idle else ""
+        yield f"This process's share, by a model: ~{share.joules:.3g} J{idle}"
+
+
 def table(result: Result) -> str:
     total = result.total.joules
     rows = [
@@ -61,8 +76,10 @@ def table(result: Result) -> str:
             note += f", {region.joules_per_unit:.3g} ± {region.per_unit_plus_minus:.2g}"
             note += f" J/{region.unit}"
         rows.append(row("    " * region.depth + name, region, total, note))
-    warnings = "".join(f"<p>{escape(warning)}</p>" for warning in result.warnings)
-    return f"<table>{''.join(rows)}</table>{warnings}"
+    notes = "".join(
+        f"<p>{escape(note)}</p>" for note in [*cost_and_share(result), *result.warnings]
+    )
+    return f"<table>{''.join(rows)}</table>{notes}"
 
 
 def framed(page: str) -> str:

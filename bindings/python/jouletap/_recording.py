@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from . import _command, _notebook, _session
-from ._results import Json, Result
+from ._results import Document
 
 if TYPE_CHECKING:
     import numpy.typing
@@ -15,16 +15,12 @@ if TYPE_CHECKING:
 LONGEST_INTERVAL = 1e9
 
 
-class Recording(Result):
+class Recording(Document):
     """A `.jtap` file, or a job's folder. `print()` shows its report."""
 
     def __init__(self, path: str | os.PathLike[str]) -> None:
         self.path = Path(path).resolve(strict=True)
-        self._document: Json = json.loads(_command.output_of("report", "--json", "-", self.path))
-
-    @property
-    def json(self) -> Json:
-        return self._document
+        super().__init__(json.loads(_command.output_of("report", "--json", "-", self.path)))
 
     def arrays(
         self, table: str = "power", *, interval: float | None = None

@@ -1,12 +1,16 @@
-/* jouletap._session: a run inside this process, whose result is the command's JSON and table. */
+/* jouletap._session: a run inside this process. */
 #include "module.h"
 
+#include "analysis/attribution/tracker.h"
+#include "analysis/job/ranks.h"
+#include "analysis/live_power.h"
 #include "library/base/error.h"
-#include "library/base/memory_stream.h"
 #include "library/base/parse.h"
+#include "library/session/results.h"
 #include "library/session/session.h"
 #include "library/shm/segment.h"
-#include "output/formats.h"
+
+#include <sys/utsname.h>
 
 #define CAPSULE "jouletap._session.run"
 
@@ -14,38 +18,24 @@ struct measurement {
     pid_t owner;
     struct jt_arena arena;
     char *command[2];
+    PyObject *rates; /* as from rates() */
     struct jtap_meter *meter;
     struct jt_session *session;
+    struct jt_tracker *tracker; /* or NULL */
+    struct jt_live_power power;
+    struct utsname machine;
+    struct jt_rank_label label;
     struct jt_ending ending;
 };
 
-struct text {
-    char *bytes;
-    size_t length;
-};
-
-PyObject *jt_python_last_error(void)
-{
-    const char *message = jtap_last_error();
-
-    return PyUnicode_DecodeUTF8(message, (Py_ssize_t)strlen(message), "replace");
-}
-
-static PyObject *raise_failure(int status)
-{
-    PyObject *details = Py_BuildValue("iN", -status, jt_python_last_error());
-
-    if (details)
-        PyErr_SetObject(PyExc_OSError, details);
-    Py_XDECREF(details);
-    return NULL;
-}
-
 static void close_run(struct measurement *run)
 {
+    jt_live_power_stop(&run->power);
     jt_session_free(run->session);
+    jt_tracker_free(run->tracker);
     jtap_meter_close(run->meter);
     run->session = NULL;
+    run->tracker = NULL;
     run->meter = NULL;
 }
 
@@ -57,36 +47,73 @@ static void free_run(PyObject *capsule)
     if (run->owner != getpid())
         return;
     close_run(run);
+    Py_DECREF(run->rates);
     jt_arena_free(&run->arena);
     free(run);
 }
 
-static int open_run(struct measurement *run, const char *name, const struct jt_meter_config *meter,
-                    struct jt_session_config config)
+/* ---- Beginning ------------------------------------------------------------------------------ */
+
+static void label_run(struct measurement *run)
 {
-    run->command[0] = jt_arena_copy(&run->arena, name);
+    const struct jt_tree *tree = jt_meter_tree(run->meter);
+    struct jt_rank_label *label = &run->label;
+
+    uname(&run->machine);
+    /* Ranks send no regions, so none is left out for having another segment. */
+    *label = (struct jt_rank_label){
+        .host = run->machine.nodename,
+        .boot_id = jt_arena_copy(&run->arena, jt_session_job(run->session)->machine),
+        .segment_id = 1,
+        .measures = true};
+    for (const struct jt_domain *domain = tree->domains;
+         domain < tree->domains + tree->domain_count; domain++) {
+        for (size_t i = 0; jt_equal(domain->info.name, "gpu") && i < domain->term_count; i++) {
+            const struct jtap_channel_info *gpu = tree->tracks[domain->terms[i]].channels[0];
+
+            JT_APPEND(&run->arena, label->gpus, label->gpu_count,
+                      {gpu->identity ? gpu->identity : gpu->domain, gpu->domain});
+        }
+    }
+}
+
+static int open_run(struct measurement *run, const struct jt_meter_config *meter,
+                    struct jt_session_config config, const struct jt_rates *rates, const char *idle)
+{
+    const struct jt_target self = {.kind = JT_TARGET_PROCESS, .pid = run->owner};
+
     config.command = run->command;
     config.output = jt_arena_copy(&run->arena, config.output);
     config.segment_path = jt_arena_copy(&run->arena, config.segment_path);
     if (run->arena.exhausted)
         return jt_fail_memory();
-    run->meter = jt_meter_open(meter);
-    run->session = run->meter ? jt_session_begin(run->meter, &config) : NULL;
-    return run->session ? 0 : -errno;
+    if (!(run->meter = jt_meter_open(meter)))
+        return -errno;
+    /* Where /proc gives no CPU times there is no share, and the rest is still worth having. */
+    run->tracker = jt_tracker_start(run->meter, &self, NULL, idle);
+    if (!run->tracker && errno != ENODATA && errno != ESRCH)
+        return -errno;
+    if (jt_rates_vary(rates))
+        jt_live_power_start(&run->power, run->meter, &run->arena);
+    if (!(run->session = jt_session_begin(run->meter, &config)))
+        return -errno;
+    label_run(run);
+    return run->arena.exhausted ? jt_fail_memory() : 0;
 }
 
 static PyObject *begin(PyObject *module, PyObject *arguments)
 {
     struct jt_meter_config meter = {.options.size = sizeof meter.options};
     struct jt_session_config config = {.queues_gpu_work = true};
-    const char *name;
+    const char *name, *idle;
+    PyObject *rates;
     int measured_only, all_gpus, trace, force;
 
     (void)module;
-    if (!PyArg_ParseTuple(arguments, "szzzzdppzpp:measure", &name, &config.segment_path,
+    if (!PyArg_ParseTuple(arguments, "szzzzdppzppzO:measure", &name, &config.segment_path,
                           &meter.module_folder, &meter.options.sources, &meter.options.total,
                           &meter.options.interval_seconds, &measured_only, &all_gpus,
-                          &config.output, &trace, &force))
+                          &config.output, &trace, &force, &idle, &rates))
         return NULL;
     config.trace = trace;
     config.if_refused = force ? JT_FORCE : JT_FAIL;
@@ -105,92 +132,187 @@ static PyObject *begin(PyObject *module, PyObject *arguments)
         return NULL;
     }
     run->owner = getpid();
+    run->rates = Py_NewRef(rates);
+    run->command[0] = jt_arena_copy(&run->arena, name);
 
+    const struct jt_rates *given = jt_python_rates_of(rates);
     PyThreadState *thread = PyEval_SaveThread();
-    int status = open_run(run, name, &meter, config);
+    int status = open_run(run, &meter, config, given, idle);
 
     PyEval_RestoreThread(thread);
     if (status == 0)
         return capsule;
-    raise_failure(status);
+    jt_python_raise(status);
     Py_DECREF(capsule);
     return NULL;
 }
 
-static int render(struct text *json, struct text *table, const struct jt_summary *summary,
-                  struct jt_arena *arena)
-{
-    /* The program may have chosen a decimal comma. */
-    locale_t callers = uselocale(jt_c_locale());
-    FILE *json_stream = jt_memory_stream(&json->bytes, &json->length);
-    FILE *table_stream = jt_memory_stream(&table->bytes, &table->length);
-    bool whole = json_stream && table_stream;
+/* ---- For the job's total -------------------------------------------------------------------- */
 
-    if (whole) {
-        jt_summary_json(json_stream, summary);
-        jt_summary_text(&(struct jt_page){.stream = table_stream, .arena = arena, .unicode = true},
-                        summary, false);
-    }
-    whole &= json_stream && fclose(json_stream) == 0;
-    whole &= table_stream && fclose(table_stream) == 0;
-    uselocale(callers);
-    return whole && !arena->exhausted ? 0 : jt_fail_memory();
+/* Only the total, the domains and their caveats: a rank's regions and share are not its node's. */
+static PyObject *serialise(struct measurement *run, struct jt_rank_label label,
+                           struct jt_summary summary)
+{
+    JT_SCRATCH(arena);
+    struct jt_wire wire = {0};
+
+    summary.regions = (struct jt_regions){0};
+    if (label.measures && jt_meter_has_urls(run->meter))
+        jt_summary_caution(&summary, &arena, "meters",
+                           "a meter that is named by URL counts for each node that names it");
+    jt_wire_rank(&wire, &label, &summary);
+
+    PyObject *bytes = wire.failed || arena.exhausted
+                          ? PyErr_NoMemory()
+                          : PyBytes_FromStringAndSize((char *)wire.bytes, (Py_ssize_t)wire.at);
+
+    free(wire.bytes);
+    return bytes;
 }
 
-static int conclude(struct measurement *run, struct text *json, struct text *table)
+static PyObject *term(PyObject *module, PyObject *arguments)
 {
-    int status = jt_session_stop(run->session);
-
-    if (status < 0)
-        return status;
-    jt_summary_flag_unsynchronised(jt_session_summary(run->session), &run->arena,
-                                   run->ending.synchronised);
-    return render(json, table, jt_session_conclude(run->session, &run->ending), &run->arena);
-}
-
-/* False if an exception was raised. */
-static bool note_ending(struct measurement *run, PyObject *synchronised)
-{
-    size_t count = (size_t)PyList_Size(synchronised);
-    const char **names = jt_arena_alloc(&run->arena, (count + 1) * sizeof *names);
-
-    for (size_t i = 0; names && i < count; i++) {
-        const char *name =
-            PyUnicode_AsUTF8AndSize(PyList_GetItem(synchronised, (Py_ssize_t)i), NULL);
-
-        if (!name)
-            return false;
-        names[i] = jt_arena_copy(&run->arena, name);
-    }
-    run->ending = (struct jt_ending){.no_command = true, .synchronised = {names, count}};
-    return !run->arena.exhausted || PyErr_NoMemory();
-}
-
-static PyObject *end(PyObject *module, PyObject *arguments)
-{
-    PyObject *capsule, *synchronised;
-    struct text json = {0}, table = {0};
+    JT_SCRATCH(arena);
+    struct jt_summary summary = {0};
+    PyObject *capsule;
+    int is_lap;
 
     (void)module;
-    if (!PyArg_ParseTuple(arguments, "OO!", &capsule, &PyList_Type, &synchronised))
+    if (!PyArg_ParseTuple(arguments, "Op", &capsule, &is_lap))
         return NULL;
 
     struct measurement *run = PyCapsule_GetPointer(capsule, CAPSULE);
 
-    if (!run || !note_ending(run, synchronised))
+    if (!run)
         return NULL;
 
+    int status = (is_lap ? jt_session_lap : jt_session_so_far)(run->session, &summary, &arena);
+
+    return status < 0 ? jt_python_raise(status) : serialise(run, run->label, summary);
+}
+
+static PyObject *identify(PyObject *module, PyObject *capsule)
+{
+    struct measurement *run = PyCapsule_GetPointer(capsule, CAPSULE);
+    PyObject *devices = run ? PyList_New((Py_ssize_t)run->label.gpu_count + 1) : NULL;
+
+    (void)module;
+    if (!devices)
+        return NULL;
+
+    struct jt_rank_label label = run->label;
+
+    for (size_t i = 0; i <= label.gpu_count; i++) {
+        PyObject *device = Py_BuildValue("yy", *label.boot_id ? label.boot_id : label.host,
+                                         i < label.gpu_count ? label.gpus[i].identity : "");
+
+        if (!device || PyList_SetItem(devices, (Py_ssize_t)i, device) < 0) {
+            Py_DECREF(devices);
+            return NULL;
+        }
+    }
+    label.measures = false;
+    return Py_BuildValue("NN", devices, serialise(run, label, (struct jt_summary){0}));
+}
+
+/* ---- Reading and ending --------------------------------------------------------------------- */
+
+/* False if an exception was raised. */
+static bool take_names(struct jt_synchronised *taken, PyObject *list, struct jt_arena *arena)
+{
+    size_t count = (size_t)PyList_Size(list);
+    const char **names = jt_arena_alloc(arena, (count + 1) * sizeof *names);
+
+    for (size_t i = 0; names && i < count; i++) {
+        const char *name = PyUnicode_AsUTF8AndSize(PyList_GetItem(list, (Py_ssize_t)i), NULL);
+
+        if (!name)
+            return false;
+        names[i] = jt_arena_copy(arena, name);
+    }
+    *taken = (struct jt_synchronised){names, count};
+    return !arena->exhausted || PyErr_NoMemory();
+}
+
+/* It keeps the interpreter, since taking that back from a busy thread costs 5 ms. */
+static PyObject *so_far(PyObject *module, PyObject *arguments)
+{
+    JT_SCRATCH(arena);
+    PyObject *capsule, *list;
+    struct jt_synchronised synchronised;
+    unsigned parts;
+
+    (void)module;
+    if (!PyArg_ParseTuple(arguments, "OO!I", &capsule, &PyList_Type, &list, &parts))
+        return NULL;
+
+    struct measurement *run = PyCapsule_GetPointer(capsule, CAPSULE);
+
+    if (!run || !take_names(&synchronised, list, &arena))
+        return NULL;
+
+    struct jt_summary summary = {.command = run->command,
+                                 .host = run->label.host,
+                                 .exit_status = JT_STILL_RUNNING,
+                                 .activity = jt_activity_unknown(NAN)};
+    int status = jt_session_so_far(run->session, &summary, &arena);
+
+    if (status == 0 && parts & JT_WITH_REGIONS)
+        status = jt_session_regions_so_far(run->session, &summary.regions);
+    if (status < 0)
+        return jt_python_raise(status);
+    jt_summary_flag_unsynchronised(&summary, &arena, synchronised);
+    if (parts & JT_WITH_COST)
+        summary.cost = jt_live_bill(&run->power, jt_python_rates_of(run->rates), &summary, &arena);
+    if (parts & JT_WITH_COST && run->tracker)
+        summary.attribution = jt_tracker_so_far(run->tracker, summary.total.energy.joules);
+    if (parts & JT_WITH_THE_REST)
+        summary.model = jt_describe_model(run->meter);
+    return jt_python_render(summary, parts, &arena);
+}
+
+/* NULL on failure. */
+static const struct jt_summary *conclude(struct measurement *run, const struct jt_rates *rates)
+{
+    struct jt_summary *summary = jt_session_summary(run->session);
+
+    if (run->tracker)
+        jt_tracker_stop(run->tracker);
+    if (jt_session_stop(run->session) < 0)
+        return NULL;
+    if (run->tracker)
+        summary->attribution = jt_tracker_settle(run->tracker, summary->total.energy.joules);
+    jt_live_power_stop(&run->power);
+    summary->cost = jt_live_bill(&run->power, rates, summary, &run->arena);
+    jt_summary_flag_unsynchronised(summary, &run->arena, run->ending.synchronised);
+    return jt_session_conclude(run->session, &run->ending);
+}
+
+static PyObject *end(PyObject *module, PyObject *arguments)
+{
+    PyObject *capsule, *list;
+
+    (void)module;
+    if (!PyArg_ParseTuple(arguments, "OO!", &capsule, &PyList_Type, &list))
+        return NULL;
+
+    struct measurement *run = PyCapsule_GetPointer(capsule, CAPSULE);
+
+    if (!run || !take_names(&run->ending.synchronised, list, &run->arena))
+        return NULL;
+    run->ending.no_command = true;
+
+    const struct jt_rates *rates = jt_python_rates_of(run->rates);
     PyThreadState *thread = PyEval_SaveThread();
-    int status = conclude(run, &json, &table);
+    const struct jt_summary *summary = conclude(run, rates);
 
-    PyEval_RestoreThread(thread);
+    PyEval_RestoreThread(thread); /* which keeps errno */
+    if (!summary)
+        return jt_python_raise(-errno);
 
-    PyObject *result =
-        status < 0 ? raise_failure(status) : Py_BuildValue("ss", json.bytes, table.bytes);
+    PyObject *rendered = jt_python_render(*summary, UINT_MAX, &run->arena);
 
-    free(json.bytes);
-    free(table.bytes);
-    return result;
+    return rendered ? Py_BuildValue("NN", rendered, serialise(run, run->label, *summary)) : NULL;
 }
 
 /* Apart from end(), so that a recording that fails does not cost the result. */
@@ -208,7 +330,7 @@ static PyObject *finish(PyObject *module, PyObject *capsule)
 
     close_run(run);
     PyEval_RestoreThread(thread);
-    return status < 0 ? raise_failure(status) : Py_NewRef(Py_None);
+    return status < 0 ? jt_python_raise(status) : Py_NewRef(Py_None);
 }
 
 /* It lasts as long as the process, since markers never leave their segment. */
@@ -222,9 +344,15 @@ static PyObject *create_segment(PyObject *module, PyObject *unused)
 
 static PyMethodDef functions[] = {
     {"begin", begin, METH_VARARGS, NULL},
+    {"so_far", so_far, METH_VARARGS, NULL},
+    {"term", term, METH_VARARGS, NULL},
+    {"identify", identify, METH_O, NULL},
     {"end", end, METH_VARARGS, NULL},
     {"finish", finish, METH_O, NULL},
     {"create_segment", create_segment, METH_NOARGS, NULL},
+    {"rates", jt_python_rates, METH_VARARGS, NULL},
+    {"add_up", jt_python_add_up, METH_VARARGS, NULL},
+    {"is_rank", jt_python_is_rank, METH_NOARGS, NULL},
     {"table", jt_python_table, METH_VARARGS, NULL},
     {0},
 };
