@@ -49,11 +49,12 @@ void jt_green500_notes(struct jt_table *table, const struct jt_green500 *green)
     struct jt_arena *arena = table->page->arena;
     const struct jt_hpl *hpl = &green->hpl;
 
-    jt_table_pair(
-        table, JT_BOLD, "efficiency",
-        isnan(green->gflops_per_watt.value)
-            ? "unknown"
-            : jt_text(arena, "%s GFLOPS/W", amount_words(table, green, green->gflops_per_watt)));
+    jt_table_pair(table, JT_BOLD, "efficiency",
+                  isnan(green->gflops_per_watt.value)
+                      ? "unknown"
+                      : jt_text(arena, "%s GFLOPS/W, by the power of %s",
+                                amount_words(table, green, green->gflops_per_watt),
+                                green->domain->info.name));
     jt_table_pair(table, JT_PLAIN, "performance",
                   jt_text(arena, "%s GFLOPS", jt_number_plain(arena, hpl->gflops)));
     jt_table_pair(table, JT_PLAIN, "core phase",
@@ -97,7 +98,8 @@ void jt_green500_json(struct jt_json *json, const struct jt_green500 *green)
     jt_json_amount(json, "gflops_per_watt", green->gflops_per_watt);
     jt_json_number(json, "gflops", green->hpl.gflops);
     jt_json_string(json, "domain", green->domain->info.name);
-    jt_json_flags(json, green->domain->energy.flags & (JTAP_FLAG_ESTIMATED | JTAP_FLAG_PARTIAL));
+    jt_json_flags(json, (green->domain->energy.flags & JTAP_FLAG_ESTIMATED) |
+                            (green->lacks_part ? (unsigned)JTAP_FLAG_PARTIAL : 0U));
     jt_json_string(json, "core_began", jt_date_iso(&arena, green->hpl.core.from_ns));
     jt_json_number(json, "core_seconds", green->hpl.seconds);
     write_mean(json, "core", green->watts, &green->core);

@@ -19,7 +19,9 @@ class Hpcc(RankTest):
         )
         (self.folder / "hpccinf.txt").write_text(settings)
         launch = Hosts(self, "two_sockets").mpirun("openmpi", 2)
-        result = self.execute([*launch, self.program, "run", "--interval", "5ms", "-o", "job", "hpcc"])
+        result = self.execute(
+            [*launch, self.program, "run", "--interval", "5ms", "-o", "job", "hpcc"]
+        )
         self.assertEqual(result.returncode, 0, result.stderr)
 
         result, document = self.with_json("report", "job", "--hpl", "hpccoutf.txt")

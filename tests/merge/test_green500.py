@@ -80,6 +80,14 @@ class ClockTimes(SiteTest):
             self.report("--from", "00:00", "--to", "00:01")[1]["total"], 2 * true_joules(60, 120)
         )
 
+    def test_late_in_a_log_of_a_whole_day(self):
+        rows = (f"{BEGIN + t},300\n" for t in range(-8 * 3600, 16 * 3600, 60))
+        (self.folder / "day.csv").write_text("time,rack (W)\n" + "".join(rows))
+        self.jouletap("import", "day.csv", "-o", "day.jtap")
+        found = self.with_json("report", "day.jtap", "--from", "23:10", "--to", "23:20")[1]
+        self.assertEqual(found["began"], "2027-01-15T23:10:00.000000000Z")
+        self.assertAlmostEqual(found["total"]["joules"], 600 * 300, delta=1)
+
     def test_times_outside_the_run(self):
         self.assertEqual(self.report("--from", "07:59")[1], self.report()[1])
         self.assert_refused(self.jouletap("report", "job", "--to", "07:59"), 2, "08:00:00 UTC")
@@ -158,6 +166,9 @@ class Efficiency(SiteTest):
             ({"every": 20}, 0),
             ({"times": (25, 160)}, 1),
             ({"times": (60, 200)}, 0),
+            ({"times": (-20, 142), "every": 1}, 0),
+            ({"times": (10, 200), "every": 1}, 1),
+            ({"times": (-18, 200), "every": 10}, 2),
         ):
             self.assertEqual(self.green(*self.log("pdu", **options))[2]["timing"], level, options)
         (self.folder / "HPL.out").write_text(hpl_text((40, 90)))
@@ -187,8 +198,30 @@ class Efficiency(SiteTest):
         self.assertRegex(text, "efficiency +~")
 
     def test_a_job_that_lacks_a_node_has_no_efficiency(self):
-        self.make("hosts=a,b seconds=180 nodes=3")
-        self.assertIsNone(self.green()[1]["gflops_per_watt"])
+        never = ["hosts=a,b seconds=180 nodes=3"]
+        briefly = [
+            f"{run} nodes=3 origin=x" for run in ("hosts=a,b seconds=180", "hosts=c seconds=60")
+        ]
+        for runs in never, briefly:
+            self.make(*runs)
+            self.assertIsNone(self.green()[1]["gflops_per_watt"])
+            _, found, levels = self.green("--fraction", "1")
+            self.assertEqual(
+                (found["gflops_per_watt"], found["flags"], levels["fraction"]),
+                (None, ["partial"], 0),
+            )
+            found = self.green("--fraction", "2/3")[1]
+            self.assertAlmostEqual(found["core"]["watts"], 3 * true_joules(*CORE) / 121, delta=1)
+
+    def test_a_node_counts_once_beside_another_step(self):
+        self.make("hosts=a seconds=180", "hosts=a at=20 seconds=100 step=1")
+        found = self.green()[1]
+        for time_of in "core", "run":
+            self.assertAlmostEqual(found[time_of]["watts"], true_joules(0, 180) / 180, delta=1)
+
+    def test_a_slow_counter_does_not_slow_a_meter_of_power(self):
+        logs = self.log("slow") + self.log("quick", counter=False, every=1)
+        self.assertEqual(self.green(*logs)[2]["meter"], 2)
 
     def test_a_log_alone(self):
         self.log("pdu")
@@ -201,7 +234,12 @@ class Efficiency(SiteTest):
         wanted = self.green()[1]
         labelled = "".join(f" 0: {line}\n" for line in hpl_text().splitlines())
         per_gpu = hpl_text().replace("e+04\n", "e+04 ( 6.250e+03)\n")
-        for text, encoding in (labelled, "utf-8"), (per_gpu.replace("\n", "\r\n"), "utf-16"):
+        noisy = '"a warning\nof two lines"\n"another\n' + hpl_text()
+        for text, encoding in (
+            (labelled, "utf-8"),
+            (noisy, "utf-8"),
+            (per_gpu.replace("\n", "\r\n"), "utf-16"),
+        ):
             (self.folder / "HPL.out").write_bytes(text.encode(encoding))
             self.assertEqual(self.green()[1], wanted)
 

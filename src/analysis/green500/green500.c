@@ -2,6 +2,34 @@
 
 #include "library/base/error.h"
 
+static bool holds(struct jt_extent time, int64_t moment_ns)
+{
+    return time.from_ns <= moment_ns && moment_ns < time.to_ns;
+}
+
+/* The launch of HPL, or NULL. */
+static const struct jt_job_step *step_at(const struct jt_merge *job, int64_t moment_ns)
+{
+    for (size_t i = 0; job && i < job->step_count; i++)
+        if (job->steps[i].is_counted && holds(job->steps[i].time, moment_ns))
+            return &job->steps[i];
+    return NULL;
+}
+
+/* Whether some node was not being measured at that moment. Its recordings are side by side. */
+static bool lacks_node(const struct jt_job_step *step, int64_t moment_ns)
+{
+    const struct jt_node *latest = NULL;
+    size_t count = 0;
+
+    for (size_t i = 0; i < step->piece_count; i++)
+        if (holds(step->pieces[i].time, moment_ns) && step->pieces[i].node != latest) {
+            latest = step->pieces[i].node;
+            count++;
+        }
+    return count < step->node_count;
+}
+
 /* Each recording of a job that was measuring at that moment, so that each node counts once. */
 static int add_nodes(struct jt_inner_mean *mean, const struct jt_merge *job, int64_t moment_ns,
                      struct jt_extent time)
@@ -15,8 +43,8 @@ static int add_nodes(struct jt_inner_mean *mean, const struct jt_merge *job, int
         jt_merge_walk_options(job, piece, &options);
         options.from_ns = time.from_ns;
         options.to_ns = time.to_ns;
-        if (piece->time.from_ns <= moment_ns && moment_ns < piece->time.to_ns)
-            status = jt_inner_mean_add(mean, piece->path, &options);
+        if (holds(piece->time, moment_ns))
+            status = jt_inner_mean_add(mean, piece->path, &options, moment_ns);
     }
     return status;
 }
@@ -30,30 +58,28 @@ static int find_mean(struct jt_inner_mean *mean, const struct jt_green500 *green
 
     if (!overlay)
         return summary->merge ? add_nodes(mean, summary->merge, moment_ns, time)
-                              : jt_inner_mean_add(mean, green->recording, &options);
+                              : jt_inner_mean_add(mean, green->recording, &options, moment_ns);
     for (size_t i = 0; status == 0 && i < overlay->log_count; i++) {
         options.begin_ns = overlay->logs[i].time.from_ns;
-        status = jt_inner_mean_add(mean, overlay->logs[i].path, &options);
+        status = jt_inner_mean_add(mean, overlay->logs[i].path, &options, moment_ns);
     }
     return status;
 }
 
-/* The launch of HPL: that step of a job, or all that the summary is of. */
-static struct jt_extent whole_run(const struct jt_summary *summary, int64_t moment_ns)
+/* HPL's step of a job, or all that the summary is of. */
+static struct jt_extent whole_run(const struct jt_summary *summary, const struct jt_job_step *step)
 {
     const struct jt_merge *job = summary->merge;
     int64_t from_ns = llround(summary->excerpt.from_seconds * 1e9);
 
-    for (size_t i = 0; job && i < job->step_count; i++)
-        if (job->steps[i].is_counted && job->steps[i].time.from_ns <= moment_ns &&
-            moment_ns < job->steps[i].time.to_ns)
-            return job->steps[i].time;
+    if (step)
+        return step->time;
     return job ? job->time : (struct jt_extent){from_ns, from_ns + llround(summary->seconds * 1e9)};
 }
 
 /* HPL's times are whole seconds, and the first rank's. */
 static int check_overlap(const struct jt_green500 *green, struct jt_extent core,
-                         struct jt_extent run)
+                         struct jt_extent run, bool windowed)
 {
     double early = jt_seconds(run.from_ns - core.from_ns),
            late = jt_seconds(core.to_ns - run.to_ns);
@@ -61,10 +87,11 @@ static int check_overlap(const struct jt_green500 *green, struct jt_extent core,
     if (JT_MAX(early, late) <= 2 + green->hpl.slack_seconds + green->hpl.seconds / 20)
         return 0;
     return jt_fail(-ERANGE,
-                   "the core phase in %.300s %s %.0f s %s the run does; HPL's times are local, so "
+                   "the core phase in %.300s %s %.0f s %s %s does; HPL's times are local, so "
                    "if it ran in another zone, set that as in TZ=Europe/Berlin",
                    green->hpl_path, early > late ? "begins" : "ends", JT_MAX(early, late),
-                   early > late ? "before" : "after");
+                   early > late ? "before" : "after",
+                   windowed ? "the time from --from to --to" : "the run");
 }
 
 static struct jt_amount per_watt(double gflops, struct jt_amount watts)
@@ -94,11 +121,14 @@ int jt_green500_find(struct jt_green500 *green, const struct jt_summary *summary
     const struct jt_extent core = {green->hpl.core.from_ns - zero_ns,
                                    green->hpl.core.to_ns - zero_ns};
     int64_t middle_ns = core.from_ns / 2 + core.to_ns / 2;
-    const struct jt_extent run = whole_run(summary, middle_ns);
+    const struct jt_job_step *step = step_at(summary->merge, middle_ns);
+    const struct jt_extent run = whole_run(summary, step);
 
     green->domain = overlay ? &summary->domains[overlay->domain] : &summary->total;
+    green->lacks_part = green->domain->energy.flags & JTAP_FLAG_PARTIAL ||
+                        (step && !overlay && lacks_node(step, middle_ns));
     green->knows_run = !jt_summary_is_log(summary) || summary->excerpt.windowed;
-    if ((status = check_overlap(green, core, run)) < 0 ||
+    if ((status = check_overlap(green, core, run, summary->excerpt.windowed)) < 0 ||
         (status = find_mean(&green->core, green, summary, middle_ns, core)) < 0 ||
         (green->knows_run && (status = find_mean(&green->run, green, summary, middle_ns, run)) < 0))
         return status;
@@ -109,7 +139,7 @@ int jt_green500_find(struct jt_green500 *green, const struct jt_summary *summary
                        green->hpl.seconds);
 
     double scale = isnan(green->fraction) ? 1 : 1 / green->fraction;
-    bool lacks_part = green->domain->energy.flags & JTAP_FLAG_PARTIAL && isnan(green->fraction);
+    bool is_whole = !green->lacks_part || green->fraction < 1;
 
     /* An estimate's error is its model's, whatever the readings. */
     if (green->domain->energy.flags & JTAP_FLAG_ESTIMATED) {
@@ -120,7 +150,7 @@ int jt_green500_find(struct jt_green500 *green, const struct jt_summary *summary
     }
     green->watts = jt_amount_times(green->core.watts, scale);
     green->run_watts = jt_amount_times(green->run.watts, green->run.meters ? scale : NAN);
-    green->gflops_per_watt = per_watt(lacks_part ? NAN : green->hpl.gflops, green->watts);
+    green->gflops_per_watt = per_watt(is_whole ? green->hpl.gflops : NAN, green->watts);
     jt_green500_judge(green, summary, arena);
     return arena->exhausted ? jt_fail_memory() : 0;
 }

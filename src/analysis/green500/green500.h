@@ -22,15 +22,18 @@ struct jt_inner_mean {
     double seconds;           /* that they cover */
     double uncovered_seconds; /* at either end */
     double longest_seconds;   /* between two of them */
-    double usual_seconds;
+    double usual_seconds;     /* between two of power */
     size_t readings;
     size_t meters, counters; /* the latter integrate energy */
     bool broken;             /* time was lost, or power came at uneven intervals */
 };
 
-/* Adds the sensors behind a recording's total, which is placed by `options` as for a walk. */
+/*
+ * Adds the sensors behind a recording's total, which is placed by `options` as for a walk. Of one
+ * that others read too it adds its part at `moment_ns`, when the parts add up to one.
+ */
 int jt_inner_mean_add(struct jt_inner_mean *mean, const char *path,
-                      const struct jt_walk_options *options);
+                      const struct jt_walk_options *options, int64_t moment_ns);
 
 enum {
     JT_LEVEL_UNKNOWN = -1, /* the data cannot show it */
@@ -55,6 +58,7 @@ struct jt_green500 {
     struct jt_hpl hpl;
     const struct jt_domain_result *domain; /* that the meters add up to */
     bool knows_run;                        /* a log alone does not say when the job ran */
+    bool lacks_part;                       /* some of the job is known not to be measured */
     struct jt_inner_mean core, run;
     struct jt_amount watts, run_watts; /* of the whole machine */
     struct jt_amount gflops_per_watt;  /* NaN if an unknown part of the machine is missing */

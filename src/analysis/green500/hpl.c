@@ -130,6 +130,7 @@ int jt_hpl_read(struct jt_hpl *hpl, const char *path)
 
     *hpl = (struct jt_hpl){0};
     log.csv.separator = '\f'; /* so each line is one cell */
+    log.csv.ignores_quotes = true;
     while (status >= 0 && (status = jt_csv_next(&log.csv)) > 0)
         status = take_line(&log, jt_csv_cell(&log.csv, 0));
     jt_csv_close(&log.csv);

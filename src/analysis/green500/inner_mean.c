@@ -79,7 +79,7 @@ static void add_meter(struct jt_inner_mean *mean, const struct readings *it, str
         mean->uncovered_seconds,
         jt_seconds(JT_MAX(it->first.until_ns - time.from_ns, time.to_ns - it->last.until_ns)));
     mean->longest_seconds = JT_MAX(mean->longest_seconds, longest);
-    mean->usual_seconds = JT_MAX(mean->usual_seconds, usual);
+    mean->usual_seconds = JT_MAX(mean->usual_seconds, power ? usual : 0);
     mean->counters += !power;
     /* A log's times are often whole seconds. */
     mean->broken |=
@@ -87,7 +87,8 @@ static void add_meter(struct jt_inner_mean *mean, const struct readings *it, str
 }
 
 static int add_total(struct jt_inner_mean *mean, struct jt_reader *reader,
-                     const struct jt_walk_options *options, struct readings *terms)
+                     const struct jt_walk_options *options, int64_t moment_ns,
+                     struct readings *terms)
 {
     const struct jt_description *description = &reader->description;
     const struct jt_domain *total = &description->tree.total;
@@ -116,14 +117,13 @@ static int add_total(struct jt_inner_mean *mean, struct jt_reader *reader,
                 : NULL;
 
         add_meter(mean, &terms[i], time, is_log,
-                  fraction ? jt_fraction_mean(fraction, options->from_ns, options->to_ns, NULL)
-                           : 1);
+                  fraction ? jt_fraction_mean(fraction, moment_ns, moment_ns + 1, NULL) : 1);
     }
     return kind;
 }
 
 int jt_inner_mean_add(struct jt_inner_mean *mean, const char *path,
-                      const struct jt_walk_options *options)
+                      const struct jt_walk_options *options, int64_t moment_ns)
 {
     JT_SCRATCH(arena);
     struct jt_reader reader;
@@ -133,7 +133,7 @@ int jt_inner_mean_add(struct jt_inner_mean *mean, const char *path,
         size_t count = reader.description.tree.total.term_count;
         struct readings *terms = jt_arena_alloc(&arena, (count + 1) * sizeof *terms);
 
-        status = terms ? add_total(mean, &reader, options, terms) : jt_fail_memory();
+        status = terms ? add_total(mean, &reader, options, moment_ns, terms) : jt_fail_memory();
     }
     jt_reader_close(&reader);
     return status;

@@ -33,6 +33,12 @@ static struct jt_aspect judge_meter(const struct jt_green500 *green, struct jt_a
                   "meter that counts energy");
 }
 
+/* Only a reading that straddles an end may be left out. */
+static bool reaches_ends(const struct jt_inner_mean *mean)
+{
+    return mean->uncovered_seconds <= mean->longest_seconds + UNCOVERED_SECONDS;
+}
+
 static struct jt_aspect judge_timing(const struct jt_green500 *green, struct jt_arena *arena)
 {
     const struct jt_inner_mean *core = &green->core, *run = &green->run;
@@ -49,17 +55,17 @@ static struct jt_aspect judge_timing(const struct jt_green500 *green, struct jt_
     if (core->longest_seconds > seconds / FEWEST_READINGS ||
         core->uncovered_seconds > seconds / FEWEST_READINGS)
         return aspect(JT_LEVEL_NONE, finding, "readings must be at most a tenth of it apart");
-    if (core->broken)
+    if (core->broken || !reaches_ends(core))
         return aspect(JT_LEVEL_NONE, finding, "readings must be evenly spaced, and none missing");
     if (!green->knows_run)
         return aspect(1, finding,
                       "level 2 needs the whole run: give its times with --from and --to");
-    if (isnan(run->watts.value) || run->broken ||
-        run->uncovered_seconds > seconds / FEWEST_READINGS)
+    if (isnan(run->watts.value) || run->broken || !reaches_ends(run))
         return aspect(1, finding, "level 2 needs even readings over the whole run");
     if (core->readings < FEWEST_READINGS)
         return aspect(1, finding, "level 2 needs ten readings in the core phase");
-    if (core->counters < core->meters || core->uncovered_seconds > UNCOVERED_SECONDS)
+    if (core->counters < core->meters ||
+        JT_MAX(core->uncovered_seconds, run->uncovered_seconds) > UNCOVERED_SECONDS)
         return aspect(2, finding, "level 3 needs readings of energy within 5 s of each end");
     return aspect(3, finding, NULL);
 }
@@ -77,10 +83,12 @@ static struct jt_aspect judge_fraction(const struct jt_green500 *green,
 
     if (isnan(fraction))
         return aspect(JT_LEVEL_UNKNOWN,
-                      isnan(green->gflops_per_watt.value)
-                          ? "a part of the job was not measured"
-                          : "the meters are taken to cover all of it",
+                      green->lacks_part ? "a part of the job was not measured"
+                                        : "the meters are taken to cover all of it",
                       "say what they cover with --fraction; 1 is level 3");
+    if (fraction == 1 && green->lacks_part)
+        return aspect(JT_LEVEL_NONE, "a part of the job was not measured",
+                      "measure that too, or give the smaller --fraction that is left");
     if (fraction == 1)
         return aspect(3, "all of the machine", NULL);
     if (by_size && isnan(nodes))

@@ -320,7 +320,8 @@ static int read_row(struct jt_csv *csv)
 
         start = csv->buffer + csv->at;
         end = memchr(start, csv->line_end, (size_t)(limit - start));
-        quotes = csv->has_quotes && memchr(start, '"', (size_t)((end ? end : limit) - start));
+        quotes = csv->has_quotes && !csv->ignores_quotes &&
+                 memchr(start, '"', (size_t)((end ? end : limit) - start));
         if (quotes)
             end = end_of_quoted_row(csv, start, limit, &breaks);
         csv->unfinished = !end;

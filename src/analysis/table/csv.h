@@ -22,6 +22,7 @@ struct jt_csv {
     const char *name;
     char separator;       /* a space stands for any run of blanks */
     bool has_options;     /* a message may suggest those of `import` */
+    bool ignores_quotes;  /* they are just characters */
     int64_t offset, size; /* what a logger appends after the opening is left out */
     char *buffer;         /* before the first row, the beginning of the text */
     int64_t nuls;

@@ -16,8 +16,8 @@ const struct jt_option jt_to_option = {"--to", NULL, "TIME", "Leave out what cam
 const struct jt_option jt_job_option = {
     "--job", NULL, "ID", "Only this job of a folder, or '" JT_ALL_JOBS "' (default: latest)"};
 
-/* When the operand began, by the wall clock. */
-static int find_beginning(struct jt_call *call, int64_t *unix_ns)
+/* When the operand ran, by the wall clock. */
+static int find_run(struct jt_call *call, struct jt_extent *run)
 {
     struct jt_merge job = {0};
     int status = jt_call_open_job(call, &(struct jt_walk_options){0}, &job);
@@ -25,24 +25,29 @@ static int find_beginning(struct jt_call *call, int64_t *unix_ns)
                                ? jt_walk_open(call->operands[0], &(struct jt_walk_options){0})
                                : NULL;
 
-    if (status == 0 && !job.pieces && !walk)
+    if (status == 0 && !job.pieces && !(walk && jt_walk_summary(walk)))
         status = -errno;
-    *unix_ns = walk ? jt_walk_description(walk)->begin_unix_ns : job.begin_unix_ns;
+    run->from_ns = walk ? jt_walk_description(walk)->begin_unix_ns : job.begin_unix_ns;
+    run->to_ns = run->from_ns + (walk ? jt_walk_window(walk) : job.time).to_ns;
     jt_walk_close(walk);
     jt_merge_close(&job);
-    if (status == 0 && !*unix_ns)
+    if (status == 0 && !run->from_ns)
         return jt_fail(-EINVAL, "%.400s has no date, so give times since its start, such as 30s",
                        call->operands[0]);
     return status;
 }
 
-/* A time of day is the first such from an hour before `after_ns` on. */
+/*
+ * A time of day is the first such in `time`. One just before its start means the start: within a
+ * minute, or within an hour if the next day's would be too late.
+ */
 static int parse_clock(struct jt_call *call, const struct jt_option *option, const char *text,
-                       int64_t after_ns, int64_t *unix_ns)
+                       struct jt_extent time, int64_t *unix_ns)
 {
     if (jt_text_time_kind(text, NULL) != JT_STAMP_CLOCK)
         return JT_MIN(jt_text_moment(option->name, text, unix_ns), 0);
-    for (time_t day = (time_t)((after_ns - JT_DAY) / JT_SECOND);; day += JT_DAY / 2 / JT_SECOND) {
+    for (time_t day = (time_t)((time.from_ns - JT_DAY) / JT_SECOND);;
+         day += JT_DAY / 2 / JT_SECOND) {
         char date[16];
         struct tm local;
 
@@ -50,25 +55,27 @@ static int parse_clock(struct jt_call *call, const struct jt_option *option, con
 
         int status =
             jt_text_moment(option->name, jt_text(&call->arena, "%s %s", date, text), unix_ns);
+        int64_t grace_ns = *unix_ns + JT_DAY < time.to_ns ? 60 * JT_SECOND : JT_HOUR;
 
-        if (status < 0 || *unix_ns >= after_ns - JT_HOUR)
+        if (status < 0 || *unix_ns >= time.from_ns - grace_ns)
             return JT_MIN(status, 0);
     }
 }
 
-/* `began_ns` is 0 until a clock time needs it. One before the start gives a negative time. */
+/* `run` is 0 until a clock time needs it. One before the start gives a negative time. */
 static int parse_moment(struct jt_call *call, const struct jt_option *option, int64_t after_ns,
-                        int64_t *began_ns, int64_t *ns)
+                        struct jt_extent *run, int64_t *ns)
 {
     const char *text = jt_call_option(call, option);
     double seconds = 0;
     int status = 0;
 
     if (text && jt_text_time_kind(text, NULL) >= JT_STAMP_CLOCK) {
-        if (!*began_ns && (status = find_beginning(call, began_ns)) < 0)
+        if (!run->from_ns && (status = find_run(call, run)) < 0)
             return status;
-        status = parse_clock(call, option, text, *began_ns + after_ns, ns);
-        *ns -= *began_ns;
+        status = parse_clock(call, option, text,
+                             (struct jt_extent){run->from_ns + after_ns, run->to_ns}, ns);
+        *ns -= run->from_ns;
         return status < 0 ? jt_call_misused(call, status) : 0;
     }
     /* Times in a report are seconds, so a bare number is too. */
@@ -97,25 +104,24 @@ static int check_operand(const struct jt_call *call)
 int jt_call_window(struct jt_call *call, struct jt_walk_options *options)
 {
     const char *to = jt_call_option(call, &jt_to_option);
-    int64_t began_ns = 0;
+    struct jt_extent run = {0};
     int status = check_operand(call);
 
     if (status < 0)
         return jt_call_misused(call, status);
-    if ((status = parse_moment(call, &jt_from_option, 0, &began_ns, &options->from_ns)) < 0)
+    if ((status = parse_moment(call, &jt_from_option, 0, &run, &options->from_ns)) < 0)
         return status;
     options->from_ns = JT_MAX(options->from_ns, 0);
-    if ((status = parse_moment(call, &jt_to_option, options->from_ns, &began_ns, &options->to_ns)) <
-        0)
+    if ((status = parse_moment(call, &jt_to_option, options->from_ns, &run, &options->to_ns)) < 0)
         return status;
     if (!to || options->to_ns > options->from_ns)
         return 0;
     return jt_call_misused(
-        call,
-        jt_fail(-ERANGE, "--to '%.50s' must be later than %s%s%s", to,
-                options->from_ns ? "--from" : "the start", began_ns ? ", which is " : "",
-                began_ns ? jt_or_empty(jt_date_words(&call->arena, began_ns + options->from_ns))
-                         : ""));
+        call, jt_fail(-ERANGE, "--to '%.50s' must be later than %s%s%s", to,
+                      options->from_ns ? "--from" : "the start", run.from_ns ? ", which is " : "",
+                      run.from_ns
+                          ? jt_or_empty(jt_date_words(&call->arena, run.from_ns + options->from_ns))
+                          : ""));
 }
 
 int jt_call_open_job(struct jt_call *call, const struct jt_walk_options *window,
