@@ -129,6 +129,8 @@ static void wait_a_tenth(void)
         MPI_Wait(&request, &status);
         without += now();
     }
+    /* The first to finish would spin in MPI_Finalize, and rightly take from those that sleep. */
+    pause_for(0.2);
     fprintf(out, "\"within\": %.6f, \"without\": %.6f, ", within, without);
 }
 

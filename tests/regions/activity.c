@@ -153,6 +153,44 @@ static void a_sleeper_takes_nothing_from_those_that_wait_for_a_cpu(void **state)
     assert_joules(rig, "rival", 110);
 }
 
+static struct jt_cpu_spent spent;
+
+static struct jt_cpu_spent tell_spent(int pid, int tid)
+{
+    (void)pid;
+    (void)tid;
+    return spent;
+}
+
+/* The milliseconds of waiting that count, of a further gap in which the kernel tells of these. */
+static double counted_wait(struct jt_cpu_gauge *gauge, int gap, int ran, int queued, int turns)
+{
+    spent.ran_ns += ran * JT_MILLISECOND;
+    spent.queued_ns += queued * JT_MILLISECOND;
+    spent.turns += turns;
+    jt_cpu_gauge_update(gauge, tell_spent, 1, gauge->at_ns + gap * JT_MILLISECOND);
+    return gauge->queued * gap;
+}
+
+static void the_waits_of_one_that_only_wakes_do_not_count(void **state)
+{
+    struct jt_cpu_gauge gauge = {.pid = 1, .tid = 1, .cpus = -1};
+
+    (void)state;
+    counted_wait(&gauge, 100, 0, 0, 0);
+    assert_near(counted_wait(&gauge, 100, 2, 60, 40), 0, 1e-9);
+    assert_near(counted_wait(&gauge, 10, 0, 9, 1), 0, 1e-9);
+
+    /* It computes. The kernel tells of a wait of 20 ms when that is over, and of the turn later. */
+    assert_near(counted_wait(&gauge, 10, 4, 6, 1), 6, 1e-9);
+    assert_near(counted_wait(&gauge, 10, 0, 0, 0), 0, 1e-9);
+    assert_near(counted_wait(&gauge, 10, 0, 20, 1), 10, 1e-9);
+    assert_near(counted_wait(&gauge, 20, 4, 0, 0), 10, 1e-9);
+
+    /* It has gone to sleep again. */
+    assert_near(counted_wait(&gauge, 20, 0, 7, 1), 0, 1e-9);
+}
+
 #define TEST(name) cmocka_unit_test_setup_teardown(name, set_up, tear_down)
 
 int main(void)
@@ -165,6 +203,7 @@ int main(void)
         TEST(what_running_leaves_goes_to_those_that_wait),
         TEST(workers_between_their_regions_count_for_the_main_threads),
         TEST(a_sleeper_takes_nothing_from_those_that_wait_for_a_cpu),
+        cmocka_unit_test(the_waits_of_one_that_only_wakes_do_not_count),
         TEST(threads_that_end_between_ticks_count_once),
     };
 

@@ -7,6 +7,7 @@
 /* How long it has run, or a negative time if that cannot be had; and waited for a CPU. */
 struct jt_cpu_spent {
     int64_t ran_ns, queued_ns;
+    int64_t turns; /* how often it was given one */
 };
 
 /* A thread's so far. With `tid` 0, all that its process ran, and what its main thread waited. */
@@ -20,6 +21,8 @@ struct jt_cpu_gauge {
     int pid, tid;
     double cpus, queued; /* kept busy, and waited for, between its last two readings */
     int64_t at_ns;
+    int64_t slept_ns; /* up to its latest long turn, from an arbitrary start */
+    int64_t owed_ns;  /* waits that were too long for their gap */
     struct jt_cpu_spent last;
 };
 
