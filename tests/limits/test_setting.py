@@ -279,6 +279,18 @@ class Results(LimitTest):
         self.assertRegex(self.end(run), "node=2000W on .* did not last")
         self.assertTrue(self.report("run.jtap")["limits"][0]["changed"])
 
+    def test_a_limit_that_is_set_during_the_run(self):
+        self.add_nvidia()
+        self.write("nvml/1/limit", "400000")
+        run = self.begin({}, "-o", "run.jtap")
+        for gpu in (0, 1):
+            self.write(f"nvml/{gpu}/limit", "250000")
+        self.assertIn("gpu/0-1=250W (in part), gpu/1=400W (changed)", self.end(run))
+        self.assertEqual(
+            [(one["value"], one["partial"]) for one in self.report("run.jtap")["limits"]],
+            [(250, True), (250, True), (400, False)],
+        )
+
     def test_a_recording_that_was_cut_short_has_them(self):
         self.add_opal()
         run = self.begin({}, "--limit=node=2kW", "-o", "run.jtap")

@@ -111,3 +111,23 @@ bool jt_limits_note_changes(struct jt_limits *limits, struct jtap_meter *meter)
     jt_arena_free(&scratch);
     return any;
 }
+
+bool jt_limits_conclude(struct jt_limits *limits, struct jtap_meter *meter, struct jt_arena *arena)
+{
+    struct jt_arena scratch = {0};
+    bool any = jt_limits_note_changes(limits, meter);
+    struct jt_limits now = limits->known ? jt_limits_read(meter, &scratch) : (struct jt_limits){0};
+    size_t first = limits->count;
+
+    for (size_t i = 0; i < now.count && limits->count < JT_MOST_LIMITS; i++) {
+        struct jt_limit_in_force late = now.list[i];
+
+        late.partial = true;
+        if (!first || !bsearch(&late, limits->list, first, sizeof late, jt_limit_compare))
+            any |= JT_APPEND(arena, limits->list, limits->count, late);
+    }
+    jt_arena_free(&scratch);
+    if (limits->count > first)
+        qsort(limits->list, limits->count, sizeof *limits->list, jt_limit_compare);
+    return any;
+}

@@ -15,4 +15,7 @@ struct jt_limits jt_limits_read(struct jtap_meter *meter, struct jt_arena *arena
  */
 bool jt_limits_note_changes(struct jt_limits *limits, struct jtap_meter *meter);
 
+/* The same, and adds those that have been set since, as partial. `arena` has the list. */
+bool jt_limits_conclude(struct jt_limits *limits, struct jtap_meter *meter, struct jt_arena *arena);
+
 #endif

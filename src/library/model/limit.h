@@ -28,7 +28,7 @@ struct jt_limit_in_force {
     struct jt_limit limit;
     double usual; /* the default; NaN if it is not known */
     bool leased;  /* jouletap set it */
-    bool partial; /* it held for only some of the socket's CPUs, or of a job's nodes or steps */
+    bool partial; /* it began late, or held for only some CPUs, nodes or steps */
     bool changed; /* it was another by the end */
     double clock; /* what the capped clock ran at in the end; 0 if that was not read */
 };

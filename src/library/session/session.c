@@ -298,7 +298,7 @@ int jt_session_stop(struct jt_session *session)
     jt_collect_io(&summary->activity, session->meter);
     if (session->wraps)
         jt_span_follow(session->span);
-    if (jt_limits_note_changes(&summary->limits, session->meter) && session->recorder)
+    if (jt_limits_conclude(&summary->limits, session->meter, &session->arena) && session->recorder)
         jt_writer_add_limits(jt_session_writer(session), &summary->limits);
     if (status == 0)
         status = describe(session);
