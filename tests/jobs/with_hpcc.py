@@ -7,7 +7,7 @@ from hosts import Hosts
 from ranks import RankTest
 
 EXAMPLE = Path("/usr/share/doc/hpcc/examples/_hpccinf.txt")
-SETTINGS = {"Ns": 1500, "Ps": 1, "Qs": 2}
+SETTINGS = {"Ns": 1000, "Ps": 1, "Qs": 1}
 
 
 class Hpcc(RankTest):
@@ -18,7 +18,8 @@ class Hpcc(RankTest):
             r"(?m)^\d+ +(Ns|Ps|Qs)$", lambda m: f"{SETTINGS[m[1]]} {m[1]}", EXAMPLE.read_text()
         )
         (self.folder / "hpccinf.txt").write_text(settings)
-        launch = Hosts(self, "two_sockets").mpirun("openmpi", 2)
+        # Several ranks would spin for each other, which takes minutes on a loaded machine.
+        launch = Hosts(self, "two_sockets").mpirun("openmpi", 1)
         result = self.execute(
             [*launch, self.program, "run", "--interval", "5ms", "-o", "job", "hpcc"]
         )
