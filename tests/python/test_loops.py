@@ -171,6 +171,29 @@ class MidRun(LoopTest):
         self.assertEqual((shown["status"], shown["count"]), (7, 900))
         self.assertLessEqual(shown["latest"], shown["seconds"])
 
+    def test_a_signal_handler_may_stop_it_in_the_middle_of_a_reading(self):
+        shown = self.shown_by("""
+            import signal
+
+            def preempt(frame, event, function):
+                if event == "c_call" and function.__name__ in ("so_far", "term"):
+                    sys.setprofile(None)
+                    signal.raise_signal(signal.SIGTERM)
+
+            signal.signal(signal.SIGTERM, lambda *_: m.stop())
+            m = jouletap.measure().start()
+            sys.setprofile(preempt)
+            seconds = [m.seconds, m.seconds]
+            m = jouletap.measure().start()
+            sys.setprofile(preempt)
+            try:
+                m.lap()
+            except RuntimeError as error:
+                show(seconds=seconds, refusal=str(error))
+            """)
+        self.assertEqual(*shown["seconds"])
+        self.assertIn("has been stopped", shown["refusal"])
+
     def test_a_recording_is_whole_without_a_stop_and_other_measurements_just_go(self):
         shown = self.shown_by("""
             threads = len(os.listdir("/proc/self/task"))

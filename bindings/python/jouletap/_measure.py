@@ -206,10 +206,12 @@ class Measurement(Result):
 
     def _render(self, parts: int) -> tuple[Json, str]:
         with self._guard():
-            if self._final:
+            try:
+                return _session.so_far(self._own_run("a reading"), _regions.synchronised(), parts)
+            except RuntimeError:  # not asked beforehand, since a signal's handler may stop it
+                if not self._final:
+                    raise
                 return self._final[:2]
-            run = self._own_run("a reading")
-            return _session.so_far(run, _regions.synchronised(), parts)
 
     def _read(self, parts: int) -> Json:
         return self._render(parts)[0]

@@ -52,6 +52,17 @@ static void free_run(PyObject *capsule)
     free(run);
 }
 
+/* Or NULL. A signal's handler may have stopped it, in the very thread that holds its lock. */
+static struct measurement *unfinished_run(PyObject *capsule)
+{
+    struct measurement *run = PyCapsule_GetPointer(capsule, CAPSULE);
+
+    if (!run || run->session)
+        return run;
+    PyErr_SetString(PyExc_RuntimeError, "this measurement has been stopped");
+    return NULL;
+}
+
 /* ---- Beginning ------------------------------------------------------------------------------ */
 
 static void label_run(struct measurement *run)
@@ -181,7 +192,7 @@ static PyObject *term(PyObject *module, PyObject *arguments)
     if (!PyArg_ParseTuple(arguments, "Op", &capsule, &is_lap))
         return NULL;
 
-    struct measurement *run = PyCapsule_GetPointer(capsule, CAPSULE);
+    struct measurement *run = unfinished_run(capsule);
 
     if (!run)
         return NULL;
@@ -193,7 +204,7 @@ static PyObject *term(PyObject *module, PyObject *arguments)
 
 static PyObject *identify(PyObject *module, PyObject *capsule)
 {
-    struct measurement *run = PyCapsule_GetPointer(capsule, CAPSULE);
+    struct measurement *run = unfinished_run(capsule);
     PyObject *devices = run ? PyList_New((Py_ssize_t)run->label.gpu_count + 1) : NULL;
 
     (void)module;
@@ -246,7 +257,7 @@ static PyObject *so_far(PyObject *module, PyObject *arguments)
     if (!PyArg_ParseTuple(arguments, "OO!I", &capsule, &PyList_Type, &list, &parts))
         return NULL;
 
-    struct measurement *run = PyCapsule_GetPointer(capsule, CAPSULE);
+    struct measurement *run = unfinished_run(capsule);
 
     if (!run || !take_names(&synchronised, list, &arena))
         return NULL;
@@ -296,7 +307,7 @@ static PyObject *end(PyObject *module, PyObject *arguments)
     if (!PyArg_ParseTuple(arguments, "OO!", &capsule, &PyList_Type, &list))
         return NULL;
 
-    struct measurement *run = PyCapsule_GetPointer(capsule, CAPSULE);
+    struct measurement *run = unfinished_run(capsule);
 
     if (!run || !take_names(&run->ending.synchronised, list, &run->arena))
         return NULL;
@@ -318,7 +329,7 @@ static PyObject *end(PyObject *module, PyObject *arguments)
 /* Apart from end(), so that a recording that fails does not cost the result. */
 static PyObject *finish(PyObject *module, PyObject *capsule)
 {
-    struct measurement *run = PyCapsule_GetPointer(capsule, CAPSULE);
+    struct measurement *run = unfinished_run(capsule);
     struct jt_recorded recorded;
 
     (void)module;
