@@ -1,6 +1,7 @@
 /* NVML's counter is dear to read, so it rests. What does that save, and does any figure suffer? */
 #include "gpu/support.h"
 #include "library/meter/observer.h"
+#include "library/session/session.h"
 #include "sim/machines/nvidia.h"
 
 #define IDLE_WATTS 70.0
@@ -56,6 +57,46 @@ static void it_is_read_as_often_as_somebody_looks(void **state)
     jt_meter_hurry(meter);
     assert_in_range(reads_in(*state, meter, span, 20), 195, 205);
     assert_domain(span, "gpu/0", 100 * 300, 0);
+    jtap_span_free(span);
+}
+
+/* How many of 20 calls had to read the GPU themselves. Each follows an edge of another span. */
+static unsigned waits_of(struct sim_machine *machine, struct jtap_meter *meter,
+                         int (*call)(struct jtap_span *), double step_seconds)
+{
+    struct jtap_span *span = jtap_span_begin(meter), *other = jtap_span_begin(meter);
+    struct read_count reads = {0};
+    struct jt_observer observer = {.observe = count_read, .context = &reads};
+
+    for (int i = 0; i < 20; i++) {
+        sim_run(machine, step_seconds - 0.33);
+        jtap_span_update(other);
+        sim_run(machine, 0.33);
+        reads.latest_ns = sim_now(machine) - 1;
+        jt_meter_observe(meter, &observer);
+        assert_int_equal(call(span), 0);
+        jt_meter_unobserve(meter, &observer);
+    }
+    assert_domain(span, "gpu/0", 20 * step_seconds * 300, 0);
+    jtap_span_free(other);
+    jtap_span_free(span);
+    return reads.count;
+}
+
+static void a_loop_waits_for_it_once_and_rare_readings_leave_it_at_rest(void **state)
+{
+    sim_nvidia_card(*state, 0, SIM_H100, 300);
+
+    struct jtap_meter *meter = open_with(*state, 0);
+    struct jtap_span *span = jtap_span_begin(meter);
+
+    sim_run(*state, 5);
+    assert_int_equal(waits_of(*state, meter, jt_span_lap, 40.0137), 20);
+    assert_int_equal(waits_of(*state, meter, jt_span_lap, 5.0137), 1);
+    sim_run(*state, 60);
+    assert_int_equal(waits_of(*state, meter, jt_span_glance, 5.0137), 1);
+    sim_run(*state, 60);
+    assert_in_range(reads_in(*state, meter, span, 20), 8, 14);
     jtap_span_free(span);
 }
 
@@ -184,12 +225,45 @@ static void a_counter_that_goes_wrong_while_it_rests_is_caught(void **state)
     assert_true(fabs(energy->joules - 6000) <= energy->plus_minus);
 }
 
+static void laps_that_are_shorter_than_an_update_hold_the_truth_and_add_up(void **state)
+{
+    sim_nvidia_card(*state, 0, SIM_H100, IDLE_WATTS);
+
+    struct jtap_meter *meter = open_with(*state, 0);
+    struct load load = {*state, .longest_lull = 0.6};
+    struct sim_part *gpu = sim_part(*state, "gpu0");
+
+    sim_run(*state, 1);
+
+    struct jt_session *session = jt_session_begin(meter, &(struct jt_session_config){0});
+    double first = sim_part_joules(gpu), sum = 0;
+    unsigned misses = 0;
+
+    for (int i = 0; i < 3000; i++) {
+        JT_SCRATCH(arena);
+        struct jt_summary lap = {0};
+        double truth = -sim_part_joules(gpu);
+
+        work(&load, 0.0203);
+        truth += sim_part_joules(gpu);
+        assert_int_equal(jt_session_lap(session, &lap, &arena), 0);
+        assert_true(lap.total.energy.joules >= 0);
+        misses += fabs(lap.total.energy.joules - truth) > lap.total.energy.plus_minus;
+        sum += lap.total.energy.joules;
+    }
+    assert_in_range(misses, 0, 30);
+    assert_near(sum / (sim_part_joules(gpu) - first), 1, 0.01);
+    jt_session_free(session);
+}
+
 int main(int argc, char **argv)
 {
     const struct CMUnitTest tests[] = {
         gpu_test(it_is_read_as_often_as_somebody_looks),
+        gpu_test(a_loop_waits_for_it_once_and_rare_readings_leave_it_at_rest),
         gpu_test(an_interval_that_is_asked_for_is_kept),
         gpu_test(spans_are_as_good_as_at_the_full_pace),
+        gpu_test(laps_that_are_shorter_than_an_update_hold_the_truth_and_add_up),
         gpu_test(a_counter_that_goes_wrong_while_it_rests_is_caught),
     };
 

@@ -47,6 +47,13 @@ int64_t jt_meter_tick(struct jtap_meter *meter);
 /* How many background readings of the quick sources have been done. */
 uint64_t jt_meter_tick_count(struct jtap_meter *meter);
 
+/*
+ * Like jtap_span_update(), for a loop that reads its own span at each step. If it does so often,
+ * only the first call waits for a counter that rests. A glance waits for no other slow source.
+ */
+int jt_span_lap(struct jtap_span *span);
+int jt_span_glance(struct jtap_span *span);
+
 /* Like jtap_span_update(), but waits for each slow source, up to its timeout. The end is now. */
 int jt_span_finish(struct jtap_span *span);
 

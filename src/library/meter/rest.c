@@ -8,6 +8,8 @@
 /* Edges closer than this would wait for the counter too often, so it keeps the meter's pace. */
 #define CLOSE_EDGES_NS (800 * JT_MILLISECOND)
 #define HURRY_NS (2 * JT_SECOND)
+/* A loop stands still while it waits. With readings this far apart, eight GPUs cost it 0.1 %. */
+#define CLOSE_READINGS_NS (30 * JT_SECOND)
 
 void jt_rest_allow(struct jt_feed *feed)
 {
@@ -46,7 +48,13 @@ bool jt_rest_interrupt(struct jt_source *source, int64_t now_ns)
         channel->rested = false; /* a read that hangs is waited for once */
     }
     if ((any || now_ns < source->hurried_until_ns) && now_ns - source->edge_ns < CLOSE_EDGES_NS)
-        source->hurried_until_ns = now_ns + HURRY_NS;
+        source->hurried_until_ns = JT_MAX(source->hurried_until_ns, now_ns + HURRY_NS);
     source->edge_ns = now_ns;
     return any;
+}
+
+void jt_rest_expect_reading(struct jt_source *source, int64_t previous_ns, int64_t now_ns)
+{
+    if (now_ns - previous_ns < CLOSE_READINGS_NS)
+        source->hurried_until_ns = now_ns + 2 * CLOSE_READINGS_NS;
 }

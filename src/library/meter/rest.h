@@ -16,4 +16,7 @@ bool jt_rest_continues(struct jt_channel *channel, int64_t now_ns);
 /* At a span's edge: requests the source's counters that have rested. Returns whether any had. */
 bool jt_rest_interrupt(struct jt_source *source, int64_t now_ns);
 
+/* At a reading in mid-run: if they come often, keeps the pace so that the next need not wait. */
+void jt_rest_expect_reading(struct jt_source *source, int64_t previous_ns, int64_t now_ns);
+
 #endif

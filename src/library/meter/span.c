@@ -19,10 +19,18 @@
 
 /* ---- Edges ---------------------------------------------------------------------------------- */
 
-/* Asks for fresh readings. Unless patient, only where they come quickly and could be new. */
-static void ask_slow_sources(struct jtap_meter *meter, bool patient)
+enum edge_kind {
+    PLAIN,
+    LAP,
+    GLANCE,
+    LAST,
+};
+
+/* Asks for fresh readings. Before the last edge, only where they come quickly and could be new. */
+static void ask_slow_sources(struct jtap_meter *meter, enum edge_kind kind)
 {
     int64_t now_ns = jt_now(meter->clock);
+    bool patient = kind == LAST;
 
     for (size_t i = 0; i < meter->slow_count; i++) {
         struct jt_source *source = meter->slow[i];
@@ -32,7 +40,8 @@ static void ask_slow_sources(struct jtap_meter *meter, bool patient)
             jt_collector_ask(source);
             jt_collector_await(source, now_ns + RESTED_WAIT_NS);
         }
-        if (!patient && (source->probe.url || source->read_took_ns >= BRISK_READ_NS))
+        if (!patient &&
+            (kind == GLANCE || source->probe.url || source->read_took_ns >= BRISK_READ_NS))
             continue;
         for (size_t j = 0; j < source->polled_count; j++) {
             struct jt_channel *channel = source->polled[j];
@@ -47,14 +56,14 @@ static void ask_slow_sources(struct jtap_meter *meter, bool patient)
     }
 }
 
-static void await_slow_sources(struct jtap_meter *meter, bool patient)
+static void await_slow_sources(struct jtap_meter *meter, enum edge_kind kind)
 {
     int64_t now_ns = jt_now(meter->clock);
 
-    for (size_t i = 0; i < meter->slow_count; i++) {
+    for (size_t i = 0; kind != GLANCE && i < meter->slow_count; i++) {
         struct jt_source *source = meter->slow[i];
 
-        if (patient)
+        if (kind == LAST)
             jt_collector_await(source, now_ns + source->definition.timeout_ns);
         else if (source->read_took_ns < BRISK_READ_NS &&
                  !jt_collector_await(source, now_ns + BRISK_WAIT_NS))
@@ -116,8 +125,8 @@ struct jtap_span *jtap_span_begin(struct jtap_meter *meter)
     }
     meter->references++;
     if (meter->slow_count) {
-        ask_slow_sources(meter, false);
-        await_slow_sources(meter, false);
+        ask_slow_sources(meter, PLAIN);
+        await_slow_sources(meter, PLAIN);
     }
     mark_edge(meter, &span->stretch.begin);
     span->older = meter->newest_span;
@@ -128,19 +137,24 @@ struct jtap_span *jtap_span_begin(struct jtap_meter *meter)
     return span;
 }
 
-static inline int update(struct jtap_span *span, bool patient)
+static inline int update(struct jtap_span *span, enum edge_kind kind)
 {
     struct jtap_meter *meter = span ? span->meter : NULL;
     int status = jt_meter_enter(meter);
 
     if (status || !span)
         return status;
+
+    int64_t previous_ns = JT_MAX(span->stretch.begin.at_ns, span->stretch.end.at_ns);
+
     mark_edge(meter, &span->stretch.end);
     memcpy(span->stretch.peaks, span->peaks, peaks_size(meter));
     if (meter->slow_count) {
+        for (size_t i = 0; (kind == LAP || kind == GLANCE) && i < meter->slow_count; i++)
+            jt_rest_expect_reading(meter->slow[i], previous_ns, span->stretch.end.at_ns);
         /* After the edge, so that waiting does not lengthen the span. */
-        ask_slow_sources(meter, patient);
-        await_slow_sources(meter, patient);
+        ask_slow_sources(meter, kind);
+        await_slow_sources(meter, kind);
         copy_slow_tallies(meter, &span->stretch.end);
     }
     span->ended = true;
@@ -151,12 +165,22 @@ static inline int update(struct jtap_span *span, bool patient)
 
 int jtap_span_update(struct jtap_span *span)
 {
-    return update(span, false);
+    return update(span, PLAIN);
+}
+
+int jt_span_lap(struct jtap_span *span)
+{
+    return update(span, LAP);
+}
+
+int jt_span_glance(struct jtap_span *span)
+{
+    return update(span, GLANCE);
 }
 
 int jt_span_finish(struct jtap_span *span)
 {
-    return update(span, true);
+    return update(span, LAST);
 }
 
 /* Whether a burst could hide in the channel's last update, and the next is worth waiting for. */

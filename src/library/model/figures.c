@@ -150,6 +150,27 @@ void jt_stretch_evaluate(struct jt_stretch *stretch, const struct jt_tree *tree,
     jt_stretch_add_up(stretch, tree);
 }
 
+void jt_stretch_repay(struct jt_stretch *lap, const struct jt_tree *tree,
+                      const struct jt_stretch *whole, double *told)
+{
+    for (size_t i = 0; i < tree->track_count; i++) {
+        struct jtap_energy *energy = &lap->tracks[i];
+        double owed = told[i] + energy->joules - whole->tracks[i].joules;
+
+        told[i] = whole->tracks[i].joules;
+        if (energy->flags != JTAP_FLAG_COARSE || !(owed > 0))
+            continue;
+
+        double repaid = JT_MIN(owed, energy->joules);
+
+        told[i] += owed - repaid;
+        energy->joules -= repaid;
+        energy->plus_minus += repaid;
+        energy->watts = energy->joules / energy->seconds;
+    }
+    jt_stretch_add_up(lap, tree);
+}
+
 void jt_stretch_add_up(struct jt_stretch *stretch, const struct jt_tree *tree)
 {
     double seconds = jt_seconds(stretch->end.at_ns - stretch->begin.at_ns);

@@ -119,6 +119,14 @@ void jt_stretch_move_on(struct jt_stretch *stretch, const struct jt_tree *tree,
 void jt_stretch_evaluate(struct jt_stretch *stretch, const struct jt_tree *tree,
                          const struct jt_relay *relays);
 
+/*
+ * For an evaluated lap that ends with `whole`. When a load drops, the power that was carried to
+ * the last edge can be more than a short lap has to give back. The next laps repay that, so that
+ * they add up. `told` is by track, zeroed at first: what the laps have come to.
+ */
+void jt_stretch_repay(struct jt_stretch *lap, const struct jt_tree *tree,
+                      const struct jt_stretch *whole, double *told);
+
 /* Works out `domains` again, after `tracks` have been changed. */
 void jt_stretch_add_up(struct jt_stretch *stretch, const struct jt_tree *tree);
 

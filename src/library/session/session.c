@@ -25,6 +25,7 @@ struct jt_session {
     struct jt_recorder *recorder;
     struct jt_ledger *ledger, *ledger_so_far;
     struct jt_stretch lap; /* the last; zeroed before the first */
+    double *lapped_joules; /* by track */
     struct jt_marking *marking;
     struct jt_summary summary;
     struct jt_job job;
@@ -199,7 +200,7 @@ static int set_figures_so_far(struct jt_session *session, const struct jt_stretc
 int jt_session_so_far(struct jt_session *session, struct jt_summary *summary,
                       struct jt_arena *arena)
 {
-    if (jtap_span_update(session->span) < 0 || !jtap_span_total(session->span))
+    if (jt_span_glance(session->span) < 0 || !jtap_span_total(session->span))
         return -errno;
     return set_figures_so_far(session, jt_span_stretch(session->span), summary, arena);
 }
@@ -232,15 +233,18 @@ int jt_session_lap(struct jt_session *session, struct jt_summary *summary, struc
     if (!lap->domains) {
         void *memory = jt_arena_alloc(&session->arena, jt_stretch_size(tree));
 
-        if (!memory)
+        session->lapped_joules =
+            jt_arena_alloc(&session->arena, (tree->track_count + 1) * sizeof(double));
+        if (!memory || !session->lapped_joules)
             return jt_fail_memory();
         jt_stretch_init(lap, tree, memory);
         jt_stretch_move_on(lap, tree, &whole->begin);
     }
-    if (jtap_span_update(session->span) < 0)
+    if (jt_span_lap(session->span) < 0 || !jtap_span_total(session->span))
         return -errno;
     jt_stretch_move_on(lap, tree, &whole->end);
     jt_meter_look(session->meter, evaluate_lap, session);
+    jt_stretch_repay(lap, tree, whole, session->lapped_joules);
     if (jt_gpu_choices_have_grown(session->meter))
         lap->domains[tree->domain_count].flags |= JTAP_FLAG_PARTIAL;
     return set_figures_so_far(session, lap, summary, arena);
