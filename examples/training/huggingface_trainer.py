@@ -16,8 +16,8 @@ texts = [
 arguments = TrainingArguments(
     "out", max_steps=30, logging_steps=10, report_to="tensorboard", use_cpu=True, disable_tqdm=True
 )
-trainer = Trainer(GPT2LMHeadModel(config), arguments, train_dataset=texts)
-energy = EnergyCallback(price="0.25EUR", grid=350).attach(trainer)
+energy = EnergyCallback(price="0.25EUR", grid=350)
+trainer = Trainer(GPT2LMHeadModel(config), arguments, train_dataset=texts, callbacks=[energy])
 trainer.train()
 if trainer.is_world_process_zero():
     print(energy.result)

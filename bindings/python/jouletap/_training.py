@@ -19,7 +19,9 @@ def tokens_in(batch: Any) -> Any:
     if not isinstance(batch, Mapping) or "input_ids" not in batch:
         return 0
     mask = batch.get("attention_mask")
-    return mask.sum() if mask is not None and mask.ndim <= 2 else batch["input_ids"].numel()
+    if mask is None or mask.ndim > 2:
+        return batch["input_ids"].numel()
+    return (mask != 0).sum()  # where texts are packed into one row, it numbers them
 
 
 def as_figures(flags: frozenset[str]) -> dict[str, float]:

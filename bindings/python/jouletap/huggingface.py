@@ -1,9 +1,10 @@
 """Joules per step and per token in the logs of Hugging Face's Trainer.
 
-jouletap.huggingface.EnergyCallback(price="0.25EUR", grid=350).attach(trainer)
+Trainer(..., callbacks=[jouletap.huggingface.EnergyCallback(price="0.25EUR", grid=350)])
 """
 
 import functools
+import traceback
 from collections.abc import Callable
 from typing import Any
 
@@ -12,6 +13,14 @@ from transformers import Trainer, TrainerCallback
 from ._measure import measure
 from ._results import Result
 from ._training import Training, tokens_in
+
+
+def calling_trainer() -> Trainer:
+    """A callback is given neither its trainer nor the batches, and comes after the loggers."""
+    for frame, _ in traceback.walk_stack(None):
+        if isinstance(trainer := frame.f_locals.get("self"), Trainer):
+            return trainer
+    raise RuntimeError("EnergyCallback works only among the `callbacks` of a transformers.Trainer")
 
 
 class EnergyCallback(TrainerCallback):
@@ -25,11 +34,18 @@ class EnergyCallback(TrainerCallback):
         self.tokens, self.options = tokens, options
         self.result: Result | None = None
         self._training: Training | None = None
-        self._attached = False
 
-    def attach(self, trainer: Trainer) -> "EnergyCallback":
-        """Adds it to the trainer, ahead of the loggers. No callback sees batches, so this does."""
-        training_step = trainer.training_step
+    def on_train_begin(self, args: Any, state: Any, control: Any, **_: Any) -> None:
+        self._join(calling_trainer())
+        if self._training:  # an exception ended the last training, which the trainer does not tell
+            self._training.stop()
+        self._training = Training(self.options, state.global_step, distributed=args.world_size > 1)
+
+    def _join(self, trainer: Trainer) -> None:
+        """Goes ahead of the loggers, so that they get its figures, and sees to the batches."""
+        handler, training_step = trainer.callback_handler, trainer.training_step
+        # A new list, since the trainer is going through the old one.
+        handler.callbacks = [self, *(other for other in handler.callbacks if other is not self)]
 
         @functools.wraps(training_step)
         def counting_step(model: Any, inputs: Any, *arguments: Any, **keywords: Any) -> Any:
@@ -37,25 +53,13 @@ class EnergyCallback(TrainerCallback):
                 self._training.count(self.tokens(inputs))
             return training_step(model, inputs, *arguments, **keywords)
 
-        if self._attached:
-            raise RuntimeError("this EnergyCallback is attached already: make one for each trainer")
-        trainer.training_step = counting_step
-        trainer.callback_handler.callbacks.insert(0, self)
-        self._attached = True
-        return self
-
-    def on_train_begin(self, args: Any, state: Any, control: Any, **_: Any) -> None:
-        if not self._attached:
-            raise ValueError(
-                "in `callbacks`, EnergyCallback comes after the loggers, which would never see "
-                "its figures: use EnergyCallback().attach(trainer) instead"
-            )
-        if self._training:  # an exception ended the last training, which the trainer does not tell
-            self._training.stop()
-        self._training = Training(self.options, state.global_step, distributed=args.world_size > 1)
+        if self not in (counters := getattr(training_step, "counters", [])):
+            vars(counting_step)["counters"] = [*counters, self]  # for the next train()
+            trainer.training_step = counting_step
 
     def on_log(self, args: Any, state: Any, control: Any, logs: dict[str, Any], **_: Any) -> None:
-        if self._training and "loss" in logs:
+        # Not by "loss" alone, which a subclass may also log in the middle of a step.
+        if self._training and "loss" in logs and "learning_rate" in logs:
             figures = self._training.report(state.global_step)
         elif self._training and "train_loss" in logs:
             self._training.stop()

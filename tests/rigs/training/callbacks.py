@@ -29,7 +29,7 @@ class CallbackTest(unittest.TestCase):
 
 
 class HuggingFace(CallbackTest):
-    def trainer(self, callbacks=None, **options):
+    def trainer(self, energy, kind=Trainer, **options):
         config = GPT2Config(vocab_size=16, n_embd=8, n_layer=1, n_head=1)
         arguments = TrainingArguments(
             "out",
@@ -45,31 +45,45 @@ class HuggingFace(CallbackTest):
             per_device_train_batch_size=4,
             gradient_accumulation_steps=2,
         )
-        return Trainer(
+        return kind(
             GPT2LMHeadModel(config),
             arguments,
             train_dataset=TEXTS,
             eval_dataset=TEXTS[:4],
-            callbacks=callbacks,
+            callbacks=[energy],
             compute_metrics=lambda _: time.sleep(EVALUATION_SECONDS) or {},
         )
 
     def test_evaluation_is_not_in_the_steps_and_a_resumed_run_counts_from_its_checkpoint(self):
+        energy = jouletap.huggingface.EnergyCallback()
         for last, resumes in (4, False), (8, True):
-            trainer = self.trainer(max_steps=last)
-            energy = jouletap.huggingface.EnergyCallback().attach(trainer)
+            trainer = self.trainer(energy, max_steps=last)
             metrics = trainer.train(resume_from_checkpoint=resumes).metrics
             rows = [row for row in trainer.state.log_history if row["step"] > last - 4]
             self.check(rows, [last - 2, last], energy.result)
             self.assertAlmostEqual(metrics["energy/joules"], energy.result.total.joules)
             self.assertNotIn("energy/joules", trainer.evaluate())
 
-    def test_mistakes_are_named(self):
+    def test_training_again_with_forked_workers_and_a_subclass_that_logs_its_own_loss(self):
+        class Talkative(Trainer):
+            def compute_loss(self, *arguments, **keywords):
+                self.log({"loss": 0})
+                return super().compute_loss(*arguments, **keywords)
+
+        energy = jouletap.huggingface.EnergyCallback()
+        trainer = self.trainer(energy, Talkative, dataloader_num_workers=1)
+        for _ in range(2):
+            trainer.train()
+            self.check(trainer.state.log_history, [2, 4], energy.result)
+
+    def test_packed_texts_count_once(self):
+        mask = torch.tensor([[1, 1, 2, 2, 3, 0]])
+        tokens = jouletap.huggingface.EnergyCallback().tokens
+        self.assertEqual(tokens({"input_ids": mask, "attention_mask": mask}), 5)
+
+    def test_a_mistake_is_named(self):
         with self.assertRaisesRegex(TypeError, "prize"):
             jouletap.huggingface.EnergyCallback(prize=1)
-        trainer = self.trainer([jouletap.huggingface.EnergyCallback()])
-        with self.assertRaisesRegex(ValueError, r"attach\(trainer\)"):
-            trainer.train()
 
 
 class Rows(pytorch_lightning.loggers.logger.DummyLogger):

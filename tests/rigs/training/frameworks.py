@@ -43,7 +43,11 @@ class FrameworkTest(CommandTest):
 
     def assert_watts(self, watts, joules, bound, truth):
         """A lap may be only some milliseconds long, and a busy machine may hold up its reading."""
-        self.assertAlmostEqual(watts, truth, delta=min(watts * bound / joules, truth / 4))
+        self.assertAlmostEqual(watts, truth, delta=truth / 4)
+        self.assertLessEqual(watts - watts * bound / joules, truth)
+        # A job's watts are over the longest of its nodes' laps, which do not end at one moment.
+        if truth != sum(WATTS):
+            self.assertGreaterEqual(watts + watts * bound / joules, truth)
 
     def check_loop(self, output, watts, ranks):
         laps = [json.loads(line) for line in output.splitlines() if line.startswith("{")]
