@@ -4,8 +4,10 @@
 #include "attribution/host.h"
 #include "divider.h"
 #include "sim/internal.h"
+#include "sim/machines/nvidia.h"
 #include "support/channels.h"
 
+#include <signal.h>
 #include <stdlib.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -20,6 +22,7 @@ enum {
 struct step {
     struct jt_roster roster;
     struct jt_odometer odometer;
+    pid_t slurmstepd; /* 0 for this process */
 };
 
 struct job {
@@ -132,9 +135,11 @@ static double truth(void)
 
 static void start_step(struct step *step, unsigned id, enum jt_step_kind kind)
 {
+    pid_t pid = step->slurmstepd ? step->slurmstepd : getpid();
+
     assert_true(jt_roster_open(&step->roster, site.place));
     assert_true(jt_roster_join(&step->roster,
-                               (struct jt_roster_step){.job = id, .kind = kind, .pid = getpid()}));
+                               (struct jt_roster_step){.job = id, .kind = kind, .pid = pid}));
     jt_odometer_start(&step->odometer, site.place);
     wake_divider();
 }
@@ -268,6 +273,59 @@ static void a_gpu_that_tells_no_users_goes_to_the_jobs_that_have_one(void **stat
     assert_near(end_job(2), 10 * 75, 5);
     stop_slurmd();
 }
+
+#ifdef WITH_NVML
+static pid_t start_sleeper(void)
+{
+    pid_t pid = fork();
+
+    if (pid == 0)
+        _exit((int)sleep(60));
+    assert_true(pid > 0);
+    return pid;
+}
+
+static void load_gpu(unsigned gpu, double watts, const char *users)
+{
+    struct sim_machine *machine = site.node->machine;
+
+    sim_part_set_watts(sim_part(machine, sim_path(machine, "gpu%u", gpu)), watts);
+    sim_write(machine, sim_path(machine, "/nvml/%u/utilisation", gpu), *users ? "80" : "0");
+    sim_write(machine, sim_path(machine, "/nvml/%u/processes", gpu), "%s", users);
+}
+
+/* Each GPU idles at 60 W. The first has three users, of which one is in no job. */
+static void gpus_go_by_their_users_and_idle_by_those_allocated(void **state)
+{
+    struct sim_machine *machine = ((struct node *)*state)->machine;
+    const pid_t pids[] = {start_sleeper(), start_sleeper(), start_sleeper()};
+    const double gpus[] = {1, 2, 0}, watts[] = {40 + 200, 80 + 100 + 150, 0};
+
+    setenv("JOULETAP_SYSROOT", sim_sysroot(machine), true);
+    for (unsigned gpu = 0; gpu < 2; gpu++) {
+        sim_nvidia_card(machine, gpu, SIM_V100, 60);
+        sim_write(machine, sim_path(machine, "/nvml/%u/utilisation", gpu), "0");
+    }
+    open_site(*state);
+    run(20);
+    for (unsigned i = 0; i < JT_COUNT(pids); i++) {
+        site.jobs[i + 1] = (struct job){.step.slurmstepd = pids[i], .grant = {1, gpus[i]}};
+        start_step(&site.jobs[i + 1].step, i + 1, JT_STEP_CONTAINED);
+    }
+    load_gpu(0, 60 + 400, sim_path(machine, "%d 40 %d 20 %d 20", pids[0], pids[1], getpid()));
+    load_gpu(1, 60 + 150, sim_path(machine, "%d 80", pids[1]));
+    run(60);
+    for (unsigned i = 0; i < JT_COUNT(pids); i++) {
+        double joules = 60 * (PARTS_IDLE_WATTS / 3 + watts[i]);
+
+        assert_near(end_job(i + 1), joules, 0.01 * joules);
+        kill(pids[i], SIGKILL);
+        waitpid(pids[i], NULL, 0);
+    }
+    stop_slurmd();
+    unsetenv("JOULETAP_SYSROOT");
+}
+#endif
 
 /* Without PrologFlags=Contain. */
 static void steps_that_slurm_adds_up_count_once(void **state)
@@ -428,6 +486,9 @@ int main(void)
         node_test(a_new_slurmd_knows_the_idle_power_of_a_busy_node),
         node_test(a_shared_node_without_slurmd_gives_no_value),
         node_test(a_gpu_that_tells_no_users_goes_to_the_jobs_that_have_one),
+#ifdef WITH_NVML
+        node_test(gpus_go_by_their_users_and_idle_by_those_allocated),
+#endif
         node_test(steps_that_slurm_adds_up_count_once),
         node_test(a_killed_step_shares_nothing),
         node_test(a_cgroup_that_a_user_made_is_not_the_jobs),
