@@ -43,11 +43,15 @@ static void complain(const char *text)
         slurm_info("jouletap: cannot divide the node's energy among its jobs: %s", text);
 }
 
-static void ask(const struct jt_roster_step *step, struct jt_grant *grant)
+static bool ask(const struct jt_roster_step *step, struct jt_grant *grant)
 {
-    if (!jt_grant_ask(step, grant) && slurm_info)
-        slurm_info("jouletap: the controller did not say what job %u has here; taking one CPU",
-                   step->job);
+    if (jt_grant_ask(step, grant))
+        return true;
+    if (slurm_info)
+        slurm_info("jouletap: the controller did not say all that job %u has here; until it does, "
+                   "that counts as %.0f CPU(s) and no GPU",
+                   step->job, grant->cpus);
+    return false;
 }
 
 /* The step comes to us as a private structure. Its id is also in the title: "...: [42.batch]". */

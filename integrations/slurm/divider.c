@@ -17,6 +17,8 @@
 #define UNSHARED_PACE_NS (10 * JT_SECOND)
 /* A step joins before Slurm makes the job's cgroup, if it ever does. */
 #define CGROUP_SEARCHES 5
+/* The seconds between questions to a controller that fails. They double up to this. */
+#define LONGEST_RETRY_SECONDS 256
 
 /* A job on this node. */
 struct jt_tenant {
@@ -24,6 +26,7 @@ struct jt_tenant {
     bool followed; /* since the node was first shared with it */
     struct jt_grant grant;
     struct jt_use use;
+    int64_t question_ns, retry_ns; /* when the controller is next asked, and the wait till then */
 
     /* Its CPU time is its cgroup's, or else that of its slurmstepds' descendants. */
     struct jt_arena arena;
@@ -297,27 +300,25 @@ static void follow_tenants(struct jt_divider *divider, int64_t now_ns)
     const struct jt_roster_step *end = divider->steps + divider->step_count;
     struct jt_tenant *tenant;
 
-    for (const struct jt_roster_step *step = divider->steps; divider->meter && step < end; step++) {
+    for (const struct jt_roster_step *step = divider->steps; step < end; step++) {
         if (!(tenant = tenant_of(divider, step->job)))
+            continue;
+        tenant->followed = true;
+        if (!divider->meter)
             continue;
         if (!tenant->cgroup.path)
             find_cgroup(tenant, &divider->sampler, now_ns);
         if (!tenant->cgroup.path && !jt_family_has(&tenant->family, step->pid))
             jt_family_watch(&tenant->family, step->pid, &divider->sampler.cpus);
     }
-    /* Last, since the controller may take its time. */
-    for (const struct jt_roster_step *step = divider->steps; step < end; step++) {
-        if ((tenant = tenant_of(divider, step->job)) && !tenant->followed) {
-            tenant->followed = true;
-            divider->ask(step, &tenant->grant);
-        }
-    }
 }
 
 int64_t jt_divider_turn(struct jt_divider *divider)
 {
+    /* A slurmd that is reconfigured starts its successor before it ends. */
     if (!jt_roster_claim(&divider->roster))
-        return UNSHARED_PACE_NS;
+        return SHARED_PACE_NS;
+    pthread_mutex_lock(&divider->lock);
 
     int64_t now_ns = jt_now(divider->node.clock);
     const struct jtap_energy *total = observe(divider);
@@ -334,15 +335,49 @@ int64_t jt_divider_turn(struct jt_divider *divider)
     }
     if (divider->tenant_count > 1)
         follow_tenants(divider, now_ns);
-    return divider->tenant_count > 1 || (divider->tenant_count > 0 && !divider->meter)
-               ? SHARED_PACE_NS
-               : UNSHARED_PACE_NS;
+
+    bool busy = divider->tenant_count > 1 || (divider->tenant_count > 0 && !divider->meter);
+
+    pthread_mutex_unlock(&divider->lock);
+    return busy ? SHARED_PACE_NS : UNSHARED_PACE_NS;
+}
+
+bool jt_divider_inquire(struct jt_divider *divider)
+{
+    struct jt_roster_step step = {0};
+    struct jt_grant grant = {0};
+    struct jt_tenant *tenant;
+
+    pthread_mutex_lock(&divider->lock);
+    for (size_t i = 0; i < divider->step_count && !step.job; i++) {
+        tenant = tenant_of(divider, divider->steps[i].job);
+        if (tenant && tenant->followed && tenant->question_ns <= jt_now(divider->node.clock)) {
+            step = divider->steps[i];
+            grant = tenant->grant;
+        }
+    }
+    pthread_mutex_unlock(&divider->lock);
+    if (!step.job)
+        return false;
+
+    bool answered = divider->ask(&step, &grant);
+
+    pthread_mutex_lock(&divider->lock);
+    if ((tenant = tenant_of(divider, step.job))) {
+        tenant->grant = grant;
+        tenant->retry_ns =
+            JT_MIN(JT_MAX(2 * tenant->retry_ns, JT_SECOND), LONGEST_RETRY_SECONDS * JT_SECOND);
+        tenant->question_ns = answered ? INT64_MAX : jt_now(divider->node.clock) + tenant->retry_ns;
+    }
+    pthread_mutex_unlock(&divider->lock);
+    return true;
 }
 
 /* ---- Its life ------------------------------------------------------------------------------- */
 
 bool jt_divider_open(struct jt_divider *divider)
 {
+    pthread_mutex_init(&divider->lock, NULL);
     return jt_roster_open(&divider->roster, divider->node);
 }
 
@@ -359,18 +394,34 @@ static void *take_turns(void *context)
     return NULL;
 }
 
+static void *put_questions(void *context)
+{
+    struct jt_divider *divider = context;
+    struct jt_event *divided = &divider->roster.file->divided;
+
+    for (uint32_t seen; seen = jt_event_peek(divided), !divider->stopping;)
+        if (!jt_divider_inquire(divider))
+            jt_event_wait_shared(divided, seen, INT64_MAX);
+    return NULL;
+}
+
 bool jt_divider_start(struct jt_divider *divider)
 {
-    divider->running = jt_thread_start(&divider->thread, take_turns, divider) == 0;
-    return divider->running;
+    void *(*const work[JT_COUNT(divider->threads)])(void *) = {take_turns, put_questions};
+
+    for (size_t i = 0; i < JT_COUNT(work); i++, divider->thread_count++)
+        if (jt_thread_start(&divider->threads[i], work[i], divider) != 0)
+            return false;
+    return true;
 }
 
 void jt_divider_close(struct jt_divider *divider)
 {
-    if (divider->running) {
-        divider->stopping = true;
+    divider->stopping = true;
+    for (size_t i = 0; i < divider->thread_count; i++) {
         jt_event_signal_shared(&divider->roster.file->asked);
-        pthread_join(divider->thread, NULL);
+        jt_event_signal_shared(&divider->roster.file->divided);
+        pthread_join(divider->threads[i], NULL);
     }
     for (size_t i = 0; i < divider->tenant_count; i++)
         free_tenant(&divider->tenants[i]);

@@ -15,8 +15,8 @@
 /* Zeroed but for the first three. */
 struct jt_divider {
     struct jt_slurm_node node;
-    /* Fills in what the step's job was allocated on this node, if it can find out. May block. */
-    void (*ask)(const struct jt_roster_step *step, struct jt_grant *grant);
+    /* Fills in what the step's job has on this node. Returns whether it found out. May block. */
+    bool (*ask)(const struct jt_roster_step *step, struct jt_grant *grant);
     void (*complain)(const char *text);
 
     struct jt_roster roster;
@@ -27,8 +27,9 @@ struct jt_divider {
     size_t tenant_count, tenant_capacity, step_count, step_capacity;
     bool complained;
 
-    pthread_t thread;
-    bool running;
+    pthread_mutex_t lock; /* for the tenants and steps */
+    pthread_t threads[2];
+    size_t thread_count;
     atomic_bool stopping;
 };
 
@@ -37,7 +38,10 @@ bool jt_divider_open(struct jt_divider *divider);
 /* Gives out the energy up to now. Returns how long it may rest, unless a step asks. */
 int64_t jt_divider_turn(struct jt_divider *divider);
 
-/* Takes its turns on a thread from now on. */
+/* Asks about one job that shares the node. Returns false if no question is due. */
+bool jt_divider_inquire(struct jt_divider *divider);
+
+/* Does each of those on a thread of its own from now on, since the controller may take its time. */
 bool jt_divider_start(struct jt_divider *divider);
 
 /* Accepts a zeroed one. */

@@ -68,7 +68,7 @@ bool jt_grant_ask(const struct jt_roster_step *step, struct jt_grant *grant)
         grant->cpus = JT_MAX(allocation->cpus_per_node[group], 1);
     slurm_free_resource_allocation_response_msg(allocation);
     if (!found || slurm_load_job(&jobs, id, SHOW_ALL | SHOW_DETAIL) != SLURM_SUCCESS)
-        return found;
+        return false;
     /* The other jobs of its array may follow it. */
     if (jobs->record_count > 0 && (uint32_t)index < jobs->job_array->gres_detail_cnt)
         grant->gpus = gpus_in(jobs->job_array->gres_detail_str[index]);

@@ -4,7 +4,7 @@
 
 #include "divider.h"
 
-/* Asks the controller. Returns false, and leaves the grant alone, if that does not tell. */
+/* Asks the controller. Sets what it tells, and returns whether that was all. */
 __attribute__((visibility("hidden"))) bool jt_grant_ask(const struct jt_roster_step *step,
                                                         struct jt_grant *grant);
 

@@ -136,9 +136,10 @@ void jt_roster_catch_up(struct jt_roster *roster)
     struct jt_roster_file *file = roster->file;
     int64_t wanted_ns = jt_now(NULL) - FRESH_NS, deadline_ns = wanted_ns + PATIENCE_NS;
 
-    if (!roster->own || file->divided_ns >= wanted_ns || !own_step(roster).shared ||
-        !is_held(roster, DIVIDER_BYTE))
+    if (!roster->own || file->divided_ns >= wanted_ns || file->divided_ns < roster->wanted_ns ||
+        !own_step(roster).shared || !is_held(roster, DIVIDER_BYTE))
         return;
+    roster->wanted_ns = wanted_ns;
     jt_event_signal_shared(&file->asked);
     for (uint32_t seen; seen = jt_event_peek(&file->divided),
                         file->divided_ns < wanted_ns && jt_now(NULL) < deadline_ns;)

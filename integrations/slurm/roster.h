@@ -49,6 +49,7 @@ struct jt_roster {
     struct jt_roster_file *file;
     struct jt_roster_step *own; /* NULL unless it has joined */
     struct jt_mileage lap_start;
+    int64_t wanted_ns; /* what it last waited for the divider to reach */
 };
 
 bool jt_roster_open(struct jt_roster *roster, struct jt_slurm_node node);
@@ -61,7 +62,10 @@ void jt_roster_close(struct jt_roster *roster);
 /* Takes the first four fields of `step`. */
 bool jt_roster_join(struct jt_roster *roster, struct jt_roster_step step);
 
-/* If the step has shared the node, has the energy divided up to now. Waits two seconds at most. */
+/*
+ * If the step has shared the node, has the energy divided up to now. Waits two seconds at most, and
+ * not at all for a divider that has yet to meet the previous request.
+ */
 void jt_roster_catch_up(struct jt_roster *roster);
 
 /* Turns a reading of the node, from the step's start, into the step's own. */

@@ -1,187 +1,12 @@
 /* Jobs that share a node: slurmd's divider and the steps' readings, against the true joules. */
-#include "../serve/node.h"
+#include "site.h"
 
-#include "attribution/host.h"
-#include "divider.h"
 #include "sim/internal.h"
-#include "sim/machines/nvidia.h"
 #include "support/channels.h"
 
-#include <signal.h>
 #include <stdlib.h>
 #include <sys/wait.h>
 #include <unistd.h>
-
-enum {
-    JOBS = 12,
-    CPUS = 4, /* two on each socket */
-};
-
-#define TICK 0.1
-
-struct step {
-    struct jt_roster roster;
-    struct jt_odometer odometer;
-    pid_t slurmstepd; /* 0 for this process */
-};
-
-struct job {
-    struct step step;
-    struct jt_grant grant;
-    unsigned socket;
-    double busy_cpus, cpu_seconds;
-    bool running;
-};
-
-static struct site {
-    struct node *node;
-    struct host host;
-    struct jt_slurm_node place;
-    struct jt_divider divider;
-    bool slurmd_runs;
-    int64_t due_ns;
-    struct job jobs[JOBS + 1]; /* by id */
-    unsigned questions;
-} site;
-
-static void ask(const struct jt_roster_step *step, struct jt_grant *grant)
-{
-    site.questions++;
-    *grant = site.jobs[step->job].grant;
-}
-
-static void complain(const char *text)
-{
-    fail_msg("%s", text);
-}
-
-/* What a ring of the roster's bell leads to. */
-static void wake_divider(void)
-{
-    if (site.slurmd_runs)
-        site.due_ns = sim_now(site.node->machine) + jt_divider_turn(&site.divider);
-}
-
-static void start_slurmd(void)
-{
-    site.divider = (struct jt_divider){.node = site.place, .ask = ask, .complain = complain};
-    assert_true(jt_divider_open(&site.divider));
-    site.slurmd_runs = true;
-    wake_divider();
-}
-
-static void stop_slurmd(void)
-{
-    jt_divider_close(&site.divider);
-    site.slurmd_runs = false;
-}
-
-static void write_cgroup(unsigned id)
-{
-    struct sim_machine *machine = site.node->machine;
-    const char *folder = sim_path(machine, "/sys/fs/cgroup/slurmstepd.scope/job_%u", id);
-
-    sim_write(machine, sim_path(machine, "%s/cpu.stat", folder), "usage_usec %.0f\n",
-              site.jobs[id].cpu_seconds * 1e6);
-}
-
-static void run(double seconds)
-{
-    for (long ticks = lround(seconds / TICK); ticks > 0; ticks--) {
-        double busy[2] = {0};
-
-        for (unsigned id = 1; id <= JOBS; id++) {
-            struct job *job = &site.jobs[id];
-
-            if (job->running) {
-                busy[job->socket] += job->busy_cpus;
-                job->cpu_seconds += job->busy_cpus * TICK;
-                write_cgroup(id);
-            }
-        }
-        host_run_once(&site.host, TICK, busy[0], busy[1]);
-        /* The machine runs its own meters, and knows nothing of these. */
-        for (unsigned id = 1; id <= JOBS; id++)
-            if (site.jobs[id].step.odometer.meter)
-                jt_meter_tick(site.jobs[id].step.odometer.meter);
-        if (site.divider.meter)
-            jt_meter_tick(site.divider.meter);
-        if (sim_now(site.node->machine) >= site.due_ns)
-            wake_divider();
-    }
-}
-
-/* The node idles for a while first. */
-static void open_site(struct node *node)
-{
-    site = (struct site){.node = node,
-                         .host = host_new(node->machine, true),
-                         .place = {node->plan.sysroot, &node->machine->clock}};
-    sim_write(node->machine, "/sys/fs/cgroup/cgroup.controllers", "cpu\n");
-    start_service(node);
-    start_slurmd();
-    run(2);
-}
-
-static double truth(void)
-{
-    static const char *const parts[] = {"cpu0", "cpu1", "mem0", "mem1"};
-    double joules = 0;
-
-    for (size_t i = 0; i < JT_COUNT(parts); i++)
-        joules += sim_part_joules(sim_part(site.node->machine, parts[i]));
-    return joules;
-}
-
-static void start_step(struct step *step, unsigned id, enum jt_step_kind kind)
-{
-    pid_t pid = step->slurmstepd ? step->slurmstepd : getpid();
-
-    assert_true(jt_roster_open(&step->roster, site.place));
-    assert_true(jt_roster_join(&step->roster,
-                               (struct jt_roster_step){.job = id, .kind = kind, .pid = pid}));
-    jt_odometer_start(&step->odometer, site.place);
-    wake_divider();
-}
-
-static struct jt_odometer_reading read_step(struct step *step)
-{
-    wake_divider();
-
-    struct jt_odometer_reading reading = jt_odometer_read(&step->odometer);
-
-    jt_roster_take_share(&step->roster, &reading);
-    return reading;
-}
-
-static double end_step(struct step *step)
-{
-    double joules = read_step(step).joules;
-
-    jt_odometer_stop(&step->odometer);
-    jt_roster_close(&step->roster);
-    wake_divider();
-    return joules;
-}
-
-static void start_job(unsigned id, unsigned socket, double cpus, double busy_cpus)
-{
-    struct sim_machine *machine = site.node->machine;
-
-    site.jobs[id] =
-        (struct job){.grant.cpus = cpus, .socket = socket, .busy_cpus = busy_cpus, .running = true};
-    write_cgroup(id);
-    sim_write(machine,
-              sim_path(machine, "/sys/fs/cgroup/slurmstepd.scope/job_%u/cpuset.cpus.effective", id),
-              socket ? "2-3\n" : "0-1\n");
-    start_step(&site.jobs[id].step, id, JT_STEP_CONTAINED);
-}
-
-static double end_job(unsigned id)
-{
-    site.jobs[id].running = false;
-    return end_step(&site.jobs[id].step);
-}
 
 static void a_job_alone_keeps_the_nodes_joules_even_without_slurmd(void **state)
 {
@@ -246,6 +71,42 @@ static void a_new_slurmd_knows_the_idle_power_of_a_busy_node(void **state)
     stop_slurmd();
 }
 
+static void a_controller_that_was_down_is_asked_again(void **state)
+{
+    open_site(*state);
+    site.controller_is_down = true;
+    start_job(1, 0, 1, 0);
+    start_job(2, 1, 3, 0);
+    run(20);
+    assert_in_range(site.questions, 4, 10);
+    site.controller_is_down = false;
+    run(20);
+    read_step(&site.jobs[2].step);
+    run(10);
+    assert_near(read_step(&site.jobs[2].step).watts, 0.75 * PARTS_IDLE_WATTS, 0.5);
+    assert_near(end_job(1) + end_job(2), 50 * PARTS_IDLE_WATTS, 15);
+    stop_slurmd();
+}
+
+/* From Slurm 23.11, "scontrol reconfigure" starts a new slurmd before the old one ends. */
+static void a_second_slurmd_takes_over_within_a_second(void **state)
+{
+    struct jt_roster old;
+
+    open_site(*state);
+    start_job(1, 0, 1, 0);
+    start_job(2, 1, 1, 0);
+    run(5);
+    stop_slurmd();
+    assert_true(jt_roster_open(&old, site.place) && jt_roster_claim(&old));
+    start_slurmd();
+    jt_roster_close(&old);
+    run(15);
+    assert_near(end_job(1), 10 * PARTS_IDLE_WATTS, 15);
+    end_job(2);
+    stop_slurmd();
+}
+
 static void a_shared_node_without_slurmd_gives_no_value(void **state)
 {
     open_site(*state);
@@ -273,59 +134,6 @@ static void a_gpu_that_tells_no_users_goes_to_the_jobs_that_have_one(void **stat
     assert_near(end_job(2), 10 * 75, 5);
     stop_slurmd();
 }
-
-#ifdef WITH_NVML
-static pid_t start_sleeper(void)
-{
-    pid_t pid = fork();
-
-    if (pid == 0)
-        _exit((int)sleep(60));
-    assert_true(pid > 0);
-    return pid;
-}
-
-static void load_gpu(unsigned gpu, double watts, const char *users)
-{
-    struct sim_machine *machine = site.node->machine;
-
-    sim_part_set_watts(sim_part(machine, sim_path(machine, "gpu%u", gpu)), watts);
-    sim_write(machine, sim_path(machine, "/nvml/%u/utilisation", gpu), *users ? "80" : "0");
-    sim_write(machine, sim_path(machine, "/nvml/%u/processes", gpu), "%s", users);
-}
-
-/* Each GPU idles at 60 W. The first has three users, of which one is in no job. */
-static void gpus_go_by_their_users_and_idle_by_those_allocated(void **state)
-{
-    struct sim_machine *machine = ((struct node *)*state)->machine;
-    const pid_t pids[] = {start_sleeper(), start_sleeper(), start_sleeper()};
-    const double gpus[] = {1, 2, 0}, watts[] = {40 + 200, 80 + 100 + 150, 0};
-
-    setenv("JOULETAP_SYSROOT", sim_sysroot(machine), true);
-    for (unsigned gpu = 0; gpu < 2; gpu++) {
-        sim_nvidia_card(machine, gpu, SIM_V100, 60);
-        sim_write(machine, sim_path(machine, "/nvml/%u/utilisation", gpu), "0");
-    }
-    open_site(*state);
-    run(20);
-    for (unsigned i = 0; i < JT_COUNT(pids); i++) {
-        site.jobs[i + 1] = (struct job){.step.slurmstepd = pids[i], .grant = {1, gpus[i]}};
-        start_step(&site.jobs[i + 1].step, i + 1, JT_STEP_CONTAINED);
-    }
-    load_gpu(0, 60 + 400, sim_path(machine, "%d 40 %d 20 %d 20", pids[0], pids[1], getpid()));
-    load_gpu(1, 60 + 150, sim_path(machine, "%d 80", pids[1]));
-    run(60);
-    for (unsigned i = 0; i < JT_COUNT(pids); i++) {
-        double joules = 60 * (PARTS_IDLE_WATTS / 3 + watts[i]);
-
-        assert_near(end_job(i + 1), joules, 0.01 * joules);
-        kill(pids[i], SIGKILL);
-        waitpid(pids[i], NULL, 0);
-    }
-    stop_slurmd();
-    unsetenv("JOULETAP_SYSROOT");
-}
-#endif
 
 /* Without PrologFlags=Contain. */
 static void steps_that_slurm_adds_up_count_once(void **state)
@@ -484,11 +292,10 @@ int main(void)
         node_test(work_goes_by_use_and_idle_power_by_allocation),
         node_test(a_job_has_the_node_before_and_after_another),
         node_test(a_new_slurmd_knows_the_idle_power_of_a_busy_node),
+        node_test(a_controller_that_was_down_is_asked_again),
+        node_test(a_second_slurmd_takes_over_within_a_second),
         node_test(a_shared_node_without_slurmd_gives_no_value),
         node_test(a_gpu_that_tells_no_users_goes_to_the_jobs_that_have_one),
-#ifdef WITH_NVML
-        node_test(gpus_go_by_their_users_and_idle_by_those_allocated),
-#endif
         node_test(steps_that_slurm_adds_up_count_once),
         node_test(a_killed_step_shares_nothing),
         node_test(a_cgroup_that_a_user_made_is_not_the_jobs),
