@@ -25,7 +25,7 @@ struct jt_tenant {
     uint32_t job;
     bool followed; /* since the node was first shared with it */
     struct jt_grant grant;
-    struct jt_use use;
+    struct jt_use use;             /* of late, like the divider's load */
     int64_t question_ns, retry_ns; /* when the controller is next asked, and the wait till then */
 
     /* Its CPU time is its cgroup's, or else that of its slurmstepds' descendants. */
@@ -58,7 +58,6 @@ static void free_tenant(struct jt_tenant *tenant)
 
 static void read_use(struct jt_tenant *tenant, const struct jt_sampler *sampler)
 {
-    tenant->use = (struct jt_use){0};
     if (tenant->cgroup.path && !jt_cgroup_read(&tenant->cgroup, &sampler->cpus, &tenant->use))
         tenant->cgroup.path = NULL;
     jt_family_read(&tenant->family, &sampler->cpus, &tenant->use);
@@ -76,6 +75,36 @@ static void read_uses(struct jt_divider *divider)
     for (size_t i = 0; i < divider->tenant_count; i++)
         if (divider->tenants[i].followed)
             read_use(&divider->tenants[i], &divider->sampler);
+}
+
+static void fade_uses(struct jt_divider *divider, double kept)
+{
+    for (size_t i = 0; i < divider->tenant_count; i++)
+        jt_use_scale(&divider->tenants[i].use, kept);
+}
+
+/*
+ * A slow sensor shows a burst's energy after the burst, when it would go to nobody. So use is not
+ * forgotten at a stretch's end, but fades as slowly as the slowest sensor updates.
+ */
+static void update_uses(struct jt_divider *divider)
+{
+    const struct jt_pools *pools = &divider->sampler.pools;
+    struct jt_load load = divider->sampler.load;
+    double lag_seconds = 0;
+
+    for (size_t i = 0; i < pools->count; i++)
+        lag_seconds = JT_MAX(lag_seconds, pools->list[i].lag_seconds);
+
+    double kept = lag_seconds > 0 ? exp(-load.seconds / lag_seconds) : 0;
+
+    for (size_t i = 0; i < JT_MOST_SOCKETS; i++)
+        load.busy[i] += kept * divider->load.busy[i];
+    for (size_t i = 0; i < JT_MOST_GPUS; i++)
+        load.gpu_busy[i] += isnan(divider->load.gpu_busy[i]) ? 0 : kept * divider->load.gpu_busy[i];
+    divider->load = load;
+    fade_uses(divider, kept);
+    read_uses(divider);
 }
 
 static void stop_measuring(struct jt_divider *divider)
@@ -108,7 +137,10 @@ static void start_measuring(struct jt_divider *divider)
     }
     for (size_t i = 0; i < pools->count && pools->count == file->pool_count; i++)
         pools->list[i].lowest_watts = file->idle_watts[i];
-    read_uses(divider); /* what they used before is not of this stretch */
+    /* What they used before is not of this stretch. */
+    read_uses(divider);
+    fade_uses(divider, 0);
+    divider->load = (struct jt_load){0};
 }
 
 /* Returns the stretch's total, or NULL if it is not known for the whole node. */
@@ -118,7 +150,7 @@ static const struct jtap_energy *observe(struct jt_divider *divider)
 
     if (!divider->meter || jt_sampler_step(sampler) < 0)
         return NULL;
-    read_uses(divider);
+    update_uses(divider);
     jt_pools_assume_idle(&sampler->pools);
 
     const struct jtap_energy *total =
@@ -169,7 +201,7 @@ static void charge(struct jt_divider *divider, const struct jtap_energy *total, 
     }
 
     const struct jt_division division =
-        jt_division_of(&divider->sampler.pools, &divider->sampler.load, &claimed);
+        jt_division_of(&divider->sampler.pools, &divider->load, &claimed);
 
     for (struct jt_tenant *tenant = divider->tenants; tenant < end; tenant++) {
         if (!total || !tenant->steps)

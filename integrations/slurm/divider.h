@@ -22,6 +22,7 @@ struct jt_divider {
     struct jt_roster roster;
     struct jtap_meter *meter; /* NULL while the node is not measured */
     struct jt_sampler sampler;
+    struct jt_load load; /* the sampler's, with what has not faded of earlier stretches */
     struct jt_tenant *tenants;
     struct jt_roster_step *steps; /* a copy, for use without the lock */
     size_t tenant_count, tenant_capacity, step_count, step_capacity;

@@ -135,6 +135,38 @@ static void a_gpu_that_tells_no_users_goes_to_the_jobs_that_have_one(void **stat
     stop_slurmd();
 }
 
+/* As a BMC's, it gives the mean power of each second. */
+static void a_slow_sensor_of_the_node_bills_bursts_to_their_job(void **state)
+{
+    static const char *const parts[] = {"cpu0", "cpu1", "mem0", "mem1", "board"};
+    struct sim_sensor_spec spec = {
+        .period_ns = JT_SECOND, .window_ns = JT_SECOND, .unit = 1, .power = true};
+    struct node *node = *state;
+
+    open_site(node);
+    stop_slurmd();
+    for (size_t i = 0; i < JT_COUNT(parts); i++)
+        spec.parts[i] = sim_part(node->machine, parts[i]);
+    sim_channel(node->machine, sim_sensor_new(node->machine, &spec),
+                &(struct jtap_channel_spec){.domain = "node", .period_ns = JT_SECOND});
+    start_service(node);
+    run(10);
+    start_slurmd();
+    run(20);
+    start_job(1, 1, 2, 0);
+    start_job(2, 0, 2, 0);
+    for (unsigned phase = 1; phase <= 20; phase++) {
+        site.jobs[1].busy_cpus = 2 * (phase % 2);
+        run(3);
+    }
+
+    double idle = 30 * (PARTS_IDLE_WATTS + BOARD_IDLE_WATTS);
+
+    assert_near(end_job(1), idle + 60 * (PARTS_WATTS_A_CPU(1) + BOARD_WATTS_A_CPU), 60);
+    assert_near(end_job(2), idle, 30);
+    stop_slurmd();
+}
+
 /* Without PrologFlags=Contain. */
 static void steps_that_slurm_adds_up_count_once(void **state)
 {
@@ -296,6 +328,7 @@ int main(void)
         node_test(a_second_slurmd_takes_over_within_a_second),
         node_test(a_shared_node_without_slurmd_gives_no_value),
         node_test(a_gpu_that_tells_no_users_goes_to_the_jobs_that_have_one),
+        node_test(a_slow_sensor_of_the_node_bills_bursts_to_their_job),
         node_test(steps_that_slurm_adds_up_count_once),
         node_test(a_killed_step_shares_nothing),
         node_test(a_cgroup_that_a_user_made_is_not_the_jobs),

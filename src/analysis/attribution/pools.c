@@ -9,6 +9,8 @@
 
 /* Over a shorter step, neither power nor CPU time is sure enough to learn from. */
 #define LONG_STEP_SECONDS 0.4
+/* One update may hold the end of some work, and only the next two are free of it. */
+#define SETTLING_UPDATES 3
 /* A machine is quiet under this many busy CPUs, and this many more for each that it has. */
 #define QUIET_CPUS 0.1
 #define QUIET_CPUS_EACH 0.001
@@ -138,8 +140,10 @@ int jt_pools_build(struct jt_pools *pools, struct jt_arena *arena, const struct 
     for (size_t i = form->remainder; i < form->term_count && !tree->total.remainder; i++)
         pools->list[pools->count++] = pool_of(tree, form->terms[i], named_gpus);
     if (form->remainder)
-        pools->list[pools->count++] =
-            (struct jt_pool){.name = form->info.name, .remainder = true, .sockets = JT_ALL_SOCKETS};
+        pools->list[pools->count++] = (struct jt_pool){.name = form->info.name,
+                                                       .track = form->terms[0],
+                                                       .remainder = true,
+                                                       .sockets = JT_ALL_SOCKETS};
     for (size_t i = 0; i < pools->count; i++)
         pools->list[i].lowest_watts = INFINITY;
     while (status == 0 && idle && (idle = jt_parts_next(idle, item)))
@@ -215,22 +219,63 @@ static void spread_given(struct jt_pools *pools, size_t given)
     }
 }
 
+/* A step is too low where a slow sensor takes back what was foreseen, but not a whole spell. */
+static void learn_lowest(struct jt_pool *pool, double seconds)
+{
+    double watts = pool->step_joules / seconds;
+
+    pool->spell_watts = pool->spell_seconds > 0 ? JT_MAX(pool->spell_watts, watts) : watts;
+    pool->spell_seconds += seconds;
+    if (pool->spell_seconds > SETTLING_UPDATES * pool->lag_seconds) {
+        pool->lowest_watts = JT_MIN(pool->lowest_watts, pool->spell_watts);
+        pool->spell_seconds = 0;
+    }
+}
+
 static void learn(struct jt_pool *pool, double seconds, bool quiet)
 {
     pool->all.joules += pool->step_joules;
     pool->all.seconds += seconds;
     if (seconds >= LONG_STEP_SECONDS)
-        pool->lowest_watts = JT_MIN(pool->lowest_watts, pool->step_joules / seconds);
-    if (seconds >= LONG_STEP_SECONDS && quiet) {
+        learn_lowest(pool, seconds);
+    if (seconds >= LONG_STEP_SECONDS && quiet && pool->unsettled_seconds < LONG_STEP_SECONDS) {
         pool->quiet.joules += pool->step_joules;
         pool->quiet.seconds += seconds;
     }
+    pool->unsettled_seconds =
+        quiet ? pool->unsettled_seconds - seconds : SETTLING_UPDATES * pool->lag_seconds;
     if (pool->model_watts > 0) {
         pool->idle_watts = pool->model_watts;
         pool->idle_origin = JT_IDLE_MODEL;
     } else if (pool->quiet.seconds > 0) {
         pool->idle_watts = JT_MAX(pool->quiet.joules / pool->quiet.seconds, 0);
         pool->idle_origin = JT_IDLE_OBSERVED;
+    }
+}
+
+void jt_pools_repay(struct jt_pools *pools, struct jtap_energy *tracks,
+                    const struct jtap_energy *span)
+{
+    double all_idle_watts = 0;
+
+    for (struct jt_pool *pool = pools->list; pool < pools->list + pools->count; pool++) {
+        struct jtap_energy *step = &tracks[pool->track];
+        double watts = JT_MAX(pool->idle_watts, lowest_watts(pool));
+
+        all_idle_watts += watts;
+        if (step->joules == 0 && span[pool->track].joules < pool->span_joules)
+            pool->overdraft_joules += pool->span_joules - span[pool->track].joules;
+        pool->span_joules = span[pool->track].joules;
+
+        double spare = step->joules - (pool->remainder ? all_idle_watts : watts) * step->seconds;
+
+        if (pool->overdraft_joules > 0 && spare > 0 && step->seconds > 0) {
+            double joules = JT_MIN(pool->overdraft_joules, spare);
+
+            pool->overdraft_joules -= joules;
+            step->joules -= joules;
+            step->watts = step->joules / step->seconds;
+        }
     }
 }
 

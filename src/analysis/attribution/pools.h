@@ -19,17 +19,23 @@ struct jt_timed_energy {
 struct jt_pool {
     const char *name;
     size_t track;
-    bool remainder;   /* has no track */
+    bool remainder;   /* is what the other pools leave of its track */
     bool hidden;      /* another job's GPU */
     bool has_gpu;     /* with no bit in `gpus`, nothing can say who uses it */
     uint32_t sockets; /* a bit for each socket whose CPU time divides it */
     uint32_t gpus;    /* the same for the N of gpu/N */
 
+    double lag_seconds; /* between its sensor's updates, so its energy may show that much later */
+
     double step_joules; /* NaN if unknown */
+    double span_joules,
+        overdraft_joules; /* of its track, and what the steps have had beyond that */
     struct jt_timed_energy all, quiet;
-    double lowest_watts; /* over a long step; infinite before one */
-    double model_watts;  /* the idle power of an estimate, else 0 */
-    size_t given;        /* one more than an index of `given_watts`, or 0 */
+    double unsettled_seconds;          /* until all earlier work has shown */
+    double spell_seconds, spell_watts; /* the latest long steps, and the highest power in them */
+    double lowest_watts;               /* over a spell of long steps; infinite before one */
+    double model_watts;                /* the idle power of an estimate, else 0 */
+    size_t given;                      /* one more than an index of `given_watts`, or 0 */
 
     double idle_watts;
     enum jt_idle_origin idle_origin;
@@ -48,6 +54,14 @@ struct jt_pools {
 /* `idle` is the text of --idle, or NULL. Unless `strict`, it may name parts that are absent. */
 int jt_pools_build(struct jt_pools *pools, struct jt_arena *arena, const struct jt_tree *tree,
                    const char *idle, bool strict);
+
+/*
+ * A step ends with what is foreseen since a sensor's last update. If the power fell meanwhile, that
+ * may be more than the next step can give back. This takes it from later steps' energy above idle,
+ * so that the steps add up to `span`, the tracks' energy since the first began.
+ */
+void jt_pools_repay(struct jt_pools *pools, struct jtap_energy *tracks,
+                    const struct jtap_energy *span);
 
 /* Takes in a step's energy, and learns from it what idle power it can. */
 void jt_pools_step(struct jt_pools *pools, const struct jtap_energy *tracks, double total_joules,

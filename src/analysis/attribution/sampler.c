@@ -16,10 +16,13 @@ static bool inspect_pools(struct jt_pools *pools, const struct jt_tree *tree)
     bool by_socket = false;
 
     for (struct jt_pool *pool = pools->list; pool < pools->list + pools->count; pool++) {
+        const struct jt_sensor *sensor =
+            jt_channel_input(tree->tracks[pool->track].channels[0]).sensor;
+
         by_socket |= pool->sockets > 1 && pool->sockets != JT_ALL_SOCKETS;
+        pool->lag_seconds = jt_seconds(JT_MAX(sensor->period_ns, sensor->window_ns));
         if (!pool->remainder && jt_equal(pool->name, "estimate"))
-            pool->model_watts =
-                jt_channel_input(tree->tracks[pool->track].channels[0]).sensor->min_watts;
+            pool->model_watts = sensor->min_watts;
     }
     return by_socket;
 }
@@ -88,6 +91,9 @@ int jt_sampler_step(struct jt_sampler *sampler)
     jt_stretch_move_on(stretch, tree, &jt_span_stretch(sampler->span)->end);
     jt_meter_copy_relays(sampler->meter, sampler->relays);
     jt_stretch_evaluate(stretch, tree, sampler->relays);
+    if (jtap_span_total(sampler->span))
+        jt_pools_repay(&sampler->pools, stretch->tracks, jt_span_stretch(sampler->span)->tracks);
+    jt_stretch_add_up(stretch, tree);
     sampler->total_joules = stretch->domains[tree->domain_count].joules;
 
     load->seconds = jt_seconds(stretch->end.at_ns - stretch->begin.at_ns);

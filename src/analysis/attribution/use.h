@@ -42,6 +42,15 @@ static inline double jt_use_cpu(const struct jt_use *use)
     return seconds;
 }
 
+static inline void jt_use_scale(struct jt_use *use, double factor)
+{
+    use->anywhere *= factor;
+    for (size_t i = 0; i < JT_MOST_SOCKETS; i++)
+        use->sockets[i] *= factor;
+    for (size_t i = 0; i < JT_MOST_GPUS; i++)
+        use->gpus[i] *= factor;
+}
+
 static inline void jt_use_add(struct jt_use *sum, const struct jt_use *use)
 {
     sum->anywhere += use->anywhere;
