@@ -18,6 +18,7 @@ option(JOULETAP_DLOPEN "Load modules and vendor libraries at run time" ON)
 option(JOULETAP_OPTIONAL "Build the parts that need more than libc, where their libraries are" ON)
 option(JOULETAP_TESTS "Build the tests, which need cmocka" OFF)
 option(JOULETAP_BENCH "Build the benchmarks" OFF)
+option(JOULETAP_PYTHON "Put the Python package in the build folder, as the tests do" OFF)
 option(JOULETAP_WERROR "Treat warnings as errors" OFF)
 set(JOULETAP_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined")
 

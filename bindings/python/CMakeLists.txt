@@ -1,7 +1,7 @@
 # pip builds this through pyproject.toml. The tests get the same package in BUILD/python.
 if(SKBUILD)
   find_package(Python 3.10 REQUIRED COMPONENTS Interpreter Development.Module)
-elseif((JOULETAP_TESTS OR JOULETAP_BENCH) AND NOT CMAKE_CROSSCOMPILING)
+elseif((JOULETAP_TESTS OR JOULETAP_BENCH OR JOULETAP_PYTHON) AND NOT CMAKE_CROSSCOMPILING)
   find_package(Python 3.10 COMPONENTS Interpreter Development)
 endif()
 if(NOT Python_FOUND)

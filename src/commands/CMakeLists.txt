@@ -9,7 +9,7 @@ add_custom_command(OUTPUT compare_page.inc
 
 # All but main() is a library, so that tests and the manual's writer can reach it.
 file(GLOB_RECURSE files CONFIGURE_DEPENDS *.c)
-list(FILTER files EXCLUDE REGEX "/(main|plugin/[a-z_0-9]+)\\.c$")
+list(FILTER files EXCLUDE REGEX "/(main|(plugin|cupti)/[a-z_0-9]+)\\.c$")
 add_library(jouletap_commands STATIC ${files} compare_page.inc)
 target_include_directories(jouletap_commands PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
 target_link_libraries(jouletap_commands PUBLIC jouletap_html)
@@ -48,6 +48,15 @@ jouletap_add_plugin(profile-dwarf FEATURE "Profiles" SOURCES ${dwarf_files}
 if(TARGET plugin_profile-dwarf)
   find_library(LIBELF_LIBRARY elf)
   target_link_libraries(plugin_profile-dwarf PRIVATE ${LIBELF_LIBRARY} ${CMAKE_DL_LIBS})
+endif()
+
+# CUDA and NVTX load it into the command of `profile --gpu`. It needs neither to be built.
+if(JOULETAP_DLOPEN)
+  file(GLOB cupti_files CONFIGURE_DEPENDS profile/cupti/*.c)
+  jouletap_add_loadable(profile_cupti profile-cupti COMPONENT core SOURCES ${cupti_files}
+    LIBRARIES jouletap_static ${CMAKE_DL_LIBS})
+  # nodelete: its thread and callbacks outlive any dlclose().
+  target_link_options(profile_cupti PRIVATE "LINKER:--exclude-libs,ALL" "LINKER:-z,nodelete")
 endif()
 
 jouletap_add_plugin(export-sqlite FEATURE "Export to SQLite" SOURCES ../output/export/plugin/sqlite.c

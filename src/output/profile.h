@@ -16,6 +16,9 @@ void jt_profile_json(struct jt_json *json, const struct jt_profile *profile);
 /* A line for each stack, with its microjoules. False if memory runs out. */
 bool jt_profile_folded(FILE *stream, const struct jt_profile *profile);
 
+/* The name of a function or kernel, cut short for a table unless `all`. */
+const char *jt_code_name(struct jt_arena *arena, const char *name, bool all);
+
 /* A cost in words, with units. Each is "" if it is not known. */
 struct jt_cost_words {
     const char *energy, *share, *time, *power;

@@ -75,7 +75,7 @@ const char *jt_profile_words(struct jt_arena *arena, const struct jt_profile *pr
 
 /* ---- Tables --------------------------------------------------------------------------------- */
 
-static const char *shortened(struct jt_arena *arena, const char *name, bool all)
+const char *jt_code_name(struct jt_arena *arena, const char *name, bool all)
 {
     const char *end = name;
 
@@ -129,7 +129,7 @@ static void add_functions(struct jt_table *table, const struct jt_profile *profi
         }
         add_cost(table, profile, &one->self, one->function->self_plus_minus, &one->inclusive);
         jt_table_cell(table, JT_PLAIN, "%s",
-                      shortened(table->page->arena, one->function->name, all));
+                      jt_code_name(table->page->arena, one->function->name, all));
         jt_table_cell(table, JT_FAINT, "%s", jt_file_name(one->function->module));
         if (one->function->flags & JTAP_FLAG_FITTED)
             jt_table_cell(table, JT_FAINT, "fitted");
@@ -156,7 +156,7 @@ static void add_lines(struct jt_table *table, const struct jt_profile *profile,
         jt_table_cell(table, JT_PLAIN, "%s:%" PRIu32, all ? line->file : jt_file_name(line->file),
                       line->line);
         jt_table_cell(table, JT_FAINT, "%s",
-                      shortened(arena, profile->functions[line->function].name, all));
+                      jt_code_name(arena, profile->functions[line->function].name, all));
     }
 }
 

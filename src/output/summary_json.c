@@ -6,6 +6,7 @@
 #include "output/date.h"
 #include "output/formats.h"
 #include "output/green500.h"
+#include "output/kernels.h"
 #include "output/limits.h"
 #include "output/profile.h"
 #include "output/share.h"
@@ -172,6 +173,7 @@ void jt_summary_document(struct jt_json json, const struct jt_summary *summary)
 
     jt_regions_json(&json, summary);
     jt_profile_json(&json, summary->profile);
+    jt_gpu_work_json(&json, summary->gpu_work);
 
     if (summary->merge)
         jt_job_json(&json, summary->merge);

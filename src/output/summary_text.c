@@ -6,6 +6,7 @@
 #include "output/formats.h"
 #include "output/green500.h"
 #include "output/job_rows.h"
+#include "output/kernels.h"
 #include "output/notes.h"
 #include "output/number.h"
 #include "output/profile.h"
@@ -92,6 +93,7 @@ void jt_summary_text(const struct jt_page *page, const struct jt_summary *summar
 
     print_cost(page, summary);
     flags |= jt_region_table(page, summary, &summary->total, all);
+    flags |= jt_gpu_work_text(page, summary->gpu_work, all);
     jt_profile_text(page, summary->profile, all);
     if (jt_logged_domain(summary))
         flags |= jt_region_table(page, summary, jt_logged_domain(summary), all);

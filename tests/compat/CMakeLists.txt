@@ -8,6 +8,7 @@ set(python ${Python3_EXECUTABLE})
 if(lacks_jsonschema AND EXISTS /usr/bin/python3)
   set(python /usr/bin/python3)
 endif()
+set_property(GLOBAL PROPERTY JOULETAP_PYTHON_WITH_SCHEMAS ${python})
 
 foreach(name json names files)
   add_test(NAME compat_${name} COMMAND ${python} -B -m unittest -v test_${name}

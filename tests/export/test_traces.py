@@ -211,6 +211,8 @@ class PerfettoTest(Demands):
                 trace.edge(int(track["tid"]), at_ns, fields.get("name"))
             elif ", thread " in name:
                 trace.edge(titled(track["title"], name.split()[-1]), at_ns, fields.get("name"))
+            elif " stream " in name:
+                trace.edge(name.split(", process")[0], at_ns, fields.get("name"))
             elif fields.get("name") == "not measured":
                 trace.counters[name.removesuffix(": gaps")].append((at_ns, math.nan))
         return trace

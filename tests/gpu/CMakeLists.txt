@@ -14,6 +14,7 @@ function(add_fake target file folder name)
 endfunction()
 
 add_gpu_test(gpus)
+add_gpu_test(kernels jouletap_analysis)
 add_gpu_test(amdgpu)
 
 if(JOULETAP_DLOPEN)
@@ -34,6 +35,27 @@ if(JOULETAP_DLOPEN)
   foreach(name nvml nvml_visible nvml_machines nvml_recordings nvml_rest levelzero)
     target_link_options(test_${name} PRIVATE LINKER:--no-as-needed)
   endforeach()
+
+  # Each in a folder of its own, so that a test can leave CUPTI out.
+  add_fake(fake_cuda fake_cuda.c cuda cuda)
+  add_fake(fake_cupti fake_cupti.c cupti cupti)
+  set_property(TARGET fake_cupti PROPERTY SOVERSION 13)
+  target_link_libraries(fake_cuda PRIVATE jouletap_internal Threads::Threads ${CMAKE_DL_LIBS})
+  target_link_libraries(fake_cupti PRIVATE jouletap_internal fake_cuda Threads::Threads)
+  add_executable(cuda_program cuda_program.c)
+  target_link_libraries(cuda_program PRIVATE jouletap_internal jouletap_static fake_cuda)
+  add_dependencies(cuda_program fake_cupti fake_nvml profile_cupti)
+
+  set(variables JOULETAP_BUILD=${PROJECT_BINARY_DIR} PYTHONPATH=../cli:../compat:../export:../jobs)
+  if(NOT JOULETAP_SANITIZE)
+    get_property(python GLOBAL PROPERTY JOULETAP_PYTHON)
+    list(APPEND variables JOULETAP_PYTHON=${python})
+  endif()
+  # tests/compat has chosen one with jsonschema.
+  get_property(python GLOBAL PROPERTY JOULETAP_PYTHON_WITH_SCHEMAS)
+  add_test(NAME profile_gpu COMMAND ${python} -B -m unittest -v test_profile_gpu
+           WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR})
+  set_tests_properties(profile_gpu PROPERTIES TIMEOUT 300 LABELS cli ENVIRONMENT "${variables}")
 
   add_gpu_test(nvml_oldest)
   add_dependencies(test_nvml_oldest fake_oldest_nvml)

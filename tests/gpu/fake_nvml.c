@@ -357,6 +357,22 @@ FAKE_API nvmlDeviceGetGraphicsRunningProcesses_v3(struct jt_nvml_device *device,
     return list_contexts(device, "graphics", count, contexts);
 }
 
+/* For tests/gpu/on-device alone: pairs of microseconds and milliwatts, one every 20 ms. */
+FAKE_API nvmlDeviceGetSamples(struct jt_nvml_device *device, unsigned kind, uint64_t since_us,
+                              unsigned *type, unsigned *count, uint64_t (*samples)[2]);
+
+FAKE_API nvmlDeviceGetSamples(struct jt_nvml_device *device, unsigned kind, uint64_t since_us,
+                              unsigned *type, unsigned *count, uint64_t (*samples)[2])
+{
+    *type = JT_NVML_VALUE_TYPE_UNSIGNED_INT;
+    *count = kind ? 0 : JT_MIN(*count, 120);
+    for (uint64_t i = 0; i < *count; i++) {
+        samples[i][0] = since_us + 20000 * i;
+        samples[i][1] = 100000 + i;
+    }
+    return check(device->index, "samples");
+}
+
 FAKE_API nvmlDeviceGetMigMode(struct jt_nvml_device *device, unsigned *mode, unsigned *pending)
 {
     char uuid[FAKE_TEXT_SIZE];

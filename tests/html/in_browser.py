@@ -294,3 +294,31 @@ class PageTest(CommandTest):
                 across = min(a["right"], b["right"]) - max(a["left"], b["left"])
                 down = min(a["bottom"], b["bottom"]) - max(a["top"], b["top"])
                 self.assertLess(min(across, down), 1, (a, b))
+
+    def profile_kernels(self, words: str) -> None:
+        fakes = BUILD / "tests/gpu"
+        libraries = ":".join(str(fakes / name) for name in ("fakes", "cuda", "cupti"))
+        self.environment.update(LD_LIBRARY_PATH=libraries, CUDA_VISIBLE_DEVICES="0")
+        command = [self.program, "profile", "--gpu", "-o", "run.jtap", fakes / "cuda_program"]
+        result = self.simulate(
+            "eight_gpus", *command, *words.encode().replace(b"BAD", b"<img>\xff").split()
+        )
+        self.assertEqual(result.returncode, 0, result.stderr)
+
+    def test_each_stream_has_its_kernels(self) -> None:
+        self.profile_kernels("+step [net hot_gemm:1200 norm:600 ] stream=1 BAD:300 -step sync 300")
+        report = self.show(picture="kernels")
+        self.assertCountEqual(self.each(".stream-label"), ["gpu/0 stream 7", "gpu/0 stream 8"])
+        self.assertIn("hot_gemm", self.each("#stream-panel .slice-label"))
+        self.assertIn("gpu/0 stream 7: hot_gemm", self.hover(0.9))
+        names = self.each("#kernels tbody th")
+        self.assertCountEqual(names, ["hot_gemm", "norm", "<img>\\xff", "while no kernel ran"])
+        joules = float(self.each("#kernels data", "e.value")[0])
+        self.assertAlmostEqual(joules, report["kernels"][0]["joules"], 3)
+        self.assertIn("net", self.each("#ranges tbody th"))
+
+    def test_too_many_kernels_are_drawn_as_shares(self) -> None:
+        self.profile_kernels("x12 x500 hot_gemm:0.1 . x500 norm:0.05 . sync 60 .")
+        self.show(picture="crowded-kernels", dark=True)
+        self.assertEqual(self.each("#stream-panel .slice-label"), [])
+        self.assertGreaterEqual(len(self.each("#stream-panel .area")), 2)

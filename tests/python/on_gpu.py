@@ -1,25 +1,32 @@
-"""For a machine with an idle NVIDIA GPU, and with jouletap, torch, CuPy and nvidia-ml-py installed.
+"""For a machine with an idle NVIDIA GPU, and with jouletap, torch and CuPy installed.
 
 Queues matrix products and compares the GPU's joules with NVML's counter, read here once the work is
 done. Exits with 1 if a block that waits is off by more than its bound or 10 %, and one update.
 """
 
+import ctypes
+import os
 import sys
 import time
 
 import cupy
-import pynvml
 
 import jouletap
 
 SIZE, PRODUCTS, PERIOD = 8192, 150, 0.1
 
-pynvml.nvmlInit()
-gpu = pynvml.nvmlDeviceGetHandleByIndex(0)
+nvml, gpu = ctypes.CDLL("libnvidia-ml.so.1"), ctypes.c_void_p()
+assert nvml.nvmlInit_v2() == 0
+if nvml.nvmlDeviceGetHandleByUUID(
+    os.getenv("CUDA_VISIBLE_DEVICES", "").encode(), ctypes.byref(gpu)
+):
+    assert nvml.nvmlDeviceGetHandleByIndex_v2(0, ctypes.byref(gpu)) == 0
 
 
 def counter():
-    return pynvml.nvmlDeviceGetTotalEnergyConsumption(gpu) / 1000
+    millijoules = ctypes.c_ulonglong()
+    assert nvml.nvmlDeviceGetTotalEnergyConsumption(gpu, ctypes.byref(millijoules)) == 0
+    return millijoules.value / 1000
 
 
 def check(name, matrix, wait):

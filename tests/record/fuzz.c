@@ -36,6 +36,8 @@ static void check_items(struct jt_walk *walk)
         } else if (item.kind == JT_LEVEL) {
             require(item.level.from_ns >= 0 && item.level.to_ns > item.level.from_ns);
             require(item.level.series < jt_walk_description(walk)->series_count);
+        } else if (item.kind == JT_KERNEL) {
+            require(item.kernel.run.from_ns >= 0 && item.kernel.name);
         } else {
             check_region(walk, item.kind == JT_SHARE ? item.share.region : item.trace.region);
         }

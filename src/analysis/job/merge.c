@@ -6,6 +6,7 @@
 #include "library/base/clock.h"
 #include "library/base/error.h"
 #include "library/base/order.h"
+#include "library/result/gpu_sum.h"
 #include "library/result/sum.h"
 
 #include <stdlib.h>
@@ -62,6 +63,7 @@ struct adding {
     size_t done;
     struct jt_hosts cut_short, unmeasured, damaged, bereft, unprofiled;
     struct jt_profile_builder profiles;
+    struct jt_gpu_sum gpu_work;
 };
 
 /* A node that stopped early used more than it says. */
@@ -117,6 +119,8 @@ static void add_summary(struct adding *adding, struct jt_piece *piece,
         jt_hosts_add(&adding->bereft, &job->arena, node->host);
     if (summary->excerpt.lost_stretches)
         jt_hosts_add(&adding->damaged, &job->arena, node->host);
+    if (summary->gpu_work)
+        jt_gpu_sum_add(&adding->gpu_work, summary->gpu_work);
     if (summary->profile)
         add_profile(adding, summary);
     else
@@ -267,7 +271,7 @@ static int refuse_window(const struct jt_merge *job)
                    job->folder, ms / 1000, ms % 1000);
 }
 
-static int close_sum(struct adding *adding)
+static int close_sum(struct adding *adding, struct jt_gpu_work *gpu_work)
 {
     struct jt_merge *job = adding->job;
     struct jt_summary sum;
@@ -286,6 +290,9 @@ static int close_sum(struct adding *adding)
                "joules carry across what is lost, but regions there are missing");
     name_hosts(job, &adding->bereft, "killed", "a rank vanished without an exit status");
     sum.profile = close_profile(adding, flags);
+    sum.gpu_work = gpu_work;
+    if (gpu_work)
+        gpu_work->flags |= flags;
     /* Those two are about one node only. */
     for (size_t i = 0; i < sum.caveat_count; i++)
         if (!jt_equal(sum.caveats[i].subject, "ranks") &&
@@ -309,7 +316,8 @@ static int close_sum(struct adding *adding)
 
 int jt_merge_sum(struct jt_merge *job, struct jt_heat *heat)
 {
-    struct adding adding = {.job = job, .heat = heat, .profiles.arena = &job->arena};
+    struct adding adding = {
+        .job = job, .heat = heat, .profiles.arena = &job->arena, .gpu_work.arena = &job->arena};
     int status = 0;
 
     job->sum = jt_sum_new();
@@ -321,5 +329,8 @@ int jt_merge_sum(struct jt_merge *job, struct jt_heat *heat)
         jt_sum_next_step(job->sum);
     }
     jt_profile_builder_close(&adding.profiles);
-    return status < 0 ? status : close_sum(&adding);
+
+    struct jt_gpu_work *gpu_work = jt_gpu_sum_close(&adding.gpu_work);
+
+    return status < 0 ? status : close_sum(&adding, gpu_work);
 }

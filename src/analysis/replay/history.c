@@ -115,6 +115,7 @@ int jt_history_init(struct jt_history *history, struct jt_arena *arena,
     static const struct jt_strand only = {0};
 
     *history = (struct jt_history){.description = description,
+                                   .streams.arena = arena,
                                    .level_count =
                                        JT_MIN(description->series_count, JT_HISTORY_LEVELS_MAX)};
 
@@ -148,6 +149,9 @@ void jt_history_add(struct jt_history *history, const struct jt_item *item)
         jt_shares_add(&history->shares, item->share.from_ns, item->share.to_ns, item->share.region,
                       item->share.self_ns);
         break;
+    case JT_KERNEL:
+        jt_streams_add(&history->streams, &item->kernel.run, item->kernel.name);
+        break;
     case JT_TRACE:
         jt_slices_add(&history->slices, &item->trace);
         break;
@@ -165,5 +169,5 @@ int jt_history_read(struct jt_history *history, struct jt_arena *arena, struct j
         jt_history_add(history, &item);
         jt_walk_set_resolution(walk, jt_axis_bin_ns(&history->stack.axis));
     }
-    return status;
+    return status == 0 && arena->exhausted ? jt_fail_memory() : status;
 }

@@ -4,11 +4,12 @@
 
 #include "analysis/replay/shares.h"
 #include "analysis/replay/slices.h"
+#include "analysis/replay/streams.h"
 #include "analysis/replay/walk.h"
 #include "analysis/timeline.h"
 
 /* What a walk must give. */
-#define JT_HISTORY_ITEMS (JT_STEP | JT_LEVEL | JT_SHARE | JT_TRACE)
+#define JT_HISTORY_ITEMS (JT_STEP | JT_LEVEL | JT_SHARE | JT_TRACE | JT_KERNEL)
 
 #define JT_HISTORY_LEVELS_MAX 8
 
@@ -21,6 +22,7 @@ struct jt_history {
     size_t level_count;
     struct jt_region_bins shares;
     struct jt_slices slices;
+    struct jt_streams streams;
     const struct jt_heat *heat; /* for a job, which has only that and `stack`; else NULL */
 };
 

@@ -7,11 +7,6 @@
 #include <math.h>
 #include <stdlib.h>
 
-static bool wants(const struct jt_walk *walk, enum jt_item_kind kind)
-{
-    return walk->options.wanted & kind;
-}
-
 /* ---- The window ----------------------------------------------------------------------------- */
 
 static void copy_edge(const struct jt_walk *walk, struct jt_edge *to, const struct jt_edge *from)
@@ -88,6 +83,8 @@ static void take_tick(struct jt_walk *walk)
     int64_t at_ns = walk->latest_ns = JT_MAX(walk->latest_ns, ticks->latest.at_ns);
 
     walk->ticked = true;
+    if (JT_UNLIKELY(walk->gpu_ledger))
+        jt_gpu_ledger_read(walk->gpu_ledger, walk->reader.relays);
     if (walk->has_steps)
         jt_power_read(&walk->power, walk->reader.relays);
     if (walk->phase == BEFORE_WINDOW && at_ns >= walk->from_ns) {
@@ -270,15 +267,6 @@ static bool give_share(struct jt_walk *walk, const struct jt_charge *charge, str
     return true;
 }
 
-static bool give_event(const struct jt_walk *walk, const struct jt_trace_event *event,
-                       struct jt_item *item)
-{
-    item->kind = JT_TRACE;
-    item->trace = *event;
-    item->trace.at_ns -= walk->origin_ns;
-    return wants(walk, JT_TRACE) && event->at_ns >= walk->from_ns && event->at_ns <= walk->to_ns;
-}
-
 static bool take_charge(struct jt_walk *walk, struct jt_charge charge, struct jt_item *item)
 {
     jt_ledger_limit(walk->ledger, walk->from_start ? INT64_MIN : walk->from_ns, walk->to_ns);
@@ -311,8 +299,10 @@ static bool take(struct jt_walk *walk, enum jt_record_kind kind, const union jt_
         return false;
     case JT_RECORD_CHARGE:
         return take_charge(walk, own_charge(walk, record->charge), item);
+    case JT_RECORD_GPU:
+        return walk->gpu_ledger && jt_walk_take_gpu_record(walk, &record->gpu, item);
     case JT_RECORD_EVENT:
-        return give_event(walk, &record->event, item);
+        return jt_walk_give_event(walk, &record->event, item);
     default:
         return false;
     }
@@ -417,6 +407,9 @@ static int begin(struct jt_walk *walk)
     if (!begin_series(walk))
         return jt_fail_memory();
     walk->to_ns = JT_MAX(walk->to_ns, walk->from_ns + 1);
+    if (reader->description.traces_kernels &&
+        !(walk->gpu_ledger = jt_gpu_ledger_new(tree, walk->from_ns, walk->to_ns)))
+        return jt_fail_memory();
     if (walk->has_steps)
         jt_power_read_edge(&walk->power, reader->relays, &reader->whole.begin);
     if (walk->from_start)
@@ -452,6 +445,7 @@ void jt_walk_close(struct jt_walk *walk)
     if (!walk)
         return;
     jt_ledger_free(walk->ledger);
+    jt_gpu_ledger_free(walk->gpu_ledger);
     jt_power_free(&walk->power);
     for (size_t i = 0; walk->series && i < walk->reader.description.series_count; i++)
         jt_power_free(&walk->series[i].power);

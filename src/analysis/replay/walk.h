@@ -19,6 +19,7 @@
 #include "analysis/axis.h"
 #include "analysis/power.h"
 #include "analysis/replay/fraction.h"
+#include "library/model/kernels.h"
 #include "library/record/recording.h"
 #include "library/result/summary.h"
 
@@ -27,6 +28,7 @@ enum jt_item_kind {
     JT_LEVEL = 1 << 1,
     JT_SHARE = 1 << 2,
     JT_TRACE = 1 << 3,
+    JT_KERNEL = 1 << 4,
 };
 
 struct jt_walk_options {
@@ -58,12 +60,19 @@ struct jt_share {
     const double *joules; /* as in a step */
 };
 
+/* As much of it as lies in the window. */
+struct jt_named_kernel {
+    struct jt_kernel run;
+    const char *name; /* lasts as long as the walk */
+};
+
 /* Its arrays last until the next call. */
 struct jt_item {
     enum jt_item_kind kind;
     union {
         struct jt_step step; /* its joules are by domain of the tree, then the total */
         struct jt_level level;
+        struct jt_named_kernel kernel;
         struct jt_share share;
         struct jt_trace_event trace; /* drops, damage and windows can leave these unpaired */
     };

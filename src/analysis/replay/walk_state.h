@@ -5,6 +5,7 @@
 #include "analysis/replay/levels.h"
 #include "analysis/replay/walk.h"
 #include "library/record/reader.h"
+#include "library/result/gpu_ledger.h"
 #include "library/result/ledger.h"
 
 enum phase {
@@ -49,6 +50,7 @@ struct jt_walk {
     float *charge_floats;
 
     struct jt_ledger *ledger;
+    struct jt_gpu_ledger *gpu_ledger; /* or NULL */
     struct jt_summary summary;
     bool summed;
 };
@@ -58,11 +60,22 @@ static inline const struct jt_tree *tree_of(const struct jt_walk *walk)
     return &walk->reader.description.tree;
 }
 
+static inline bool wants(const struct jt_walk *walk, enum jt_item_kind kind)
+{
+    return walk->options.wanted & kind;
+}
+
 /* No other recording has a part of the track's sensor. */
 static inline bool jt_walk_has_track_alone(const struct jt_walk *walk, size_t track)
 {
     return !walk->options.fractions || !walk->options.fractions[track];
 }
+
+/* These return whether they made an item. */
+bool jt_walk_give_event(const struct jt_walk *walk, const struct jt_trace_event *event,
+                        struct jt_item *item);
+bool jt_walk_take_gpu_record(struct jt_walk *walk, const struct jt_gpu_record *record,
+                             struct jt_item *item);
 
 /* For a window, or what is left of a recording: the stored fits are of the whole run. */
 int jt_walk_fit_anew(struct jt_walk *walk);

@@ -115,7 +115,6 @@ int jt_walk_sum_up(struct jt_walk *walk)
         walk->summary.activity = reader->closing.activity;
         walk->summary.attribution = reader->closing.attribution;
         walk->summary.excess = reader->closing.excess;
-        jt_summary_add_profile(&walk->summary, reader->profile, &walk->arena);
     }
     jt_stretch_evaluate(&walk->stretch, tree, reader->relays);
     if (walk->between_readings)
@@ -129,6 +128,12 @@ int jt_walk_sum_up(struct jt_walk *walk)
 
     int status = jt_summary_set_figures(&walk->summary, tree, &walk->stretch, &walk->arena);
 
+    if (status == 0)
+        status = jt_gpu_ledger_close(walk->gpu_ledger, &walk->stretch,
+                                     flags || reader->lost_stretches     ? JT_SOME_MISSING
+                                     : whole && !walk->options.fractions ? JT_OF_THE_RUN
+                                                                         : JT_OF_A_PART,
+                                     &walk->summary, &walk->arena);
     jt_summary_add_job(&walk->summary, &walk->arena, walk->summary.ranks,
                        reader->closing.lost_ranks,
                        description->instead ? description->instead : reader->closing.instead);
@@ -141,6 +146,8 @@ int jt_walk_sum_up(struct jt_walk *walk)
     if (status == 0)
         status = jt_ledger_close(walk->ledger, &walk->stretch, &walk->summary.regions);
     jt_explain_separation(&walk->summary.regions, &walk->summary, &walk->arena);
+    if (whole)
+        jt_summary_add_profile(&walk->summary, reader->profile, &walk->arena);
     if (status == 0 && description->queues_gpu_work)
         jt_summary_flag_unsynchronised(&walk->summary, &walk->arena, reader->closing.synchronised);
     return status < 0 ? status : sum_up_channels(walk, whole, flags);

@@ -4,6 +4,7 @@
 #include "commands/common/limits/lease.h"
 #include "commands/common/meter_options.h"
 #include "commands/common/targets.h"
+#include "commands/profile/injection.h"
 #include "commands/profile/profiler.h"
 #include "commands/profile/queue.h"
 #include "commands/profile/sampler.h"
@@ -26,13 +27,18 @@ enum {
 
 static const struct jt_option rate_option = {"--rate", NULL, "HZ",
                                              "Samples a second of each thread; default 99"};
+static const struct jt_option gpu_option = {"--gpu", NULL, NULL,
+                                            "Also by CUDA kernel and NVTX range"};
 static const struct jt_option html_option = {"--html", NULL, "FILE",
                                              "Also write a page with an energy flame graph"};
 
 struct profile {
     struct jt_call *call;
     uint64_t hertz;
-    int queue; /* or JT_LOCAL_QUEUE, or -1 */
+    bool gpu;
+    const char *why_not_traced;  /* or NULL */
+    const char *why_not_sampled; /* the same */
+    int queue;                   /* or JT_LOCAL_QUEUE, or -1 */
     struct jt_stack_sampler *sampler;
     /* Once on each node. */
     char *scratch_folder, *scratch_recording; /* a page is made from a recording */
@@ -52,17 +58,25 @@ static int open_sampler(void *context, int pid, int local_ranks, int *attachment
     profile->sampler = jt_stack_sampler_open(pid, (uint32_t)profile->hertz, queue, local_ranks);
     if (profile->sampler && attachment)
         *attachment = queue;
-    return profile->sampler ? 0 : -errno;
+    if (profile->sampler || !profile->gpu)
+        return profile->sampler ? 0 : -errno;
+    /* Kernels need no stack samples, which many hosts with GPUs forbid. */
+    profile->why_not_sampled = jt_arena_copy(&profile->call->arena, jtap_last_error());
+    return profile->why_not_sampled ? 0 : jt_fail_memory();
 }
 
 static int start_sampler(void *context)
 {
-    return jt_stack_sampler_start(((struct profile *)context)->sampler);
+    const struct profile *profile = context;
+
+    return profile->sampler ? jt_stack_sampler_start(profile->sampler) : 0;
 }
 
 static int finish_sampler(void *context)
 {
-    return jt_stack_sampler_finish(((struct profile *)context)->sampler);
+    const struct profile *profile = context;
+
+    return profile->sampler ? jt_stack_sampler_finish(profile->sampler) : 0;
 }
 
 /* ---- Once on each node ---------------------------------------------------------------------- */
@@ -96,6 +110,10 @@ static int begin(void *context, struct jtap_meter *meter, struct jt_session_conf
             return -errno;
         session->output = profile->scratch_recording;
     }
+    session->traces_kernels = profile->gpu;
+    session->why_not_traced = profile->why_not_traced;
+    if (profile->why_not_sampled)
+        return 0;
     profile->profiler = jt_profiler_start(meter, (uint32_t)profile->hertz);
     return profile->profiler ? 0 : -errno;
 }
@@ -104,16 +122,26 @@ static void admit(void *context, int queue)
 {
     struct profile *profile = context;
 
-    jt_profiler_follow(profile->profiler,
-                       profile->queue == JT_LOCAL_QUEUE ? JT_LOCAL_QUEUE : queue);
+    if (profile->profiler)
+        jt_profiler_follow(profile->profiler,
+                           profile->queue == JT_LOCAL_QUEUE ? JT_LOCAL_QUEUE : queue);
 }
 
 static int add(void *context, struct jt_summary *summary)
 {
     struct profile *profile = context;
+    struct jt_arena *arena = &profile->call->arena;
+
+    if (profile->gpu)
+        jt_summary_flag_unsynchronised(summary, arena, (struct jt_synchronised){0});
+    if (!profile->profiler) {
+        jt_summary_caution(summary, arena, "profile", "no functions: %s", profile->why_not_sampled);
+        return 0;
+    }
+
     const struct jt_profile *result = jt_profiler_result(profile->profiler, summary);
 
-    jt_summary_add_profile(summary, result, &profile->call->arena);
+    jt_summary_add_profile(summary, result, arena);
     return result ? 0 : -errno;
 }
 
@@ -133,7 +161,7 @@ static void end(void *context)
 static int write_folded(FILE *stream, const struct jt_summary *summary, const char *recording)
 {
     (void)recording;
-    return summary->profile && jt_profile_folded(stream, summary->profile) ? 0 : jt_fail_memory();
+    return !summary->profile || jt_profile_folded(stream, summary->profile) ? 0 : jt_fail_memory();
 }
 
 static int write_page(FILE *stream, const struct jt_summary *live, const char *recording)
@@ -182,12 +210,16 @@ static int profile_main(struct jt_call *call)
 
     if (status < 0)
         return status;
+    profile.gpu = jt_call_option(call, &gpu_option);
+    if (profile.gpu)
+        profile.why_not_traced = jt_injection_prepare(&call->arena);
 
     const struct jt_run_extension extension = {
         .node = {&profile, begin, admit, add, end},
         .files = {{&jt_folded_option, &jt_folded_kind, write_folded},
                   {&html_option, &jt_html_kind, write_page}},
-        .purpose = jt_text(&call->arena, "profile at %d Hz", (int)profile.hertz),
+        .purpose = jt_text(&call->arena, "profile at %d Hz%s", (int)profile.hertz,
+                           profile.gpu ? " with kernels" : ""),
         .open = open_sampler,
         .start = start_sampler,
         .finish = finish_sampler};
@@ -199,21 +231,15 @@ static int profile_main(struct jt_call *call)
     return status;
 }
 
-static const struct jt_option *const options[] = {&jt_json_option,
-                                                  &html_option,
-                                                  &jt_folded_option,
-                                                  &jt_output_option,
-                                                  &jt_force_option,
-                                                  &rate_option,
-                                                  &jt_all_option,
-                                                  &jt_limit_option,
-                                                  JT_COST_OPTIONS,
-                                                  JT_METER_OPTIONS,
-                                                  NULL};
+static const struct jt_option *const options[] = {
+    &jt_json_option,  &html_option,    &jt_folded_option, &jt_output_option,
+    &jt_force_option, &rate_option,    &gpu_option,       &jt_all_option,
+    &jt_limit_option, JT_COST_OPTIONS, JT_METER_OPTIONS,  NULL};
 
 static const struct jt_example examples[] = {
     {"jouletap profile -- ./solver", "Which functions and lines use the energy?"},
     {"jouletap profile --html solver.html -- ./solver", "With a flame graph, coloured by watts"},
+    {"jouletap profile --gpu -- python train.py", "Which GPU kernels use it?"},
     {"jouletap profile --rate 2000 -- ./short-job", "More samples, for a short run"},
     {"srun jouletap profile -o job -- ./solver", "A parallel job, for 'jouletap report job'"},
     {0},

@@ -16,6 +16,7 @@
 #include "output/cost.h"
 #include "output/destination.h"
 #include "output/formats.h"
+#include "output/kernels.h"
 #include "output/limits.h"
 #include "output/number.h"
 #include "output/profile.h"
@@ -141,9 +142,12 @@ static int show(const struct rank *rank, const struct jt_node_result *result)
 
     if ((!rank->output || rank->rates) && !whole_job)
         print_line(&page, result->summary);
-    if (!rank->output && !whole_job)
-        jt_profile_text(&page, result->summary->profile,
-                        jt_call_option(rank->call, &jt_all_option));
+    if (!rank->output && !whole_job) {
+        bool all = jt_call_option(rank->call, &jt_all_option);
+
+        jt_gpu_work_text(&page, result->summary->gpu_work, all);
+        jt_profile_text(&page, result->summary->profile, all);
+    }
     if (rank->output && whole_job)
         jt_print(&page, JT_PLAIN, "\n");
     if (rank->output && result->first_rank == 0) {

@@ -43,6 +43,13 @@ struct jt_track {
     struct jt_domain parts; /* the sum of the tracks within it, which it cannot be less than */
 };
 
+/* Whether it is of one GPU alone, and in use. */
+static inline bool jt_track_is_a_gpu(const struct jt_track *track)
+{
+    return track->needed && track->channels[0]->domain &&
+           jt_after(track->channels[0]->domain, "gpu/");
+}
+
 struct jt_tree {
     struct jt_track *tracks;
     size_t track_count;

@@ -246,6 +246,25 @@ static size_t count_regions(const struct jt_marked_stretch *stretch, struct jt_w
     return count;
 }
 
+struct jt_weights *jt_weights_new(const struct jt_weights *like, size_t regions, size_t turns)
+{
+    size_t weights = regions * (1 + like->further_views);
+    struct jt_weights *made =
+        malloc(sizeof *made + regions * sizeof *made->regions + weights * sizeof *made->weights +
+               turns * sizeof *made->turns.list);
+
+    if (!made)
+        return NULL;
+    *made = *like;
+    made->region_count = 0;
+    made->regions = (struct jt_active_region *)(made + 1);
+    made->weights = (struct jt_region_weight *)(made->regions + regions);
+    made->turns.list = (struct jt_region_turn *)(made->weights + weights);
+    if (like->turns.count)
+        memcpy(made->turns.list, like->turns.list, like->turns.count * sizeof *like->turns.list);
+    return made;
+}
+
 struct jt_weights *jt_weigh(struct jt_weigher *weigher, const struct jt_marked_stretch *stretch)
 {
     struct jt_weigher_row *rows = weigher->rows;
@@ -257,24 +276,16 @@ struct jt_weights *jt_weigh(struct jt_weigher *weigher, const struct jt_marked_s
     weigh_among(stretch, JT_EVERYBODY, rows);
 
     size_t count = count_regions(stretch, rows), views = 1 + weigher->further_views;
-    size_t turns_size = stretch->turns.count * sizeof *stretch->turns.list;
-    struct jt_weights *made =
-        malloc(sizeof *made + count * (sizeof *made->regions + views * sizeof *made->weights) +
-               turns_size);
+    const struct jt_weights like = {.from_ns = stretch->from_ns,
+                                    .to_ns = stretch->to_ns,
+                                    .at_edge = stretch->at_edge,
+                                    .view_tracks = weigher->view_tracks,
+                                    .further_views = weigher->further_views,
+                                    .turns = stretch->turns};
+    struct jt_weights *made = jt_weights_new(&like, count, like.turns.count);
 
     if (!made)
         return NULL;
-    *made = (struct jt_weights){.from_ns = stretch->from_ns,
-                                .to_ns = stretch->to_ns,
-                                .at_edge = stretch->at_edge,
-                                .regions = (struct jt_active_region *)(made + 1),
-                                .view_tracks = weigher->view_tracks,
-                                .further_views = weigher->further_views};
-    made->weights = (struct jt_region_weight *)(made->regions + count);
-    made->turns = stretch->turns;
-    made->turns.list = (struct jt_region_turn *)(made->weights + views * count);
-    if (turns_size)
-        memcpy(made->turns.list, stretch->turns.list, turns_size);
     for (uint32_t region = 0; region < stretch->region_count; region++)
         if (rows[region].active.use.entered)
             made->regions[made->region_count++] = rows[region].active;

@@ -113,6 +113,9 @@ struct jt_weigher {
     } rows[JT_REGIONS_MAX + 1];
 };
 
+/* Like `like`, with its turns and no regions yet, and with room for so many. One block, or NULL. */
+struct jt_weights *jt_weights_new(const struct jt_weights *like, size_t regions, size_t turns);
+
 /* One block, to free(), or NULL. Reorders the threads. */
 struct jt_weights *jt_weigh(struct jt_weigher *weigher, const struct jt_marked_stretch *stretch);
 

@@ -24,6 +24,7 @@ enum jt_chunk_type {
     JT_CHUNK_LEVELS = JT_CHUNK_TYPE('L', 'E', 'V', 'L'),
     JT_CHUNK_WEIGHTS = JT_CHUNK_TYPE('W', 'G', 'H', 'T'),
     JT_CHUNK_MARKS = JT_CHUNK_TYPE('M', 'A', 'R', 'K'),
+    JT_CHUNK_KERNELS = JT_CHUNK_TYPE('K', 'E', 'R', 'N'),
     JT_CHUNK_CLOCKS = JT_CHUNK_TYPE('T', 'I', 'M', 'E'),
     JT_CHUNK_LIMITS = JT_CHUNK_TYPE('L', 'I', 'M', 'S'),
     JT_CHUNK_PROFILE = JT_CHUNK_TYPE('P', 'R', 'O', 'F'),

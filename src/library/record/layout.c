@@ -185,6 +185,8 @@ void jt_wire_job(struct jt_wire *wire, struct jt_description *description)
         jt_wire_text(wire, &job->machine);
     if (goes_on(wire, job->machine && description->queues_gpu_work))
         JT_WIRE_FIELD(wire, description->queues_gpu_work, true);
+    if (goes_on(wire, job->machine && description->traces_kernels))
+        JT_WIRE_FIELD(wire, description->traces_kernels, true);
 }
 
 size_t jt_first_input(const struct jt_tree *tree, size_t track)

@@ -226,6 +226,7 @@ static int next_chunk(struct jt_reader *reader)
     reader->type = chunk.type;
     reader->previous_ns = 0;
     reader->previous_event = (struct jt_trace_event){0};
+    reader->previous_kernel = (struct jt_kernel){0};
     jt_arena_free(&reader->chunk_arena);
     reader->wire = wire_for(&chunk, &reader->chunk_arena);
     if (chunk.type == JT_CHUNK_TICKS && chunk.size > 0)
@@ -260,6 +261,11 @@ static enum jt_record_kind read_record(struct jt_reader *reader, union jt_record
         jt_wire_weights(wire, &record->weights, &reader->previous_ns,
                         reader->description.tree.track_count);
         return JT_RECORD_WEIGHTS;
+    case JT_CHUNK_KERNELS:
+        record->gpu = (struct jt_gpu_record){0};
+        jt_wire_gpu_record(wire, &record->gpu, &reader->previous_kernel,
+                           reader->description.tree.track_count);
+        return JT_RECORD_GPU;
     case JT_CHUNK_PROFILE:
         reader->profile = jt_profile_take_piece(&reader->profile_bytes, wire, &reader->arena);
         return JT_RECORD_END;

@@ -4,6 +4,7 @@
 
 #include "library/model/limit.h"
 #include "library/record/chunk.h"
+#include "library/record/kernels.h"
 #include "library/record/profile.h"
 #include "library/record/ticks.h"
 #include "library/record/weights.h"
@@ -17,6 +18,7 @@ enum jt_record_kind {
     JT_RECORD_EVENT,
     JT_RECORD_TROUBLE,
     JT_RECORD_WEIGHTS,
+    JT_RECORD_GPU,
     JT_RECORD_FITTED,
 };
 
@@ -28,6 +30,7 @@ union jt_record {
     struct jt_trace_event event;
     struct jt_trouble_count trouble;
     struct jt_weights weights;
+    struct jt_gpu_record gpu;
     struct jt_fitted fitted;
 };
 
@@ -54,6 +57,7 @@ struct jt_reader {
     uint32_t type, sequence;
     int64_t previous_ns;
     struct jt_trace_event previous_event;
+    struct jt_kernel previous_kernel;
     float *charge_floats;
 };
 

@@ -41,6 +41,7 @@ struct jt_description {
     struct jt_job job;
     const char *instead;  /* if the command may launch work elsewhere: one that measures it all */
     bool queues_gpu_work; /* so a region may end before its work does */
+    bool traces_kernels;
 
     struct jt_tree tree;
     const char *model; /* how the estimate was made, or NULL */

@@ -20,12 +20,14 @@ enum stream {
     LEVELS,
     WEIGHTS,
     MARKS,
+    KERNELS,
     CLOCKS,
     STREAM_COUNT
 };
 
-static const uint32_t stream_types[STREAM_COUNT] = {
-    JT_CHUNK_TICKS, JT_CHUNK_LEVELS, JT_CHUNK_WEIGHTS, JT_CHUNK_MARKS, JT_CHUNK_CLOCKS};
+static const uint32_t stream_types[STREAM_COUNT] = {JT_CHUNK_TICKS,   JT_CHUNK_LEVELS,
+                                                    JT_CHUNK_WEIGHTS, JT_CHUNK_MARKS,
+                                                    JT_CHUNK_KERNELS, JT_CHUNK_CLOCKS};
 
 struct region {
     struct jt_region_name name;
@@ -42,6 +44,7 @@ struct jt_writer {
     struct jt_ticks ticks;
     int64_t level_ns, weights_ns, charge_ns;
     struct jt_trace_event event;
+    struct jt_kernel kernel;
 
     struct region *regions;
     size_t region_count;
@@ -96,6 +99,7 @@ static void end_chunks(struct jt_writer *writer)
     jt_ticks_restart(&writer->ticks);
     writer->level_ns = writer->weights_ns = writer->charge_ns = 0;
     writer->event = (struct jt_trace_event){0};
+    writer->kernel = (struct jt_kernel){0};
 }
 
 static struct jt_wire *enter(struct jt_writer *writer, enum stream stream)
@@ -252,6 +256,15 @@ void jt_writer_add_clocks(struct jt_writer *writer, int64_t at_ns, int64_t unix_
 
     jt_wire_put(wire, (uint64_t)at_ns);
     jt_wire_put(wire, (uint64_t)unix_ns);
+    leave(writer);
+}
+
+void jt_writer_add_gpu_record(struct jt_writer *writer, const struct jt_gpu_record *record)
+{
+    struct jt_wire *wire = enter(writer, KERNELS);
+
+    jt_wire_gpu_record(wire, (struct jt_gpu_record *)record, &writer->kernel,
+                       writer->description->tree.track_count);
     leave(writer);
 }
 

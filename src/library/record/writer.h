@@ -6,6 +6,7 @@
 #define JT_RECORD_WRITER_H
 
 #include "library/model/limit.h"
+#include "library/record/kernels.h"
 #include "library/record/profile.h"
 #include "library/record/ticks.h"
 #include "library/record/weights.h"
@@ -24,6 +25,7 @@ void jt_writer_add_tick(struct jt_writer *writer, struct jt_tick tick,
 void jt_writer_add_level(struct jt_writer *writer, size_t series, int64_t at_ns, double value);
 
 /* One moment by CLOCK_MONOTONIC and by the wall clock. */
+void jt_writer_add_gpu_record(struct jt_writer *writer, const struct jt_gpu_record *record);
 void jt_writer_add_clocks(struct jt_writer *writer, int64_t at_ns, int64_t unix_ns);
 
 /* Names a region before its first charge or event, and again if it gets a unit. Copies the text. */

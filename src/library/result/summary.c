@@ -2,6 +2,7 @@
 
 #include "library/base/clock.h"
 #include "library/base/error.h"
+#include "library/model/kernels.h"
 #include "library/model/parts.h"
 
 #include <math.h>
@@ -151,6 +152,8 @@ void jt_summary_flag_unsynchronised(struct jt_summary *summary, struct jt_arena 
 {
     bool in_total = covers_gpu(&summary->total) || jt_equal(summary->total.info.name, "node");
     bool any = false;
+    /* Kernels then went to the regions that launched them, but only on a GPU's own sensor. */
+    bool traced = summary->gpu_work && !(summary->gpu_work->flags & JTAP_FLAG_PARTIAL);
 
     for (size_t i = 0; i < summary->regions.count; i++) {
         struct jt_region_result *region = &summary->regions.list[i];
@@ -158,7 +161,10 @@ void jt_summary_flag_unsynchronised(struct jt_summary *summary, struct jt_arena 
         if (has_waited(region, synchronised))
             continue;
         for (size_t j = 0; j < summary->domain_count; j++) {
-            if (!covers_gpu(&summary->domains[j]))
+            const char *name = summary->domains[j].info.name;
+
+            if (!(covers_gpu(&summary->domains[j]) || (traced && jt_equal(name, "node"))) ||
+                (traced && jt_after(name, "gpu")))
                 continue;
             region->domains[j].energy.flags |= JTAP_FLAG_UNSYNCHRONISED;
             region->total.energy.flags |= in_total ? JTAP_FLAG_UNSYNCHRONISED : 0;

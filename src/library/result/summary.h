@@ -60,9 +60,10 @@ struct jt_summary {
     struct jtap_source_info *sources;
     size_t source_count;
     struct jt_regions regions;
-    const struct jt_profile *profile; /* or NULL */
-    const struct jt_timeline *power;  /* the total over time, for a sparkline; or NULL */
-    const struct jt_bill *cost;       /* of the total; or NULL */
+    const struct jt_profile *profile;   /* or NULL */
+    const struct jt_gpu_work *gpu_work; /* or NULL */
+    const struct jt_timeline *power;    /* the total over time, for a sparkline; or NULL */
+    const struct jt_bill *cost;         /* of the total; or NULL */
     struct jt_limits limits;
     struct jt_activity activity;
     struct jt_attribution attribution;

@@ -17,7 +17,8 @@
 #define BRIEF_STRETCH_NS_A_THREAD JT_MILLISECOND
 
 enum {
-    WAITING_MAX = 1024 /* ten seconds' worth, for the slowest of meters */
+    WAITING_MAX = 1024, /* ten seconds' worth, for the slowest of meters */
+    WAITING_FOR_KERNELS_MAX = 8192,
 };
 
 /* A stretch waits until every track has been read after its end. */
@@ -37,7 +38,9 @@ struct jt_marking {
     struct jt_energy_series *series; /* by track */
     struct jt_cut *cuts;             /* by track: the beginnings, and then the ends */
     uint64_t added, charged;
-    struct jt_weights *waiting[WAITING_MAX];
+    const struct jt_marked_stretch *marked; /* the latest */
+    size_t most_waiting;
+    struct jt_weights *waiting[WAITING_FOR_KERNELS_MAX];
     struct jt_weigher weigher;
 };
 
@@ -55,7 +58,7 @@ static void charge_stretch(const struct jt_marking *marking, uint64_t number,
                            struct jt_apportioner *apportioner, struct jt_energy_series *series,
                            struct jt_cut *begins)
 {
-    const struct jt_weights *weights = marking->waiting[number % WAITING_MAX];
+    const struct jt_weights *weights = marking->waiting[number % marking->most_waiting];
     struct jt_cut *ends = begins + marking->track_count;
 
     for (size_t i = 0; i < marking->track_count; i++)
@@ -66,8 +69,16 @@ static void charge_stretch(const struct jt_marking *marking, uint64_t number,
 
 static void charge_oldest(struct jt_marking *marking)
 {
-    struct jt_weights *weights = marking->waiting[marking->charged % WAITING_MAX];
+    struct jt_weights **oldest = &marking->waiting[marking->charged % marking->most_waiting];
 
+    if (marking->config.launches)
+        *oldest = jt_launches_reweigh(marking->config.launches, *oldest, marking->marked->parents,
+                                      marking->marked->region_count);
+
+    struct jt_weights *weights = *oldest;
+
+    if (marking->config.writer && weights->region_count)
+        jt_writer_add_weights(marking->config.writer, weights);
     charge_stretch(marking, marking->charged++, marking->apportioner, marking->series,
                    marking->cuts);
     jt_fits_add_weights(marking->fits, weights);
@@ -78,9 +89,14 @@ static bool oldest_is_ready(const struct jt_marking *marking, int64_t now_ns)
 {
     bool ready = marking->charged < marking->added;
 
+    if (ready && marking->config.launches)
+        ready = jt_launches_are_known(
+            marking->config.launches,
+            marking->waiting[marking->charged % marking->most_waiting]->to_ns);
     for (size_t i = 0; ready && i < marking->track_count; i++)
-        ready = jt_series_is_ready(&marking->series[i],
-                                   marking->waiting[marking->charged % WAITING_MAX]->to_ns, now_ns);
+        ready = jt_series_is_ready(
+            &marking->series[i], marking->waiting[marking->charged % marking->most_waiting]->to_ns,
+            now_ns);
     return ready;
 }
 
@@ -111,6 +127,9 @@ static void end_stretch(struct jt_marking *marking, enum jt_harvest_occasion occ
     const struct jt_region_sink *sink = &marking->config.sink;
     struct jt_marked_stretch *stretch = jt_harvest(marking->harvester, occasion, now_ns);
 
+    marking->marked = stretch;
+    if (marking->config.launches)
+        jt_launches_collect(marking->config.launches, now_ns, occasion == JT_HARVEST_LAST);
     if (marking->gpu_use)
         jt_gpu_use_narrow(marking->gpu_use, stretch);
 
@@ -126,11 +145,9 @@ static void end_stretch(struct jt_marking *marking, enum jt_harvest_occasion occ
         jt_meter_hurry(marking->meter);
     if (occasion != JT_HARVEST_LAST) /* which is without the meter's lock */
         heed_brief_calls(marking, weights, stretch->thread_count);
-    if (marking->config.writer && weights->region_count)
-        jt_writer_add_weights(marking->config.writer, weights);
-    if (marking->added - marking->charged == WAITING_MAX)
+    if (marking->added - marking->charged == marking->most_waiting)
         charge_oldest(marking);
-    marking->waiting[marking->added++ % WAITING_MAX] = weights;
+    marking->waiting[marking->added++ % marking->most_waiting] = weights;
 }
 
 static void take_readings(void *context, const struct jt_batch *batch)
@@ -178,7 +195,7 @@ static void add_views(struct jt_marking *marking, const struct jt_tree *tree)
 
     for (uint32_t i = 0; i < tree->track_count && weigher->further_views < JT_AUDIENCES_MAX; i++) {
         const struct jtap_channel_info *channel = tree->tracks[i].channels[0];
-        int audience = tree->tracks[i].needed && jt_after(channel->domain, "gpu/")
+        int audience = jt_track_is_a_gpu(&tree->tracks[i])
                            ? jt_harvester_audience(marking->harvester, channel->domain)
                            : JT_EVERYBODY;
 
@@ -202,6 +219,7 @@ struct jt_marking *jt_marking_start(struct jtap_meter *meter,
         return NULL;
     marking->meter = meter;
     marking->config = *config;
+    marking->most_waiting = config->launches ? WAITING_FOR_KERNELS_MAX : WAITING_MAX;
     marking->track_count = tree->track_count;
     marking->series = calloc(tree->track_count + 1, sizeof *marking->series);
     marking->cuts = calloc(2 * tree->track_count + 1, sizeof *marking->cuts);
@@ -315,7 +333,7 @@ void jt_marking_free(struct jt_marking *marking)
     jt_apportioner_free(marking->apportioner);
     jt_fits_free(marking->fits);
     while (marking->charged < marking->added)
-        free(marking->waiting[marking->charged++ % WAITING_MAX]);
+        free(marking->waiting[marking->charged++ % marking->most_waiting]);
     for (size_t i = 0; marking->series && i < marking->track_count; i++)
         jt_series_free(&marking->series[i]);
     free(marking->series);

@@ -6,6 +6,7 @@
 #include "library/model/fits.h"
 #include "library/record/writer.h"
 #include "library/regions/cpu_time.h"
+#include "library/regions/launches.h"
 #include "library/result/ledger.h"
 
 struct jt_marking;
@@ -14,8 +15,9 @@ struct jt_marking_config {
     const char *segment_path;
     bool trace;
     struct jt_region_sink sink;
-    struct jt_writer *writer; /* for the weights, or NULL */
-    jt_cpu_clock *cpu_clock;  /* or NULL */
+    struct jt_writer *writer;     /* for the weights, or NULL */
+    struct jt_launches *launches; /* or NULL */
+    jt_cpu_clock *cpu_clock;      /* or NULL */
 };
 
 /*

@@ -8,6 +8,7 @@
 #include "library/meter/observer.h"
 #include "library/record/writer.h"
 #include "library/session/description.h"
+#include "library/session/tracing.h"
 
 #include <errno.h>
 #include <math.h>
@@ -227,7 +228,8 @@ int jt_recorder_prepare(struct jt_recorder *recorder, const struct jt_summary *s
         return status;
     description->job = config->launch.job;
     description->instead = config->instead;
-    description->queues_gpu_work = config->queues_gpu_work;
+    description->traces_kernels = jt_tracing_is_wanted(config);
+    description->queues_gpu_work = config->queues_gpu_work || description->traces_kernels;
     recorder->watch = watch;
     recorder->limits = &summary->limits;
     recorder->relays =

@@ -11,6 +11,7 @@
 #include "library/session/marking.h"
 #include "library/session/recorder.h"
 #include "library/session/results.h"
+#include "library/session/tracing.h"
 
 #include <errno.h>
 #include <stdlib.h>
@@ -27,6 +28,7 @@ struct jt_session {
     struct jt_stretch lap; /* the last; zeroed before the first */
     double *lapped_joules; /* by track */
     struct jt_marking *marking;
+    struct jt_tracing *tracing;
     struct jt_summary summary;
     struct jt_job job;
     char machine[JT_BOOT_ID_SIZE];
@@ -106,6 +108,7 @@ static int follow_markers(struct jt_session *session, const struct jt_session_co
         .trace = config->trace,
         .sink = {session, take_name, take_charge, take_event, take_trouble},
         .writer = jt_session_writer(session),
+        .launches = jt_tracing_launches(session->tracing),
         .cpu_clock = jt_meter_clock(session->meter) ? NULL : jt_cpu_time};
 
     session->ledger = jt_ledger_new(jt_meter_tree(session->meter));
@@ -151,6 +154,11 @@ static int begin(struct jt_session *session, const struct jt_session_config *con
         return -errno;
     if (session->recorder)
         jt_recorder_await_start(session->recorder);
+    if (jt_tracing_is_wanted(config) &&
+        !(session->tracing =
+              jt_tracing_start(meter, config, jt_span_stretch(session->span)->begin.at_ns,
+                               jt_session_writer(session))))
+        return -errno;
     return follow_markers(session, config);
 }
 
@@ -293,6 +301,7 @@ int jt_session_stop(struct jt_session *session)
 
     if (jt_session_pause(session) < 0 || !jtap_span_total(session->span))
         return -errno;
+    jt_tracing_stop(session->tracing);
     jt_marking_finish(session->marking, stretch->end.at_ns);
     if (session->recorder)
         jt_recorder_stop_levels(session->recorder, stretch->end.at_ns);
@@ -310,6 +319,8 @@ int jt_session_stop(struct jt_session *session)
     if (status == 0)
         status = jt_summary_set_figures(summary, jt_meter_tree(session->meter), stretch,
                                         &session->arena);
+    if (status == 0)
+        status = jt_tracing_finish(session->tracing, stretch, summary, &session->arena);
     if (status < 0)
         return status;
     jt_ledger_fit(session->ledger, jt_marking_fits(session->marking), stretch, take_fitted,
@@ -366,6 +377,7 @@ void jt_session_free(struct jt_session *session)
         return;
     jt_gpu_watch_finish(&session->gpu_watch, &session->arena);
     jt_marking_free(session->marking);
+    jt_tracing_free(session->tracing);
     jt_ledger_free(session->ledger_so_far);
     jt_ledger_free(session->ledger);
     jt_recorder_free(session->recorder);

@@ -20,9 +20,11 @@ struct jt_session_config {
     size_t pattern_count;
     const char *segment_path; /* where the markers are, or NULL */
     bool trace;
-    bool queues_gpu_work;    /* as in a recording's description */
-    const char *instead;     /* as in a recording's description */
-    struct jt_launch launch; /* zeroed outside a launcher; its text outlives the session */
+    bool queues_gpu_work;       /* as in a recording's description */
+    bool traces_kernels;        /* it does so unasked inside a run that does */
+    const char *why_not_traced; /* if that is known to be in vain; or NULL */
+    const char *instead;        /* as in a recording's description */
+    struct jt_launch launch;    /* zeroed outside a launcher; its text outlives the session */
 };
 
 /* How the command ended. */

@@ -60,8 +60,10 @@ int jt_segment_create(char path[JT_SEGMENT_PATH_MAX])
     if (jt_is_over_size_limit(sizeof(struct segment_layout)))
         return -EFBIG;
 
-    off_t size =
-        jt_is_over_size_limit(JT_SEGMENT_BYTES) ? sizeof(struct segment_layout) : JT_SEGMENT_BYTES;
+    off_t size = !jt_is_over_size_limit(JT_SEGMENT_BYTES + JT_KERNELS_BYTES)
+                     ? JT_SEGMENT_BYTES + JT_KERNELS_BYTES
+                 : !jt_is_over_size_limit(JT_SEGMENT_BYTES) ? JT_SEGMENT_BYTES
+                                                            : (off_t)sizeof(struct segment_layout);
     int fd = memfd_create(FILE_NAME, MFD_CLOEXEC | MFD_ALLOW_SEALING);
 
     if (fd < 0)
@@ -149,6 +151,17 @@ int jt_segment_open(const char *path, size_t size)
         return fd;
     close(fd);
     return -1;
+}
+
+void *jt_segment_map(int fd, size_t offset, size_t size)
+{
+    void *memory = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED, fd, (off_t)offset);
+
+    if (memory == MAP_FAILED)
+        return NULL;
+    /* Writing a core dump would touch every page. */
+    madvise(memory, size, MADV_DONTDUMP);
+    return memory;
 }
 
 void jt_segment_close(int fd)

@@ -23,6 +23,7 @@ enum {
     JT_TABLES_OFFSET = 1 << 20,
     JT_TRACES_OFFSET = 50 << 20,
     JT_SEGMENT_BYTES = 179 << 20,
+    JT_KERNELS_BYTES = 264 << 20, /* follow, if the size of files is not limited */
 };
 
 struct jt_segment;
@@ -41,6 +42,9 @@ const char *jt_segment_of_run(char found[JT_SEGMENT_PATH_MAX]);
 
 /* A close-on-exec descriptor, or -1 if `path` is not this user's segment of at least that size. */
 int jt_segment_open(const char *path, size_t size);
+
+/* A part after the slots, or NULL. */
+void *jt_segment_map(int fd, size_t offset, size_t size);
 
 /* False once a program has closed the descriptor, whatever has got its number since. */
 bool jt_segment_is_at(int fd);

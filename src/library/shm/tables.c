@@ -14,22 +14,11 @@ _Static_assert(JT_DEPTH_MAX <= 1 << (JT_EVENT_REGION_SHIFT - JT_EVENT_DEPTH_SHIF
                    JT_REGION_COUNT <= 1 << (JT_EVENT_TIME_SHIFT - JT_EVENT_REGION_SHIFT),
                "an event must hold any depth and region");
 
-static void *map(int fd, off_t offset, size_t size)
-{
-    void *memory = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED, fd, offset);
-
-    if (memory == MAP_FAILED)
-        return NULL;
-    /* Writing a core dump would touch every page. */
-    madvise(memory, size, MADV_DONTDUMP);
-    return memory;
-}
-
 bool jt_mapping_open(struct jt_mapping *mapping, const char *path)
 {
     *mapping = (struct jt_mapping){.fd = jt_segment_open(path, JT_SEGMENT_BYTES)};
     if (mapping->fd >= 0)
-        mapping->tables = map(mapping->fd, JT_TABLES_OFFSET, sizeof *mapping->tables);
+        mapping->tables = jt_segment_map(mapping->fd, JT_TABLES_OFFSET, sizeof *mapping->tables);
     if (!mapping->tables)
         jt_mapping_let_go(mapping);
     return mapping->tables;
@@ -49,7 +38,7 @@ void jt_tables_note_unfollowed(const char *path)
 
 void jt_mapping_add_traces(struct jt_mapping *mapping)
 {
-    mapping->traces = map(mapping->fd, JT_TRACES_OFFSET, sizeof *mapping->traces);
+    mapping->traces = jt_segment_map(mapping->fd, JT_TRACES_OFFSET, sizeof *mapping->traces);
 }
 
 void jt_mapping_let_go(struct jt_mapping *mapping)

@@ -73,6 +73,8 @@ static bool was_scanned(const struct jt_export *export, const struct jt_item *it
         return item->level.from_ns <= export->to_ns;
     case JT_SHARE:
         return item->share.from_ns <= export->to_ns && is_region(export, item->share.region);
+    case JT_KERNEL:
+        return item->kernel.run.from_ns <= export->to_ns;
     case JT_TRACE:
         return item->trace.at_ns <= export->to_ns && is_region(export, item->trace.region);
     }

@@ -2,6 +2,7 @@
 #include "output/export/formats.h"
 #include "output/export/tracks.h"
 
+#include "analysis/numbering.h"
 #include "library/base/error.h"
 #include "library/base/text.h"
 
@@ -60,6 +61,7 @@ enum track_kind {
     GROUP_TRACK,
     ROOT_TRACK,
     RUN_TRACK,
+    STREAM_TRACK,
     TRACK_KINDS
 };
 
@@ -357,6 +359,67 @@ static int put_edge(void *context, const struct jt_call_edge *edge)
                           edge->begins ? out->tracks->export->regions[edge->region].name : NULL);
 }
 
+/* ---- Kernels -------------------------------------------------------------------------------- */
+
+struct stream_tracks {
+    struct jt_numbering numbering;
+    int64_t *free_ns; /* by number: when its latest kernel ended */
+};
+
+/* Slices on one track must nest, so a kernel that overlaps its stream's last gets a further one. */
+static int put_kernel(struct perfetto *out, struct stream_tracks *streams,
+                      const struct jt_named_kernel *kernel)
+{
+    const struct jt_export *export = out->tracks->export;
+    const struct jt_kernel *run = &kernel->run;
+    struct jt_key key = {(uint64_t)run->pid << 32 | run->stream, (uint64_t)run->track << 32};
+    uint64_t group = uuid(out, GROUP_TRACK, JT_GROUPS);
+    uint32_t number;
+    JT_SCRATCH(scratch);
+
+    for (int tries = 0; tries < JT_MOST_RUNNING; tries++, key.low++) {
+        if (jt_number_is_new(&streams->numbering, export->arena, key, &streams->free_ns,
+                             sizeof *streams->free_ns, &number)) {
+            const char *gpu = export->description->tree.tracks[run->track].channels[0]->domain;
+            const char *name = jt_text(&scratch, "%s stream %u, process %d", jt_or_empty(gpu),
+                                       run->stream, run->pid);
+
+            if (number == 0)
+                describe_group(out, group, "GPU streams", uuid(out, ROOT_TRACK, 0), 1 + JT_GROUPS);
+            end_packet(out, begin_child_track(out, uuid(out, STREAM_TRACK, number),
+                                              jt_text_printable(&scratch, name, true), group,
+                                              (size_t)run->track << 16 | (run->stream & 0xffff)));
+            streams->free_ns[number] = run->from_ns;
+        }
+        if (number == JT_NO_NUMBER || streams->free_ns[number] <= run->from_ns)
+            break;
+    }
+
+    const char *name = jt_text_printable(&scratch, kernel->name, true);
+
+    if (number == JT_NO_NUMBER || scratch.exhausted)
+        return jt_fail_memory();
+    streams->free_ns[number] = run->to_ns;
+    put_slice_edge(out, uuid(out, STREAM_TRACK, number), run->from_ns, name);
+    return put_slice_edge(out, uuid(out, STREAM_TRACK, number), run->to_ns, NULL);
+}
+
+static int put_kernels(struct perfetto *out, const struct jt_export *export)
+{
+    struct stream_tracks streams = {0};
+    struct jt_pass pass;
+    struct jt_item item;
+    int status = jt_pass_open(&pass, export, "writing kernels", JT_KERNEL);
+
+    while (status == 0 && (status = jt_pass_next(&pass, &item)) > 0)
+        status = put_kernel(out, &streams, &item.kernel);
+    jt_pass_close(&pass);
+    jt_numbering_free(&streams.numbering);
+    return status;
+}
+
+/* ---- The trace ------------------------------------------------------------------------------ */
+
 /* The first packet describes the root track. */
 static int begins_with_our_track(const struct jt_file_head *head)
 {
@@ -391,9 +454,9 @@ static int write_recording(void *context, const struct jt_export *export)
         describe_counter(&out, i);
     for (size_t i = 0; i < export->thread_count; i++)
         (export->title ? describe_job_thread : describe_thread)(&out, i);
-    return status < 0
-               ? status
-               : jt_tracks_write(&tracks, &(struct jt_track_sink){&out, put_value, put_edge});
+    if (status == 0)
+        status = jt_tracks_write(&tracks, &(struct jt_track_sink){&out, put_value, put_edge});
+    return status == 0 && export->summary->gpu_work ? put_kernels(&out, export) : status;
 }
 
 static int write_perfetto(struct jt_export *export, struct jt_stage *stage)

@@ -16,7 +16,7 @@ enum {
 #define LEAST_SHARE 0.002
 
 /* Without "<", which could end the script element or begin a comment in it. */
-static void write_string(const struct jt_html *html, const char *text)
+void jt_html_data_string(const struct jt_html *html, const char *text)
 {
     fputc('"', html->page.stream);
     for (text = jt_html_short_name(html, text); *text; text++) {
@@ -37,7 +37,7 @@ static const char *comma(bool *begun)
     return text;
 }
 
-static void write_axis(FILE *stream, const struct jt_axis *axis)
+void jt_html_data_axis(FILE *stream, const struct jt_axis *axis)
 {
     fprintf(stream, "\"axis\":{\"from\":%.9f,\"binSeconds\":%.9f,\"binCount\":%zu}",
             jt_seconds(axis->from_ns), jt_seconds(jt_axis_bin_ns(axis)), jt_axis_bins(axis));
@@ -90,11 +90,11 @@ static void write_series(const struct jt_html *html, const struct chart_series *
     fprintf(stream,
             "%s\n{\"role\":\"%s\",\"colour\":\"%s\",\"estimated\":%s,\"name\":", comma(begun),
             series->role, jt_or_empty(series->colour), series->estimated ? "true" : "false");
-    write_string(html, series->name);
+    jt_html_data_string(html, series->name);
     fputs(",\"unit\":", stream);
-    write_string(html, series->unit);
+    jt_html_data_string(html, series->unit);
     fputc(',', stream);
-    write_axis(stream, &series->timeline->axis);
+    jt_html_data_axis(stream, &series->timeline->axis);
     fputc(',', stream);
     write_runs(stream, series->timeline, series->strand);
     fputc('}', stream);
@@ -183,7 +183,7 @@ static void write_names(const struct jt_html *html)
         if (row == JT_HTML_NO_ROW)
             continue;
         fprintf(html->page.stream, "%s[", comma(&begun));
-        write_string(html, region->name);
+        jt_html_data_string(html, region->name);
         fprintf(html->page.stream, ",%u,\"%s\"]", region->depth, jt_html_region_colour(html, row));
     }
     fputs("],\n", html->page.stream);
@@ -194,7 +194,7 @@ static void write_shares(const struct jt_html *html)
     const struct jt_region_bins *shares = &html->history->shares;
     FILE *stream = html->page.stream;
 
-    write_axis(stream, &shares->axis);
+    jt_html_data_axis(stream, &shares->axis);
     fputs(",\"shares\":[", stream);
     for (size_t bin = 0; bin < jt_axis_bins(&shares->axis); bin++) {
         struct jt_time_share found[JT_SHARES_PER_BIN + 1];
@@ -297,9 +297,9 @@ static void write_heat_row(const struct jt_html *html, const struct jt_heat *hea
     size_t last = JT_MIN(first + heat->nodes_per_row, heat->job->node_count) - 1;
 
     fputs("{\"first\":", stream);
-    write_string(html, heat->job->nodes[first].host);
+    jt_html_data_string(html, heat->job->nodes[first].host);
     fputs(",\"last\":", stream);
-    write_string(html, heat->job->nodes[last].host);
+    jt_html_data_string(html, heat->job->nodes[last].host);
     fputs(",\"watts\":[", stream);
     for (size_t bin = 0; bin < bins; bin++) {
         const struct jt_heat_cell *cell = &heat->cells[row * bins + bin];
@@ -320,7 +320,7 @@ static void write_heat(const struct jt_html *html, const struct jt_heat *heat)
     bool begun = false;
 
     fprintf(stream, "{\"nodesPerRow\":%zu,", heat->nodes_per_row);
-    write_axis(stream, &heat->axis);
+    jt_html_data_axis(stream, &heat->axis);
     fputs(",\"rows\":[", stream);
     for (size_t row = 0; row < heat->row_count; row++) {
         fprintf(stream, "%s\n", comma(&begun));
@@ -339,7 +339,7 @@ void jt_html_chart_data(struct jt_html *html)
 
     fprintf(stream, "{\"from\":%.9f,\"to\":%.9f,", jt_seconds(window.from_ns),
             jt_seconds(window.to_ns));
-    write_axis(stream, axis);
+    jt_html_data_axis(stream, axis);
     fputs(",\"series\":[", stream);
     write_domains(html, &history->stack, "stack", &begun);
     write_domains(html, &history->lines, "line", &begun);
@@ -352,6 +352,8 @@ void jt_html_chart_data(struct jt_html *html)
         write_regions(html, window);
     else
         fputs("null", stream);
+    fputs(",\"streams\":", stream);
+    jt_html_streams(html);
     fputs(",\"heat\":", stream);
     if (history->heat)
         write_heat(html, history->heat);

@@ -15,9 +15,10 @@ static const struct {
     {"{{title}}", jt_html_title},       {"{{headline}}", jt_html_headline},
     {"{{domains}}", jt_html_domains},   {"{{green500}}", jt_html_green500},
     {"{{cost}}", jt_html_cost},         {"{{regions}}", jt_html_regions},
-    {"{{profile}}", jt_html_flames},    {"{{job}}", jt_html_job},
-    {"{{channels}}", jt_html_channels}, {"{{activity}}", jt_html_activity},
-    {"{{caveats}}", jt_html_caveats},   {"{{data}}", jt_html_chart_data},
+    {"{{kernels}}", jt_html_kernels},   {"{{profile}}", jt_html_flames},
+    {"{{job}}", jt_html_job},           {"{{channels}}", jt_html_channels},
+    {"{{activity}}", jt_html_activity}, {"{{caveats}}", jt_html_caveats},
+    {"{{data}}", jt_html_chart_data},
 };
 
 int jt_summary_html(FILE *stream, const struct jt_summary *summary,

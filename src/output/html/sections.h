@@ -78,6 +78,7 @@ void jt_html_regions(struct jt_html *html);
 
 void jt_html_job(struct jt_html *html);
 
+void jt_html_kernels(struct jt_html *html);
 void jt_html_flames(struct jt_html *html);
 
 void jt_html_cost(struct jt_html *html);
@@ -89,5 +90,9 @@ void jt_html_caveats(struct jt_html *html);
 
 /* The JSON that page/data.js reads. */
 void jt_html_chart_data(struct jt_html *html);
+/* Parts of that. */
+void jt_html_data_string(const struct jt_html *html, const char *text);
+void jt_html_data_axis(FILE *stream, const struct jt_axis *axis);
+void jt_html_streams(const struct jt_html *html);
 
 #endif

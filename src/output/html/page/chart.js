@@ -8,7 +8,7 @@ const everything = { from: timeline.from, to: timeline.to };
 
 /** @type {Place} */
 const plot = {
-    left: timeline.heat ? 78 : 56,
+    left: timeline.streams ? 96 : timeline.heat ? 78 : 56,
     right: 0,
     top: 8,
     bottom: 0,
@@ -82,6 +82,10 @@ function drawChart(width = Math.max(byId("figure").clientWidth, 240)) {
         byId("region-legend").replaceChildren(...regionLegend(regions, plot));
         y += 12 + regionsHeight(regions);
     }
+    if (streams.length > 0) {
+        chart.append(drawStreams(plot, y + 12));
+        y += 12 + streams.length * STREAM_HEIGHT;
+    }
     if (heat) {
         chart.append(drawHeat(heat, plot, y + 14));
         byId("region-legend").replaceChildren(...heatLegend(heat));
@@ -104,7 +108,8 @@ function drawChart(width = Math.max(byId("figure").clientWidth, 240)) {
  */
 function setView(from, to) {
     const all = everything.to - everything.from;
-    const finest = timeline.regions?.lanes.length ? 1e-6 : 8 * timeline.axis.binSeconds;
+    const sliced = [timeline.regions, ...streams].some((panel) => panel?.lanes.length);
+    const finest = sliced ? 1e-6 : 8 * timeline.axis.binSeconds;
     const length = clamp(to - from, Math.min(finest, all), all);
     const begin = clamp((from + to - length) / 2, everything.from, everything.to - length);
 

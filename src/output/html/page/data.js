@@ -41,7 +41,16 @@
  * @typedef {{axis: Axis, nodesPerRow: number, rows: HeatRow[]}} Heat
  */
 
-/** @type {Interval & {axis: Axis, series: Series[], regions: Regions | null, heat: Heat | null}} */
+/**
+ * The GPUs' streams, whose kernels are given as regions are.
+ * @typedef {{label: string, axis: Axis, shares: number[][], slices: number[]}} Stream
+ * @typedef {{names: Regions["names"], crowded: boolean, lanes: Stream[]}} Streams
+ */
+
+/**
+ * @typedef {{regions: Regions | null, streams: Streams | null, heat: Heat | null}} Panels
+ * @type {Interval & Panels & {axis: Axis, series: Series[]}}
+ */
 const timeline = JSON.parse(document.getElementById("data")?.textContent ?? "");
 
 const total = timeline.series.find(({ role }) => role === "total");

@@ -62,6 +62,7 @@ function showTooltip(frame, x, y, shownLines) {
         frame.columns.find(({ to }) => to >= time) ?? frame.columns[frame.columns.length - 1];
     const regionRows = [
         ...(timeline.regions ? regionsAt(timeline.regions, frame, time) : []),
+        ...kernelsAt(frame, time),
         ...(timeline.heat ? heatAt(timeline.heat, time, y) : []),
     ];
 

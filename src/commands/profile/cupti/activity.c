@@ -1,0 +1,343 @@
+/*
+ * Reports the process's kernels to its run. CUPTI calls back at each launch, where the region and
+ * range are noted, and later hands over buffers of records, which a thread of ours passes on.
+ * Nothing here prints or fails the program: what goes wrong is told to the run.
+ */
+#include "cupti_api.h"
+#include "process.h"
+
+#include "library/base/clock.h"
+#include "library/base/thread.h"
+#include "library/base/util.h"
+
+#include <jouletap/jouletap.h>
+
+#include <dlfcn.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#define FLUSH_EVERY_NS (50 * JT_MILLISECOND)
+
+enum {
+    /* Some 150 kernels. A buffer comes back only when the last of them has ended. */
+    BUFFER_BYTES = 32 << 10,
+    LAUNCHES = 1 << 20,
+    RECENT_NAMES = 1 << 12,
+    MOST_CALLS = 2048,
+};
+
+struct record_buffer {
+    struct record_buffer *next;
+    int64_t lent_ns;
+    size_t filled;
+    alignas(8) uint8_t bytes[BUFFER_BYTES];
+};
+
+static struct jt_cupti cupti;
+static struct jt_kernel_tables *tables;
+static struct jt_tracer *tracer;
+static pid_t owner; /* a forked child has neither CUDA nor our thread */
+
+/* By CUPTI's number for the call: that number, then the region and the range. */
+static _Atomic uint64_t launches[LAUNCHES];
+
+static pthread_mutex_t buffers_lock = PTHREAD_MUTEX_INITIALIZER;
+static struct record_buffer *lent, *returned, **lent_end = &lent;
+
+/* Held while reporting, and guards what follows. */
+static pthread_mutex_t reporting = PTHREAD_MUTEX_INITIALIZER;
+static bool finished;
+static uint16_t gpus[JT_TRACED_GPUS_MAX]; /* by CUDA's ordinal, or 0 */
+static char *(*demangle)(const char *name, char *buffer, size_t *size, int *status);
+static struct recent_name {
+    uint64_t hash;
+    uint16_t number;
+} recent[RECENT_NAMES];
+
+/* ---- CUPTI's callbacks, in which CUDA must not be called ------------------------------------ */
+
+static uint64_t read_clock(void)
+{
+    return (uint64_t)jt_now(NULL);
+}
+
+/* The runtime's launch calls the driver's, and the kernel may have the number of either. */
+static void note_launch(void *unused, unsigned domain, uint32_t id, const void *data)
+{
+    static _Thread_local unsigned depth;
+    const struct jt_cupti_call *call = data;
+
+    (void)unused, (void)domain, (void)id;
+    if (call->site != JT_CUPTI_API_ENTER) {
+        depth -= depth > 0;
+        return;
+    }
+    JT_POKE(launches[call->correlation % LAUNCHES], (uint64_t)call->correlation << 32 |
+                                                        (uint64_t)jt_launching_region() << 16 |
+                                                        jt_launching_range());
+    if (depth++ == 0)
+        JT_POKE(tracer->launched, call->correlation);
+}
+
+static void lend_buffer(uint8_t **bytes, size_t *size, size_t *most_records)
+{
+    struct record_buffer *buffer = calloc(1, sizeof *buffer);
+
+    *bytes = buffer ? buffer->bytes : NULL;
+    *size = buffer ? sizeof buffer->bytes : 0;
+    *most_records = 0;
+    if (!buffer)
+        return;
+    pthread_mutex_lock(&buffers_lock);
+    buffer->lent_ns = jt_now(NULL);
+    *lent_end = buffer;
+    lent_end = &buffer->next;
+    pthread_mutex_unlock(&buffers_lock);
+}
+
+// NOLINTNEXTLINE(readability-non-const-parameter): the type is CUPTI's
+static void take_buffer(struct jt_cuda_context *context, uint32_t stream, uint8_t *bytes,
+                        size_t size, size_t filled)
+{
+    struct record_buffer **link = &lent;
+
+    (void)context, (void)stream, (void)size;
+    pthread_mutex_lock(&buffers_lock);
+    while (*link && (*link)->bytes != bytes)
+        link = &(*link)->next;
+
+    struct record_buffer *buffer = *link;
+
+    if (buffer) {
+        if (!(*link = buffer->next))
+            lent_end = link;
+        buffer->filled = filled;
+        buffer->next = returned;
+        returned = buffer;
+    }
+    pthread_mutex_unlock(&buffers_lock);
+}
+
+/* ---- Reporting ------------------------------------------------------------------------------ */
+
+/* "void scale<float>(float *, int)" becomes "scale<float>". */
+static const char *shorten(char *name)
+{
+    char *at = name + strlen(name);
+
+    for (int depth = 0; at-- > name + 1 && (depth > 0 || *at == ')');) {
+        depth += (*at == ')') - (*at == '(');
+        if (depth == 0) {
+            *at = '\0';
+            break;
+        }
+    }
+    return jt_after(name, "void ") ? jt_after(name, "void ") : name;
+}
+
+static uint16_t number_of_name(const char *name)
+{
+    uint64_t hash = jt_hash(JT_HASH_START, name, strlen(name));
+    struct recent_name *known = &recent[(hash >> 32) % RECENT_NAMES];
+
+    if (known->hash != hash) {
+        char *plain = demangle && jt_after(name, "_Z") ? demangle(name, NULL, NULL, NULL) : NULL;
+
+        *known =
+            (struct recent_name){hash, jt_gpu_name_number(&tables->names[JT_BY_KERNEL], JT_GPU_ROOT,
+                                                          plain ? shorten(plain) : name)};
+        free(plain);
+    }
+    tables->troubles[JT_GPU_TOO_MANY_NAMES] += known->number == JT_GPU_NAMELESS;
+    return known->number;
+}
+
+/* As NVML writes it. For a MIG instance, this call gives its whole GPU's. */
+static uint16_t number_of_gpu(uint32_t ordinal)
+{
+    struct jt_cuda_uuid uuid;
+    char text[48] = "GPU", *end = text + 3;
+    int device;
+
+    if (ordinal >= JT_COUNT(gpus))
+        return 0;
+    if (gpus[ordinal] || cupti.device(&device, (int)ordinal) || cupti.uuid(&uuid, device))
+        return gpus[ordinal];
+    for (size_t i = 0; i < sizeof uuid.bytes; i++)
+        end += sprintf(end, "%s%02x", i == 0 || (i >= 4 && i <= 10 && i % 2 == 0) ? "-" : "",
+                       (unsigned char)uuid.bytes[i]);
+    return gpus[ordinal] = jt_gpu_name_number(&tables->gpus, JT_GPU_ROOT, text);
+}
+
+static void report_kernel(const struct jt_cupti_kernel *record)
+{
+    uint64_t launch = JT_PEEK(launches[record->correlation % LAUNCHES]);
+    bool seen = launch && launch >> 32 == record->correlation;
+
+    if ((int32_t)(record->correlation - JT_PEEK(tracer->reported)) > 0)
+        JT_POKE(tracer->reported, record->correlation);
+    if (!record->start || record->end < record->start) {
+        tables->troubles[JT_GPU_LOST]++;
+        return;
+    }
+    tables->troubles[JT_GPU_UNKNOWN_LAUNCH] += !seen;
+    jt_tracer_put(
+        tables, tracer,
+        &(struct jt_kernel){.from_ns = (int64_t)record->start,
+                            .to_ns = (int64_t)record->end,
+                            .pid = jt_calling_thread().pid,
+                            .stream = record->stream,
+                            .track = number_of_gpu(record->device),
+                            .region = (uint16_t)(seen ? launch >> 16 : 0),
+                            .names = {record->name ? number_of_name(record->name) : JT_GPU_NAMELESS,
+                                      (uint16_t)(seen ? launch : JT_GPU_NAMELESS)}});
+}
+
+static void report(uint32_t flush_flags)
+{
+    int64_t now_ns = jt_now(NULL);
+    size_t dropped = 0;
+
+    cupti.flush(flush_flags);
+    cupti.dropped(NULL, 0, &dropped);
+    tables->troubles[JT_GPU_LOST] += dropped;
+
+    pthread_mutex_lock(&buffers_lock);
+
+    /* A kernel that is still to come was launched into a buffer that CUPTI has yet to return. */
+    int64_t complete_ns = lent ? JT_MIN(lent->lent_ns, now_ns) : now_ns;
+    struct record_buffer *buffer = returned;
+
+    returned = NULL;
+    pthread_mutex_unlock(&buffers_lock);
+    for (struct record_buffer *next; buffer; buffer = next) {
+        jt_cupti_record *record = NULL;
+
+        while (cupti.next_record(buffer->bytes, buffer->filled, &record) == JT_CUPTI_SUCCESS)
+            if (record->kind == JT_CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL)
+                report_kernel(record);
+        next = buffer->next;
+        free(buffer);
+    }
+    tracer->complete_ns = complete_ns;
+    tracer->flushed_ns = now_ns;
+}
+
+static void *keep_reporting(void *unused)
+{
+    for (bool going = true; going;) {
+        nanosleep(&(struct timespec){.tv_nsec = FLUSH_EVERY_NS}, NULL);
+        pthread_mutex_lock(&reporting);
+        going = !finished;
+        /* Learnt early, since CUDA may have shut down before the last report. */
+        for (uint32_t ordinal = 0; going && tracer->launched && number_of_gpu(ordinal);)
+            ordinal++;
+        if (going && tracer->launched)
+            report(0);
+        else if (going)
+            tracer->complete_ns = tracer->flushed_ns = jt_now(NULL);
+        pthread_mutex_unlock(&reporting);
+    }
+    return unused;
+}
+
+static void finish(void)
+{
+    if (getpid() != owner)
+        return;
+    pthread_mutex_lock(&reporting);
+    if (!finished && tracer->launched)
+        report(JT_CUPTI_ACTIVITY_FLAG_FLUSH_FORCED);
+    tracer->complete_ns = INT64_MAX;
+    finished = true;
+    pthread_mutex_unlock(&reporting);
+}
+
+/* ---- Starting ------------------------------------------------------------------------------- */
+
+/* By name, since each release of CUDA has further ways to launch. */
+static unsigned follow_launches(struct jt_cupti_subscriber *subscriber, unsigned domain)
+{
+    unsigned status = JT_CUPTI_SUCCESS;
+    const char *name;
+
+    for (uint32_t id = 1; id < MOST_CALLS && status == JT_CUPTI_SUCCESS; id++)
+        if (cupti.call_name(domain, id, &name) == JT_CUPTI_SUCCESS && name &&
+            strstr(name, "Launch") && !strstr(name, "HostFunc"))
+            status = cupti.follow_call(true, subscriber, domain, id);
+    return status;
+}
+
+static unsigned start_cupti(void)
+{
+    struct jt_cupti_subscriber *subscriber;
+    unsigned status = cupti.subscribe(&subscriber, note_launch, NULL);
+
+    if (status)
+        return status;
+    if ((status = follow_launches(subscriber, JT_CUPTI_CB_DOMAIN_DRIVER_API)) ||
+        (status = follow_launches(subscriber, JT_CUPTI_CB_DOMAIN_RUNTIME_API)) ||
+        (status = cupti.set_clock(read_clock)) ||
+        (status = cupti.set_buffers(lend_buffer, take_buffer)) ||
+        (status = cupti.enable(JT_CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL)))
+        cupti.unsubscribe(subscriber);
+    return status;
+}
+
+/* Returns NULL, or why the process cannot be traced. */
+static const char *start(const struct jt_mapping *mapping)
+{
+    static char why[JT_NAME_MAX + 1];
+    const char *text = "an unknown error";
+    pthread_t thread;
+
+    if (jt_cupti_load(&cupti, why, sizeof why) < 0)
+        return why;
+    if (!(tracer = jt_tracer_claim(tables, mapping)))
+        return "more than 128 processes use CUDA at once";
+
+    unsigned status = start_cupti();
+
+    if (status == JT_CUPTI_ERROR_MULTIPLE_SUBSCRIBERS_NOT_SUPPORTED)
+        return "CUPTI is taken by another tool, such as Nsight or PyTorch's profiler";
+    if (status) {
+        cupti.result_text(status, &text);
+        snprintf(why, sizeof why, "CUPTI did not start (%s)", text);
+        return why;
+    }
+
+    void *cxx = dlopen("libstdc++.so.6", RTLD_LAZY | RTLD_LOCAL);
+
+    *(void **)&demangle = cxx ? dlsym(cxx, "__cxa_demangle") : NULL;
+    owner = getpid();
+    if (atexit(finish) || jt_thread_start(&thread, keep_reporting, NULL) < 0)
+        return "no thread could be started";
+    pthread_detach(thread);
+    return NULL;
+}
+
+static void start_if_wanted(void)
+{
+    const struct jt_traced_process *process = jt_traced_process();
+
+    tables = process ? process->kernels : NULL;
+
+    const char *why = process ? start(&process->mapping) : NULL;
+
+    if (why)
+        jt_kernels_not_traced(tables, why);
+    if (why && tracer)
+        tracer->complete_ns = INT64_MAX;
+}
+
+/* CUDA's driver calls this as it starts. */
+JTAP_API int InitializeInjection(void);
+
+int InitializeInjection(void)
+{
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+
+    pthread_once(&once, start_if_wanted);
+    return 1;
+}
