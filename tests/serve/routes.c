@@ -98,6 +98,7 @@ struct score {
     uint64_t blind; /* runs whose bursts all fell between samples: to any reader, a steady load */
     uint64_t misses[2];
     double bound_seconds[2];
+    double worst_seconds, error_seconds; /* errors, as time at the mean power */
 };
 
 static void try_once(const struct route *route, enum load load, double seconds, struct score *score)
@@ -125,6 +126,10 @@ static void try_once(const struct route *route, enum load load, double seconds, 
         score->misses[followed] += !blind && !(fabs(energy->joules - truth) <= energy->plus_minus);
         score->bound_seconds[followed] += energy->plus_minus / truth * seconds / (double)run_count;
         if (!followed) {
+            double error = fabs(energy->joules / truth - 1) * seconds;
+
+            score->worst_seconds = JT_MAX(score->worst_seconds, error);
+            score->error_seconds += error / (double)run_count;
             work(&run, 0.2);
             jt_span_follow(span);
         }
@@ -146,12 +151,14 @@ static void the_bound_holds(void **state)
             for (uint64_t run = 0; run < run_count; run++)
                 try_once(route, load, sim_random(dice, lengths[i], lengths[i + 1]), &score);
             print_message("%-12s %4.1f to %4.1f s: %6.2f %% and %6.2f %% inside, %4.1f %% blind; "
-                          "bounds of %.2f and %.2f s\n",
+                          "bounds of %.2f and %.2f s; errors of %.2f s, at most %.2f\n",
                           loads[load], lengths[i], lengths[i + 1],
                           100 - 100.0 * (double)score.misses[0] / (double)run_count,
                           100 - 100.0 * (double)score.misses[1] / (double)run_count,
                           100.0 * (double)score.blind / (double)run_count, score.bound_seconds[0],
-                          score.bound_seconds[1]);
+                          score.bound_seconds[1], score.error_seconds, score.worst_seconds);
+            if (route->rests && load == STEADY)
+                assert_true(score.worst_seconds < 0.25);
             assert_true(JT_MAX(score.misses[0], score.misses[1]) <= run_count / 200);
             assert_true(score.bound_seconds[0] <=
                         (load == STEADY && lengths[i] >= 10 ? 1 : 50) * route->steady_bound);
@@ -173,7 +180,7 @@ int main(int argc, char **argv)
          0.1,
          0.42,
          false},
-        {"the service, of one that rests", {.period_ns = 100 * ms}, true, true, 0.1, 3.4, true},
+        {"the service, of one that rests", {.period_ns = 100 * ms}, true, true, 0.1, 2.6, true},
         {"samples of a quick sensor",
          {.period_ns = ms, .power = true},
          false,

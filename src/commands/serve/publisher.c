@@ -17,6 +17,10 @@ struct jt_published_track {
     struct jt_splice splice;
     const struct jt_accumulator *followed;
     bool has_history;
+    bool rests;
+    /* If its counter rests: the time that that reaches, and the power's tally when it was read. */
+    int64_t read_until_ns;
+    struct jt_tally power_then;
     int64_t moved_at_ns; /* how much time had been measured when the rounded count last rose */
 };
 
@@ -81,10 +85,44 @@ static void follow_relay(struct jt_published_track *counter, const struct jt_rel
     follow(counter, input, now_ns);
 }
 
-/* Whatever depends on the load is worked out from rounded figures, or it would give them away. */
-static void round_off(struct jt_tally *shown, struct jt_published_track *counter, uint64_t grain)
+/*
+ * Readers cannot wake a counter that rests, and one old rise says little of the time since. So the
+ * device's power reading carries the tally on, until the counter's next reading sets it right.
+ */
+static struct jt_tally carried_on(struct jt_published_track *counter, const struct jt_relay *relay,
+                                  const struct jt_tally *shown)
 {
-    struct jt_tally tally = counter->tally;
+    const struct jt_input *witness = &relay->fallback;
+    struct jt_tally tally = counter->tally, *then = &counter->power_then;
+
+    if (!counter->rests || !witness->accumulator)
+        return tally;
+
+    const struct jt_tally *power = &witness->accumulator->tally;
+    int64_t ahead_ns = power->until_ns - tally.until_ns;
+
+    if (counter->read_until_ns != tally.until_ns || then->health != JT_LIVE)
+        *then = *power;
+    counter->read_until_ns = tally.until_ns;
+    if (counter->followed == relay->best.accumulator && tally.health == JT_LIVE &&
+        power->health == JT_LIVE && ahead_ns > relay->best.sensor->period_ns / 2) {
+        double joules = jt_tally_joules(witness->sensor, then, power) +
+                        then->latest_watts * jt_seconds(then->until_ns - tally.until_ns);
+
+        tally.counts += (uint64_t)(JT_MAX(joules, 0) * JT_LIVE_COUNTS_PER_JOULE);
+        tally.until_ns += ahead_ns;
+        tally.blur_ns += ahead_ns;
+        tally.latest_watts = power->latest_watts;
+    }
+    tally.counts = JT_MAX(tally.counts, shown->counts);
+    tally.until_ns = JT_MAX(tally.until_ns, shown->until_ns);
+    return tally;
+}
+
+/* Whatever depends on the load is worked out from rounded figures, or it would give them away. */
+static void round_off(struct jt_tally *shown, struct jt_published_track *counter,
+                      struct jt_tally tally, uint64_t grain)
+{
     double grain_joules = (double)grain / JT_LIVE_COUNTS_PER_JOULE;
     int64_t measured_ns = tally.until_ns - tally.lost_ns;
     double seconds = jt_seconds(measured_ns - counter->moved_at_ns);
@@ -112,10 +150,13 @@ static void take_snapshot(void *context, const struct jt_relay *relays, int64_t 
 
     snapshot->heartbeat_ns = now_ns;
     for (size_t i = 0; i < publisher->counter_count; i++) {
-        follow_relay(&publisher->counters[i], &relays[i], now_ns);
-        round_off(&snapshot->tallies[i], &publisher->counters[i], publisher->grain);
+        struct jt_published_track *counter = &publisher->counters[i];
+        struct jt_tally *shown = &snapshot->tallies[i];
+
+        follow_relay(counter, &relays[i], now_ns);
+        round_off(shown, counter, carried_on(counter, &relays[i], shown), publisher->grain);
         /* The meter's timestamps come from two clocks, and may be a microsecond out of order. */
-        snapshot->heartbeat_ns = JT_MAX(snapshot->heartbeat_ns, snapshot->tallies[i].until_ns);
+        snapshot->heartbeat_ns = JT_MAX(snapshot->heartbeat_ns, shown->until_ns);
     }
 }
 
@@ -267,6 +308,9 @@ static int create(struct jt_publisher *publisher, const struct jt_publication *p
 
     if (status || (status = carry_on(publisher, &description, last)))
         return status;
+    for (size_t i = 0; i < publisher->counter_count; i++)
+        publisher->counters[i].rests =
+            jt_channel_rest_ns(jt_meter_tree(meter)->tracks[i].channels[0]);
     jt_meter_look(meter, take_snapshot, publisher);
     publisher->due_ns = publisher->snapshot->heartbeat_ns + publication->interval_ns / 2;
     status =
