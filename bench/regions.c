@@ -36,6 +36,7 @@ void bench_markers(void)
     missed |= misses(COMMAND(MARKERS_PROGRAM, "unmeasured"));
     missed |= misses(MEASURED("memory", exponent));
     missed |= misses(MEASURED("crowd"));
+    missed |= misses(MEASURED("turns"));
     exit(missed);
 }
 

@@ -165,15 +165,14 @@ static void *mark_now_and_then(void *pause_us)
     return NULL;
 }
 
-/* Calls this long wake the collector as often as it allows, which is its costliest case. */
-static void crowd(void)
+/* The wrapper's CPU time over 4 s, once the threads have settled in. */
+static void watch_collector(const char *what, int threads, void *(*mark)(void *), void *argument)
 {
-    static useconds_t pause_us = 20000;
     clockid_t wrapper;
 
     jtap_region_begin("solve");
-    for (int i = 0; i < CROWD; i++)
-        if (pthread_create(&(pthread_t){0}, NULL, mark_now_and_then, &pause_us))
+    for (int i = 0; i < threads; i++)
+        if (pthread_create(&(pthread_t){0}, NULL, mark, argument))
             die("pthread_create", "it failed");
     if (clock_getcpuclockid(getppid(), &wrapper))
         die("the wrapper's clock", "cannot be read");
@@ -182,9 +181,30 @@ static void crowd(void)
     int64_t from_ns = jt_now(NULL), cpu_ns = jt_clock_read(wrapper);
 
     sleep(4);
-    ROW("The collector, with 256 marking threads", "% core",
+    ROW(what, "% core",
         100 * (double)(jt_clock_read(wrapper) - cpu_ns) / (double)(jt_now(NULL) - from_ns),
         .target = AT_MOST(2, UNITS));
+}
+
+/* Calls this long wake the collector as often as it allows, which is its costliest case. */
+static void crowd(void)
+{
+    static useconds_t pause_us = 20000;
+
+    watch_collector("The collector, with 256 marking threads", CROWD, mark_now_and_then, &pause_us);
+}
+
+static void *take_turns(void *unused)
+{
+    for (int hot = 0;; hot = !hot) {
+        int64_t end_ns = jt_now(NULL) + (hot ? 600 : 200) * JT_MICROSECOND;
+
+        jtap_region_begin(hot ? "hot" : "cool");
+        while (jt_now(NULL) < end_ns)
+            continue;
+        jtap_region_end(hot ? "hot" : "cool");
+    }
+    return unused;
 }
 
 static int open_simulated(const char *file, int flags)
@@ -248,6 +268,8 @@ int main(int argc, char **argv)
         memory((int)strtol(argv[2], NULL, 10));
     } else if (jt_equal(mode, "crowd")) {
         crowd();
+    } else if (jt_equal(mode, "turns")) {
+        watch_collector("With calls of 0.2 and 0.6 ms", 1, take_turns, NULL);
     } else if (jt_equal(mode, "alternate")) {
         alternate();
     } else {

@@ -1,7 +1,9 @@
-add_executable(test_profile_samples samples.c)
-target_link_libraries(test_profile_samples PRIVATE jouletap_commands test_support)
-add_test(NAME profile_samples COMMAND test_profile_samples)
-set_tests_properties(profile_samples PROPERTIES TIMEOUT 300 LABELS unit)
+foreach(name samples turns)
+  add_executable(test_profile_${name} ${name}.c)
+  target_link_libraries(test_profile_${name} PRIVATE jouletap_commands test_support sim)
+  add_test(NAME profile_${name} COMMAND test_profile_${name})
+  set_tests_properties(profile_${name} PROPERTIES TIMEOUT 300 LABELS unit)
+endforeach()
 
 # For cli/test_profile.py, built as users' programs are, whatever this build is.
 add_library(profiled_library SHARED library.c)

@@ -23,11 +23,6 @@ struct jt_kept_stretch {
     size_t weight_count;
 };
 
-struct jt_kept_weight {
-    uint32_t stack;
-    float weight;
-};
-
 /* ---- Joules, as they come ------------------------------------------------------------------- */
 
 bool jt_samples_add(struct jt_stack_samples *samples, uint32_t stack, int64_t at_ns)
@@ -159,25 +154,6 @@ void jt_samples_divide(struct jt_stack_samples *samples, struct jt_cut end)
     if (done > 0)
         memmove(samples->waiting, samples->waiting + done,
                 samples->count * sizeof *samples->waiting);
-}
-
-/*
- * Where each function has several samples in a row, only its edges are in doubt. Single samples
- * mean that there were turns which no sample saw.
- */
-double jt_samples_noise_ns(const struct jt_stack_samples *samples, const uint32_t *part_of)
-{
-    double changes = 0, singles = 0;
-
-    for (size_t i = 2; i < samples->weight_count; i++) {
-        const struct jt_kept_weight *weight = &samples->weights[i];
-        uint32_t middle = part_of[weight[-1].stack + 1];
-
-        changes += part_of[weight->stack + 1] != middle;
-        singles += part_of[weight->stack + 1] != middle && part_of[weight[-2].stack + 1] != middle;
-    }
-    return (double)samples->period_ns *
-           JT_MIN((changes / 2 + 4 * singles) / (double)JT_MAX(samples->weight_count, 1), 1.5);
 }
 
 void jt_samples_free(struct jt_stack_samples *samples)

@@ -12,6 +12,11 @@
 #include "library/model/divide.h"
 #include "library/model/fit.h"
 
+struct jt_kept_weight {
+    uint32_t stack;
+    float weight;
+};
+
 /* One of the sensors whose sum is divided. */
 struct jt_profiled_term {
     struct jt_fit *fit; /* its actors are the stacks, plus one; or NULL */
@@ -60,9 +65,6 @@ bool jt_samples_bound(const struct jt_stack_samples *samples, const struct jt_pr
 bool jt_samples_fit(const struct jt_stack_samples *samples, const struct jt_profile_place *places,
                     size_t place_count, const struct jtap_energy *whole,
                     struct jt_profile *profile);
-
-/* For jt_samples_fit(): the `noise_ns` of fit.h, from how often the function changes. */
-double jt_samples_noise_ns(const struct jt_stack_samples *samples, const uint32_t *part_of);
 
 void jt_samples_free(struct jt_stack_samples *samples);
 

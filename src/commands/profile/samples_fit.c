@@ -6,6 +6,7 @@
 
 /* A smaller fraction of the whole is not worth a remark. */
 #define NOTEWORTHY 0.01
+#define LARGE 0.05 /* of what was sampled */
 
 /* Part 0 is what no function got, and the functions follow. */
 struct fitting {
@@ -15,6 +16,53 @@ struct fitting {
     struct jtap_energy whole;
     double joules; /* of all terms */
 };
+
+struct runs {
+    double samples, runs, singles;
+};
+
+/* Of the functions that have at least `least` joules. The others' samples are passed over. */
+static void count_runs(const struct fitting *fitting, double least, struct runs *counts)
+{
+    const struct jt_stack_samples *samples = fitting->samples;
+    uint32_t last = 0, before = 0;
+
+    for (size_t i = 0; i < samples->weight_count; i++) {
+        uint32_t part = fitting->question.part_of[samples->weights[i].stack + 1];
+
+        if (fitting->shares[part].joules < least)
+            continue;
+        counts[part].samples++;
+        counts[part].runs += part != last;
+        counts[last].singles += part != last && before != last;
+        before = last;
+        last = part;
+    }
+}
+
+/*
+ * Where a function has several samples in a row, only its edges are in doubt. Single samples mean
+ * turns that no sample saw. A large function's turn goes on through the small ones that it calls.
+ */
+static const double *find_noise(const struct fitting *fitting, struct jt_arena *arena)
+{
+    size_t count = fitting->question.part_count;
+    struct runs *all = jt_arena_alloc(arena, 2 * count * sizeof *all);
+    double *noise_ns = jt_arena_alloc(arena, count * sizeof *noise_ns);
+    double least = LARGE * (fitting->whole.joules - fitting->shares->joules);
+
+    if (arena->exhausted)
+        return NULL;
+    count_runs(fitting, 0, all);
+    count_runs(fitting, least, all + count);
+    for (size_t i = 1; i < count; i++) {
+        const struct runs *own = &all[i + (fitting->shares[i].joules < least ? 0 : count)];
+
+        noise_ns[i] = (double)fitting->samples->period_ns * (own->runs / 2 + 4 * own->singles) /
+                      JT_MAX(own->samples, 1);
+    }
+    return noise_ns;
+}
 
 /* A function's share is known only of the sum, so all of its bound may lie in this term. */
 static bool fit_term(struct fitting *fitting, const struct jt_profiled_term *term,
@@ -144,7 +192,8 @@ bool jt_samples_fit(const struct jt_stack_samples *samples, const struct jt_prof
     bool *fitted = jt_arena_alloc(&arena, samples->term_count * sizeof *fitted);
     struct fitting fitting = {.samples = samples,
                               .question = {samples->begin.at_ns, .part_count = count,
-                                           .part_of = part_of, .may_alias = true},
+                                           .part_of = part_of, .sampling_ns = samples->period_ns,
+                                           .may_alias = true},
                               .shares = jt_arena_alloc(&arena, count * sizeof *fitting.shares),
                               .sums = jt_arena_alloc(&arena, count * sizeof *fitting.sums),
                               .whole = *whole};
@@ -159,7 +208,6 @@ bool jt_samples_fit(const struct jt_stack_samples *samples, const struct jt_prof
         return false;
     for (size_t i = 0; i < place_count; i++)
         part_of[i + 1] = profile->stacks[places[i].stack].function + 1;
-    fitting.question.noise_ns = jt_samples_noise_ns(samples, part_of);
     *fitting.shares =
         (struct jt_fit_figure){.joules = JT_MAX(whole->joules - ranking.sampled.joules, 0),
                                .plus_minus = profile->unsampled_plus_minus};
@@ -167,6 +215,8 @@ bool jt_samples_fit(const struct jt_stack_samples *samples, const struct jt_prof
          one < ranking.functions + ranking.function_count; one++)
         fitting.shares[one->function - profile->functions + 1] = (struct jt_fit_figure){
             .joules = one->self.joules, .plus_minus = one->function->self_plus_minus};
+    if (!(fitting.question.noise_ns = find_noise(&fitting, &arena)))
+        return false;
     fit_terms(&fitting, parts, fitted);
     apply(&fitting, profile);
     return bound_callers(profile, &ranking, &arena);

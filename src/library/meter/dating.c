@@ -16,7 +16,7 @@ static int64_t next_gap_ns(struct jt_energy_state *energy, int64_t now_ns)
 
     energy->dating.burst = (energy->dating.burst + 1) % (quick ? 5 : 2);
     if (energy->dating.burst == 0)
-        return jt_dither_ns(period_ns * (quick ? 13 : 3), now_ns);
+        return jt_dither_ns(period_ns * (quick ? 16 : 3), now_ns);
     return jt_dither_ns(quick ? period_ns * 3 / 4 : period_ns / 2, now_ns);
 }
 

@@ -154,7 +154,9 @@ void jt_fit_add_reading(struct jt_fit *fit, const struct jt_tally *tally)
         add_update(fit, tally);
     else
         confirm_update(fit, tally);
-    fit->mean_read_ns += moved ? (read_took_ns(fit, tally) - fit->mean_read_ns) / 32 : 0;
+    fit->usual_read_ns += read_took_ns(fit, tally) > fit->usual_read_ns
+                              ? fit->usual_read_ns / 16 + JT_MICROSECOND
+                              : -fit->usual_read_ns / 16;
     fit->started = true;
     fit->repeated = !moved;
     fit->tally = *tally;

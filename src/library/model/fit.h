@@ -72,14 +72,16 @@ struct jt_fit_question {
     struct jt_fit_part *parts; /* with the shares by time, which add up */
     size_t part_count;
     const uint32_t *part_of; /* by actor; NULL if each actor is the part of its number */
-    /* If activity is only sampled: a share p of t ns has the variance p (1 - p) `noise_ns` / t. */
-    double noise_ns;
-    bool may_alias; /* the samples' pattern may be false, so flat readings prove nothing */
+    /* By part, if activity is only sampled: a share p of t ns has the variance p (1 - p) this / t.
+     */
+    const double *noise_ns;
+    int64_t sampling_ns; /* an edge may then lie anywhere in so long a time */
+    bool may_alias;      /* the samples' pattern may be false, so flat readings prove nothing */
 };
 
 /*
- * Changes the parts in place. They still add up, and the root's whole stays. It takes up to some
- * tens of milliseconds, so hold no lock.
+ * Changes the parts in place. They still add up, and the root's whole stays. It takes from
+ * a tenth of a second to about one with many parts, so hold no lock.
  */
 void jt_fit_solve(const struct jt_fit *fit, const struct jt_fit_question *question);
 

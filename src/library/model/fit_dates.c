@@ -267,5 +267,5 @@ void jt_fit_date(const struct jt_fit *fit, struct jt_equations *equations, struc
         scratch[i] = equations->rows[i].spread;
     /* No sensor is early, but its dates can be. A slow read has its value at one end. */
     equations->earliest_lag = -quantile(scratch, equations->row_count, 0.5) / 2 -
-                              jt_seconds(fit->options.offset_ns + fit->mean_read_ns / 2);
+                              jt_seconds(fit->options.offset_ns + fit->usual_read_ns / 2);
 }

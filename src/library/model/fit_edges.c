@@ -15,8 +15,7 @@
 /* In periods: a shorter stay or absence is none, and a longer stay is no call. */
 #define SHORTEST_STAY (1.0 / 64)
 #define LONGEST_STAY 32.0
-#define UNUSUAL 5.0  /* times the mean stay */
-#define NOTABLE 0.02 /* of all activity */
+#define UNUSUAL 5.0 /* times the mean stay */
 
 static int by_time(const void *left, const void *right)
 {
@@ -111,24 +110,19 @@ static void count_turns(struct jt_equations *equations)
     }
 }
 
-/* The noise that rounding gives the shares, generously, for the column that it affects most. */
-static double rounding_noise(const struct jt_equations *equations, double grain)
+/* Each edge is off by part of a grain. This is about twice the variance that gives the shares. */
+static void add_rounding_noise(struct jt_equations *equations, double grain)
 {
     const struct jt_fit_edge *edges = equations->edges, *end = edges + equations->edge_count;
-    double steps[JT_FIT_COLUMNS] = {0}, seconds[JT_FIT_COLUMNS] = {0}, all = 0, most = 0;
+    double steps[JT_FIT_COLUMNS] = {0}, seconds[JT_FIT_COLUMNS] = {0};
 
     for (const struct jt_fit_edge *edge = edges; edge < end; edge++) {
         steps[edge->term] += edge->step * edge->step;
         seconds[edge->term] -= edge->step * edge->at;
     }
     for (size_t j = 0; j < equations->columns; j++)
-        all += seconds[j];
-    for (size_t j = 0; j < equations->columns; j++)
-        if (seconds[j] > NOTABLE * all && seconds[j] < (1 - NOTABLE) * all)
-            most = JT_MAX(most, steps[j] / (seconds[j] * (1 - seconds[j] / all)));
-        else if (seconds[j] > NOTABLE * all)
-            most = JT_MAX(most, 4 * steps[j] / seconds[j]);
-    return most * grain * grain / 6;
+        if (seconds[j] > 0)
+            equations->noise[j] += steps[j] / seconds[j] * grain * grain / 3;
 }
 
 void jt_fit_find_edges(const struct jt_fit *fit, const uint8_t *columns_by_actor,
@@ -151,7 +145,7 @@ void jt_fit_find_edges(const struct jt_fit *fit, const uint8_t *columns_by_actor
 
     size_t count = equations->edge_count;
 
-    equations->noise += rounding_noise(equations, fit->grain_ns * 1e-9);
+    add_rounding_noise(equations, fit->grain_ns * 1e-9);
     qsort(equations->edges, count, sizeof *equations->edges, by_time);
     count_turns(equations);
     for (size_t j = 0; j < equations->columns; j++) {

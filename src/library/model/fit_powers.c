@@ -17,8 +17,7 @@ enum {
     ROWS_IN_A_CLUSTER = 8, /* their noise may be related */
 };
 
-/* A rise is taken to scatter by this fraction, only to weigh it against the error of its dates. */
-#define USUAL_SCATTER 0.05
+#define LEAST_REAL 0.4 /* of the variety in a column, or it tells nothing */
 #define MOST_LEVERAGE 0.7
 #define LEAST_SCATTER 0.002
 /* In periods: an error of timing that nothing would show. */
@@ -26,137 +25,13 @@ enum {
 
 typedef double matrix[N][N];
 
-static double square(double x)
-{
-    return x * x;
-}
-
-/* ---- Weights -------------------------------------------------------------------------------- */
-
-/* A Kalman filter of a level that wanders by `drift` a period. Returns the misfit of the watts. */
-static double filter(struct jt_equations *equations, double drift)
-{
-    double period = equations->period, level = 0, doubt = 1e9, squares = 1e-300, logs = 0, used = 0;
-
-    for (size_t i = 1; i < equations->row_count; i++) {
-        struct jt_fit_row *row = &equations->rows[i];
-
-        doubt += drift * (row->at - row[-1].at) / period;
-        if (row->seconds == 0)
-            continue;
-
-        double dating = (row->spread * row->spread + row[-1].spread * row[-1].spread) / 12 /
-                        (USUAL_SCATTER * USUAL_SCATTER * row->seconds * row->seconds);
-        double noise = equations->power ? 1 : period / row->seconds + dating;
-
-        row->weight = 1 / (doubt + noise);
-        row->gain = doubt * row->weight;
-        squares += row->weight * (row->watts - level) * (row->watts - level);
-        logs -= log(row->weight);
-        used++;
-        level += row->gain * (row->watts - level);
-        doubt = noise * row->gain;
-    }
-    return used * log(squares) + logs;
-}
-
-void jt_equations_weigh(struct jt_equations *equations)
-{
-    static const double drifts[] = {1e-5, 3e-4, 1e-2, 0.3};
-    double least = INFINITY, best = 0;
-
-    for (size_t i = 0; i < equations->row_count; i++) {
-        struct jt_fit_row *row = &equations->rows[i];
-
-        row->seconds = i && row->follows ? row->at - row[-1].at : 0;
-        if (row->seconds > 0)
-            row->watts =
-                equations->power ? row->value : (row->value - row[-1].value) / row->seconds;
-    }
-    for (size_t i = 0; i < JT_COUNT(drifts); i++) {
-        double misfit = filter(equations, drifts[i]);
-
-        if (misfit < least) {
-            least = misfit;
-            best = drifts[i];
-        }
-    }
-    filter(equations, best);
-}
-
-/* ---- Shares --------------------------------------------------------------------------------- */
-
-/* The edges that the sensor has taken in whole, as each column's weight and weighted time. */
-struct sweep {
-    size_t next;
-    struct {
-        double weight, seconds, at;
-    } columns[N];
-};
-
-/*
- * What the sensor shows of each column at an update: a weight, or from a counter weighted seconds.
- * Its memory of what is u old is (1 - u / width)^p, with p 0 for a window and 7 if it fades. The
- * spread of the date widens that by as much variance.
- */
-static void sense(const struct jt_equations *equations, struct jt_response response,
-                  const struct jt_fit_row *row, struct sweep *sweep, double *seen)
-{
-    double order = response.fades ? 9 : 2, spread = response.exact_dates ? 0 : row->spread;
-    double width = sqrt(order * order * response.smoothing * response.smoothing +
-                        (response.fades ? 8.4375 : 1) * spread * spread) +
-                   1e-9;
-    double centre = row->at - response.lag, newest = centre + width / order;
-    const struct jt_fit_edge *edges = equations->edges;
-
-    for (; sweep->next < equations->edge_count && edges[sweep->next].at <= newest - width;
-         sweep->next++) {
-        const struct jt_fit_edge *edge = &edges[sweep->next];
-        __typeof__(*sweep->columns) *column = &sweep->columns[edge->term];
-
-        column->seconds += column->weight * (edge->at - column->at);
-        column->weight += edge->step;
-        column->at = edge->at;
-    }
-    for (size_t j = 0; j < equations->terms; j++)
-        seen[j] = equations->power ? sweep->columns[j].weight
-                                   : sweep->columns[j].seconds +
-                                         sweep->columns[j].weight * (centre - sweep->columns[j].at);
-    for (size_t i = sweep->next; i < equations->edge_count && edges[i].at < newest; i++) {
-        double left = 1 - (newest - edges[i].at) / width;
-        double unseen = response.fades ? square(square(square(left))) : left;
-
-        seen[edges[i].term] +=
-            edges[i].step *
-            (equations->power ? 1 - unseen : centre - edges[i].at + width / order * unseen * left);
-    }
-}
-
-static void find_shares(const struct jt_equations *equations, struct jt_response response,
-                        double *shares)
-{
-    struct sweep sweep = {0};
-    double seen[2][N] = {{0}};
-
-    for (size_t i = 0; i < equations->row_count; i++, shares += equations->terms) {
-        const struct jt_fit_row *row = &equations->rows[i];
-        double *now = seen[i & 1], *before = seen[~i & 1], rest = 1;
-        double per_second = row->seconds > 0 ? 1 / row->seconds : 0;
-
-        sense(equations, response, row, &sweep, now);
-        for (size_t j = 0; j < equations->terms; j++) {
-            shares[j] = equations->power ? now[j] : (now[j] - before[j]) * per_second;
-            rest -= j < equations->columns ? shares[j] : 0;
-        }
-        shares[equations->rest] = rest;
-    }
-}
-
-/* ---- One piece ------------------------------------------------------------------------------ */
-
 /* The filter's state, and the latest row's departure from it. The watts come after the columns. */
 struct levels {
     double level[N + 1], change[N + 1];
+};
+
+struct four_rows {
+    double rows[4][N + 2];
 };
 
 struct piece {
@@ -167,7 +42,8 @@ struct piece {
 
     double count, squares, mean_watts, products[N];
     matrix gram, factor; /* their lower halves */
-    bool unknown[N];     /* the column tells nothing that earlier ones do not */
+    double least_pivots[N];
+    bool unknown[N]; /* the column tells nothing that earlier ones do not */
     double powers[N], residue, variance;
     double fitted; /* how many terms the rows decide, rather than the prior */
 };
@@ -181,26 +57,46 @@ static void advance(struct levels *levels, const struct jt_fit_row *row, const d
     }
 }
 
+/* Most of a fit's time is spent here. Four rows and two terms at a time are quicker. */
+static void add_products(struct piece *restrict piece, const struct four_rows *restrict batch)
+{
+    const double(*rows)[N + 2] = batch->rows;
+
+    for (size_t j = 0; j < piece->equations->terms; j++) {
+        double a = rows[0][j], b = rows[1][j], c = rows[2][j], d = rows[3][j];
+
+        for (size_t k = 0; k <= j; k += 2)
+            for (size_t i = k; i < k + 2; i++)
+                piece->gram[j][i] +=
+                    a * rows[0][i] + b * rows[1][i] + c * rows[2][i] + d * rows[3][i];
+    }
+}
+
 static void accumulate(struct piece *piece, struct levels *levels)
 {
-    size_t n = piece->equations->terms;
+    size_t n = piece->equations->terms, count = 0;
     const double *shares = piece->shares, *change = levels->change;
+    struct four_rows batch = {0};
 
     for (const struct jt_fit_row *row = piece->first; row < piece->end; row++, shares += n) {
         if (row->seconds == 0)
             continue;
         advance(levels, row, shares, n);
-        piece->count++;
         piece->mean_watts += row->watts;
-        piece->squares += row->weight * change[n] * change[n];
-        for (size_t j = 0; j < n; j++) {
-            double weighted = row->weight * change[j];
+        piece->squares += row->weight * jt_square(change[n]);
 
-            piece->products[j] += weighted * change[n];
-            for (size_t k = 0; k <= j; k++)
-                piece->gram[j][k] += weighted * change[k];
+        double root = sqrt(row->weight), *scaled = batch.rows[count++ % 4];
+
+        for (size_t j = 0; j < n; j++) {
+            piece->products[j] += row->weight * change[j] * change[n];
+            scaled[j] = root * change[j];
         }
+        if (count % 4 == 0)
+            add_products(piece, &batch);
     }
+    memset(batch.rows[count % 4], 0, (4 - count % 4) * sizeof *batch.rows);
+    add_products(piece, &batch);
+    piece->count = (double)count;
     piece->mean_watts /= JT_MAX(piece->count, 1);
 }
 
@@ -218,19 +114,29 @@ static void discount_timing(struct piece *piece)
             continue;
 
         double seconds = equations->power ? equations->period : row->seconds;
-        double noise = row->weight * (2 * timing * timing / seconds + equations->noise) / seconds;
 
-        for (size_t j = 0; j < n; j++)
-            for (size_t k = 0; k <= j; k++)
-                piece->gram[j][k] -= noise * shares[j] * ((j == k) - shares[k]);
+        for (size_t j = 0; j < n; j++) {
+            for (size_t k = 0; k < j; k++) {
+                double noise = 2 * timing * timing / seconds +
+                               JT_MAX(equations->noise[j], equations->noise[k]);
+                double feigned = row->weight * noise / JT_MAX(seconds, equations->sampling) *
+                                 shares[j] * shares[k];
+
+                piece->gram[j][j] -= feigned;
+                piece->gram[k][k] -= feigned;
+                piece->gram[j][k] += feigned;
+            }
+        }
     }
+    for (size_t j = 0; j < equations->terms; j++)
+        piece->least_pivots[j] = LEAST_REAL * jt_square(piece->factor[j][j]);
 }
 
 /* Cholesky's, with the knowledge that no power is beyond the part's most. */
 static void factorise(struct piece *piece)
 {
     double max_watts = piece->equations->max_watts;
-    double prior = 4 * piece->variance / (max_watts * max_watts);
+    double prior = 12 * piece->variance / (max_watts * max_watts);
 
     piece->fitted = 0;
     for (size_t j = 0; j < piece->equations->terms; j++) {
@@ -242,7 +148,7 @@ static void factorise(struct piece *piece)
             if (k < j) {
                 piece->factor[j][k] = piece->unknown[k] ? 0 : sum / piece->factor[k][k];
             } else {
-                piece->unknown[j] = sum < -prior / 2;
+                piece->unknown[j] = sum + prior < JT_MAX(piece->least_pivots[j], prior / 2);
                 piece->factor[j][j] = sqrt(piece->unknown[j] ? prior : sum + prior);
                 piece->fitted += sum > 4 * prior;
             }
@@ -333,7 +239,7 @@ static void add_stray(struct jt_powers *sum, const double *shares, double joules
         double share = jt_clamp(shares[j], 0, 1);
 
         for (size_t k = 0; share > 0 && k < n; k++) {
-            double variance = square(joules) * share * ((j == k) - jt_clamp(shares[k], 0, 1));
+            double variance = jt_square(joules) * share * ((j == k) - jt_clamp(shares[k], 0, 1));
 
             sum->covariance[0][j][k] += variance;
             sum->covariance[1][j][k] += variance;
@@ -372,7 +278,7 @@ static void add_errors(const struct piece *piece, struct jt_powers *sum, matrix 
         for (size_t j = 0; j < n; j++)
             moved[j] = dot(slopes[j], score, terms);
         /* Rows that decide much draw the fit to themselves, which hides their error. */
-        add_outer(sum, 1, moved, 1 / square(1 - JT_MIN(leverage, MOST_LEVERAGE)), n);
+        add_outer(sum, 1, moved, 1 / jt_square(1 - JT_MIN(leverage, MOST_LEVERAGE)), n);
         leverage = 0;
         memset(score, 0, sizeof score);
     }
@@ -429,7 +335,7 @@ void jt_fit_powers(const struct jt_equations *equations, struct jt_response resp
     double gained = 0;
 
     memset(powers, 0, depth == JT_MISFIT_ONLY ? sizeof powers->misfit : sizeof *powers);
-    find_shares(equations, response, shares);
+    jt_fit_find_shares(equations, response, shares);
     for (size_t i = 0; i < pieces; i++) {
         size_t first = count * i / pieces;
         struct piece piece = {equations, equations->rows + first,
@@ -457,7 +363,8 @@ void jt_fit_powers(const struct jt_equations *equations, struct jt_response resp
         matrix slopes = {{0}};
 
         add_joules(&piece, powers, slopes);
-        add_errors(&piece, powers, slopes);
+        if (depth != JT_WATTS_ONLY)
+            add_errors(&piece, powers, slopes);
     }
     powers->freedom = (double)(pieces * (n - 1));
     powers->gained = gained / sqrt(2 * powers->freedom + 16);

@@ -18,13 +18,12 @@ enum {
 /* In periods. */
 #define USUAL_DELAY 2.0
 #define LONGEST_DELAY 16.0
+#define WAVER 0.1 /* updates that waver smooth so much with no lag */
 #define FINEST_STEP (1.0 / 256)
 
 #define STANDARD_ERRORS 3.5
 /* A rise of the misfit that rules out a response, were the noise as it is modelled. */
 #define RULED_OUT (STANDARD_ERRORS * STANDARD_ERRORS)
-/* It never is, so a response that is not just beside the best needs this much more. */
-#define DISTANT_CAUTION 2.5
 /* Below this rise a sensor is taken to be prompt, though the bound allows for more. */
 #define UNREMARKABLE 6.0
 #define CONVINCING_GAIN 7.0
@@ -49,9 +48,10 @@ static struct trial try(const struct response_search *search, struct jt_response
     const struct jt_equations *equations = search->equations;
 
     response.smoothing = jt_clamp(response.smoothing, 0, equations->widest);
-    response.lag =
-        jt_clamp(response.lag, response.smoothing + equations->earliest_lag,
-                 response.smoothing + LONGEST_DELAY * equations->period - equations->earliest_lag);
+    response.lag = jt_clamp(
+        response.lag,
+        JT_MAX(response.smoothing - WAVER * equations->period, 0) + equations->earliest_lag,
+        response.smoothing + LONGEST_DELAY * equations->period - equations->earliest_lag);
     jt_fit_powers(equations, response, JT_MISFIT_ONLY, search->shares, search->scratch);
     return (struct trial){response, search->scratch->misfit};
 }
@@ -107,19 +107,23 @@ static bool are_near(const struct response_search *search, struct jt_response a,
            fabs(a.smoothing - b.smoothing) <= 1.5 * step + search->equations->period / 8;
 }
 
+static struct trial *worst_of(struct trial *seeds)
+{
+    struct trial *worst = seeds;
+
+    for (struct trial *seed = seeds; seed < seeds + SEEDS; seed++)
+        worst = seed->misfit > worst->misfit ? seed : worst;
+    return worst;
+}
+
 /* Keeps the best of each neighbourhood, of the best neighbourhoods. */
 static void offer(const struct response_search *search, struct trial *seeds, struct trial trial)
 {
-    struct trial *rival = seeds;
+    struct trial *rival = worst_of(seeds);
 
-    for (struct trial *seed = seeds; seed < seeds + SEEDS; seed++) {
-        if (isfinite(seed->misfit) && are_near(search, seed->response, trial.response)) {
+    for (struct trial *seed = seeds; seed < seeds + SEEDS; seed++)
+        if (isfinite(seed->misfit) && are_near(search, seed->response, trial.response))
             rival = seed;
-            break;
-        }
-        if (seed->misfit > rival->misfit)
-            rival = seed;
-    }
     if (trial.misfit < rival->misfit)
         *rival = trial;
 }
@@ -198,6 +202,15 @@ static struct jt_equations sample_of(const struct jt_equations *all, struct jt_a
     return some;
 }
 
+/*
+ * The noise never is as modelled, and responses that fit alike then differ by chance, the more so
+ * in many rows. So one that is not just beside the best takes this much more to rule out.
+ */
+static double caution(const struct response_search *search)
+{
+    return 2 + sqrt((double)search->equations->row_count) / 40;
+}
+
 /* Takes the seeds down to the floors of their valleys, while they stay in the running. */
 static void refine(struct response_search *search, struct trial *seeds, double from, double to)
 {
@@ -214,7 +227,7 @@ static void refine(struct response_search *search, struct trial *seeds, double f
         for (const struct trial *other = seeds; other < seeds + SEEDS; other++)
             if (other->misfit < seed->misfit && are_near(search, seed->response, other->response))
                 seed->misfit = INFINITY;
-        if (seed->misfit > search->best.misfit + 2 * DISTANT_CAUTION * RULED_OUT)
+        if (seed->misfit > search->best.misfit + 2 * caution(search) * RULED_OUT)
             seed->misfit = INFINITY;
     }
 }
@@ -228,7 +241,8 @@ static void add_rival(struct response_search *search, struct jt_response respons
 
     if (!rival)
         return;
-    jt_fit_powers(search->equations, response, depth, search->shares, &rival->powers);
+    jt_fit_powers(search->equations, response, rise < RULED_OUT ? depth : JT_WATTS_ONLY,
+                  search->shares, &rival->powers);
     rival->reach = rise > RULED_OUT ? sqrt(RULED_OUT / rise) : 1;
     rival->errors = sqrt(JT_MAX(RULED_OUT - JT_MAX(rise, 0), 0));
     *search->last = rival;
@@ -240,20 +254,41 @@ static void surround(struct response_search *search, struct trial floor, double 
 {
     add_rival(search, floor.response, JT_WITH_ERRORS, rise);
     for (size_t direction = 0; direction < DIRECTIONS; direction++) {
-        struct trial last = floor;
+        struct trial inside = floor, next = floor;
 
         for (int doublings = 0; doublings < 12; doublings++) {
-            double step = ldexp(2 * FINEST_STEP * search->equations->period, doublings);
-            struct trial next = try(search, moved(floor.response, direction, step));
-            double next_rise = rise + next.misfit - floor.misfit;
+            double step = ldexp(4 * FINEST_STEP * search->equations->period, doublings);
 
-            if (next.misfit == last.misfit)
+            next = try(search, moved(floor.response, direction, step));
+            if (next.misfit == inside.misfit || rise + next.misfit - floor.misfit > RULED_OUT)
                 break;
-            if (next_rise > rise + 1 || doublings > 3)
-                add_rival(search, next.response, JT_WITH_ERRORS, next_rise);
-            if (next_rise > RULED_OUT)
-                break;
-            last = next;
+            /* Far out, the answer need not change one way only. */
+            if (step > search->equations->period / 8 && inside.misfit != floor.misfit)
+                add_rival(search, inside.response, JT_WITH_ERRORS,
+                          rise + inside.misfit - floor.misfit);
+            inside = next;
+        }
+        if (inside.misfit != floor.misfit)
+            add_rival(search, inside.response, JT_WITH_ERRORS, rise + inside.misfit - floor.misfit);
+        if (next.misfit != inside.misfit)
+            add_rival(search, next.response, JT_WITH_ERRORS, rise + next.misfit - floor.misfit);
+    }
+}
+
+/* Aliases of one response can crowd smoothing out of the seeds, and it changes powers most. */
+static void add_smoothing_rivals(struct response_search *search)
+{
+    double least = search->equations->period / 16;
+
+    for (int i = 0; i < 64 && least * exp2(i / 2.0) <= search->equations->widest; i++) {
+        for (int fades = 0; fades <= 1; fades++) {
+            double smoothing = least * exp2(i / 2.0);
+            struct trial trial =
+                try(search, (struct jt_response){smoothing, smoothing, .fades = fades});
+            double rise = trial.misfit - search->best.misfit;
+
+            if (rise < RULED_OUT)
+                add_rival(search, trial.response, JT_WITH_ERRORS, rise);
         }
     }
 }
@@ -276,10 +311,11 @@ static struct jt_response add_rivals(struct response_search *search, struct tria
     add_rival(search, exact, JT_WITH_ERRORS, rise);
     add_rival(search, smoother, JT_WITH_ERRORS, rise);
     for (const struct trial *floor = floors; floor < floors + SEEDS; floor++) {
-        rise = (floor->misfit - search->best.misfit) / DISTANT_CAUTION;
+        rise = (floor->misfit - search->best.misfit) / caution(search);
         if (rise < RULED_OUT)
             surround(search, *floor, rise);
     }
+    add_smoothing_rivals(search);
     return chosen.response;
 }
 
@@ -376,6 +412,7 @@ struct jt_solution jt_fit_search(const struct jt_equations *equations, struct jt
     if (arena->exhausted || equations->row_count < FEWEST_ROWS + equations->terms)
         return solution;
     scan(&search, seeds);
+    *worst_of(seeds) = try(&search, (struct jt_response){0}); /* as most sensors are */
     refine(&search, seeds, 0.5, 0.2);
     search.equations = equations;
     try(&search, search.best.response);

@@ -27,6 +27,7 @@ struct solver {
     struct jt_solution solution;
     double seconds[JT_FIT_COLUMNS]; /* over the whole run */
     double unseen[JT_FIT_COLUMNS];  /* joules for the time that no reading covers */
+    double unresolved;              /* seconds */
     uint32_t owners[JT_FIT_COLUMNS];
     struct entry {
         double seconds;
@@ -45,6 +46,15 @@ static uint32_t part_of(const struct solver *solver, size_t actor)
     size_t part = question->part_of ? question->part_of[actor] : actor;
 
     return part < question->part_count ? (uint32_t)part : 0;
+}
+
+/* Its turns fall between samples, so its power shows as that of the parts around it. */
+static bool is_unresolved(const struct solver *solver, const struct entry *entry)
+{
+    const struct jt_fit_question *question = solver->question;
+
+    return question->noise_ns && entry > solver->entries &&
+           question->noise_ns[entry - solver->entries] >= (double)question->sampling_ns;
 }
 
 /* By falling time, so that a column which adds nothing to those before it is a small one. */
@@ -66,7 +76,8 @@ static void choose_columns(struct solver *solver)
         bool last_chance = n + 2 == JT_FIT_COLUMNS && !entries->has_column;
 
         for (struct entry *entry = entries; entry < entries + (last_chance ? 1 : count); entry++)
-            if (!entry->has_column && entry->seconds > (busiest ? busiest->seconds : 0))
+            if (!entry->has_column && !is_unresolved(solver, entry) &&
+                entry->seconds > (busiest ? busiest->seconds : 0))
                 busiest = entry;
         if (!busiest)
             break;
@@ -80,6 +91,11 @@ static void choose_columns(struct solver *solver)
         if (!entry->has_column)
             entry->column = n;
         solver->seconds[entry->column] += entry->seconds;
+        if (is_unresolved(solver, entry))
+            solver->unresolved += entry->seconds;
+        else if (solver->question->noise_ns && entry->has_column)
+            solver->equations.noise[entry->column] =
+                solver->question->noise_ns[entry - entries] * 1e-9;
     }
     solver->equations.columns += solver->seconds[n] > 0;
 }
@@ -94,8 +110,8 @@ static void set_up(struct solver *solver)
         (struct jt_equations){.power = fit->sensor.power,
                               /* A log's clock may be too far off for any lag. */
                               .may_alias = solver->question->may_alias || !fit->tally.blur_ns,
+                              .sampling = jt_seconds(solver->question->sampling_ns),
                               .max_watts = fit->sensor.max_watts,
-                              .noise = solver->question->noise_ns * 1e-9,
                               .unkept = 1 - ldexp(1, -(int)fit->halvings)};
     choose_columns(solver);
     for (size_t actor = 0; columns && actor < fit->actor_count; actor++)
@@ -125,7 +141,8 @@ static void allow_for_unseen(struct solver *solver)
         bool scarce = ldexp(best->seconds[j], (int)fit->halvings + 1) < seconds;
         double unseen = sampled && !scarce ? JT_MIN(lost, seconds) : seconds - best->seconds[j];
 
-        solver->unseen[j] = JT_MAX(unseen, 0) * JT_MAX(watts - best->watts[j], best->watts[j]);
+        solver->unseen[j] = JT_MAX(unseen, 0) * JT_MAX(watts - best->watts[j], best->watts[j]) +
+                            solver->unresolved * JT_MAX(best->watts[j], best->by_time[j]);
     }
 }
 
@@ -185,6 +202,8 @@ static struct jt_fit_figure fitted(const struct solver *solver, struct parts par
 
     if (!(reach + more <= APART * (JT_MAX(joules, by_time) + parts.joules)))
         figure.separation = solution->hindrance;
+    if (solver->equations.may_alias && fabs(joules - by_time) < reach)
+        figure = (struct jt_fit_figure){0, INFINITY, JT_SAME_POWER};
     if (solution->slow &&
         fabs(joules_of(solver, solution->slow->watts, parts.columns) - joules) >
             figure.plus_minus / 2 + CONTRADICTION * error_of(solver, solution->slow, parts.columns))

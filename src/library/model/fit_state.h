@@ -6,8 +6,8 @@
 #include "library/model/fit.h"
 
 enum {
-    JT_FIT_COLUMNS = 24, /* the busiest parts, the rest, and all others as one */
-    JT_FIT_TERMS = JT_FIT_COLUMNS + 16,
+    JT_FIT_COLUMNS = 20, /* the busiest parts, the rest, and all others as one */
+    JT_FIT_TERMS = JT_FIT_COLUMNS + 12,
     JT_FIT_FEWEST_TURNS = 48, /* calls differ, and fewer do not show by how much */
     JT_FIT_REACH = 72,        /* in periods: no sensor is taken to remember more */
 };
@@ -45,14 +45,19 @@ struct jt_fit {
 
     struct jt_tally tally; /* the latest */
     double joules;
-    int64_t measured_ns;  /* between readings with nothing missing */
-    int64_t mean_read_ns; /* how long a read takes, of late */
+    int64_t measured_ns;   /* between readings with nothing missing */
+    int64_t usual_read_ns; /* near the median of how long reads take */
     bool started, repeated, broken;
 };
 
 static inline int64_t jt_fit_block(const struct jt_fit *fit, int64_t at_ns)
 {
     return at_ns > fit->options.from_ns ? (at_ns - fit->options.from_ns) / fit->block_ns : 0;
+}
+
+static inline double jt_square(double x)
+{
+    return x * x;
 }
 
 /* ---- fit_dates.c ---------------------------------------------------------------------------- */
@@ -86,9 +91,10 @@ struct jt_equations {
     double turns[JT_FIT_COLUMNS]; /* how many times each column's weight rose by 1, in all */
     bool power, may_alias;
     double period, max_watts;
-    double earliest_lag, widest; /* what the sensor may do */
-    double noise;                /* as the question's, in seconds */
-    double unkept;               /* the fraction of blocks */
+    double earliest_lag, widest;  /* what the sensor may do */
+    double noise[JT_FIT_COLUMNS]; /* as the question's, in seconds */
+    double sampling;
+    double unkept; /* the fraction of blocks */
 };
 
 /* Gives the equations their rows, period and earliest lag. */
@@ -104,7 +110,7 @@ void jt_fit_find_edges(const struct jt_fit *fit, const uint8_t *columns_by_actor
 struct jt_equations jt_equations_without_stays(const struct jt_equations *equations,
                                                struct jt_arena *arena);
 
-/* ---- fit_powers.c --------------------------------------------------------------------------- */
+/* ---- fit_rows.c ----------------------------------------------------------------------------- */
 
 /* How a sensor may answer a change of power. */
 struct jt_response {
@@ -113,6 +119,15 @@ struct jt_response {
     bool fades;       /* it forgets gradually, where otherwise it averages over a window */
     bool exact_dates; /* the rows' spreads are taken as 0 */
 };
+
+/* Completes the rows, once they and the edges are chosen. */
+void jt_equations_weigh(struct jt_equations *equations);
+
+/* Fills in each term's share of each row. */
+void jt_fit_find_shares(const struct jt_equations *equations, struct jt_response response,
+                        double *shares);
+
+/* ---- fit_powers.c --------------------------------------------------------------------------- */
 
 /* The columns' mean powers under one response. */
 struct jt_powers {
@@ -128,12 +143,10 @@ struct jt_powers {
 
 enum jt_fit_depth {
     JT_MISFIT_ONLY,
+    JT_WATTS_ONLY,
     JT_WITH_ERRORS,
     JT_DOUBTING_ACTIVITY, /* also discounts the variety that errors of timing could feign */
 };
-
-/* Completes the rows, once they and the edges are chosen. */
-void jt_equations_weigh(struct jt_equations *equations);
 
 /* `shares` is room for a number for each row and term. */
 void jt_fit_powers(const struct jt_equations *equations, struct jt_response response,

@@ -7,6 +7,8 @@
 #define BRIEF_CALL 10
 #define MEMORY 20.0
 #define FEWEST_CALLS 3
+/* Briefer calls outrun their threads' logs, so dates would be no use. */
+#define BRIEFEST_CALL_NS 2e4
 
 struct jt_fits {
     size_t track_count;
@@ -127,6 +129,7 @@ bool jt_fits_want_dates(struct jt_fits *fits, size_t track, const struct jt_weig
         followed->call_ns += use->calls ? (double)use->self_ns : 0;
     }
     return followed->calls >= FEWEST_CALLS &&
+           followed->call_ns > BRIEFEST_CALL_NS * followed->calls &&
            followed->call_ns < BRIEF_CALL * period_ns * followed->calls;
 }
 

@@ -30,6 +30,8 @@ struct jt_region_result {
     const char *unit; /* NULL if it has no work */
     struct jt_region_energy total;
     struct jt_region_energy *domains; /* as the summary's */
+    /* By domain and then the total: its own joules over its charges. NULL if nothing was fitted. */
+    const double *fit_factors;
 };
 
 /* Zeroed if the command marked nothing. */

@@ -1,0 +1,202 @@
+/*
+ * Functions that take turns within a tick, on the virtual clock.
+ * `test_profile_turns N` tries N seeds of each.
+ */
+#include "analysis/profile.h"
+#include "support/check.h"
+
+#include "commands/profile/samples.h"
+#include "library/meter/dating.h"
+#include "library/meter/observer.h"
+
+#include <stdlib.h>
+
+#define TICK_NS (10 * JT_MILLISECOND)
+
+enum {
+    COOL,
+    HOT,
+    HELPER, /* both call it, for microseconds at a time */
+    FUNCTIONS
+};
+
+static uint64_t seed_count = 2;
+
+struct trial {
+    int hertz;
+    double turn_seconds, variety, helper_part;
+
+    struct jtap_meter *meter;
+    struct jt_stack_samples samples;
+    struct jt_energy_series series;
+    struct jt_profiled_term term;
+    double truth[FUNCTIONS];
+    struct jt_stack_cost stacks[FUNCTIONS];
+    struct jt_function functions[FUNCTIONS];
+};
+
+static void charge(void *trial, uint32_t stack, const struct jt_cost *cost)
+{
+    jt_cost_add(&((struct trial *)trial)->stacks[stack].self, cost);
+}
+
+static void observe(void *context, const struct jt_batch *batch)
+{
+    struct trial *trial = context;
+    const struct jt_input *input = jt_relay_input(batch->relays);
+    const struct jt_fit_options options = {batch->after_ns, .to_ns = INT64_MAX};
+
+    if (!trial->term.fit)
+        trial->term.fit = jt_fit_new(input->sensor, &options);
+    jt_fit_add_reading(trial->term.fit, &input->accumulator->tally);
+    jt_series_add_relay(&trial->series, batch->relays);
+    jt_meter_date_updates(trial->meter, 0, INT64_MAX);
+}
+
+static void divide_until(struct trial *trial, int64_t at_ns)
+{
+    for (;;) {
+        int64_t cut_ns =
+            jt_series_next_update(&trial->series, trial->samples.begin.at_ns + TICK_NS / 2);
+
+        if (cut_ns > at_ns || !trial->series.count)
+            return;
+        jt_samples_divide(&trial->samples, jt_series_cut(&trial->series, cut_ns, false));
+    }
+}
+
+static void conclude(struct trial *trial)
+{
+    static const struct jt_profile_place places[] = {
+        {COOL, JT_NO_NUMBER}, {HOT, JT_NO_NUMBER}, {HELPER, JT_NO_NUMBER}};
+    const struct jtap_energy whole = {.joules = trial->term.joules = trial->samples.joules};
+    struct jt_profile profile = {.joules = whole.joules,
+                                 .functions = trial->functions,
+                                 .function_count = FUNCTIONS,
+                                 .stacks = trial->stacks,
+                                 .stack_count = FUNCTIONS};
+    double sum = 0;
+
+    for (uint32_t i = 0; i < FUNCTIONS; i++) {
+        trial->stacks[i] = (struct jt_stack_cost){JT_NO_CALLER, i, trial->stacks[i].self};
+        trial->functions[i] = (struct jt_function){"f", .module = ""};
+    }
+    assert_true(jt_samples_bound(&trial->samples, places, &whole, &profile));
+    assert_true(jt_samples_fit(&trial->samples, places, FUNCTIONS, &whole, &profile));
+    for (size_t i = 0; i < FUNCTIONS; i++)
+        sum += trial->stacks[i].self.joules;
+    assert_near(sum, whole.joules, 0.01 * whole.joules);
+    assert_true(sum <= whole.joules * (1 + 1e-9));
+}
+
+/* Five seconds at 100 W and 260 W in turn, each with 5 % of scatter, on a counter with 2 %. */
+static void play(struct trial *trial, uint64_t seed)
+{
+    struct sim_machine *machine = sim_machine_new(seed);
+    struct sim_part *cpu = sim_part_new(machine, "cpu", 100);
+    struct sim_sensor *sensor = sim_sensor_new(
+        machine, &(struct sim_sensor_spec){.parts = {cpu}, .period_ns = 976563, .unit = 61e-6});
+    struct jt_observer observer = {.observe = observe, .context = trial};
+
+    sim_sensor_distort(sensor, &(struct sim_distortion){.noise = 0.02});
+    sim_channel(machine, sensor,
+                &(struct jtap_channel_spec){.domain = "cpu/0", .period_ns = JT_MILLISECOND});
+    trial->meter = open_meter(machine, &(struct jtap_options){.interval_seconds = 0.01});
+    trial->samples = (struct jt_stack_samples){JT_SECOND / trial->hertz, charge, trial,
+                                               &trial->term, .term_count = 1};
+    jt_meter_observe(trial->meter, &observer);
+
+    struct jtap_span *span = jtap_span_begin(trial->meter);
+    int64_t sample_ns = sim_now(machine) + trial->samples.period_ns / 2;
+    int64_t end_ns = sim_now(machine) + 5 * JT_SECOND;
+
+    jt_samples_divide(&trial->samples, jt_series_cut(&trial->series, sim_now(machine), false));
+    for (uint32_t function = COOL; sim_now(machine) < end_ns; function = !function) {
+        double joules = -sim_part_joules(cpu);
+
+        sim_part_set_watts(cpu, (function ? 260 : 100) * (1 + 0.05 * sim_normal(machine)));
+        sim_run(machine, trial->turn_seconds * (1 + trial->variety * sim_normal(machine)));
+        joules += sim_part_joules(cpu);
+        trial->truth[function] += (1 - trial->helper_part) * joules;
+        trial->truth[HELPER] += trial->helper_part * joules;
+        for (; sample_ns < sim_now(machine); sample_ns += trial->samples.period_ns)
+            assert_true(jt_samples_add(
+                &trial->samples, sim_random(machine, 0, 1) < trial->helper_part ? HELPER : function,
+                sample_ns));
+        divide_until(trial, sim_now(machine) - 3 * TICK_NS);
+    }
+    jt_samples_divide(&trial->samples, jt_series_cut(&trial->series, sim_now(machine), false));
+    jt_meter_unobserve(trial->meter, &observer);
+    conclude(trial);
+    jtap_span_free(span);
+    jt_fit_free(trial->term.fit);
+    jt_samples_free(&trial->samples);
+    jt_series_free(&trial->series);
+    sim_machine_free(machine);
+}
+
+/* Returns the worst error of the two, as a fraction. Counts the runs in which both were fitted. */
+static double try_seeds(const struct trial *given, uint64_t *fitted)
+{
+    double worst = 0, widest = 0;
+
+    *fitted = 0;
+    for (uint64_t seed = 1; seed <= seed_count; seed++) {
+        struct trial trial = *given;
+
+        play(&trial, seed);
+        for (size_t i = 0; i < FUNCTIONS; i++) {
+            double joules = trial.stacks[i].self.joules, bound = trial.functions[i].self_plus_minus;
+
+            assert_near(joules, trial.truth[i], bound);
+            worst = i == HELPER ? worst : fmax(worst, fabs(joules / trial.truth[i] - 1));
+            widest = i == HELPER ? widest : fmax(widest, bound / joules);
+        }
+        *fitted += !!(trial.functions[COOL].flags & trial.functions[HOT].flags & JTAP_FLAG_FITTED);
+    }
+    print_message("%5.2f ms at %4d Hz: %d fitted; at worst %.1f %% off, with a bound of %.0f %%\n",
+                  1e3 * given->turn_seconds, given->hertz, (int)*fitted, 100 * worst, 100 * widest);
+    return worst;
+}
+
+static void turns_that_have_several_samples_are_told_apart(void **state)
+{
+    static const struct trial trials[] = {
+        {2000, 0.002, .variety = 0.1},
+        {1999, 0.002, 0.1, .helper_part = 0.04},
+        {99, 0.047, .variety = 0.1},
+    };
+    uint64_t fitted;
+
+    (void)state;
+    for (size_t i = 0; i < JT_COUNT(trials); i++) {
+        assert_near(try_seeds(&trials[i], &fitted), 0, 0.12);
+        assert_int_equal(fitted, seed_count);
+    }
+}
+
+/* Equal turns that never vary would look the same if the sensor lagged by one. */
+static void with_fewer_samples_the_bound_still_holds(void **state)
+{
+    static const struct trial trials[] = {
+        {99, 0.002, .variety = 0.1}, {499, 0.002, .variety = 0.1},   {999, 0.002, .variety = 0.1},
+        {1999, 0.002, .variety = 0}, {2000, 0.0003, .variety = 0.1}, {1999, 0.00026, .variety = 0},
+    };
+    uint64_t fitted;
+
+    (void)state;
+    for (size_t i = 0; i < JT_COUNT(trials); i++)
+        assert_near(try_seeds(&trials[i], &fitted), 0, 1); /* by time they are 80 % off */
+}
+
+int main(int argc, char **argv)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(turns_that_have_several_samples_are_told_apart),
+        cmocka_unit_test(with_fewer_samples_the_bound_still_holds),
+    };
+
+    if (argc > 1)
+        seed_count = strtoull(argv[1], NULL, 10);
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
