@@ -6,6 +6,7 @@
 #include "commands/profile/cupti/cupti_api.h"
 #include "gpu/fake_cuda.h"
 #include "library/base/clock.h"
+#include "library/base/text.h"
 
 #include <pthread.h>
 #include <stdatomic.h>
@@ -40,7 +41,7 @@ static void (*complete)(struct jt_cuda_context *, uint32_t, uint8_t *, size_t, s
 
 static bool is(const char *mood)
 {
-    return getenv("FAKE_CUPTI") && jt_equal(getenv("FAKE_CUPTI"), mood);
+    return jt_equal(jt_or_empty(getenv("FAKE_CUPTI")), mood);
 }
 
 static struct jt_cupti_kernel *new_record(void)

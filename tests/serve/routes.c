@@ -18,9 +18,9 @@ struct route {
     const char *name;
     struct sim_sensor_spec sensor;
     bool slow, served;
+    bool rests;          /* as NVIDIA's counter does, beside its power reading */
     double load_period;  /* seconds; of a load that is in step with the polling */
     double steady_bound; /* the most, on average, in seconds' worth of a long steady load */
-    bool rests;          /* as NVIDIA's counter does, beside its power reading */
 };
 
 enum load {
@@ -170,39 +170,39 @@ int main(int argc, char **argv)
 {
     const int64_t ms = JT_MILLISECOND;
     struct route routes[] = {
-        {"a 100 ms counter", {.period_ns = 100 * ms}, false, false, 0.1, 0.201, false},
-        {"the same on its own thread", {.period_ns = 100 * ms}, true, false, 0.1, 0.201, false},
-        {"the service", {.period_ns = ms}, false, true, 0.1, 0.22, false},
+        {"a 100 ms counter", {.period_ns = 100 * ms}, false, false, false, 0.1, 0.201},
+        {"the same on its own thread", {.period_ns = 100 * ms}, true, false, false, 0.1, 0.201},
+        {"the service", {.period_ns = ms}, false, true, false, 0.1, 0.22},
         {"the service, of a 100 ms counter",
          {.period_ns = 100 * ms},
          false,
          true,
+         false,
          0.1,
-         0.42,
-         false},
-        {"the service, of one that rests", {.period_ns = 100 * ms}, true, true, 0.1, 2.6, true},
+         0.42},
+        {"the service, of one that rests", {.period_ns = 100 * ms}, true, true, true, 0.1, 2.6},
         {"samples of a quick sensor",
          {.period_ns = ms, .power = true},
          false,
          false,
+         false,
          0.1,
-         0.205,
-         false},
+         0.205},
         {"a meter's means over 1 s",
          {.period_ns = 1000 * ms, .window_ns = 1000 * ms, .power = true},
          true,
          false,
+         false,
          1,
-         4.4,
-         false},
+         4.4},
         /* It samples by its own clock, with which no load of ours is in step. */
         {"a meter's moments every second",
          {.period_ns = 1000 * ms, .power = true},
          true,
          false,
+         false,
          0.618,
-         2.3,
-         false},
+         2.3},
     };
     struct CMUnitTest tests[JT_COUNT(routes)];
 
