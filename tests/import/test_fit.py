@@ -95,6 +95,16 @@ class SimulatedTest(FitTest):
         self.assertIn("truncated", rest["total"]["flags"])
         self.assert_told_apart(rest, by_name(rest["regions"]))
 
+    def test_an_export_over_time_adds_up_to_the_fitted_joules(self) -> None:
+        regions = by_name(self.turns(1, 0.001, 0.003)["regions"])
+        result = self.jouletap("export", "run.jtap", "--table", "region_power", "-o", "out.csv")
+        self.assertEqual(result.returncode, 0, result.stderr)
+        rows = list(csv.DictReader((self.folder / "out.csv").read_text().splitlines()))
+        for name, region in regions.items():
+            own = [row for row in rows if (row["region"], row["domain"]) == (name, "total")]
+            joules = sum(float(row["self_energy_j"]) for row in own)
+            self.assertAlmostEqual(joules, region["self_joules"], delta=0.01)
+
     def test_a_lockstep_loop_says_what_would_help(self) -> None:
         live = self.play([("cool", 0.00025, 100), ("hot", 0.00075, 300)] * 2000)
         for result in live, self.report():

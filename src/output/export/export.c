@@ -33,6 +33,14 @@ double jt_export_joules(const struct jt_export_domain *domain, const double *jou
     return isnan(domain->result->energy.joules) ? (double)NAN : joules[domain->index];
 }
 
+double jt_export_share(const struct jt_export *export, const struct jt_export_domain *domain,
+                       const struct jt_share *share)
+{
+    const double *factors = export->regions[share->region].fit_factors;
+
+    return jt_export_joules(domain, share->joules) * (factors ? factors[domain->index] : 1);
+}
+
 /* ---- Passes --------------------------------------------------------------------------------- */
 
 int jt_pass_open(struct jt_pass *pass, const struct jt_export *export, const char *task,
@@ -221,7 +229,7 @@ static void list_regions(struct jt_export *export)
         if (name)
             export->regions[region->number] = (struct jt_export_region){
                 jt_export_text(export, region->name), jt_export_text(export, region->path),
-                name->parent, region->number};
+                name->parent, region->number, region->fit_factors};
     }
 }
 
@@ -279,7 +287,7 @@ static int sum_up_job(struct jt_export *export)
     for (uint32_t i = 0; export->regions && i < export->region_limit; i++)
         export->regions[i] = (struct jt_export_region){
             jt_export_text(export, regions->list[i].name),
-            jt_export_text(export, regions->list[i].path), JT_NO_REGION, i};
+            jt_export_text(export, regions->list[i].path), JT_NO_REGION, i, NULL};
     return 0;
 }
 

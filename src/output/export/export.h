@@ -35,7 +35,8 @@ struct jt_export_series {
 struct jt_export_region {
     const char *name, *path;
     uint32_t parent;
-    uint32_t id; /* the same in all of a job's recordings */
+    uint32_t id;               /* the same in all of a job's recordings */
+    const double *fit_factors; /* as in its result */
 };
 
 /* A thread that has calls in the trace. */
@@ -100,6 +101,10 @@ const char *jt_export_text(const struct jt_export *export, const char *text);
 
 /* A domain's entry in the joules of a step or share; NaN if its sensor is not believed. */
 double jt_export_joules(const struct jt_export_domain *domain, const double *joules);
+
+/* The same for a share, scaled so that a fitted region's shares add up to its figure. */
+double jt_export_share(const struct jt_export *export, const struct jt_export_domain *domain,
+                       const struct jt_share *share);
 
 /* ---- Passes --------------------------------------------------------------------------------- */
 

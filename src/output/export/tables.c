@@ -80,7 +80,7 @@ static int add_share(struct jt_rows *rows, const struct jt_item *item)
 
     for (size_t i = 0; status == 0 && i < rows->export->domain_count; i++) {
         const struct jt_export_domain *domain = &rows->export->domains[i];
-        double joules = jt_export_joules(domain, share->joules);
+        double joules = jt_export_share(rows->export, domain, share);
 
         status = JT_ROW(rows, JT_TIME(share->from_ns), JT_TIME(share->to_ns),
                         JT_NUMBER(rows->export->regions[share->region].id),

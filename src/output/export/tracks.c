@@ -194,7 +194,8 @@ static void take_share(struct flow *flow, const struct jt_share *share)
     if (!state->in_batch)
         flow->batch.counters[flow->batch.count++] = counter;
     state->in_batch = true;
-    state->batch_joules += jt_export_joules(&flow->tracks->export->domains[0], share->joules);
+    state->batch_joules +=
+        jt_export_share(flow->tracks->export, flow->tracks->export->domains, share);
 }
 
 static void take(struct flow *flow, const struct jt_item *item)
