@@ -21,3 +21,6 @@ trainer = Trainer(GPT2LMHeadModel(config), arguments, train_dataset=texts, callb
 trainer.train()
 if trainer.is_world_process_zero():
     print(energy.result)
+# torch may abort a rank that exits while its threads still tidy up after a collective call.
+trainer.accelerator.wait_for_everyone()
+trainer.accelerator.end_training()
