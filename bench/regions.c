@@ -1,6 +1,8 @@
 /* Markers' cost and accuracy, in the program of markers/, under the real command. */
 #include "bench.h"
 
+#include "sim/machines/nvidia.h"
+
 #include <math.h>
 #include <stdlib.h>
 #include <sys/mman.h>
@@ -49,30 +51,38 @@ void bench_mpi(void)
     exit(misses(COMMAND(MPI_PROGRAM)));
 }
 
-void bench_python(void)
+static void run_python(struct rig *rig, const char *part, char *text, size_t size)
 {
-    static const char *const readings[] = {"`m.total` in mid-run", "`m.domains`, eight of them",
-                                           "`m.regions`, three of them",
-                                           "`m.to_dict()` of all that", "A lap and its total"};
-    char text[512] = "", *next;
+    int output = memfd_create("output", MFD_CLOEXEC);
     siginfo_t ended = {0};
 
-    if (!*PYTHON_COMMAND)
-        skip("the Python package was not built");
-
-    struct rig *rig = rig_new(SIX_ZONES);
-    int output = memfd_create("output", MFD_CLOEXEC);
-
     setenv("PYTHONPATH", PYTHON_PACKAGES, true);
+    memset(text, 0, size);
 
-    pid_t child = spawn(COMMAND(PYTHON_COMMAND, "-B", PYTHON_PROGRAM),
+    pid_t child = spawn(COMMAND(PYTHON_COMMAND, "-B", PYTHON_PROGRAM, part),
                         (struct streams){.output = output, .errors = STDERR_FILENO});
 
     /* Counters that stand still would leave no figures to work out. */
     while (waitid(P_PID, (id_t)child, &ended, WEXITED | WNOHANG | WNOWAIT) == 0 && !ended.si_pid)
         rig_wait(rig, 0.01);
-    if (finish(child, NULL) != 0 || pread(output, text, sizeof text - 1, 0) <= 0)
+    if (finish(child, NULL) != 0 || pread(output, text, size - 1, 0) <= 0)
         die(PYTHON_PROGRAM, "it failed");
+    close(output);
+}
+
+void bench_python(void)
+{
+    static const char *const readings[] = {"`m.total` in mid-run", "`m.domains`, eight of them",
+                                           "`m.regions`, three of them",
+                                           "`m.to_dict()` of all that", "A lap and its total"};
+    char text[512], *next;
+
+    if (!*PYTHON_COMMAND)
+        skip("the Python package was not built");
+
+    struct rig *rig = rig_new(SIX_ZONES);
+
+    run_python(rig, "loops", text, sizeof text);
 
     double block_ns = strtod(text, &next), decorator_ns = strtod(next, &next);
     double nothing_ns = strtod(next, &next);
@@ -82,6 +92,16 @@ void bench_python(void)
     ROW("What the decorator adds", "ns", decorator_ns, .target = AT_MOST(1000, UNITS));
     for (size_t i = 0; i < JT_COUNT(readings); i++)
         ROW(readings[i], "µs", strtod(next, &next), .target = AT_MOST(100, UNITS));
+#ifdef DEAR_NVML_FOLDER
+    sim_nvidia_card(rig->machine, 0, SIM_H100, 300);
+    setenv("LD_LIBRARY_PATH", DEAR_NVML_FOLDER, true);
+    run_python(rig, "steps", text, sizeof text);
+
+    double with_gpu_us = strtod(text, &next), without_us = strtod(next, NULL);
+
+    ROW("`m.total` once a second, with a GPU", "µs", with_gpu_us,
+        .floor = {without_us, "without it"}, .target = AT_MOST(100, UNITS));
+#endif
 }
 
 /* The region's joules in the first socket. */
