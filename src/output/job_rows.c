@@ -68,39 +68,48 @@ static int largest_first(const void *a, const void *b)
     return size_of(a) == size_of(b) ? as_listed(a, b) : size_of(a) < size_of(b) ? 1 : -1;
 }
 
-/* Keeps the first `head` and the last `tail`. */
-static void fold(struct jt_energy_rows *rows, size_t head, size_t tail, const char *advice)
+void jt_put_largest_first(struct jt_energy_rows *rows)
 {
-    rows->rows[head] = (struct jt_energy_row){
-        .remark = jt_text(rows->arena, "%zu more %s", rows->count - head - tail, advice)};
+    if (rows->count > 1)
+        qsort(rows->rows, rows->count, sizeof *rows->rows, largest_first);
+}
+
+/* Keeps the first `head` and the last `tail`. */
+static void fold(struct jt_energy_rows *rows, size_t head, size_t tail, const char *which)
+{
+    rows->rows[head] =
+        (struct jt_energy_row){.remark = jt_text(rows->arena, "%zu more %s (see --all)",
+                                                 rows->count - head - tail, which)};
     memmove(rows->rows + head + 1, rows->rows + rows->count - tail, tail * sizeof *rows->rows);
     rows->count = head + 1 + tail;
 }
 
-static const char *step_words(struct jt_arena *arena, const struct jt_job_step *step)
+static const char *step_words(struct jt_arena *arena, const struct jt_job_step *step,
+                              size_t longest_command)
 {
     const char *words =
         jt_text(arena, "%s on %s: %s", jt_number_seconds(arena, step->total.energy.seconds, 3),
                 counted(arena, step->node_count, "node"),
-                jt_text_command(arena, step->command, LONGEST_COMMAND));
+                jt_text_command(arena, step->command, longest_command));
 
     return step->exit_status ? jt_text(arena, "%s (status %d)", words, step->exit_status) : words;
 }
 
 struct jt_energy_rows jt_step_rows(struct jt_arena *arena, const struct jt_merge *job, size_t most,
-                                   const char *advice)
+                                   size_t longest_command)
 {
     struct jt_energy_rows rows = {.arena = arena};
 
     for (const struct jt_job_step *step = job->steps; step < job->steps + job->step_count; step++)
         if (step->is_counted)
-            jt_energy_rows_add(&rows, (struct jt_energy_row){.name = step->label,
-                                                             .energy = &step->total.energy,
-                                                             .remark = step_words(arena, step)});
+            jt_energy_rows_add(
+                &rows, (struct jt_energy_row){.name = step->label,
+                                              .energy = &step->total.energy,
+                                              .remark = step_words(arena, step, longest_command)});
     if (rows.count > most) {
-        qsort(rows.rows, rows.count, sizeof *rows.rows, largest_first);
+        jt_put_largest_first(&rows);
         qsort(rows.rows, most - 1, sizeof *rows.rows, as_listed);
-        fold(&rows, most - 1, 0, jt_text(arena, "that are smaller %s", advice));
+        fold(&rows, most - 1, 0, "that are smaller");
     }
     return rows;
 }
@@ -118,8 +127,7 @@ static const char *node_words(struct jt_arena *arena, const struct jt_merge *job
     return jt_text(arena, "%s; %s", words, basis);
 }
 
-struct jt_energy_rows jt_node_rows(struct jt_arena *arena, const struct jt_merge *job, size_t most,
-                                   const char *advice)
+struct jt_energy_rows jt_node_rows(struct jt_arena *arena, const struct jt_merge *job, size_t most)
 {
     struct jt_energy_rows rows = {.arena = arena};
 
@@ -130,8 +138,8 @@ struct jt_energy_rows jt_node_rows(struct jt_arena *arena, const struct jt_merge
                                                       .energy = &node->total.energy,
                                                       .remark = node_words(arena, job, node)});
     if (rows.count > most) {
-        qsort(rows.rows, rows.count, sizeof *rows.rows, largest_first);
-        fold(&rows, most / 3, most / 3, jt_text(arena, "between these %s", advice));
+        jt_put_largest_first(&rows);
+        fold(&rows, most / 3, most / 3, "between these");
     }
     return rows;
 }
@@ -140,9 +148,8 @@ unsigned jt_job_tables(const struct jt_page *page, const struct jt_merge *job, b
 {
     struct jt_arena *arena = page->arena;
     struct jt_energy_rows steps =
-        jt_step_rows(arena, job, all ? SIZE_MAX : MOST_STEPS, "(see --all)");
-    struct jt_energy_rows nodes =
-        jt_node_rows(arena, job, all ? SIZE_MAX : MOST_NODES, "(see --all)");
+        jt_step_rows(arena, job, all ? SIZE_MAX : MOST_STEPS, LONGEST_COMMAND);
+    struct jt_energy_rows nodes = jt_node_rows(arena, job, all ? SIZE_MAX : MOST_NODES);
     const char *imbalance = jt_imbalance_words(arena, job);
     unsigned flags = steps.count > 1 ? jt_energy_table(page, "steps", steps) : 0;
 

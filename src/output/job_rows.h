@@ -14,12 +14,14 @@ const char *jt_imbalance_words(struct jt_arena *arena, const struct jt_merge *jo
 
 /*
  * With more than `most`, the steps are the largest, and the nodes are the highest and the lowest. A
- * row with only a remark stands for the rest, and ends with `advice`.
+ * row with only a remark stands for the rest.
  */
 struct jt_energy_rows jt_step_rows(struct jt_arena *arena, const struct jt_merge *job, size_t most,
-                                   const char *advice);
-struct jt_energy_rows jt_node_rows(struct jt_arena *arena, const struct jt_merge *job, size_t most,
-                                   const char *advice);
+                                   size_t longest_command);
+struct jt_energy_rows jt_node_rows(struct jt_arena *arena, const struct jt_merge *job, size_t most);
+
+/* Each row must have an energy. */
+void jt_put_largest_first(struct jt_energy_rows *rows);
 
 /* Prints both. Returns the flags that it showed. */
 unsigned jt_job_tables(const struct jt_page *page, const struct jt_merge *job, bool all);

@@ -123,6 +123,7 @@ struct jt_gpu_rows jt_gpu_rows(struct jt_arena *arena, const struct jt_gpu_work 
             order[count++] = node;
     qsort((void *)order, count, sizeof(void *), dearest_first);
     for (size_t i = JT_MIN(count, most); i-- > 0;) {
+        order[i]->row.rank = i;
         order[i]->next_sibling = order[i]->parent->first_child;
         order[i]->parent->first_child = order[i];
     }

@@ -15,6 +15,7 @@ struct jt_gpu_row {
     const char *name;
     const struct jt_gpu_part *part; /* NULL for a group, and for the time without kernels */
     unsigned depth;
+    size_t rank; /* by energy, among all rows; 0 for the time without kernels */
     uint64_t launches;
     struct jtap_energy energy; /* its seconds are GPU time */
 };

@@ -62,7 +62,7 @@ class Energy(ProfileTest):
         self.assertAlmostEqual(functions["main"]["inclusive_joules"], sampled, delta=sampled / 10)
 
         page = (self.folder / "page.html").read_text()
-        heats = {name: heat for heat, name in re.findall(r'"heat-(\d)" x=.*<title>(\w+)\n', page)}
+        heats = {name: heat for heat, name in re.findall(r'heat-(\d)"></i>(\w+)<', page)}
         self.assertEqual((heats["cool"], heats["hot"]), ("0", "6"))
         reported = parse_json(self.jouletap("report", "--json", "-", "run.jtap").stdout)
         for key in "profile", "functions", "lines":

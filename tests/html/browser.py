@@ -89,11 +89,18 @@ class Browser:
         result: Json = answer["result"]
         return result
 
-    def open(self, page: Path, width: int = 1000, scheme: str = "light", scale: float = 1) -> None:
+    def open(
+        self,
+        page: Path,
+        width: int = 1000,
+        scheme: str = "light",
+        scale: float = 1,
+        media: str = "screen",
+    ) -> None:
         size = {"width": width, "height": 900, "deviceScaleFactor": scale}
         self.call("Emulation.setDeviceMetricsOverride", mobile=False, **size)
         preference = {"name": "prefers-color-scheme", "value": scheme}
-        self.call("Emulation.setEmulatedMedia", features=[preference])
+        self.call("Emulation.setEmulatedMedia", media=media, features=[preference])
         self.events.clear()
         self.call("Page.navigate", url=page.resolve().as_uri())
         while not self.told("Page.loadEventFired"):
@@ -120,7 +127,14 @@ class Browser:
         self.mouse("mouseReleased", end, button="left", clickCount=1)
 
     def press(self, key: str) -> None:
-        self.call("Input.dispatchKeyEvent", type="keyDown", key=key)
+        native = {"Tab": {"windowsVirtualKeyCode": 9}, "Enter": {"text": "\r"}}
+        self.call("Input.dispatchKeyEvent", type="keyDown", key=key, **native.get(key, {}))
+
+    def tap(self, place: tuple[float, float]) -> None:
+        finger = {"x": place[0], "y": place[1]}
+        self.call("Input.dispatchTouchEvent", type="touchStart", touchPoints=[finger])
+        self.call("Input.dispatchTouchEvent", type="touchEnd", touchPoints=[])
+        self.evaluate("new Promise((done) => requestAnimationFrame(() => done()))")
 
     def screenshot(self, down_to: str = "body") -> bytes:
         """A PNG of the page, as far as the end of an element."""
@@ -131,4 +145,6 @@ class Browser:
         return base64.b64decode(shot["data"])
 
     def pdf(self) -> bytes:
-        return base64.b64decode(self.call("Page.printToPDF")["data"])
+        return base64.b64decode(
+            self.call("Page.printToPDF", paperWidth=8.27, paperHeight=11.69)["data"]
+        )

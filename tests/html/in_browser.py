@@ -3,71 +3,18 @@
 from __future__ import annotations
 
 import itertools
+import json
 import re
-from pathlib import Path
 
-from browser import Browser
-from support import BUILD, CommandTest, Json, Word, by_name
+from pages import FACTORS, SOLVER, TEST_ID, PageTest
+from support import BUILD, Json, by_name, wait_for
 
-SOLVER = Path(__file__).resolve().with_name("simulated-solver")
-PICTURES = BUILD / "html-rig"
 HOSTILE = b"</script><!--<script><img src=x onerror=alert(1)>\"'&amp;{{data}}\xff\x1b"
 HOSTILE_AS_TEXT = "</script><!--<script><img src=x onerror=alert(1)>\"'&amp;{{data}}\\xff\\x1b"
-FACTORS = {"m": 1e-3, "": 1, "k": 1e3}
+CONTROL = 2
 
 
-class PageTest(CommandTest):
-    browser: Browser
-
-    @classmethod
-    def setUpClass(cls) -> None:
-        PICTURES.mkdir(exist_ok=True)
-        cls.browser = Browser()
-        cls.addClassCleanup(cls.browser.close)
-
-    def setUp(self) -> None:
-        super().setUp()
-        self.environment.update(
-            JOULETAP_BUILD=str(BUILD), LD_LIBRARY_PATH=str(BUILD / "tests/gpu/fakes")
-        )
-
-    def record(self, machine: str, *arguments: Word) -> None:
-        result = self.simulate(machine, self.program, "run", "-o", "run.jtap", *arguments)
-        self.assertEqual(result.returncode, 0, result.stderr)
-
-    def show(self, *window: str, picture: str = "", width: int = 1000, dark: bool = False) -> Json:
-        """Opens the recording's page, and returns its JSON."""
-        _, report = self.with_json("report", "run.jtap", "--html", "run.html", *window)
-        self.browser.open(self.folder / "run.html", width, "dark" if dark else "light")
-        if picture:
-            self.keep(picture)
-        self.assert_quiet()
-        return report
-
-    def keep(self, picture: str, down_to: str = "body") -> None:
-        (PICTURES / f"{picture}.png").write_bytes(self.browser.screenshot(down_to))
-
-    def assert_quiet(self) -> None:
-        """No script failed, nothing broke the page's policy, and nothing else was fetched."""
-        for method in ("Runtime.exceptionThrown", "Log.entryAdded", "Page.javascriptDialogOpening"):
-            self.assertEqual(self.browser.told(method), [])
-        requests = [
-            sent["request"]["url"] for sent in self.browser.told("Network.requestWillBeSent")
-        ]
-        self.assertEqual(requests, [(self.folder / "run.html").as_uri()])
-
-    def each(self, selector: str, expression: str = "e.textContent") -> list:
-        return self.browser.evaluate(
-            f"[...document.querySelectorAll({selector!r})].map((e) => {expression})"
-        )
-
-    def text(self, selector: str) -> str:
-        return " ".join(self.each(selector))
-
-    def view(self) -> tuple[float, float]:
-        view = self.browser.evaluate("plot.view")
-        return view["from"], view["to"]
-
+class ReportTest(PageTest):
     def place(self, seconds: float) -> tuple[float, float]:
         """A point on the screen, in the power panel."""
         box = self.each("#chart", "e.getBoundingClientRect().toJSON()")[0]
@@ -134,9 +81,6 @@ class PageTest(CommandTest):
         self.show(picture="dark", dark=True)
         self.assertEqual(self.each("body", "getComputedStyle(e).color"), ["rgb(231, 234, 238)"])
         self.assertIn("J/step", self.text("#regions"))
-        (PICTURES / "print.pdf").write_bytes(self.browser.pdf())
-        self.show(picture="narrow", width=380)
-        self.assertEqual(self.each("html", "e.scrollWidth"), [380])
 
     def test_zoom_and_hover(self) -> None:
         self.record("two_sockets", "--trace", "--", SOLVER, "--steps", "2")
@@ -163,7 +107,7 @@ class PageTest(CommandTest):
         self.assertAlmostEqual(self.view()[0], begin + (end - begin) * 0.35)
         self.browser.press("0")
         self.assertEqual(self.view(), everything)
-        self.browser.mouse("mouseWheel", self.place(0), deltaX=0, deltaY=-300)
+        self.browser.mouse("mouseWheel", self.place(0), deltaX=0, deltaY=-300, modifiers=CONTROL)
         self.assertAlmostEqual(self.view()[1], everything[1] / 2, delta=0.01)
         self.each("#reset", "e.click()")
         self.assertEqual(self.view(), everything)
@@ -243,34 +187,64 @@ class PageTest(CommandTest):
         hottest = self.each("#heat .cells", "[e.getBBox().y, e.getBBox().height]")[-1]
         self.assertEqual(hottest, [self.browser.evaluate("plot.bottom") + 14 + 5 * 22, 21])
 
-    def test_a_click_widens_a_frame_of_the_flame_graph(self) -> None:
-        program = BUILD / "tests/profile/profiled_program"
-        command = [self.program, "profile", "-o", "run.jtap", program, "phases"]
-        if (result := self.simulate("two_sockets", *command)).returncode == 125:
-            self.skipTest(result.stderr)
-        self.show(picture="flames")
+    def test_the_chart_gives_joules_takes_keys_and_lets_the_page_scroll(self) -> None:
+        self.record("two_sockets", "--interval", "10ms", "--", SOLVER, "--steps", "2")
+        self.show()
+        everything = self.view()
+        self.browser.press("+")
+        zoomed = self.view()
+        self.assertAlmostEqual(zoomed[1] - zoomed[0], everything[1] / 2)
+        joules = self.with_json("report", "run.jtap", *self.text("#hint code").split())[1]["total"]
+        shown = float(self.text("#in-view strong").removesuffix(" J"))
+        self.assertAlmostEqual(shown, joules["joules"], delta=joules["plus_minus"] + 0.01 * shown)
 
-        def boxes() -> dict[str, Json]:
-            pair = "[e.lastChild.textContent, e.children[1].getBoundingClientRect().toJSON()]"
-            return dict(self.each("#flames > svg", pair))
+        for turn in (100, -100):
+            self.browser.mouse("mouseWheel", self.place(zoomed[0]), deltaX=0, deltaY=turn)
+            wait_for(lambda turn=turn: self.browser.evaluate("scrollY") == max(turn, 0))
+            self.assertEqual(self.view(), zoomed)
+        self.click("#reset")
+        self.assertEqual((self.view(), self.text("#in-view")), (everything, ""))
+        self.assertEqual(self.browser.evaluate("document.activeElement.id"), "reset")
 
-        def click(name: str) -> None:
-            self.each("#flames", "e.scrollIntoView()")
-            box = boxes()[name]
-            middle = box["x"] + box["width"] / 2, box["y"] + box["height"] / 2
-            self.browser.drag(middle, middle)
+    def test_a_long_job_of_one_node(self) -> None:
+        run = "job=1 step=0 hosts=n1 local=8 seconds=36000 watts=100 machine=node"
+        self.execute([BUILD / "tests/merge/make_job", "run.jtap", run])
+        watts = self.show()["total"]["watts"]
+        self.assertIn("n1 (8 ranks)", self.text("header"))
+        self.assertIn("Time (h)", self.text("#time-axis"))
+        self.browser.evaluate("setView(9 * 3600, 9 * 3600 + 600)")
+        self.keep("hours", "#timeline")
+        self.assertIn("9:04:00", self.each("#time-axis text"))
+        self.assertIn(f"{0.6 * watts:.3g} kJ in 10 min", self.text("#in-view"))
+        self.assertRegex(self.text("#hint code"), r"--from 9\.0*h --to 9\.16\d*h")
+        self.hover(9 * 3600 + 330.5)
+        self.assertRegex(self.text("#tooltip p"), "^at 9 h 05 min [23]")
 
-        def widths() -> list[int]:
-            return [round(boxes()[name]["width"]) for name in ("cool", "hot", "main")]
+    def test_the_nodes_of_a_large_job_can_be_opened(self) -> None:
+        run = "job=1 step=0 hosts=n[01-50] local=8 seconds=5 watts=100 machine=node"
+        self.execute([BUILD / "tests/merge/make_job", "run.jtap", run])
 
-        before, whole = widths(), round(self.each("#flames", "e.getBoundingClientRect().width")[0])
-        self.assertLess(0, before[0])
-        self.assertLess(before[0], before[1])
-        click("cool")
-        self.assertEqual(widths(), [whole, 0, whole])
-        click(self.each("#flames > svg[y='0'][width='100%'] > text")[0])
-        self.assertEqual(widths(), before)
-        self.assert_quiet()
+        def rows() -> int:
+            return sum(self.each("#nodes tbody tr", "e.getClientRects().length"))
+
+        self.show()
+        self.assertEqual((rows(), self.text("#nodes summary")[:7]), (20, "30 more"))
+        self.click("#nodes summary")
+        self.assertEqual(rows(), 50)
+        self.show("--all")
+        self.assertEqual(rows(), 50)
+
+    def test_a_label_keeps_what_tells_names_apart_and_whole_letters(self) -> None:
+        self.record("two_sockets", "--", "true")
+        self.show()
+        for name, pattern in {
+            TEST_ID: r"….*cholesky-left]",
+            "void ns::Solver<std::pair<int, int>, (Order)1>::setup(int) const": ".*<…>::setup",
+            "e\u0301" * 50: "(e\u0301)+…(e\u0301)+",
+            "👩‍🔬" * 50: "(👩‍🔬)+…(👩‍🔬)+",
+        }.items():
+            label = self.browser.evaluate(f"fitted({json.dumps(name)}, 160, SLICE_FONT)")
+            self.assertRegex(label, f"^{pattern}$")
 
     def test_a_machine_without_sensors(self) -> None:
         self.jouletap("run", "-o", "run.jtap", "--", "true")
@@ -294,16 +268,6 @@ class PageTest(CommandTest):
                 across = min(a["right"], b["right"]) - max(a["left"], b["left"])
                 down = min(a["bottom"], b["bottom"]) - max(a["top"], b["top"])
                 self.assertLess(min(across, down), 1, (a, b))
-
-    def profile_kernels(self, words: str) -> None:
-        fakes = BUILD / "tests/gpu"
-        libraries = ":".join(str(fakes / name) for name in ("fakes", "cuda", "cupti"))
-        self.environment.update(LD_LIBRARY_PATH=libraries, CUDA_VISIBLE_DEVICES="0")
-        command = [self.program, "profile", "--gpu", "-o", "run.jtap", fakes / "cuda_program"]
-        result = self.simulate(
-            "eight_gpus", *command, *words.encode().replace(b"BAD", b"<img>\xff").split()
-        )
-        self.assertEqual(result.returncode, 0, result.stderr)
 
     def test_each_stream_has_its_kernels(self) -> None:
         self.profile_kernels("+step [net hot_gemm:1200 norm:600 ] stream=1 BAD:300 -step sync 300")

@@ -1,5 +1,6 @@
 /* The page's size and safety, for the worst results that can be made up. */
 #include "library/base/text.h"
+#include "library/model/profile.h"
 #include "output/html/html.h"
 #include "support/check.h"
 
@@ -9,6 +10,8 @@ enum {
     GPUS = 16,
     DOMAINS = GPUS + 200,
     REGIONS = 4000,
+    FUNCTIONS = 5000,
+    STACKS = 30000,
     STEPS = 16384,
     STEP_NS = 1 << 30,
 };
@@ -94,6 +97,24 @@ static void make_regions(void)
                                                             .domains = domains};
 }
 
+static void make_profile(void)
+{
+    static struct jt_profile profile = {
+        .domain = "cpu", .joules = STACKS, .function_count = FUNCTIONS, .stack_count = STACKS};
+
+    profile.functions = allocate(FUNCTIONS, sizeof *profile.functions);
+    profile.stacks = allocate(STACKS, sizeof *profile.stacks);
+    for (size_t i = 0; i < FUNCTIONS; i++)
+        profile.functions[i] = (struct jt_function){
+            .name = jt_text(&arena, "%s漢字%zu", summary.regions.list->name, i),
+            .module = i ? HOSTILE : NULL};
+    for (uint32_t i = 0; i < STACKS; i++)
+        profile.stacks[i] = (struct jt_stack_cost){.caller = i ? i / 3 : JT_NO_CALLER,
+                                                   .function = i ? 1 + i % (FUNCTIONS - 1) : 0,
+                                                   .self = {1, 0.01, noise(), 1, 0.01}};
+    summary.profile = &profile;
+}
+
 static void add(struct jt_item item)
 {
     jt_history_add(&history, &item);
@@ -132,13 +153,21 @@ static size_t count_of(const char *text, const char *part)
     return count;
 }
 
+static char *page_of(bool all)
+{
+    char *page;
+    size_t size;
+    FILE *stream = open_memstream(&page, &size);
+
+    assert_int_equal(jt_summary_html(stream, &summary, &history, all), 0);
+    fclose(stream);
+    return page;
+}
+
 static void the_worst_page_is_small_and_its_names_are_text(void **state)
 {
     static char word[] = HOSTILE, *const command[] = {word, NULL};
     struct jt_series series[JT_HISTORY_LEVELS_MAX + 1];
-    char *page;
-    size_t size;
-    FILE *stream = open_memstream(&page, &size);
 
     (void)state;
     for (size_t i = 0; i < JT_COUNT(series); i++)
@@ -148,19 +177,30 @@ static void the_worst_page_is_small_and_its_names_are_text(void **state)
     summary = (struct jt_summary){.command = command, .host = HOSTILE, .seconds = 100};
     make_domains();
     make_regions();
+    make_profile();
     make_history();
-    assert_int_equal(jt_summary_html(stream, &summary, &history), 0);
-    fclose(stream);
 
-    assert_in_range(size, 1000000, 3000000);
-    assert_contains(page, "the 300 largest of 4000 regions");
+    char *page = page_of(false);
+
+    assert_in_range(strlen(page), 1000000, 10000000);
+    assert_contains(page, "1900 more: the smaller regions");
+    assert_contains(page, "no room for another 2000;");
+    assert_contains(page, "smallest frames");
+    assert_contains(page, "no room for all names");
     assert_contains(page, "\"crowded\":false");
-    assert_int_equal(count_of(page, "<script"), 2);
-    assert_int_equal(count_of(page, "</script"), 2);
+    assert_int_equal(count_of(page, "<script"), 3);
+    assert_int_equal(count_of(page, "</script"), 3);
     assert_int_equal(count_of(page, "<!--"), 0);
     assert_int_equal(count_of(page, "\x1b"), 0);
     for (const char *text = page; *text;)
         assert_int_not_equal(jt_text_next(&text), JT_NOT_UTF8);
+    free(page);
+
+    page = page_of(true);
+    assert_int_equal(count_of(page, "has no room"), 0);
+    assert_int_equal(count_of(page, "folded\">"), 0);
+    assert_int_equal(count_of(page, "&#60;漢字"), FUNCTIONS);
+    assert_int_equal(count_of(page, "&#60;…"), 0);
     free(page);
     jt_arena_free(&arena);
 }

@@ -1,5 +1,5 @@
 #!/bin/sh
-# The HTML report in a real browser. Leaves screenshots and a PDF in BUILD_FOLDER/html-rig.
+# The HTML report in Chromium and Firefox. Leaves screenshots and PDFs in BUILD_FOLDER/html-rig.
 set -eu
 
 JOULETAP_BUILD=${1:?usage: html.sh BUILD_FOLDER}
@@ -9,4 +9,4 @@ cd "$(dirname "$0")/../html"
 command -v chromium >/dev/null || command -v chromium-browser >/dev/null ||
     { echo "needs chromium"; exit 77; }
 "$JOULETAP_BUILD/tests/sim/simulate" two_sockets true # exits with 77 without FUSE
-PYTHONPATH=../cli exec python3 -B -m unittest -v in_browser
+PYTHONPATH=../cli:../merge exec python3 -B -m unittest -v in_browser flames layout

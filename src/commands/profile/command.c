@@ -164,7 +164,7 @@ static int write_folded(FILE *stream, const struct jt_summary *summary, const ch
     return !summary->profile || jt_profile_folded(stream, summary->profile) ? 0 : jt_fail_memory();
 }
 
-static int write_page(FILE *stream, const struct jt_summary *live, const char *recording)
+static int write_html(FILE *stream, const struct jt_summary *live, const char *recording, bool all)
 {
     struct jt_walk *walk =
         jt_walk_open(recording, &(struct jt_walk_options){.wanted = JT_HISTORY_ITEMS});
@@ -177,11 +177,21 @@ static int write_page(FILE *stream, const struct jt_summary *live, const char *r
         struct jt_summary shown = summary ? *summary : (struct jt_summary){0};
 
         shown.cost = live->cost;
-        status = summary ? jt_summary_html(stream, &shown, &history) : -errno;
+        status = summary ? jt_summary_html(stream, &shown, &history, all) : -errno;
     }
     jt_walk_close(walk);
     jt_arena_free(&arena);
     return status;
+}
+
+static int write_page(FILE *stream, const struct jt_summary *live, const char *recording)
+{
+    return write_html(stream, live, recording, false);
+}
+
+static int write_whole_page(FILE *stream, const struct jt_summary *live, const char *recording)
+{
+    return write_html(stream, live, recording, true);
 }
 
 /* ---- The command ---------------------------------------------------------------------------- */
@@ -217,7 +227,8 @@ static int profile_main(struct jt_call *call)
     const struct jt_run_extension extension = {
         .node = {&profile, begin, admit, add, end},
         .files = {{&jt_folded_option, &jt_folded_kind, write_folded},
-                  {&html_option, &jt_html_kind, write_page}},
+                  {&html_option, &jt_html_kind,
+                   jt_call_option(call, &jt_all_option) ? write_whole_page : write_page}},
         .purpose = jt_text(&call->arena, "profile at %d Hz%s", (int)profile.hertz,
                            profile.gpu ? " with kernels" : ""),
         .open = open_sampler,

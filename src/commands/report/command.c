@@ -236,6 +236,7 @@ static int show(struct report *report)
 {
     struct jt_summary costed = *report->summary;
     const struct jt_summary *summary = &costed;
+    bool all = jt_call_option(report->call, &jt_all_option);
 
     if (report->folded.stream && !summary->profile)
         return jt_fail(-ENOENT,
@@ -250,12 +251,13 @@ static int show(struct report *report)
     if (report->text.stream) {
         struct jt_page page = jt_destination_page(&report->text, &report->call->arena);
 
-        jt_summary_text(&page, summary, jt_call_option(report->call, &jt_all_option));
+        jt_summary_text(&page, summary, all);
         jt_call_show_domains(report->call, &page, summary);
     }
 
-    int status =
-        report->html.stream ? jt_summary_html(report->html.stream, summary, &report->history) : 0;
+    int status = report->html.stream
+                     ? jt_summary_html(report->html.stream, summary, &report->history, all)
+                     : 0;
 
     if (status == 0)
         status = jt_destination_commit(&report->html);

@@ -81,11 +81,23 @@ static const char *quoted(struct jt_arena *arena, const char *word, size_t most)
 
 const char *jt_text_command(struct jt_arena *arena, char *const *words, size_t most)
 {
-    const char *line = "";
+    const char **pieces = NULL;
+    size_t count = 0, length = 0;
 
-    for (; *words && strlen(line) <= most; words++)
-        line = jt_text_join(arena, line, " ", quoted(arena, *words, most));
-    if (strlen(line) <= most)
+    for (; words[count] && length <= most; length += strlen(pieces[count - 1]) + (count > 1)) {
+        const char *piece = quoted(arena, words[count], most);
+
+        if (!JT_APPEND(arena, pieces, count, piece))
+            return "";
+    }
+
+    char *line = jt_arena_alloc(arena, length + 1), *end = line;
+
+    if (!line)
+        return "";
+    for (size_t i = 0; i < count; i++)
+        end = stpcpy(stpcpy(end, i ? " " : ""), pieces[i]);
+    if (length <= most)
         return line;
     while (most > 0 && (line[most] & 0xc0) == 0x80) /* not in the middle of a character */
         most--;

@@ -29,6 +29,14 @@ static inline bool jt_text_ends_with(const char *text, const char *ending)
 /* Returns the character at `*text` and steps past it. A stray byte gives JT_NOT_UTF8. */
 uint32_t jt_text_next(const char **text);
 
+/* The start of the character that holds this byte of valid UTF-8. */
+static inline const char *jt_text_character_at(const char *byte)
+{
+    while ((*byte & 0xc0) == 0x80)
+        byte--;
+    return byte;
+}
+
 /* Whether a terminal might act on the character, or reorder the line, instead of drawing it. */
 bool jt_text_is_control(uint32_t c);
 

@@ -16,10 +16,10 @@ enum {
 #define LEAST_SHARE 0.002
 
 /* Without "<", which could end the script element or begin a comment in it. */
-void jt_html_data_string(const struct jt_html *html, const char *text)
+void jt_html_data_string(struct jt_html *html, const char *text)
 {
     fputc('"', html->page.stream);
-    for (text = jt_html_short_name(html, text); *text; text++) {
+    for (text = jt_html_name(html, text); *text; text++) {
         if (*text == '<')
             fputs("\\u003c", html->page.stream);
         else
@@ -83,7 +83,7 @@ struct chart_series {
     size_t strand;
 };
 
-static void write_series(const struct jt_html *html, const struct chart_series *series, bool *begun)
+static void write_series(struct jt_html *html, const struct chart_series *series, bool *begun)
 {
     FILE *stream = html->page.stream;
 
@@ -101,7 +101,7 @@ static void write_series(const struct jt_html *html, const struct chart_series *
 }
 
 /* A domain whose joules are not believed is not drawn either. */
-static void write_domains(const struct jt_html *html, const struct jt_timeline *timeline,
+static void write_domains(struct jt_html *html, const struct jt_timeline *timeline,
                           const char *role, bool *begun)
 {
     const struct jt_summary *summary = html->summary;
@@ -126,7 +126,7 @@ static void write_domains(const struct jt_html *html, const struct jt_timeline *
     }
 }
 
-static void write_log(const struct jt_html *html, bool *begun)
+static void write_log(struct jt_html *html, bool *begun)
 {
     const struct jt_overlay *overlay = html->summary->overlay;
     struct chart_series series = {.name = html->summary->domains[overlay->domain].info.name,
@@ -137,7 +137,7 @@ static void write_log(const struct jt_html *html, bool *begun)
     write_series(html, &series, begun);
 }
 
-static void write_level(const struct jt_html *html, size_t index, bool *begun)
+static void write_level(struct jt_html *html, size_t index, bool *begun)
 {
     const struct jtap_channel_info *channel = &html->history->description->series[index].info;
     const struct jt_timeline *timeline = &html->history->levels[index];
@@ -170,7 +170,7 @@ static int row_of(const struct jt_html *html, uint32_t region)
     return result_of(html, region) ? html->regions[region].row : JT_HTML_NO_ROW;
 }
 
-static void write_names(const struct jt_html *html)
+static void write_names(struct jt_html *html)
 {
     const struct jt_regions *all = &html->summary->regions;
     bool begun = false;
@@ -273,7 +273,7 @@ static void write_slices(const struct jt_html *html, const struct lanes *threads
     fputc(']', stream);
 }
 
-static void write_regions(const struct jt_html *html, struct jt_extent window)
+static void write_regions(struct jt_html *html, struct jt_extent window)
 {
     struct lanes threads[JT_SLICE_THREADS_MAX] = {0};
     bool crowded = html->history->slices.overflowed || lay_out(html, threads) > MOST_LANES;
@@ -290,7 +290,7 @@ static void write_regions(const struct jt_html *html, struct jt_extent window)
 
 /* ---- Nodes ---------------------------------------------------------------------------------- */
 
-static void write_heat_row(const struct jt_html *html, const struct jt_heat *heat, size_t row)
+static void write_heat_row(struct jt_html *html, const struct jt_heat *heat, size_t row)
 {
     FILE *stream = html->page.stream;
     size_t bins = jt_axis_bins(&heat->axis), first = row * heat->nodes_per_row;
@@ -314,7 +314,7 @@ static void write_heat_row(const struct jt_html *html, const struct jt_heat *hea
     fputs("]}", stream);
 }
 
-static void write_heat(const struct jt_html *html, const struct jt_heat *heat)
+static void write_heat(struct jt_html *html, const struct jt_heat *heat)
 {
     FILE *stream = html->page.stream;
     bool begun = false;

@@ -1,5 +1,6 @@
 /* The tables of domains and of named channels. */
-#include "output/html/sections.h"
+#include "library/base/text.h"
+#include "output/html/table.h"
 #include "output/notes.h"
 #include "output/tree.h"
 
@@ -14,74 +15,63 @@ static size_t depth_of(const struct jt_energy_rows *rows, size_t index)
     return depth;
 }
 
-static void write_watts(const struct jt_html *html, const char *style, const char *digits,
-                        double watts)
+static void write_bar(const struct jt_html *html, const struct jt_energy_row *row,
+                      const char *colour)
 {
-    jt_html_print(html, "<td class=\"%s\">", style);
-    if (digits)
-        jt_html_figure(html, digits, watts);
-    jt_html_print(html, "</td>");
+    if (row->headline)
+        jt_html_bar_by_hue(html, NULL);
+    else
+        jt_html_bar(html, colour ? colour : jt_html_domain_hue(row->name), 0, row->energy->joules);
 }
 
-static void write_row(struct jt_html *html, const struct jt_energy_rows *rows, size_t index,
-                      bool with_share)
+static void add_row(struct jt_html_table *table, const struct jt_energy_rows *rows, size_t index,
+                    bool with_share)
 {
+    struct jt_html *html = table->html;
+    const struct jtap_energy *total = &html->summary->total.energy;
     const struct jt_energy_row *row = &rows->rows[index];
     const char *colour = jt_html_stack_colour(html, row->name);
     struct jt_units units = jt_units_for(rows);
     struct jt_digits digits = jt_digits_of(html->page.arena, row->energy, units);
+    const char *style = jt_text_join(html->page.arena, row->headline ? "total" : "", " ",
+                                     digits.flags & JTAP_FLAG_ESTIMATED ? "estimated" : "");
+    bool is_part = with_share && !row->apart;
 
-    jt_html_print(html, "<tr class=\"%s%s\">", row->headline ? "total" : "",
-                  digits.flags & JTAP_FLAG_ESTIMATED ? " estimated" : "");
-    jt_html_row_head(html, depth_of(rows, index), colour, row->name);
-    jt_html_joules(html, row->energy, units, "");
-    write_watts(html, "", digits.watts, row->energy->watts);
-    if (!html->summary->merge)
-        write_watts(html, "wide", digits.peak, row->energy->peak_watts);
-    if (with_share && row->apart) {
-        jt_html_print(html, "<td></td><td class=\"gauge\"></td>");
-    } else if (with_share) {
-        jt_html_percent(html, row->energy->joules);
-        jt_html_print(html, "<td class=\"gauge\"><svg class=\"bar\">");
-        if (row->headline)
-            jt_html_bar_by_hue(html, NULL);
-        else
-            jt_html_bar(html, colour ? colour : jt_html_domain_hue(row->name), 0,
-                        row->energy->joules);
-        jt_html_print(html, "</svg></td>");
-    }
-    jt_html_print(html, "<td class=\"remark\">");
+    jt_html_row(table,
+                (struct jt_html_row){row->name, colour, style, depth_of(rows, index), false});
+    jt_html_energy_cells(table, "Energy", row->energy, units);
+    jt_html_watts_cell(table, "Mean", digits.watts, row->energy->watts, units);
+    /* The peaks of a job's nodes do not add up. */
+    jt_html_watts_cell(table, "Peak", html->summary->merge ? NULL : digits.peak,
+                       row->energy->peak_watts, units);
+    jt_html_share_cell(table, is_part ? row->energy->joules : NAN, total->joules);
+    jt_html_cell(table, JT_HTML_BAR, "");
+    if (is_part)
+        write_bar(html, row, colour);
+    jt_html_cell(table, JT_HTML_WORDS, "");
     /* What a job lacks, every row lacks. */
-    jt_html_flags(html, html->summary->merge && !row->headline
-                            ? digits.flags & ~html->summary->total.energy.flags
-                            : digits.flags);
-    jt_html_print(html, "<span class=\"wide\">%s</span></td></tr>\n", row->remark);
+    jt_html_flags(html, html->summary->merge && !row->headline ? digits.flags & ~total->flags
+                                                               : digits.flags);
+    jt_html_print(html, "%s", row->remark);
 }
 
 static void write_table(struct jt_html *html, const struct jt_energy_rows *rows,
                         const char *subject, bool with_share)
 {
-    struct jt_units units = jt_units_for(rows);
+    struct jt_html_table table;
 
-    jt_html_print(html,
-                  "<div class=\"scroll\"><table>\n<thead><tr><th>%s</th><th>Energy (%sJ)</th>"
-                  "<th></th><th>Mean (%sW)</th>",
-                  subject, units.energy.symbol, units.power.symbol);
-    if (!html->summary->merge) /* its nodes' peaks do not add up */
-        jt_html_print(html, "<th class=\"wide\">Peak (%sW)</th>", units.power.symbol);
-    if (with_share)
-        jt_html_print(html, "<th>Share</th><th class=\"gauge\"></th>");
-    jt_html_print(html, "<th></th></tr></thead>\n<tbody>\n");
+    jt_html_table_begin(&table, html);
     for (size_t i = 0; i < rows->count; i++)
-        write_row(html, rows, i, with_share);
-    jt_html_print(html, "</tbody></table></div>\n");
+        add_row(&table, rows, i, with_share);
+    jt_html_table_end(&table, subject, "", 0);
 }
 
 void jt_html_domains(struct jt_html *html)
 {
-    struct jt_energy_rows rows = jt_domain_rows(html->page.arena, html->summary, JT_ROWS_DISTINCT);
+    struct jt_energy_rows rows =
+        jt_domain_rows(html->page.arena, html->summary, html->all ? JT_ROWS_ALL : JT_ROWS_DISTINCT);
 
-    write_table(html, &rows, "Domain", !isnan(html->summary->total.energy.joules));
+    write_table(html, &rows, "Domain", true);
 }
 
 void jt_html_channels(struct jt_html *html)
@@ -92,8 +82,7 @@ void jt_html_channels(struct jt_html *html)
     if (html->summary->channel_count == 0)
         return;
     jt_html_print(html, "<section id=\"channels\">\n<h2>Channels</h2>\n");
-    if (rows.count > 0)
-        write_table(html, &rows, "Channel", false);
+    write_table(html, &rows, "Channel", false);
     jt_channel_notes(&others, html->summary);
     jt_html_print(html, "<dl class=\"facts\">\n");
     for (size_t i = 0; i < others.row_count; i++)

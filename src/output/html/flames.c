@@ -1,64 +1,33 @@
-/* A profile: the energy flame graph, and the table of functions. */
+/* A profile: the table of functions, and the stacks that page/flames.js draws. */
 #include "library/base/path.h"
 #include "library/base/text.h"
-#include "output/html/sections.h"
+#include "output/html/table.h"
 #include "output/profile.h"
 
+#include <inttypes.h>
 #include <math.h>
+#include <stdlib.h>
 
 enum {
-    ROW_PIXELS = 19,
     HEATS = 7, /* as many as flames.css has */
-    MOST_FRAMES = 4000,
-    MOST_DEPTH = 64,
-    MOST_ROWS = 40,
+    MOST_STACKS = 10000,
+    SHOWN_LEVELS = 64,
+    SHOWN_ROWS = 40,
 };
 
 struct graph {
-    const struct jt_html *html;
+    struct jt_html *html;
     const struct jt_profile *profile;
     struct jt_ranking ranking;
-    struct frame {
-        double from_joules, taken_joules; /* where it starts, and how much its callees have got */
-        size_t depth;
-    } * frames;
-    double least_joules;
+    bool has_energy;
     double cool_watts, hot_watts;
+
+    /* What is on the page is numbered from 1 in its order there, and the rest is 0. */
+    uint32_t *function_numbers, *stack_numbers;
+    uint32_t function_count, stack_count;
 };
 
-static bool is_drawn(const struct graph *graph, size_t stack)
-{
-    return graph->ranking.inclusive[stack].joules >= graph->least_joules &&
-           graph->frames[stack].depth < MOST_DEPTH;
-}
-
-/* Parents come before their callees in the profile, so one pass places all. Returns the depth. */
-static size_t lay_out(struct graph *graph)
-{
-    const struct jt_profile *profile = graph->profile;
-    size_t drawn, depth;
-
-    graph->least_joules = graph->ranking.sampled.joules / MOST_FRAMES / 2;
-    do {
-        struct frame top = {0};
-
-        graph->least_joules *= 2;
-        drawn = depth = 0;
-        for (size_t i = 0; i < profile->stack_count; i++) {
-            uint32_t caller = profile->stacks[i].caller;
-            struct frame *above = caller == JT_NO_CALLER ? &top : &graph->frames[caller];
-
-            graph->frames[i] = (struct frame){above->from_joules + above->taken_joules, 0,
-                                              above == &top ? 0 : above->depth + 1};
-            if (!is_drawn(graph, i))
-                continue;
-            above->taken_joules += graph->ranking.inclusive[i].joules;
-            depth = JT_MAX(depth, graph->frames[i].depth + 1);
-            drawn++;
-        }
-    } while (drawn > MOST_FRAMES && graph->least_joules > 0);
-    return depth;
-}
+/* ---- Colours -------------------------------------------------------------------------------- */
 
 /* By the functions that have enough samples, and so wide that noise does not look like heat. */
 static void choose_scale(struct graph *graph)
@@ -80,33 +49,12 @@ static void choose_scale(struct graph *graph)
     }
 }
 
-static const char *heat_of(const struct graph *graph, double watts)
+static int heat_of(const struct graph *graph, const struct jt_cost *cost)
 {
-    double heat = HEATS * (watts - graph->cool_watts) / (graph->hot_watts - graph->cool_watts);
+    double heat =
+        HEATS * (jt_cost_watts(cost) - graph->cool_watts) / (graph->hot_watts - graph->cool_watts);
 
-    return jt_text(graph->html->page.arena, "heat-%d", heat > 0 ? (int)JT_MIN(heat, HEATS - 1) : 0);
-}
-
-static void write_frame(const struct graph *graph, size_t stack)
-{
-    struct jt_arena *arena = graph->html->page.arena;
-    const struct jt_profile *profile = graph->profile;
-    const struct jt_cost *cost = &graph->ranking.inclusive[stack];
-    struct jt_cost_words words = jt_cost_words(arena, profile, cost);
-    const char *name =
-        jt_html_short_name(graph->html, profile->functions[profile->stacks[stack].function].name);
-    double percent = 100 / graph->ranking.sampled.joules;
-
-    /* An inner <svg> clips its text. */
-    jt_html_print(
-        graph->html,
-        "<svg class=\"%s\" x=\"%s\" y=\"%s\" width=\"%s\" height=\"%s\">"
-        "<title>%s\n%s, %s; %s at %s</title><rect/><text x=\"5\" y=\"13\">%s</text></svg>\n",
-        heat_of(graph, jt_cost_watts(cost)),
-        jt_text(arena, "%.4f%%", percent * graph->frames[stack].from_joules),
-        jt_text(arena, "%zu", ROW_PIXELS * graph->frames[stack].depth),
-        jt_text(arena, "%.4f%%", percent * cost->joules), jt_text(arena, "%d", ROW_PIXELS), name,
-        words.energy, words.share, words.time, words.power, name);
+    return heat > 0 ? (int)JT_MIN(heat, HEATS - 1) : 0;
 }
 
 static const char *watts_words(const struct graph *graph, double watts)
@@ -116,56 +64,210 @@ static const char *watts_words(const struct graph *graph, double watts)
     return jt_cost_words(graph->html->page.arena, graph->profile, &second).power;
 }
 
+static void write_scale(const struct graph *graph)
+{
+    const struct jt_html *html = graph->html;
+
+    jt_html_print(html, "<p id=\"flame-scale\">%s ", watts_words(graph, graph->cool_watts));
+    for (int heat = 0; heat < HEATS; heat++)
+        fprintf(html->page.stream, "<i class=\"heat-%d\"></i>", heat);
+    jt_html_print(html, " %s</p>\n", watts_words(graph, graph->hot_watts));
+}
+
+/* ---- What the page has room for ------------------------------------------------------------- */
+
+static double size_of(const struct graph *graph, const struct jt_cost *cost)
+{
+    return graph->has_energy ? cost->joules : (double)cost->samples;
+}
+
+static int larger_first(const void *left, const void *right)
+{
+    const double *a = left, *b = right;
+
+    return (*a < *b) - (*a > *b);
+}
+
+/* The size that at most `most` of them exceed. */
+static double threshold(double *sizes, size_t count, size_t most)
+{
+    if (count <= most)
+        return -INFINITY;
+    qsort(sizes, count, sizeof *sizes, larger_first);
+    return sizes[most];
+}
+
+static uint32_t *number_of(const struct graph *graph, const struct jt_function *function)
+{
+    return &graph->function_numbers[function - graph->profile->functions];
+}
+
+static void choose_functions(struct graph *graph, double *sizes)
+{
+    const struct jt_function_cost *functions = graph->ranking.functions;
+    size_t count = graph->ranking.function_count;
+
+    for (size_t i = 0; i < count; i++)
+        sizes[i] = size_of(graph, &functions[i].inclusive);
+
+    double least = threshold(sizes, count, jt_html_most_rows(graph->html));
+
+    for (size_t i = 0; i < count; i++)
+        if (i < SHOWN_ROWS || size_of(graph, &functions[i].inclusive) > least)
+            *number_of(graph, functions[i].function) = ++graph->function_count;
+}
+
+/* Callers come before their callees. */
+static void choose_stacks(struct graph *graph, double *sizes)
+{
+    const struct jt_profile *profile = graph->profile;
+
+    for (size_t i = 0; i < profile->stack_count; i++)
+        sizes[i] = size_of(graph, &graph->ranking.inclusive[i]);
+
+    double least =
+        threshold(sizes, profile->stack_count, graph->html->all ? SIZE_MAX : MOST_STACKS);
+
+    for (size_t i = 0; i < profile->stack_count; i++) {
+        const struct jt_stack_cost *stack = &profile->stacks[i];
+
+        if (size_of(graph, &graph->ranking.inclusive[i]) > least &&
+            (stack->caller == JT_NO_CALLER || graph->stack_numbers[stack->caller]) &&
+            (graph->function_numbers[stack->function] ||
+             !profile->functions[stack->function].module))
+            graph->stack_numbers[i] = ++graph->stack_count;
+    }
+}
+
+/* ---- The graph ------------------------------------------------------------------------------ */
+
+/* The script takes names from the table's rows, and then from this list. */
+static void write_processes(struct graph *graph)
+{
+    const struct jt_profile *profile = graph->profile;
+
+    jt_html_print(graph->html, "<ul id=\"processes\" hidden>");
+    for (size_t i = 0; i < profile->stack_count; i++) {
+        const struct jt_function *function = &profile->functions[profile->stacks[i].function];
+
+        if (!graph->stack_numbers[i] || *number_of(graph, function))
+            continue;
+        *number_of(graph, function) = ++graph->function_count;
+        jt_html_print(graph->html, "<li>%s</li>", jt_html_name(graph->html, function->name));
+    }
+    jt_html_print(graph->html, "</ul>\n");
+}
+
+static double finite_or_zero(double value)
+{
+    return isfinite(value) ? value : 0;
+}
+
+static void write_stacks(const struct graph *graph)
+{
+    const struct jt_profile *profile = graph->profile;
+    FILE *stream = graph->html->page.stream;
+
+    fprintf(stream,
+            "<script id=\"stacks\" type=\"application/json\">{\"joules\":%.9g,\"estimated\":%s,"
+            "\"whole\":%s,\"levels\":%d,\"stacks\":[",
+            profile->joules, profile->flags & JTAP_FLAG_ESTIMATED ? "true" : "false",
+            graph->stack_count == profile->stack_count ? "true" : "false",
+            graph->html->all ? 0 : SHOWN_LEVELS);
+    for (size_t i = 0; i < profile->stack_count; i++) {
+        const struct jt_stack_cost *stack = &profile->stacks[i];
+        const struct jt_cost *cost = &graph->ranking.inclusive[i];
+
+        if (graph->stack_numbers[i])
+            fprintf(stream, "%s\n[%" PRIu32 ",%" PRIu32 ",%.6g,%.4g,%.4g,%.4g,%d]",
+                    graph->stack_numbers[i] > 1 ? "," : "",
+                    stack->caller == JT_NO_CALLER ? 0 : graph->stack_numbers[stack->caller],
+                    graph->function_numbers[stack->function], finite_or_zero(cost->joules),
+                    finite_or_zero(stack->self.joules), finite_or_zero(cost->cpu_seconds),
+                    finite_or_zero(jt_cost_watts(cost)), heat_of(graph, cost));
+    }
+    fputs("]}</script>\n", stream);
+}
+
 static void write_graph(struct graph *graph)
 {
     const struct jt_html *html = graph->html;
+    size_t left_out = graph->profile->stack_count - graph->stack_count;
 
-    jt_html_print(html, "<p id=\"heat\" class=\"note\">%s ", watts_words(graph, graph->cool_watts));
-    for (int heat = 0; heat < HEATS; heat++)
-        jt_html_print(html, "<i class=\"%s\"></i>", jt_text(html->page.arena, "heat-%d", heat));
+    write_processes(graph);
+    write_stacks(graph);
     jt_html_print(html,
-                  " %s</p>\n<svg id=\"flames\" role=\"img\" aria-label=\"Flame graph\" "
-                  "height=\"%s\">\n",
-                  watts_words(graph, graph->hot_watts),
-                  jt_text(html->page.arena, "%zu", ROW_PIXELS * lay_out(graph)));
-    for (size_t i = 0; i < graph->profile->stack_count; i++)
-        if (is_drawn(graph, i))
-            write_frame(graph, i);
-    jt_html_print(html, "</svg>\n<p class=\"note\">Each function stands under its caller. Width is "
-                        "energy, and colour the power while it ran. Click one to widen it.</p>\n");
+                  "<noscript><p class=\"note\">The flame graph needs JavaScript.</p></noscript>\n"
+                  "<div id=\"flame-graph\" hidden>\n<div id=\"flame-tools\">"
+                  "<button id=\"flame-back\" type=\"button\">← Whole graph</button>"
+                  "<input id=\"flame-search\" type=\"search\" placeholder=\"Search functions\" "
+                  "aria-label=\"Search functions\"><output id=\"flame-found\"></output>\n");
+    write_scale(graph);
+    jt_html_print(html,
+                  "</div>\n<div id=\"flames\" role=\"group\" aria-label=\"Flame graph\"></div>\n"
+                  "<button id=\"flame-deeper\" type=\"button\"></button>\n"
+                  "<div id=\"flame-figures\" aria-live=\"polite\"></div>\n</div>\n"
+                  "<p class=\"note\">Each function stands under its caller. Width is energy, and "
+                  "colour the power while it ran. <span class=\"advice\">Click or tap one to widen "
+                  "it. Keys: arrows, Enter, Esc, and / to search.</span></p>\n");
+    if (left_out)
+        jt_html_print(html, "<p class=\"note\">%s; <code>--all</code> puts them on it.</p>\n",
+                      jt_text(html->page.arena,
+                              "The page has no room for the %zu smallest frames, whose energy "
+                              "counts in their callers",
+                              left_out));
+    jt_html_print(html, "<p id=\"flame-order\" class=\"note\" hidden>Sort by "
+                        "<button type=\"button\" aria-pressed=\"true\">Self</button> "
+                        "<button type=\"button\" aria-pressed=\"false\">With calls</button></p>\n");
 }
 
-static void write_row(const struct graph *graph, const struct jt_function_cost *one)
-{
-    const struct jt_html *html = graph->html;
-    struct jt_cost_words self = jt_cost_words(html->page.arena, graph->profile, &one->self);
+/* ---- The table ------------------------------------------------------------------------------ */
 
-    jt_html_print(html, "<tr>");
-    jt_html_row_head(html, 0, heat_of(graph, jt_cost_watts(&one->self)),
-                     jt_html_short_name(html, one->function->name));
-    jt_html_print(html,
-                  "<td>%s</td><td>%s</td><td>%s</td><td class=\"wide\">%s</td><td>%s</td>"
-                  "<td class=\"wide\">%s</td><td class=\"remark wide\">%s</td></tr>\n",
-                  self.energy,
-                  jt_cost_bound_words(&html->page, graph->profile, one->function->self_plus_minus),
-                  self.share, self.time, self.power,
-                  jt_cost_words(html->page.arena, graph->profile, &one->inclusive).share,
-                  jt_html_short_name(html, jt_file_name(one->function->module)));
+static void add_joules(struct jt_html_table *table, const struct jt_profile *profile,
+                       const char *heading, const struct jt_cost *cost, double plus_minus)
+{
+    const struct jt_html *html = table->html;
+    struct jt_cost_words words = jt_cost_words(html->page.arena, profile, cost);
+
+    jt_html_cell(table, JT_HTML_FIGURE, heading);
+    if (*words.energy && cost->samples)
+        jt_html_figure(html, words.energy, cost->joules);
+    jt_html_text_cell(table, JT_HTML_BOUND, "",
+                      cost->samples ? jt_cost_bound_words(&html->page, profile, plus_minus) : "");
+    jt_html_text_cell(table, JT_HTML_FIGURE, "Share", cost->samples ? words.share : "");
+}
+
+static void add_row(struct jt_html_table *table, const struct graph *graph, size_t rank)
+{
+    struct jt_arena *arena = graph->html->page.arena;
+    const struct jt_function_cost *one = &graph->ranking.functions[rank];
+    struct jt_cost_words self = jt_cost_words(arena, graph->profile, &one->self);
+    int heat = heat_of(graph, one->self.samples ? &one->self : &one->inclusive);
+
+    jt_html_row(table, (struct jt_html_row){.name = one->function->name,
+                                            .colour = jt_text(arena, "heat-%d", heat),
+                                            .folded = rank >= SHOWN_ROWS});
+    add_joules(table, graph->profile, "Self", &one->self, one->function->self_plus_minus);
+    jt_html_text_cell(table, JT_HTML_FIGURE, "Time", self.time);
+    jt_html_text_cell(table, JT_HTML_FIGURE, "Power", self.power);
+    add_joules(table, graph->profile, "With calls", &one->inclusive,
+               one->function->inclusive_plus_minus);
+    jt_html_cell(table, JT_HTML_WORDS, "");
+    jt_html_flags(graph->html, one->function->flags & JTAP_FLAG_FITTED);
+    jt_html_print(graph->html, "%s",
+                  jt_html_name(graph->html, jt_file_name(one->function->module)));
 }
 
 static void write_table(const struct graph *graph)
 {
-    const struct jt_ranking *ranking = &graph->ranking;
+    struct jt_html_table table;
 
-    jt_html_print(graph->html,
-                  "<div class=\"scroll\"><table>\n<thead><tr><th>Function</th><th>Self</th>"
-                  "<th>Bound</th><th>Share</th><th class=\"wide\">Time</th><th>Power</th>"
-                  "<th class=\"wide\">With calls</th><th class=\"wide\"></th></tr></thead>\n"
-                  "<tbody>\n");
-    for (size_t i = 0; i < JT_MIN(ranking->function_count, MOST_ROWS); i++)
-        if (ranking->functions[i].self.samples > 0)
-            write_row(graph, &ranking->functions[i]);
-    jt_html_print(graph->html, "</tbody></table></div>\n");
+    jt_html_table_begin(&table, graph->html);
+    for (size_t i = 0; i < graph->ranking.function_count; i++)
+        if (*number_of(graph, graph->ranking.functions[i].function))
+            add_row(&table, graph, i);
+    jt_html_table_end(&table, "Function", "the other functions",
+                      graph->ranking.function_count - table.row_count);
 }
 
 void jt_html_flames(struct jt_html *html)
@@ -176,7 +278,12 @@ void jt_html_flames(struct jt_html *html)
 
     if (!profile)
         return;
-    graph.frames = jt_arena_alloc(arena, profile->stack_count * sizeof *graph.frames);
+
+    double *sizes = jt_arena_alloc(arena, JT_MAX(profile->stack_count, profile->function_count) *
+                                              sizeof *sizes);
+
+    graph.function_numbers = jt_arena_alloc(arena, profile->function_count * sizeof(uint32_t));
+    graph.stack_numbers = jt_arena_alloc(arena, profile->stack_count * sizeof(uint32_t));
     if (!jt_profile_rank(&graph.ranking, profile, arena))
         return;
 
@@ -186,8 +293,11 @@ void jt_html_flames(struct jt_html *html)
     jt_html_print(html, "<section id=\"profile\">\n<h2>Energy by function</h2>\n<p>%s.%s</p>\n",
                   jt_profile_words(arena, profile, &graph.ranking),
                   *rest ? jt_text(arena, " Another %s went while nothing was sampled.", rest) : "");
+    graph.has_energy = graph.ranking.sampled.joules > 0 && *rest;
     choose_scale(&graph);
-    if (graph.ranking.sampled.joules > 0 && *rest)
+    choose_functions(&graph, sizes);
+    choose_stacks(&graph, sizes);
+    if (graph.has_energy)
         write_graph(&graph);
     write_table(&graph);
     jt_html_print(html, "</section>");

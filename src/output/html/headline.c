@@ -5,6 +5,7 @@
 #include "output/job_rows.h"
 #include "output/notes.h"
 
+#include <limits.h>
 #include <time.h>
 
 enum {
@@ -18,18 +19,40 @@ void jt_html_title(struct jt_html *html)
                   jt_subject_words(html->page.arena, html->summary, LONGEST_TITLE));
 }
 
+static const char *place_of(const struct jt_html *html)
+{
+    const struct jt_summary *summary = html->summary;
+    const char *host = jt_or_empty(summary->host);
+    size_t ranks = (size_t)summary->ranks;
+
+    if (summary->merge)
+        return jt_job_size_words(html->page.arena, summary->merge);
+    return ranks ? jt_text(html->page.arena, "%s (%zu rank%s)", host, ranks, jt_plural(ranks))
+                 : host;
+}
+
+static void write_subject(struct jt_html *html)
+{
+    const char *subject = jt_subject_words(html->page.arena, html->summary, LONGEST_COMMAND);
+    const char *whole = jt_subject_words(html->page.arena, html->summary, INT_MAX);
+
+    if (strlen(whole) <= LONGEST_COMMAND)
+        jt_html_print(html, "<h1>%s</h1>\n", whole);
+    else
+        jt_html_print(html,
+                      "<h1>%s</h1>\n<details><summary>The whole command</summary><code>%s</code>"
+                      "</details>\n",
+                      subject, jt_html_name(html, whole));
+}
+
 static void write_run(const struct jt_html *html)
 {
     const struct jt_summary *summary = html->summary;
     struct jt_arena *arena = html->page.arena;
     const char *ending = jt_ending_words(arena, summary);
-    const struct jt_merge *job = summary->merge;
-    const char *place = job ? jt_job_size_words(arena, job) : jt_or_empty(summary->host);
     const char *date = jt_or_empty(jt_date_words(arena, summary->began_unix_ns));
 
-    jt_html_print(html, "<h1>%s</h1>\n<p class=\"faint\">%s",
-                  jt_subject_words(arena, summary, LONGEST_COMMAND),
-                  jt_text_join(arena, place, " · ", date));
+    jt_html_print(html, "<p class=\"faint\">%s", jt_text_join(arena, place_of(html), " · ", date));
     if (summary->excerpt.windowed || summary->excerpt.truncated)
         jt_html_print(html, " · <strong>the command %s</strong>",
                       jt_duration_words(arena, summary));
@@ -92,6 +115,7 @@ void jt_html_headline(struct jt_html *html)
     const char *basis = jt_basis_words(arena, &summary->total.info);
     bool estimated = digits.joules && total->flags & JTAP_FLAG_ESTIMATED;
 
+    write_subject(html);
     write_run(html);
     jt_html_print(html, "<dl id=\"figures\" class=\"%s\">\n", estimated ? "estimated" : "");
     write_total(html, &digits, units.energy.symbol);

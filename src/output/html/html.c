@@ -18,16 +18,17 @@ static const struct {
     {"{{kernels}}", jt_html_kernels},   {"{{profile}}", jt_html_flames},
     {"{{job}}", jt_html_job},           {"{{channels}}", jt_html_channels},
     {"{{activity}}", jt_html_activity}, {"{{caveats}}", jt_html_caveats},
-    {"{{data}}", jt_html_chart_data},
+    {"{{data}}", jt_html_chart_data},   {"{{shortened}}", jt_html_shortened},
 };
 
 int jt_summary_html(FILE *stream, const struct jt_summary *summary,
-                    const struct jt_history *history)
+                    const struct jt_history *history, bool all)
 {
     JT_SCRATCH(arena);
     struct jt_html html = {.page = {.stream = stream, .arena = &arena, .unicode = true},
                            .summary = summary,
-                           .history = history};
+                           .history = history,
+                           .all = all};
     const char *rest = (const char *)template;
 
     if (jt_html_choose_regions(&html)) {

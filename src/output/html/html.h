@@ -6,8 +6,8 @@
 
 #include <stdio.h>
 
-/* Both come from the same walk. Fails only if memory runs out. */
+/* Both come from the same walk. With `all` its size has no bound. Fails only if memory runs out. */
 int jt_summary_html(FILE *stream, const struct jt_summary *summary,
-                    const struct jt_history *history);
+                    const struct jt_history *history, bool all);
 
 #endif

@@ -2,12 +2,12 @@
 #include "output/kernels.h"
 
 #include "library/base/text.h"
-#include "output/html/sections.h"
+#include "output/html/table.h"
 
 #include <inttypes.h>
 
 enum {
-    MOST_ROWS = 100
+    SHOWN_ROWS = 40
 };
 
 #define LEAST_SHARE 0.1
@@ -18,51 +18,51 @@ static const char *colour_of(const struct jt_html *html, size_t row)
     return jt_html_region_colour(html, (int)(html->summary->regions.count + row));
 }
 
-static void write_row(struct jt_html *html, const struct jt_gpu_rows *rows, size_t index,
-                      bool coloured)
+static void add_cells(struct jt_html_table *table, const struct jt_gpu_rows *rows,
+                      const struct jt_gpu_row *row)
 {
+    struct jt_html *html = table->html;
     struct jt_arena *arena = html->page.arena;
-    const struct jt_gpu_row *row = &rows->list[index];
     struct jt_digits digits = jt_digits_of(arena, &row->energy, rows->units);
-    double percent = 100 * row->energy.joules / rows->joules;
-    bool named = row->kind == JT_ROW_OF_PART;
 
-    jt_html_print(html, "<tr class=\"%s\" title=\"%s\">", named ? "" : "faint", row->name);
-    jt_html_row_head(html, row->depth, named && coloured ? colour_of(html, index) : NULL,
-                     jt_html_short_name(html, row->name));
-    jt_html_print(html, "<td class=\"wide\">%s</td><td>%s</td>",
-                  row->launches ? jt_number_plain(arena, (double)row->launches) : "",
-                  jt_number_seconds(arena, row->energy.seconds, 3));
-    jt_html_joules(html, &row->energy, rows->units, "");
-    jt_html_print(html, "<td class=\"wide\">%s</td><td>%s</td><td class=\"remark\">",
-                  jt_or_empty(digits.watts),
-                  isfinite(percent) ? jt_text(arena, "%.1f %%", percent) : "");
+    jt_html_text_cell(table, JT_HTML_FIGURE, "Launches",
+                      row->launches ? jt_number_plain(arena, (double)row->launches) : "");
+    jt_html_text_cell(table, JT_HTML_FIGURE, "GPU time",
+                      jt_number_seconds(arena, row->energy.seconds, 3));
+    jt_html_energy_cells(table, "Energy", &row->energy, rows->units);
+    jt_html_watts_cell(table, "Mean", digits.watts, row->energy.watts, rows->units);
+    jt_html_share_cell(table, row->energy.joules, rows->joules);
+    jt_html_cell(table, JT_HTML_WORDS, "");
     jt_html_flags(html, digits.flags & ~html->summary->total.energy.flags);
-    jt_html_print(html, "</td></tr>\n");
 }
 
 static void write_table(struct jt_html *html, enum jt_gpu_view view, const char *id,
                         const char *subject)
 {
     const struct jt_gpu_work *work = html->summary->gpu_work;
-    struct jt_gpu_rows rows = jt_gpu_rows(html->page.arena, work, view, MOST_ROWS);
+    struct jt_gpu_rows rows = jt_gpu_rows(html->page.arena, work, view, jt_html_most_rows(html));
+    struct jt_html_table table;
 
     if (!rows.count)
         return;
     jt_html_print(html, "<section id=\"%s\">\n<h2>GPU energy by %s</h2>\n", id, subject);
     if (view == JT_BY_KERNEL)
         jt_html_print(html, "<p>%s.</p>\n", jt_gpu_work_words(html->page.arena, work));
-    jt_html_print(html,
-                  "<div class=\"scroll\"><table>\n<thead><tr><th>Name</th>"
-                  "<th class=\"wide\">Launches</th><th>GPU time</th><th>Energy (%sJ)</th><th></th>"
-                  "<th class=\"wide\">Mean (W)</th><th>Share</th><th></th></tr></thead>\n<tbody>\n",
-                  rows.units.energy.symbol);
-    for (size_t i = 0; i < rows.count; i++)
-        write_row(html, &rows, i, view == JT_BY_KERNEL);
-    jt_html_print(html, "</tbody></table></div>\n");
-    if (rows.left_out)
-        jt_html_print(html, "<p class=\"note\">%s; <code>--json</code> gives them all.</p>\n",
-                      jt_text(html->page.arena, "%zu smaller ones are left out", rows.left_out));
+    jt_html_table_begin(&table, html);
+    for (size_t i = 0; i < rows.count; i++) {
+        const struct jt_gpu_row *row = &rows.list[i];
+        bool named = row->kind == JT_ROW_OF_PART;
+
+        jt_html_row(&table, (struct jt_html_row){
+                                .name = row->name,
+                                .colour = named && view == JT_BY_KERNEL ? colour_of(html, i) : NULL,
+                                .style = named ? "" : "faint",
+                                .depth = row->depth,
+                                .folded = row->rank >= SHOWN_ROWS,
+                            });
+        add_cells(&table, &rows, row);
+    }
+    jt_html_table_end(&table, "Name", "the smaller ones", rows.left_out);
     jt_html_print(html, "</section>");
 }
 
@@ -77,8 +77,7 @@ void jt_html_kernels(struct jt_html *html)
 /* ---- Streams -------------------------------------------------------------------------------- */
 
 /* A kernel is known by its row in the table. The last row stands for those that have none. */
-static void write_names(const struct jt_html *html, const struct jt_gpu_rows *rows,
-                        uint16_t *row_of)
+static void write_names(struct jt_html *html, const struct jt_gpu_rows *rows, uint16_t *row_of)
 {
     const struct jt_streams *streams = &html->history->streams;
 
@@ -111,7 +110,7 @@ static void write_shares(FILE *stream, const struct jt_region_bins *shares, cons
     }
 }
 
-static void write_stream(const struct jt_html *html, size_t index, const uint16_t *row_of)
+static void write_stream(struct jt_html *html, size_t index, const uint16_t *row_of)
 {
     const struct jt_streams *streams = &html->history->streams;
     const struct jt_stream *one = &streams->list[index];
@@ -141,7 +140,7 @@ static void write_stream(const struct jt_html *html, size_t index, const uint16_
     fputs("]}", stream);
 }
 
-void jt_html_streams(const struct jt_html *html)
+void jt_html_streams(struct jt_html *html)
 {
     const struct jt_streams *streams = &html->history->streams;
     uint16_t *row_of = jt_arena_alloc(html->page.arena, JT_GPU_NAME_COUNT * sizeof *row_of);
@@ -149,7 +148,8 @@ void jt_html_streams(const struct jt_html *html)
     FILE *stream = html->page.stream;
 
     if (streams->count && html->summary->gpu_work && row_of)
-        rows = jt_gpu_rows(html->page.arena, html->summary->gpu_work, JT_BY_KERNEL, MOST_ROWS);
+        rows = jt_gpu_rows(html->page.arena, html->summary->gpu_work, JT_BY_KERNEL,
+                           jt_html_most_rows(html));
     if (!rows.count) {
         fputs("null", stream);
         return;

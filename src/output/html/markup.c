@@ -4,14 +4,16 @@
 #include <math.h>
 
 enum {
-    DEEPEST_INDENT = 6,
-    LONGEST_NAME = 80
+    MOST_NAME_BYTES = 2000000, /* of a page's long names together */
+    SHORT_NAME = 60,
 };
+
+#define SPECIAL "<>&\"'"
 
 static void write_text(const struct jt_html *html, const char *text)
 {
     for (text = jt_text_printable(html->page.arena, text, true); *text; text++) {
-        if (strchr("<>&\"'", *text))
+        if (strchr(SPECIAL, *text))
             fprintf(html->page.stream, "&#%d;", *text);
         else
             fputc(*text, html->page.stream);
@@ -45,15 +47,6 @@ void jt_html_flags(struct jt_html *html, unsigned flags)
     html->flags |= flags;
 }
 
-void jt_html_row_head(const struct jt_html *html, size_t depth, const char *colour,
-                      const char *name)
-{
-    jt_html_print(html, "<th scope=\"row\">");
-    for (size_t i = 0; i < JT_MIN(depth, DEEPEST_INDENT); i++)
-        jt_html_print(html, "<i class=\"indent\"></i>");
-    jt_html_print(html, "<i class=\"swatch %s\"></i>%s</th>", jt_or_empty(colour), name);
-}
-
 void jt_html_interval(const struct jt_html *html, const struct jt_digits *digits,
                       const struct jtap_energy *energy)
 {
@@ -65,35 +58,9 @@ void jt_html_interval(const struct jt_html *html, const struct jt_digits *digits
     jt_html_figure(html, digits->bound, energy->plus_minus);
 }
 
-void jt_html_joules(const struct jt_html *html, const struct jtap_energy *energy,
-                    struct jt_units units, const char *style)
-{
-    struct jt_digits digits = jt_digits_of(html->page.arena, energy, units);
-
-    if (!digits.joules) {
-        jt_html_print(html, "<td class=\"caution %s\">unknown</td><td class=\"%s\"></td>", style,
-                      style);
-        return;
-    }
-    jt_html_print(html, "<td class=\"%s\">", style);
-    jt_html_figure(html, digits.joules, energy->joules);
-    jt_html_print(html, "</td><td class=\"bound %s\">", style);
-    jt_html_interval(html, &digits, energy);
-    jt_html_print(html, "</td>");
-}
-
 static double percent_of_total(const struct jt_html *html, double joules)
 {
     return 100 * joules / html->summary->total.energy.joules;
-}
-
-void jt_html_percent(const struct jt_html *html, double joules)
-{
-    double percent = percent_of_total(html, joules);
-
-    jt_html_print(html, "<td>%s</td>",
-                  isfinite(percent) ? jt_text(html->page.arena, "%.1f %%", JT_MAX(percent, 0))
-                                    : "");
 }
 
 void jt_html_bar(const struct jt_html *html, const char *colour, double from_joules, double joules)
@@ -131,11 +98,21 @@ void jt_html_bar_by_hue(const struct jt_html *html, const struct jt_region_resul
     jt_html_bar(html, hue, drawn, joules);
 }
 
-const char *jt_html_short_name(const struct jt_html *html, const char *name)
+const char *jt_html_name(struct jt_html *html, const char *name)
 {
-    const char *printable = jt_text_printable(html->page.arena, name, true), *end = printable;
+    const char *text = jt_text_printable(html->page.arena, name, true);
+    size_t length = strlen(text), bytes = length;
 
-    while (*end && end - printable < LONGEST_NAME)
-        jt_text_next(&end);
-    return *end ? jt_text(html->page.arena, "%.*s…", (int)(end - printable), printable) : printable;
+    if (html->all || length <= SHORT_NAME)
+        return text;
+    for (size_t i = 0; i < length; i++)
+        bytes += strchr(SPECIAL, text[i]) ? strlen("#60;") : 0;
+    if (html->name_bytes + bytes <= MOST_NAME_BYTES) {
+        html->name_bytes += bytes;
+        return text;
+    }
+    html->shortened = true;
+    return jt_text(html->page.arena, "%.*s…%s",
+                   (int)(jt_text_character_at(text + SHORT_NAME / 3) - text), text,
+                   jt_text_character_at(text + length - 2 * SHORT_NAME / 3));
 }

@@ -88,3 +88,10 @@ void jt_html_caveats(struct jt_html *html)
                    "gets what the machine used while it ran, shared by time with regions that ran "
                    "beside it");
 }
+
+void jt_html_shortened(struct jt_html *html)
+{
+    if (html->shortened)
+        jt_html_print(html, "<p class=\"note\">The page has no room for all names, so some have … "
+                            "for their middle; <code>--all</code> keeps them whole.</p>\n");
+}

@@ -66,16 +66,21 @@ static double width_of(const char *text)
     return letters * LETTER;
 }
 
+/* Keeps both ends, since long names often differ only in the last few letters. */
 static const char *cut_to(struct jt_arena *arena, const char *text, double width)
 {
-    const char *whole = jt_text_printable(arena, text, true), *end = whole, *cut = "";
+    const char *whole = jt_text_printable(arena, text, true), *cut = "";
+    const char *head = whole, *tail = whole + strlen(whole);
 
     if (width_of(whole) <= width)
         return whole;
     for (const char *longer = "…"; width_of(longer) <= width && !arena->exhausted;) {
         cut = longer;
-        jt_text_next(&end);
-        longer = jt_text(arena, "%.*s…", (int)(end - whole), whole);
+        if ((size_t)(head - whole) < strlen(tail))
+            jt_text_next(&head);
+        else
+            tail = jt_text_character_at(tail - 1);
+        longer = jt_text(arena, "%.*s…%s", (int)(head - whole), whole, tail);
     }
     return cut;
 }

@@ -20,6 +20,9 @@ struct jt_html {
     struct jt_html_region *regions; /* by number */
     size_t region_limit;
     unsigned flags; /* all that have been shown so far */
+    bool all;       /* nothing is folded, left out or shortened */
+    size_t name_bytes;
+    bool shortened; /* some name has been */
 };
 
 /* ---- markup.c ---- */
@@ -27,8 +30,9 @@ struct jt_html {
 /* `markup` is copied as it is. Its only conversion is %s, for text, which stays text. */
 void jt_html_print(const struct jt_html *html, const char *markup, ...) JT_PRINTF(2, 3);
 
-/* Printable, and cut short so that no names can make the page large. */
-const char *jt_html_short_name(const struct jt_html *html, const char *name);
+/* Printable. It is whole until the page's names have used up their room, and then loses its middle.
+ */
+const char *jt_html_name(struct jt_html *html, const char *name);
 
 /* A figure as people read it, with its exact value in base units for programs. */
 void jt_html_figure(const struct jt_html *html, const char *text, double value);
@@ -36,22 +40,11 @@ void jt_html_figure(const struct jt_html *html, const char *text, double value);
 /* A badge for each flag. */
 void jt_html_flags(struct jt_html *html, unsigned flags);
 
-/* A row's first cell. `colour` may be NULL. */
-void jt_html_row_head(const struct jt_html *html, size_t depth, const char *colour,
-                      const char *name);
-
 /* The bound with its sign, or the range. */
 void jt_html_interval(const struct jt_html *html, const struct jt_digits *digits,
                       const struct jtap_energy *energy);
 
-/* Two cells of the class `style`: joules and their bound. "wide" hides them on a phone. */
-void jt_html_joules(const struct jt_html *html, const struct jtap_energy *energy,
-                    struct jt_units units, const char *style);
-
-/* A cell with a part of the total. */
-void jt_html_percent(const struct jt_html *html, double joules);
-
-/* A piece of a bar, inside an <svg class="bar">, whose full width is the total. */
+/* A piece of a bar, whose full width is the total. */
 void jt_html_bar(const struct jt_html *html, const char *colour, double from_joules, double joules);
 
 /* A whole bar for the region, or if that is NULL for the total, split by the kind of domain. */
@@ -87,12 +80,13 @@ void jt_html_cost_section(const struct jt_html *html, const struct jt_table *not
 void jt_html_green500(struct jt_html *html);
 void jt_html_activity(struct jt_html *html);
 void jt_html_caveats(struct jt_html *html);
+void jt_html_shortened(struct jt_html *html);
 
 /* The JSON that page/data.js reads. */
 void jt_html_chart_data(struct jt_html *html);
 /* Parts of that. */
-void jt_html_data_string(const struct jt_html *html, const char *text);
+void jt_html_data_string(struct jt_html *html, const char *text);
 void jt_html_data_axis(FILE *stream, const struct jt_axis *axis);
-void jt_html_streams(const struct jt_html *html);
+void jt_html_streams(struct jt_html *html);
 
 #endif

@@ -2,7 +2,7 @@
 #include "commands/compare/output/compare.h"
 #include "library/base/text.h"
 #include "output/html/plot.h"
-#include "output/html/sections.h"
+#include "output/html/table.h"
 
 #define SLOT "{{content}}"
 
@@ -44,46 +44,53 @@ static void write_plots(const struct jt_html *html, const struct jt_comparison *
                         "</section>\n");
 }
 
-static void write_table(const struct jt_html *html, const struct jt_comparison *comparison)
+static void add_row(struct jt_html_table *table, const struct jt_comparison *comparison,
+                    const struct jt_table *texts, size_t row)
 {
-    struct jt_table table = jt_comparison_table(&html->page, comparison);
+    struct jt_arena *arena = table->html->page.arena;
+    const struct jt_candidate *candidate = &comparison->candidates[row - 1];
+    size_t colour = jt_candidate_series(comparison, candidate) % JT_PLOT_COLOURS;
     const size_t runs = 1 + 2 * JT_COMPARISON_FIGURES;
+
+    jt_html_row(table, (struct jt_html_row){.name = candidate->label,
+                                            .colour = jt_text(arena, "series-%zu", colour),
+                                            .style = candidate == comparison->best ? "total" : ""});
+    for (size_t cell = 1; cell < runs; cell += 2) {
+        const char *heading = jt_table_text(texts, 0, cell, NULL);
+
+        if (!*heading)
+            continue;
+        jt_html_text_cell(
+            table, JT_HTML_FIGURE,
+            jt_text_join(arena, heading, " ", jt_table_text(texts, 0, cell + 1, NULL)),
+            jt_table_text(texts, row, cell, NULL));
+        jt_html_text_cell(table, JT_HTML_BOUND, "", jt_table_text(texts, row, cell + 1, NULL));
+    }
+    jt_html_text_cell(table, JT_HTML_FIGURE, "runs", jt_table_text(texts, row, runs, NULL));
+    jt_html_cell(table, JT_HTML_WORDS, "command");
+    jt_html_print(table->html, "<code>%s</code>", jt_candidate_line(arena, candidate));
+}
+
+static void write_table(struct jt_html *html, const struct jt_comparison *comparison)
+{
+    struct jt_table texts = jt_comparison_table(&html->page, comparison);
+    struct jt_html_table table;
 
     if (html->page.arena->exhausted)
         return;
-    jt_html_print(html,
-                  "<section>\n<h2>%s</h2>\n<div class=\"scroll\"><table>\n<thead><tr><th></th>",
-                  jt_comparison_scope(&html->page, comparison));
-    for (size_t cell = 1; cell < runs; cell += 2)
-        if (*jt_table_text(&table, 0, cell, NULL))
-            jt_html_print(html, "<th>%s</th><th class=\"unit\">%s</th>",
-                          jt_table_text(&table, 0, cell, NULL),
-                          jt_table_text(&table, 0, cell + 1, NULL));
-    jt_html_print(html, "<th>runs</th><th class=\"command\">command</th></tr></thead>\n<tbody>\n");
-    for (size_t row = 1; row < table.row_count; row++) {
-        const struct jt_candidate *candidate = &comparison->candidates[row - 1];
-        size_t colour = jt_candidate_series(comparison, candidate) % JT_PLOT_COLOURS;
-
-        jt_html_print(html, "<tr class=\"%s\">", candidate == comparison->best ? "total" : "");
-        jt_html_row_head(html, 0, jt_text(html->page.arena, "series-%zu", colour),
-                         jt_html_short_name(html, candidate->label));
-        for (size_t cell = 1; cell < runs; cell += 2)
-            if (*jt_table_text(&table, 0, cell, NULL))
-                jt_html_print(html, "<td>%s</td><td class=\"bound\">%s</td>",
-                              jt_table_text(&table, row, cell, NULL),
-                              jt_table_text(&table, row, cell + 1, NULL));
-        jt_html_print(html, "<td>%s</td><td class=\"remark\"><code>%s</code></td></tr>\n",
-                      jt_table_text(&table, row, runs, NULL),
-                      jt_candidate_line(html->page.arena, candidate));
-    }
-    jt_html_print(html, "</tbody></table></div>\n<p class=\"note\">Intervals hold the scatter "
+    jt_html_print(html, "<section>\n<h2>%s</h2>\n", jt_comparison_scope(&html->page, comparison));
+    jt_html_table_begin(&table, html);
+    for (size_t row = 1; row < texts.row_count; row++)
+        add_row(&table, comparison, &texts, row);
+    jt_html_table_end(&table, "", "", 0);
+    jt_html_print(html, "<p class=\"note\">Intervals hold the scatter "
                         "between rounds and the bound on measuring, but not the sensor's "
                         "calibration. EDP is energy × time.</p>\n</section>\n");
 }
 
 void jt_comparison_html(const struct jt_page *page, const struct jt_comparison *comparison)
 {
-    const struct jt_html html = {.page = *page};
+    struct jt_html html = {.page = *page, .all = true};
     const struct jt_table costs = jt_comparison_costs(page, comparison);
     const char *text = (const char *)template, *slot = strstr(text, SLOT);
 

@@ -51,20 +51,39 @@ function drawSwitches() {
         byId("lines").append(html("span", "faint", "As a line:"), ...lines.map(lineSwitch));
 }
 
+/** @param {Series} series */
+function energyInView(series) {
+    const { from, to } = plot.view;
+    const { mean, gap } = readingOf(series, plot.view);
+    const about = series.estimated ? "an estimated ~" : "about ";
+    const gaps = gap || (series === total && hasGap(plot.view)) ? ", without the gaps" : "";
+
+    if (Number.isNaN(mean)) return [`${series.name} was not measured. `];
+    return [
+        series === total ? about : `${series.name} ${about}`,
+        html("strong", "", joulesText(joulesOf(series, plot.view))),
+        ` in ${lengthText(to - from)}${gaps}. `,
+    ];
+}
+
 function drawHint() {
     const { from, to } = plot.view;
-    const zoomed = from > everything.from || to < everything.to;
-    const range = `--from ${fixed(from, (to - from) / 500)}s --to ${fixed(to, (to - from) / 500)}s`;
+    const zoomed = plot.view !== everything;
+    const [unit, size] = to > 3600 ? ["h", 3600] : ["s", 1];
+    const [begin, end] = [from, to].map((time) => fixed(time / size, (to - from) / size / 500));
+    const figures = [...(total ? [total] : []), ...shownLines()].flatMap(energyInView);
 
+    byId("in-view").replaceChildren(...(zoomed && figures.length ? ["In view: ", ...figures] : []));
     byId("hint").replaceChildren(
         ...(zoomed
             ? [
-                  "The tables still cover all the time. For this part, run jouletap report with ",
-                  html("code", "", range),
+                  "The tables still cover all the time. For this part's figures and their bounds, ",
+                  "run jouletap report with ",
+                  html("code", "", `--from ${begin}${unit} --to ${end}${unit}`),
               ]
-            : ["Drag or scroll to zoom, double-click to reset. Keys: + − ← → 0"]),
+            : ["Drag, or scroll with Ctrl, to zoom; double-click to reset. Keys: + − ← → 0"]),
     );
-    for (const id of ["zoom-out", "reset"]) byId(id).toggleAttribute("disabled", !zoomed);
+    for (const id of ["zoom-out", "reset"]) byId(id).setAttribute("aria-disabled", `${!zoomed}`);
 }
 
 function drawChart(width = Math.max(byId("figure").clientWidth, 240)) {

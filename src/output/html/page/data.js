@@ -111,6 +111,25 @@ function readingOf(series, interval) {
 }
 
 /**
+ * Of the time that was measured. A bin at an edge counts by its part inside.
+ * @param {Series} series
+ * @param {Interval} interval
+ */
+function joulesOf(series, { from, to }) {
+    const { axis } = series;
+    const bins = expanded.get(series);
+    let joules = 0;
+
+    for (let bin = 0; bins && bin < axis.binCount; bin++) {
+        const begin = axis.from + bin * axis.binSeconds;
+        const seconds = Math.min(to, begin + axis.binSeconds) - Math.max(from, begin);
+
+        if (seconds > 0) joules += bins.mean[bin] * bins.measured[bin] * seconds;
+    }
+    return joules;
+}
+
+/**
  * Unknown while any of its parts is, where the recording has the sum of the others.
  * @param {Interval} interval
  * @returns {Reading}

@@ -158,8 +158,40 @@ function quantity(value, unit) {
     return `${threeDigits(value / 1024 ** power)} ${["", "Ki", "Mi", "Gi", "Ti"][power]}${unit}`;
 }
 
+/** @param {number} joules */
+function joulesText(joules) {
+    const power = clamp(Math.floor(Math.log10(Math.abs(joules) || 1) / 3), -2, 4);
+
+    return quantity(joules / 1000 ** power, `${["µ", "m", "", "k", "M", "G", "T"][power + 2]}J`);
+}
+
+/**
+ * As hours, minutes and seconds, in which two moments `step` apart differ.
+ * @param {number} seconds
+ * @param {number} step
+ */
+function clockText(seconds, step) {
+    const [whole, fraction] = fixed(Math.abs(seconds), step).split(".");
+    const [minute, second] = [Number(whole) / 60, Number(whole)].map((count) =>
+        `${Math.floor(count) % 60}`.padStart(2, "0"),
+    );
+
+    return `${Math.floor(Number(whole) / 3600)}:${minute}:${second}${fraction ? `.${fraction}` : ""}`;
+}
+
+/**
+ * @param {number} seconds  Since the run began.
+ * @param {number} step
+ */
+function momentText(seconds, step) {
+    if (seconds < 3600) return `${fixed(seconds, step)} s`;
+    return `${clockText(seconds, step).replace(":", " h ").replace(":", " min ")} s`;
+}
+
 /** @param {number} seconds */
 function lengthText(seconds) {
+    if (seconds >= 3600) return quantity(seconds / 3600, "h");
+    if (seconds >= 600) return quantity(seconds / 60, "min");
     if (seconds >= 1) return quantity(seconds, "s");
     return seconds >= 1e-3 ? quantity(seconds * 1e3, "ms") : quantity(seconds * 1e6, "µs");
 }
@@ -181,13 +213,36 @@ function ticks(low, high, most) {
     return values;
 }
 
-/** @param {Interval} view */
-function timeUnit(view) {
-    const length = view.to - view.from;
+/**
+ * Late in a long run, a short stretch is told by the clock.
+ * @param {Interval} view
+ * @param {number} pixels
+ */
+function timeTicks({ from, to }, pixels) {
+    /** @type {(unit: string, seconds: number) => {unit: string, marks: ReturnType<typeof ticks>}} */
+    const counted = (unit, seconds) => ({
+        unit,
+        marks: ticks(from / seconds, to / seconds, Math.max(pixels / 75, 3)).map((tick) => ({
+            ...tick,
+            value: tick.value * seconds,
+        })),
+    });
 
-    if (length > 4 * 3600) return { name: "h", seconds: 3600 };
-    if (length > 20 * 60) return { name: "min", seconds: 60 };
-    return view.to < 1 ? { name: "ms", seconds: 1e-3 } : { name: "s", seconds: 1 };
+    if (to - from > 2 * 3600) return counted("h", 3600);
+    if (to <= 3600 && to - from > 20 * 60) return counted("min", 60);
+    if (to <= 3600) return to < 1 ? counted("ms", 1e-3) : counted("s", 1);
+
+    const most = Math.max(pixels / (to - from < 10 ? 130 : 90), 2);
+    const scale = (to - from) / most > 20 ? 60 : 1;
+    const marks = ticks(from / scale, to / scale, most).map(({ value, label }) => ({
+        value: value * scale,
+        label: clockText(
+            value * scale,
+            0.1 ** (scale > 1 ? 0 : (label.split(".")[1]?.length ?? 0)),
+        ),
+    }));
+
+    return { unit: "h:min:s", marks };
 }
 
 const TIME_AXIS_HEIGHT = 36;
@@ -198,20 +253,21 @@ const TIME_AXIS_HEIGHT = 36;
  */
 function drawTimeAxis(frame, y) {
     const { left, right, view } = frame;
-    const unit = timeUnit(view);
+    const { unit, marks } = timeTicks(view, right - left);
     const axis = svg("g", { id: "time-axis", "text-anchor": "middle" });
-    const most = Math.max((right - left) / 75, 3);
-    let marks = `M${left} ${y}H${right}`;
+    let d = `M${left} ${y}H${right}`;
 
-    for (const tick of ticks(view.from / unit.seconds, view.to / unit.seconds, most)) {
-        const x = xAt(frame, tick.value * unit.seconds);
+    for (const tick of marks) {
+        const x = xAt(frame, tick.value);
+        // The last label must stay on the page.
+        const middle = Math.min(x, right + 14 - 3.7 * tick.label.length);
 
-        marks += `M${x} ${y}v4`;
-        axis.append(svg("text", { x, y: y + 17 }, tick.label));
+        d += `M${x} ${y}v4`;
+        axis.append(svg("text", { x: middle, y: y + 17 }, tick.label));
     }
     axis.append(
-        svg("path", { class: "axis", d: marks }),
-        svg("text", { x: (left + right) / 2, y: y + 32 }, `Time (${unit.name})`),
+        svg("path", { class: "axis", d }),
+        svg("text", { x: (left + right) / 2, y: y + 32 }, `Time (${unit})`),
     );
     return axis;
 }

@@ -1,33 +1,184 @@
-// A click on a frame of the flame graph widens it to the page.
+// The flame graph, its search, and the order of the table of functions.
 
-const flames = [...document.querySelectorAll("#flames > svg")].map((element) => {
-    const [x, y, width] = ["x", "y", "width"].map((name) =>
-        Number.parseFloat(element.getAttribute(name) ?? ""),
-    );
+const FLAME_HEIGHT = 20;
+const FLAME_FONT = `12px ${getComputedStyle(document.body).getPropertyValue("--mono")}`;
 
-    return { element, x, y, width };
-});
+const flameView = {
+    widened: allFlames,
+    /** The frame whose figures are shown, and from which the arrow keys go on. */
+    chosen: allFlames,
+    levels: profile.levels || Infinity,
+};
 
-/** @param {(typeof flames)[number]} chosen */
-function widenFlame(chosen) {
-    for (const { element, x, y, width } of flames) {
-        const from = Math.max(0, (x - chosen.x) / chosen.width);
-        const to = Math.min(1, (x + width - chosen.x) / chosen.width);
+/** @type {Map<Flame, HTMLElement>} Those that are wide enough to draw, from left to right. */
+const flameBoxes = new Map();
 
-        // Neighbours overlap by a rounding error.
-        element.classList.toggle("aside", (to - from) * chosen.width < 0.001);
-        element.classList.toggle("above", y < chosen.y);
-        element.setAttribute("x", `${100 * from}%`);
-        element.setAttribute("width", `${100 * Math.max(0, to - from)}%`);
+/**
+ * @param {Flame} flame
+ * @param {number} left  A part of the graph's width, as is `width`.
+ * @param {number} width
+ * @param {number} pixels  The graph's width.
+ */
+function addFlameBox(flame, left, width, pixels) {
+    const { name, found } = flame.callee;
+    const label = fitted(name, width * pixels - 8, FLAME_FONT);
+    const element = html("button", `heat-${flame.heat}`, label);
+
+    element.classList.toggle("found", found);
+    element.classList.toggle("above", flame.depth < flameView.widened.depth);
+    element.title = `${name}\n${profiledEnergy(flame.joules)}`;
+    element.tabIndex = -1;
+    element.setAttribute("aria-label", element.title);
+    element.style.left = `${100 * left}%`;
+    element.style.width = `${100 * width}%`;
+    element.style.top = `${FLAME_HEIGHT * flame.depth}px`;
+    element.addEventListener("click", () => widenFlame(flame));
+    flameBoxes.set(flame, element);
+}
+
+function drawFlames(pixels = byId("flames").clientWidth) {
+    const { widened, levels } = flameView;
+    const deepestDrawn = widened.depth + levels;
+    let deepest = 0;
+
+    /** @type {(flame: Flame, left: number, width: number) => void} */
+    const place = (flame, left, width) => {
+        let next = left;
+
+        deepest = Math.max(deepest, flame.depth);
+        if (flame.depth <= deepestDrawn) addFlameBox(flame, left, width, pixels);
+        for (const call of flame.calls) {
+            const part = call.joules / widened.joules;
+
+            if (part * pixels >= 1) place(call, next, part);
+            next += part;
+        }
+    };
+
+    flameBoxes.clear();
+    for (let above = widened.caller; above; above = above.caller) addFlameBox(above, 0, 1, pixels);
+    place(widened, 0, 1);
+    byId("flames").replaceChildren(...flameBoxes.values());
+    byId("flames").style.height = `${FLAME_HEIGHT * (Math.min(deepest, deepestDrawn) + 1)}px`;
+    byId("flame-deeper").hidden = deepest <= deepestDrawn;
+    byId("flame-deeper").textContent = `Show the deeper levels: ${deepest - deepestDrawn} more`;
+    byId("flame-back").setAttribute("aria-disabled", `${widened === allFlames}`);
+    chooseFlame(flameBoxes.has(flameView.chosen) ? flameView.chosen : widened);
+}
+
+/** @param {Flame} flame */
+function flameFigures({ callee, joules, selfJoules, seconds, watts }) {
+    const power = watts ? ` at ${profile.estimated ? "~" : ""}${quantity(watts, "W")}` : "";
+    const self = selfJoules ? `, of which ${profiledEnergy(selfJoules)} itself` : "";
+    const all = cellUnder(callee.element, "With calls");
+    const parts = [
+        html("code", "", callee.name),
+        html("p", "", html("strong", "", profiledEnergy(joules)), self),
+        html("p", "faint", `${lengthText(seconds)} of CPU time${power}`),
+    ];
+
+    if (all)
+        parts[2].append(
+            ` · from all its callers: ${all.textContent} `,
+            all.nextSibling?.textContent ?? "",
+        );
+    return parts;
+}
+
+/** @param {Flame} flame */
+function chooseFlame(flame) {
+    flameBoxes.get(flameView.chosen)?.setAttribute("tabindex", "-1");
+    flameBoxes.get(flame)?.setAttribute("tabindex", "0");
+    flameView.chosen = flame;
+    byId("flame-figures").replaceChildren(...flameFigures(flame));
+    byId("flame-figures").classList.toggle("pinned", flame !== allFlames);
+}
+
+/** @param {Flame | null | undefined} flame */
+function focusFlame(flame) {
+    if (!flame || !flameBoxes.has(flame)) return;
+    chooseFlame(flame);
+    flameBoxes.get(flame)?.focus();
+}
+
+/** @param {Flame} flame */
+function widenFlame(flame) {
+    flameView.widened = flame;
+    drawFlames();
+    focusFlame(flame);
+}
+
+/** @param {number} step */
+function flameBeside(step) {
+    const row = [...flameBoxes.keys()].filter(({ depth }) => depth === flameView.chosen.depth);
+
+    return row[row.indexOf(flameView.chosen) + step];
+}
+
+/** @type {Keys} */
+const FLAME_KEYS = {
+    ArrowUp: () => focusFlame(flameView.chosen.caller),
+    ArrowDown: () => focusFlame(flameView.chosen.calls[0]),
+    ArrowLeft: () => focusFlame(flameBeside(-1)),
+    ArrowRight: () => focusFlame(flameBeside(1)),
+    Escape: () => widenFlame(allFlames),
+};
+
+/** @param {string} text */
+function searchFunctions(text) {
+    const wanted = text.trim().toLowerCase();
+
+    for (const one of functions) {
+        one.found = wanted !== "" && one.name.toLowerCase().includes(wanted);
+        one.element.hidden = wanted !== "" && !one.found;
     }
+
+    const count = functions.filter(({ found }) => found).length;
+    const joules = `${profile.whole ? "" : "at least "}${profiledEnergy(foundJoules(allFlames))}`;
+    const matches = `${count} ${count === 1 ? "match" : "matches"}: ${joules} with calls`;
+
+    byId("flame-found").textContent = wanted && (count ? matches : "No match");
+    byId("profile").classList.toggle("searching", wanted !== "");
+    drawFlames();
 }
 
-for (const flame of flames) {
-    const whole = { ...flame, x: 0, width: 100 };
+/** @param {string} heading */
+function sortFunctions(heading) {
+    const rows = functions.map(({ element }) => element).filter((row) => row.matches("tr"));
+    const shown = rows.filter((row) => !row.matches(".folded")).length;
+    const sized = rows.map((row) => ({
+        row,
+        joules: Number(cellUnder(row, heading)?.querySelector("data")?.value ?? 0),
+    }));
 
-    flame.element.addEventListener("click", () => {
-        const back = flame.y === 0 && flame.element.getAttribute("width") === "100%";
+    sized
+        .sort((a, b) => b.joules - a.joules)
+        .forEach(({ row }, rank) => {
+            row.classList.toggle("folded", rank >= shown);
+            row.parentNode?.append(row);
+        });
+    for (const button of byId("flame-order").children)
+        button.setAttribute("aria-pressed", `${button.textContent === heading}`);
+}
 
-        widenFlame(back ? whole : flame);
+function startFlames() {
+    const search = /** @type {HTMLInputElement} */ (byId("flame-search"));
+
+    byId("flame-graph").hidden = false;
+    byId("flame-order").hidden = false;
+    search.addEventListener("input", () => searchFunctions(search.value));
+    byId("flames").addEventListener("keydown", (event) => obey(FLAME_KEYS, event));
+    document.addEventListener("keydown", (event) => obey({ "/": () => search.focus() }, event));
+    byId("flame-back").addEventListener("click", () => widenFlame(allFlames));
+    byId("flame-deeper").addEventListener("click", () => {
+        flameView.levels = Infinity;
+        drawFlames();
+        flameBoxes.get(flameView.chosen)?.focus({ preventScroll: true });
     });
+    for (const button of byId("flame-order").querySelectorAll("button"))
+        button.addEventListener("click", () => sortFunctions(button.textContent ?? ""));
+    followWidth(drawFlames);
+    searchFunctions(search.value);
 }
+
+if (profile.stacks.length > 0) startFlames();

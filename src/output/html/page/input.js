@@ -1,7 +1,7 @@
-// The pointer, the wheel and the keys. This file comes last, and starts the chart.
+// The pointer, the wheel and the keys. This file starts the chart.
 
 const LEAST_DRAG = 5;
-const PAPER_WIDTH = 740;
+const PAPER_WIDTH = 688;
 
 /** @type {number | null} Where the button went down, while it is down. */
 let dragFrom = null;
@@ -73,15 +73,17 @@ function turnWheel(event) {
     const pixels = event.deltaMode === WheelEvent.DOM_DELTA_PIXEL ? 1 : 30;
     const sideways = event.shiftKey || Math.abs(event.deltaX) > Math.abs(event.deltaY);
 
-    // With nothing left to zoom out of, the page scrolls as usual.
-    if (plot.view === everything && (sideways || event.deltaY > 0)) return;
+    // The wheel alone scrolls the page. A pinch comes as the wheel with Ctrl.
+    if (sideways ? plot.view === everything : !event.ctrlKey && !event.metaKey) return;
     event.preventDefault();
     if (sideways) pan(((event.deltaX || event.deltaY) * pixels) / (plot.right - plot.left));
     else zoom(2 ** ((event.deltaY * pixels) / 300), timeAt(plot, pointerX(event)));
     showPointer(event);
 }
 
-/** @type {Record<string, (() => void) | undefined>} */
+/** @typedef {Record<string, (() => void) | undefined>} Keys */
+
+/** @type {Keys} */
 const KEYS = {
     "+": () => zoom(0.5),
     "=": () => zoom(0.5),
@@ -92,14 +94,42 @@ const KEYS = {
     Escape: resetView,
 };
 
-/** @param {KeyboardEvent} event */
-function pressKey(event) {
-    const action = KEYS[event.key];
+/**
+ * @param {Keys} keys
+ * @param {KeyboardEvent} event
+ */
+function obey(keys, event) {
+    const action = keys[event.key];
+    const taken = event.defaultPrevented || event.target instanceof HTMLInputElement;
 
-    if (!action || event.ctrlKey || event.metaKey || event.altKey) return;
+    if (!action || taken || event.ctrlKey || event.metaKey || event.altKey) return;
     event.preventDefault();
     hidePointer();
     action();
+}
+
+/**
+ * The chart takes its keys while it is on the screen.
+ * @param {KeyboardEvent} event
+ */
+function pressKey(event) {
+    const { top, bottom } = chart.getBoundingClientRect();
+
+    if (bottom > 0 && top < innerHeight) obey(KEYS, event);
+}
+
+/** @param {(width?: number) => void} draw */
+function followWidth(draw) {
+    let width = innerWidth;
+
+    // A phone's keyboard and address bar change only the height.
+    window.addEventListener("resize", () => {
+        if (width === innerWidth || matchMedia("print").matches) return;
+        width = innerWidth;
+        draw();
+    });
+    window.addEventListener("beforeprint", () => draw(PAPER_WIDTH));
+    window.addEventListener("afterprint", () => draw());
 }
 
 function start() {
@@ -117,14 +147,12 @@ function start() {
     );
     chart.addEventListener("dblclick", resetView);
     chart.addEventListener("wheel", turnWheel, { passive: false });
-    byId("timeline").addEventListener("keydown", pressKey);
+    document.addEventListener("keydown", pressKey);
     byId("zoom-in").addEventListener("click", () => zoom(0.5));
     byId("zoom-out").addEventListener("click", () => zoom(2));
     byId("reset").addEventListener("click", resetView);
     byId("controls").hidden = false;
-    window.addEventListener("resize", () => matchMedia("print").matches || drawChart());
-    window.addEventListener("beforeprint", () => drawChart(PAPER_WIDTH));
-    window.addEventListener("afterprint", () => drawChart());
+    followWidth(drawChart);
     drawSwitches();
     drawChart();
 }

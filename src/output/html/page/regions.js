@@ -81,14 +81,7 @@ function drawBoxes(boxes) {
     return [...paths].map(([colour, d]) => svg("path", { class: `area ${colour}`, d }));
 }
 
-const ruler = document.createElement("canvas").getContext("2d");
-
-if (ruler) ruler.font = `11px ${getComputedStyle(document.body).fontFamily}`;
-
-/** @param {string} text */
-function labelWidth(text) {
-    return ruler?.measureText(text).width ?? 7 * text.length;
-}
+const SLICE_FONT = `11px ${getComputedStyle(document.body).fontFamily}`;
 
 /**
  * As much of the region's name as fits between `left` and `right`, if that is enough to read.
@@ -99,19 +92,10 @@ function labelWidth(text) {
  * @param {number} y
  */
 function drawName(regions, region, left, right, y) {
-    const room = right - left - 5;
+    const text =
+        region === REST ? "" : fitted(regions.names[region][0], right - left - 5, SLICE_FONT);
 
-    if (room < 8 || region === REST) return [];
-
-    const letters = [...regions.names[region][0]];
-    let text = letters.join("");
-
-    while (labelWidth(text) > room) {
-        letters.pop();
-        if (letters.length < 4) return [];
-        text = `${letters.join("")}…`;
-    }
-    return [svg("text", { class: "slice-label", x: left + 3, y }, text)];
+    return text ? [svg("text", { class: "slice-label", x: left + 3, y }, text)] : [];
 }
 
 /**

@@ -67,7 +67,11 @@ function showTooltip(frame, x, y, shownLines) {
     ];
 
     tooltip.replaceChildren(
-        html("p", "faint", `at ${fixed(time, timeAt(frame, frame.left + 1) - frame.view.from)} s`),
+        html(
+            "p",
+            "faint",
+            `at ${momentText(time, timeAt(frame, frame.left + 1) - frame.view.from)}`,
+        ),
         readingTable(column, shownLines),
         ...(regionRows.length > 0 ? [regionTable(regionRows)] : []),
     );
