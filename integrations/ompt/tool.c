@@ -20,7 +20,7 @@
 
 enum {
     BUCKETS = 509,
-    LONGEST_NAME = 128,
+    LONGEST_NAME = 512,
 };
 
 /* Never freed, so that threads find them without a lock. */
@@ -47,7 +47,7 @@ static void name_construct(struct construct *construct)
     const char *place = found.dli_sname ? found.dli_sname : basename(found.dli_fname);
     uintptr_t start = found.dli_sname ? (uintptr_t)found.dli_saddr : file->l_addr;
 
-    snprintf(construct->name, LONGEST_NAME, "omp %.100s+%#" PRIxPTR, place,
+    snprintf(construct->name, LONGEST_NAME, "omp %.480s+%#" PRIxPTR, place,
              (uintptr_t)call - start);
 }
 

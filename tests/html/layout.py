@@ -67,6 +67,7 @@ class LayoutTest(PageTest):
     def test_regions(self) -> None:
         self.record("two_sockets", "--trace", "--", SOLVER, "--steps", "1", "--name", TEST_ID)
         self.show("--all", "--price", "0.30/kWh")
+        self.assertIn(TEST_ID, self.each("#regions th"))
         self.assert_fits("regions", ".slice-label")
 
     def test_an_estimate_of_a_short_run(self) -> None:

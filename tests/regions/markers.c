@@ -289,7 +289,7 @@ static void unbalanced_markers_are_warnings(void **state)
 static void limits_are_warnings(void **state)
 {
     struct rig *rig = *state;
-    char name[300] = {0};
+    char name[JT_NAME_MAX + 2] = {0};
 
     rig_call(rig, memset(name, 'x', sizeof name - 1), 0.1, 100);
     for (int i = 0; i < 200; i++) {
@@ -311,10 +311,29 @@ static void limits_are_warnings(void **state)
     assert_int_equal(rig->regions.list[JT_DEPTH_MAX].depth, JT_DEPTH_MAX - 1);
     assert_joules(rig, "many", 200);
     assert_int_equal(rig->regions.warning_count, 4);
-    assert_contains(rig_warnings(rig), "limit of 127 bytes");
+    assert_contains(rig_warnings(rig), "too long");
     assert_contains(rig_warnings(rig), "limit of 2000");
     assert_contains(rig_warnings(rig), "limit of 64 was counted as its parent: '64'");
     assert_contains(rig_warnings(rig), "limit of 1024");
+}
+
+static void long_names_differ_by_their_ends_and_are_cut_between_letters(void **state)
+{
+    struct rig *rig = *state;
+    char names[4][2 * JT_NAME_MAX];
+
+    snprintf(names[0], sizeof *names, "%0*d\u6f22::setup()", JT_LABEL_MAX - 1, 0);
+    snprintf(names[1], sizeof *names, "%0*d\u6f22::apply()", JT_LABEL_MAX - 1, 0);
+    snprintf(names[2], sizeof *names, "%0*d", JT_LABEL_MAX, 0);
+    snprintf(names[3], sizeof *names, "%0*d\u6f22", JT_NAME_MAX - 2, 0);
+    for (int i = 0; i < 8; i++)
+        rig_call(rig, names[i % 4], 1, 100 * (1 + i % 4));
+    rig_finish(rig);
+    names[3][JT_NAME_MAX - 2] = '\0';
+    assert_int_equal(rig->regions.count, 4);
+    for (int i = 0; i < 4; i++)
+        assert_joules(rig, names[i], 200 * (1 + i));
+    assert_int_equal(rig->regions.warning_count, 1);
 }
 
 static void wake_ups_are_limited(void **state)
@@ -438,6 +457,7 @@ int main(void)
         rig_test(work_adds_up_in_one_unit),
         rig_test(unbalanced_markers_are_warnings),
         rig_test(limits_are_warnings),
+        rig_test(long_names_differ_by_their_ends_and_are_cut_between_letters),
         rig_test(wake_ups_are_limited),
         trace_test(the_trace_keeps_each_begin_and_end),
         trace_test(a_full_trace_drops_whole_calls_and_counts_them),

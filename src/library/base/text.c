@@ -30,6 +30,20 @@ uint32_t jt_text_next(const char **text)
     return character;
 }
 
+size_t jt_text_length_within(const char *text, size_t most)
+{
+    size_t length = strnlen(text, most);
+
+    for (size_t back = 1; length == most && back <= JT_MIN(length, 3); back++) {
+        unsigned char byte = (unsigned char)text[length - back];
+        size_t bytes = byte >= 0xf0 ? 4 : byte >= 0xe0 ? 3 : byte >= 0xc0 ? 2 : 1;
+
+        if ((byte & 0xc0) != 0x80)
+            return bytes > back ? length - back : length;
+    }
+    return length;
+}
+
 /* C0, C1, and Unicode's line separators and changes of direction, which iswprint() lets through. */
 bool jt_text_is_control(uint32_t c)
 {
@@ -99,9 +113,7 @@ const char *jt_text_command(struct jt_arena *arena, char *const *words, size_t m
         end = stpcpy(stpcpy(end, i ? " " : ""), pieces[i]);
     if (length <= most)
         return line;
-    while (most > 0 && (line[most] & 0xc0) == 0x80) /* not in the middle of a character */
-        most--;
-    return jt_text(arena, "%.*s...", (int)most, line);
+    return jt_text(arena, "%.*s...", (int)jt_text_length_within(line, most), line);
 }
 
 const char *jt_text(struct jt_arena *arena, const char *format, ...)

@@ -37,6 +37,9 @@ static inline const char *jt_text_character_at(const char *byte)
     return byte;
 }
 
+/* The length of the text's first `most` bytes, less a character that their end would split. */
+size_t jt_text_length_within(const char *text, size_t most);
+
 /* Whether a terminal might act on the character, or reorder the line, instead of drawing it. */
 bool jt_text_is_control(uint32_t c);
 

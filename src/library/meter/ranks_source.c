@@ -36,7 +36,7 @@ size_t jt_gpus_offered(const struct jt_tables *tables)
 
 static int add_offered(struct jtap_probe *probe, struct jt_offered_gpu *gpu)
 {
-    char domain[JT_NAME_MAX + 1], covers[sizeof domain], identity[sizeof domain];
+    char domain[JT_LABEL_MAX + 1], covers[sizeof domain], identity[sizeof domain];
     char part[JT_PART_MAX];
 
     if (!jt_label_read(&gpu->domain, domain) || !jt_part_is_valid(domain))

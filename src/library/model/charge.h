@@ -11,7 +11,7 @@
 enum {
     JT_REGIONS_MAX = 2000,
     JT_DEPTH_MAX = 64,
-    JT_NAME_MAX = 127,
+    JT_NAME_MAX = 511,
     JT_THREADS_MAX = 1024,
 };
 

@@ -14,7 +14,7 @@ static uint32_t count_viewers(const struct jt_tables *tables)
 
 int jt_audience_of(const struct jt_tables *tables, const char *domain)
 {
-    char offered[JT_NAME_MAX + 1];
+    char offered[JT_LABEL_MAX + 1];
 
     for (int i = 0; i < JT_AUDIENCES_MAX && atomic_load(&tables->gpus[i].key); i++)
         if (jt_label_read(&tables->gpus[i].domain, offered) && jt_equal(offered, domain))

@@ -51,7 +51,7 @@ struct jt_harvester {
         uint64_t before; /* counted by markers before this run */
         uint64_t found;  /* here */
         uint64_t told;
-        char example[JT_NAME_MAX + 1];
+        char example[JT_LABEL_MAX + 1];
     } troubles[JT_TROUBLE_KINDS];
     bool has_unit[JT_REGION_COUNT];
     uint32_t parents[JT_REGION_COUNT];
@@ -126,9 +126,9 @@ static void tell_name(struct jt_harvester *harvester, uint32_t region)
 {
     const struct jt_marked_region *marked = &harvester->mapping.tables->regions[region];
     uint32_t parent = harvester->parents[region];
-    char name[JT_NAME_MAX + 1], unit[JT_NAME_MAX + 1];
+    char name[JT_NAME_MAX + 1], unit[JT_LABEL_MAX + 1];
 
-    jt_label_read(&marked->name, name);
+    jt_region_name_read(&harvester->mapping, region, name);
     harvester->has_unit[region] = jt_label_read(&marked->unit, unit);
     harvester->sink.name(harvester->sink.context, region - 1,
                          &(struct jt_region_name){name, parent ? parent - 1 : JT_NO_REGION,

@@ -181,7 +181,7 @@ static void tell_troubles(struct jt_launches *launches)
     for (enum jt_gpu_trouble kind = 0; kind < JT_GPU_TROUBLES; kind++) {
         uint64_t count = launches->tables->troubles[kind] - launches->troubles[kind].before +
                          launches->troubles[kind].found;
-        char reason[JT_NAME_MAX + 1] = "";
+        char reason[JT_LABEL_MAX + 1] = "";
 
         if (count <= launches->troubles[kind].told ||
             (kind == JT_GPU_NOT_TRACED && !jt_label_read(&launches->tables->reason, reason)))

@@ -95,11 +95,13 @@ __attribute__((noinline)) static void trace_begin(struct jt_marker *marker, int6
 
 /* ---- Frames --------------------------------------------------------------------------------- */
 
-/* A name that was cut short matches only as a literal, and otherwise takes the slow paths. */
+/* A name that is longer than a label matches only as a literal, and otherwise takes the slow paths.
+ */
 static inline bool is_named(const struct jt_marker *marker, uint32_t region, const char *name)
 {
     return name == JT_PEEK(marker->process->literals[region]) ||
-           jt_equal(name, marker->tables->regions[region].name.text);
+           (jt_equal(name, marker->tables->regions[region].name.text) &&
+            !JT_PEEK(marker->tables->regions[region].has_tail));
 }
 
 static inline void hand_over(struct jt_marker *marker, uint32_t from, uint32_t to, int64_t now_ns)

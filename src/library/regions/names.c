@@ -53,7 +53,7 @@ static uint32_t add(struct jt_marking_process *process, uint64_t key, uint32_t p
         if (strnlen(name, JT_NAME_MAX + 1) > JT_NAME_MAX)
             jt_note_trouble(tables, JT_TROUBLE_LONG_NAME, name);
         JT_POKE(marked->parent, parent);
-        jt_label_write(&marked->name, name);
+        jt_region_name_write(&process->mapping, region, name);
     }
     pthread_mutex_unlock(&process->naming);
     return region;
@@ -82,7 +82,9 @@ static uint32_t find_child(struct jt_marking_process *process, uint32_t parent, 
 
 bool jt_region_has_name(const struct jt_tables *tables, uint32_t region, const char *name)
 {
-    return strncmp(name, tables->regions[region].name.text, JT_NAME_MAX) == 0;
+    if (JT_PEEK(tables->regions[region].has_tail))
+        return JT_PEEK(tables->keys[region]) == key_of(jt_parent_of(tables, region), name);
+    return strncmp(name, tables->regions[region].name.text, JT_LABEL_MAX + 1) == 0;
 }
 
 uint32_t jt_region_find(struct jt_marking_process *process, uint32_t parent, const char *name)

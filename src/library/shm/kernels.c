@@ -1,5 +1,6 @@
 #include "library/shm/kernels.h"
 
+#include "library/base/text.h"
 #include "library/base/util.h"
 #include "library/shm/segment.h"
 
@@ -68,7 +69,7 @@ bool jt_gpu_name_read(const struct jt_gpu_names *names, uint32_t number, uint32_
     if (*parent >= number)
         *parent = JT_GPU_ROOT;
     memcpy(text, names->list[number].text, JT_GPU_NAME_MAX);
-    text[JT_GPU_NAME_MAX] = '\0';
+    text[jt_text_length_within(text, JT_GPU_NAME_MAX)] = '\0';
     return true;
 }
 

@@ -21,13 +21,14 @@ enum {
     JT_TRACE_LENGTH = 16384,
     JT_LOGGED_SLOTS = 128, /* more threads are not visited often enough for their logs to last */
     JT_LOG_LENGTH = 512,
+    JT_LABEL_MAX = 127,
     JT_CACHE_LINE = 128,
     JT_OFFERED_GPUS_MAX = 128,
 };
 
 /* Text that is written once. Whoever sees `written` sees it whole. */
 struct jt_label {
-    char text[JT_NAME_MAX + 1];
+    char text[JT_LABEL_MAX + 1];
     _Atomic uint32_t written;
 };
 
@@ -36,6 +37,7 @@ struct jt_marked_region {
     _Atomic uint32_t parent;          /* valid once the name is written */
     _Atomic uint32_t unit_key;
     struct jt_label unit;
+    _Atomic uint32_t has_tail; /* valid once the name is written */
 };
 
 /* One thread's use of one region. */
@@ -187,8 +189,14 @@ enum {
 #define JT_POKE(word, value) atomic_store_explicit(&(word), value, memory_order_relaxed)
 
 /* One process's view. */
+/* What a region's name has beyond its label. These lie after the traces. */
+struct jt_name_tails {
+    char of[JT_REGION_COUNT][JT_NAME_MAX - JT_LABEL_MAX];
+};
+
 struct jt_mapping {
     struct jt_tables *tables;
+    struct jt_name_tails *tails;
     struct jt_traces *traces; /* NULL until asked for */
     int fd;                   /* negative once let go */
 };
@@ -223,7 +231,12 @@ void jt_script_lock(const struct jt_mapping *mapping);
 /* Cuts long text short. */
 void jt_label_write(struct jt_label *label, const char *text);
 /* False, and "", if it has not been written. */
-bool jt_label_read(const struct jt_label *label, char text[JT_NAME_MAX + 1]);
+bool jt_label_read(const struct jt_label *label, char text[JT_LABEL_MAX + 1]);
+
+/* The same for a region's name, which may be longer than a label. */
+void jt_region_name_write(const struct jt_mapping *mapping, uint32_t region, const char *name);
+void jt_region_name_read(const struct jt_mapping *mapping, uint32_t region,
+                         char name[JT_NAME_MAX + 1]);
 
 /* Always a lower number, except for the root. */
 static inline uint32_t jt_parent_of(const struct jt_tables *tables, uint32_t region)

@@ -288,7 +288,7 @@ static unsigned start_cupti(void)
 /* Returns NULL, or why the process cannot be traced. */
 static const char *start(const struct jt_mapping *mapping)
 {
-    static char why[JT_NAME_MAX + 1];
+    static char why[JT_LABEL_MAX + 1];
     const char *text = "an unknown error";
     pthread_t thread;
 
