@@ -15,10 +15,10 @@ FAULTS = """(() => {
     const faults = document.documentElement.scrollWidth > width ? ["the page scrolls"] : [];
     const right = document.querySelector("main").getBoundingClientRect().right;
 
-    for (const e of document.querySelectorAll("tbody tr:not(.folded) > *, dt, dd, h1, .flag")) {
+    for (const e of document.querySelectorAll("tbody tr > *, dt, dd, h1, .flag")) {
         const range = document.createRange();
 
-        if (!e.textContent.trim() || e.closest("#tooltip")) continue;
+        if (!e.textContent.trim() || e.closest("#tooltip, .folded")) continue;
         range.selectNodeContents(e.matches("th") ? e.lastChild.lastChild : e);
 
         const [text, box] = [range.getBoundingClientRect(), e.getBoundingClientRect()];

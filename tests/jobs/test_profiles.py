@@ -79,7 +79,7 @@ class OneNode(ProfileTest):
         for name, watts in ("cool", 50), ("hot", 150):
             self.assert_draws(by_name(document["functions"])[name], watts)
             self.assertRegex(table, rf" {name} +profiled_program\n")
-            self.assertIn(f"<title>{name}\n", (self.folder / "page.html").read_text())
+            self.assertIn(f"</i>{name}</div>", (self.folder / "page.html").read_text())
             self.assertIn(f";main;{name} ", (self.folder / "stacks").read_text())
         self.assertEqual(self.report()["functions"], document["functions"])
 
@@ -228,10 +228,10 @@ class SeveralNodes(ProfileTest):
             self.assert_draws(function, 150)
         for key in "joules", "cpu_seconds", "samples":
             self.assertAlmostEqual(functions["hot"][key], sum(one[key] for one in own), 3)
-        self.assertNotIn("<title>cool\n", (self.folder / "p.n2.html").read_text())
+        self.assertNotIn("</i>cool</div>", (self.folder / "p.n2.html").read_text())
 
         self.assertRegex(self.jouletap("report", "job").stdout, r" hot +profiled_program\n")
-        self.assertIn("<title>cool\n", self.jouletap("report", "job", "--html", "-").stdout)
+        self.assertIn("</i>cool</div>", self.jouletap("report", "job", "--html", "-").stdout)
         stacks = self.jouletap("report", "job", "--folded", "-").stdout.splitlines()
         (hot,) = (line for line in stacks if ";main;hot " in line)
         self.assertAlmostEqual(int(hot.split()[-1]) / 1e6, functions["hot"]["joules"], 3)
