@@ -8,7 +8,7 @@ const everything = { from: timeline.from, to: timeline.to };
 
 /** @type {Place} */
 const plot = {
-    left: timeline.streams ? 96 : timeline.heat ? 78 : 56,
+    left: Math.max(timeline.heat ? 78 : 56, ...streams.map(({ label }) => 7 * label.length)),
     right: 0,
     top: 8,
     bottom: 0,
