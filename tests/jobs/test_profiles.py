@@ -78,7 +78,7 @@ class OneNode(ProfileTest):
         self.assertEqual(document["total"]["flags"], [])
         for name, watts in ("cool", 50), ("hot", 150):
             self.assert_draws(by_name(document["functions"])[name], watts)
-            self.assertRegex(table, rf" {name} +profiled_program\n")
+            self.assertRegex(table, rf" {name} +profiled_program( +fitted)?\n")
             self.assertIn(f"</i>{name}</div>", (self.folder / "page.html").read_text())
             self.assertIn(f";main;{name} ", (self.folder / "stacks").read_text())
         self.assertEqual(self.report()["functions"], document["functions"])
@@ -230,7 +230,9 @@ class SeveralNodes(ProfileTest):
             self.assertAlmostEqual(functions["hot"][key], sum(one[key] for one in own), 3)
         self.assertNotIn("</i>cool</div>", (self.folder / "p.n2.html").read_text())
 
-        self.assertRegex(self.jouletap("report", "job").stdout, r" hot +profiled_program\n")
+        self.assertRegex(
+            self.jouletap("report", "job").stdout, r" hot +profiled_program( +fitted)?\n"
+        )
         self.assertIn("</i>cool</div>", self.jouletap("report", "job", "--html", "-").stdout)
         stacks = self.jouletap("report", "job", "--folded", "-").stdout.splitlines()
         (hot,) = (line for line in stacks if ";main;hot " in line)
