@@ -7,6 +7,7 @@
 
 #include <errno.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 const struct jt_option jt_force_option = {"--force", NULL, NULL,
                                           "Write over any file, even one in use"};
@@ -75,4 +76,49 @@ int jt_call_check_distinct(struct jt_call *call, const struct jt_option *const *
         }
     }
     return 0;
+}
+
+int jt_outputs_add(struct jt_outputs *outputs, struct jt_call *call, const struct jt_option *option,
+                   const struct jt_file_kind *kind)
+{
+    struct jt_destination *added = &outputs->of[outputs->count];
+
+    outputs->options[outputs->count++] = option;
+    if (option) {
+        int status = jt_call_check_distinct(call, outputs->options);
+
+        return status < 0 ? status : jt_call_open_target(call, option, kind, added);
+    }
+    for (const struct jt_destination *file = outputs->of; file < added; file++)
+        if (file->stream && file->fd == STDOUT_FILENO)
+            return 0;
+    return jt_destination_claim(added, jt_claim_for("-", NULL, JT_FAIL));
+}
+
+bool jt_outputs_page(struct jt_outputs *outputs, size_t index, struct jt_arena *arena,
+                     struct jt_page *page)
+{
+    if (!outputs->of[index].stream)
+        return false;
+    *page = jt_destination_page(&outputs->of[index], arena);
+    page->unicode |= outputs->options[index] != NULL;
+    return true;
+}
+
+bool jt_outputs_commit(struct jt_outputs *outputs)
+{
+    bool delivered = true;
+
+    for (size_t i = 0; i < outputs->count; i++)
+        if (jt_destination_commit(&outputs->of[i]) < 0) {
+            jt_report_failure();
+            delivered = false;
+        }
+    return delivered;
+}
+
+void jt_outputs_discard(struct jt_outputs *outputs)
+{
+    for (size_t i = 0; i < outputs->count; i++)
+        jt_destination_discard(&outputs->of[i]);
 }

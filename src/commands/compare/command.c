@@ -17,7 +17,6 @@
 
 #include <errno.h>
 #include <stdlib.h>
-#include <unistd.h>
 
 enum {
     EXIT_INCONCLUSIVE = 3
@@ -39,42 +38,22 @@ static const struct format {
     {&jt_csv_option, &jt_comparison_csv_kind, jt_comparison_csv},
     {&jt_svg_option, &jt_svg_kind, jt_comparison_svg},
     {&jt_save_baseline_option, &jt_baseline_kind, write_baseline},
+    {NULL, NULL, jt_comparison_text},
 };
+
+_Static_assert(JT_COUNT(formats) <= JT_MOST_OUTPUTS, "");
 
 struct compare {
     struct jt_call *call;
     struct jt_comparison comparison;
     struct jt_baseline baseline;
-    struct jt_destination files[JT_COUNT(formats)];
-    struct jt_destination text; /* closed if one of the files goes to standard output */
+    struct jt_outputs outputs;
     struct jtap_meter *meter;
     const char *sysroot;
     const struct jt_rates *rates; /* or NULL */
     struct jt_lease *lease;
     struct jt_shell shell;
 };
-
-static int open_destinations(struct compare *compare)
-{
-    struct jt_call *call = compare->call;
-    const struct jt_option *files[] = {&jt_json_option,
-                                       &jt_csv_option,
-                                       &jt_markdown_option,
-                                       &jt_page_option,
-                                       &jt_svg_option,
-                                       &jt_save_baseline_option,
-                                       NULL};
-    int status = jt_call_check_distinct(call, files);
-    bool quiet = false;
-
-    for (size_t i = 0; i < JT_COUNT(formats) && status == 0; i++) {
-        status = jt_call_open_target(call, formats[i].option, formats[i].kind, &compare->files[i]);
-        quiet |= compare->files[i].stream && compare->files[i].fd == STDOUT_FILENO;
-    }
-    return status < 0 || quiet
-               ? status
-               : jt_destination_claim(&compare->text, jt_claim_for("-", NULL, JT_FAIL));
-}
 
 static bool is_of_files(const struct jt_comparison *comparison)
 {
@@ -123,8 +102,8 @@ static int prepare(struct compare *compare)
         status = jt_baseline_read(&compare->baseline, &call->arena, baseline);
         comparison->baseline = &compare->baseline;
     }
-    if (status == 0)
-        status = open_destinations(compare);
+    for (size_t i = 0; i < JT_COUNT(formats) && status == 0; i++)
+        status = jt_outputs_add(&compare->outputs, call, formats[i].option, formats[i].kind);
     if (status < 0)
         return status;
     if (config.options.sysroot)
@@ -154,35 +133,23 @@ static int exit_status_of(const struct jt_comparison *comparison)
     return comparison->outcome == JT_INCONCLUSIVE && !comparison->baseline ? EXIT_INCONCLUSIVE : 0;
 }
 
-/* One that cannot be written does not cost the others. Returns whether all were. */
 static bool deliver(struct compare *compare)
 {
     const struct jt_comparison *comparison = &compare->comparison;
-    bool delivered = true;
+    struct jt_page page;
 
-    for (size_t i = 0; i <= JT_COUNT(formats); i++) {
-        bool file = i < JT_COUNT(formats);
-        struct jt_destination *out = file ? &compare->files[i] : &compare->text;
-
-        if (!out->stream)
+    for (size_t i = 0; i < JT_COUNT(formats); i++) {
+        if (!jt_outputs_page(&compare->outputs, i, comparison->arena, &page))
             continue;
-
-        struct jt_page page = jt_destination_page(out, comparison->arena);
-
-        if (file && formats[i].option == &jt_save_baseline_option &&
-            exit_status_of(comparison) != 0) {
+        if (formats[i].option == &jt_save_baseline_option && exit_status_of(comparison) != 0) {
+            jt_destination_discard(&compare->outputs.of[i]);
             jt_fail(-ECANCELED, "the baseline is not saved, since the comparison did not pass");
             jt_report_failure();
-            continue;
-        }
-        page.unicode |= file;
-        (file ? formats[i].write : jt_comparison_text)(&page, comparison);
-        if (jt_destination_commit(out) < 0) {
-            jt_report_failure();
-            delivered = false;
+        } else {
+            formats[i].write(&page, comparison);
         }
     }
-    return delivered;
+    return jt_outputs_commit(&compare->outputs);
 }
 
 /* Each command ran all through the comparison, so all get its mean intensity. Files get their own.
@@ -258,9 +225,7 @@ static int compare_main(struct jt_call *call)
     /* Each measurement has put its limits back, or else has failed. */
     jt_lease_abandon(compare.lease);
     jtap_meter_close(compare.meter);
-    jt_destination_discard(&compare.text);
-    for (size_t i = 0; i < JT_COUNT(formats); i++)
-        jt_destination_discard(&compare.files[i]);
+    jt_outputs_discard(&compare.outputs);
     /* Only so does a shell learn that its script should stop too. */
     if (compare.shell.signal) {
         if (status < 0)

@@ -11,7 +11,6 @@
 
 #include <errno.h>
 #include <stdlib.h>
-#include <unistd.h>
 
 enum {
     MOST_REPEATS = 1000000
@@ -40,7 +39,7 @@ struct tune {
     struct jt_call *call;
     struct jt_tuning tuning;
     unsigned named; /* a bit for each kind of limit */
-    struct jt_destination outputs[JT_COUNT(formats)];
+    struct jt_outputs outputs;
     struct jtap_meter *meter;
     struct jt_shell shell;
 };
@@ -90,22 +89,6 @@ static int take_arguments(struct tune *tune)
     return take_controls(tune);
 }
 
-/* There is no text if a file goes to standard output. */
-static int open_outputs(struct tune *tune)
-{
-    const struct jt_option *files[] = {&jt_json_option, &jt_svg_option, NULL};
-    struct jt_destination *output = tune->outputs;
-    int status = jt_call_check_distinct(tune->call, files);
-    bool quiet = false;
-
-    for (size_t i = 0; formats[i].option && status == 0; i++, output++) {
-        status = jt_call_open_target(tune->call, formats[i].option, formats[i].kind, output);
-        quiet |= output->stream && output->fd == STDOUT_FILENO;
-    }
-    return status < 0 || quiet ? status
-                               : jt_destination_claim(output, jt_claim_for("-", NULL, JT_FAIL));
-}
-
 static int prepare(struct tune *tune)
 {
     struct jt_meter_config config;
@@ -115,8 +98,8 @@ static int prepare(struct tune *tune)
         status = take_arguments(tune);
     if (status == 0)
         status = jt_comparison_check_launchers(&tune->tuning.comparison);
-    if (status == 0)
-        status = open_outputs(tune);
+    for (size_t i = 0; i < JT_COUNT(formats) && status == 0; i++)
+        status = jt_outputs_add(&tune->outputs, tune->call, formats[i].option, formats[i].kind);
     if (status < 0)
         return status;
     if (config.options.sysroot)
@@ -148,25 +131,14 @@ static int search(struct tune *tune)
     return status;
 }
 
-/* One that cannot be written does not cost the others. */
 static bool deliver(struct tune *tune)
 {
-    bool delivered = true;
+    struct jt_page page;
 
-    for (size_t i = 0; i < JT_COUNT(formats); i++) {
-        if (!tune->outputs[i].stream)
-            continue;
-
-        struct jt_page page = jt_destination_page(&tune->outputs[i], tune->tuning.arena);
-
-        page.unicode |= formats[i].option != NULL;
-        formats[i].write(&page, &tune->tuning);
-        if (jt_destination_commit(&tune->outputs[i]) < 0) {
-            jt_report_failure();
-            delivered = false;
-        }
-    }
-    return delivered;
+    for (size_t i = 0; i < JT_COUNT(formats); i++)
+        if (jt_outputs_page(&tune->outputs, i, tune->tuning.arena, &page))
+            formats[i].write(&page, &tune->tuning);
+    return jt_outputs_commit(&tune->outputs);
 }
 
 /* Returns the exit status, having reported any failure. */
@@ -200,8 +172,7 @@ static int tune_main(struct jt_call *call)
         status = JT_EXIT_WRAPPER_FAILED;
     }
     jtap_meter_close(tune.meter);
-    for (size_t i = 0; i < JT_COUNT(formats); i++)
-        jt_destination_discard(&tune.outputs[i]);
+    jt_outputs_discard(&tune.outputs);
     /* Only so does a shell learn that its script should stop too. */
     if (tune.shell.signal) {
         jt_die_by(tune.shell.signal);
