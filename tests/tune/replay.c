@@ -78,6 +78,7 @@ struct score replay_all(const char *title, const struct replay *replay, const st
     uint64_t seeds = replay->seeds;
 
     jt_parse_u64(getenv("SEEDS"), &seeds);
+    seeds = JT_MAX(seeds, replay->seeds); /* fewer could not show a rate of 5 % */
 
     size_t searches = count * seeds;
     size_t *settings = sim_alloc(dice, searches * sizeof *settings);

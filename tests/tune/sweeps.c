@@ -193,7 +193,7 @@ static void hard_conditions_cost_savings_but_not_honesty(void **state)
         double near_best;
     } rows[] = {
         {"30 runs", {0.01, 0, 0.05, JT_ENERGY, 30, 2}, 0.6},
-        {"100 runs", {0.01, 0, 0.05, JT_ENERGY, 100, 2}, 0.85},
+        {"100 runs", {0.01, 0, 0.05, JT_ENERGY, 100, 2}, 0.92},
         {"3 % noise", {0.03, 0, 0.05, JT_ENERGY, JT_MOST_MEASUREMENTS, 1}, 0.7},
         {"0.2 % drift a run", {0.01, 0.002, 0.05, JT_ENERGY, JT_MOST_MEASUREMENTS, 2}, 0.93},
         {"any slowdown", {0.01, 0, 10, JT_ENERGY, JT_MOST_MEASUREMENTS, 2}, 0.95},

@@ -191,10 +191,10 @@ struct jt_round jt_search_next(struct jt_search *search, size_t left)
     if (search->nominee && follow_nominee(search, left))
         return (struct jt_round){{search->nominee}, 1};
 
-    /* Half of the time is kept for confirming. One of a round's measurements is the default's. */
-    size_t half = (search->measurements + left) / 2;
+    /* Half of the time is kept for confirming, and after that half of what is left. */
+    size_t half = ((search->nominations ? 0 : search->measurements) + left) / 2;
     size_t kept = JT_MAX(JT_MIN(half, AMPLE), 2 * (size_t)JT_FEWEST_CONFIRMATIONS);
-    size_t spare = left > kept + 1 ? left - kept - 1 : 0;
+    size_t spare = left > kept + 1 ? left - kept - 1 : 0; /* a round has the default too */
     size_t most = JT_MAX(JT_MIN(spare, JT_COUNT(round.trials)), 1), tried = search->trial_count;
 
     search->slowdown_in_reach = slowdown_in_reach(search, left);
