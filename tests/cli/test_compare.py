@@ -129,6 +129,23 @@ class Estimated(CommandTest):
                 self.assertEqual((document["outcome"], document["subject"]), (outcome, "share"))
                 self.assertEqual(document["stopped"], "runs" if status == 3 else "decided")
 
+    def test_a_gate_turns_to_the_share_beside_other_work_unless_told_not_to(self):
+        # The counters say that three CPUs are busy. They are overwritten in place, never emptied.
+        crowded = """i=0; while [ $i -lt 80000 ]; do i=$((i + 1)); done
+            ticks="$(($(date +%s%N) / 3333333)) 0 10 80 0 0 0 0 0 0"
+            printf 'cpu  %s\\ncpu0 %s\\n' "$ticks" "$ticks" 1<>"$JOULETAP_SYSROOT/proc/stat"
+        """
+        gate = ("compare", "--fail-above=5%", "--runs=2", "--repeat=1", "--json=-")
+        for options, subject in (
+            ([], "share"),
+            (["--total=estimate"], "machine"),
+            (["--save-baseline=kept"], "machine"),
+        ):
+            with self.subTest(options):
+                document = parse_json(self.jouletap(*gate, *options, crowded, crowded + ":").stdout)
+                self.assertEqual(document["subject"], subject)
+                self.assertIn("load", kinds(document))
+
     def test_a_failing_command_stops_it_with_its_output(self):
         failing = r"seq 100000; printf 'no\033[0m luck\n' >&2; exit 3"
         result = self.jouletap(*QUICK, "--cleanup", "touch clean", "--save-baseline", "b", failing)
@@ -268,7 +285,7 @@ class Simulated(CommandTest):
         # Only a machine that stalls for long makes the runs scatter too much for a verdict.
         regressed = self.load()["results"][0]["baseline"]["regressed"]
         self.assertEqual(result.returncode, int(regressed), result.stderr)
-        self.assertEqual("above the limit of 5 %" in result.stdout, regressed)
+        self.assertEqual("is above the limit of 5 %" in result.stdout, regressed)
 
 
 # Draws 220 W throughout, on the machine `two_sockets`.

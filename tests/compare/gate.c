@@ -74,7 +74,13 @@ static void open_runner(struct runner *runner, bool sensor, int most_threads, do
                 &(struct jtap_channel_spec){.domain = "cpu/0"});
 }
 
-static enum jt_outcome gate(struct runner *runner, uint64_t seed, bool share,
+enum subject {
+    TOTAL,
+    SHARE,
+    EITHER, /* as by default */
+};
+
+static enum jt_outcome gate(struct runner *runner, uint64_t seed, enum subject subject,
                             struct jt_words commands)
 {
     struct stage *stage = &runner->stage;
@@ -82,7 +88,8 @@ static enum jt_outcome gate(struct runner *runner, uint64_t seed, bool share,
     stage_clear(stage, seed);
     stage->comparison.plan.idle = runner->idle;
     stage->comparison.plan.fail_above = LIMIT;
-    stage->comparison.plan.share = stage->comparison.plan.skip_idle = share;
+    stage->comparison.plan.share = stage->comparison.plan.skip_idle = subject == SHARE;
+    stage->comparison.plan.spare_share = subject == EITHER;
     assert_int_equal(stage_play(stage, commands), 0);
     return stage->comparison.outcome;
 }
@@ -91,9 +98,10 @@ struct rates {
     double of[JT_REGRESSION + 1];
 };
 
-static struct rates try_often(struct runner *runner, bool share, struct jt_words commands,
+static struct rates try_often(struct runner *runner, enum subject subject, struct jt_words commands,
                               uint64_t trials)
 {
+    static const char *const subjects[] = {"total", "share", "total or share"};
     struct rates rates = {{0}};
     double seconds = 0;
 
@@ -102,13 +110,13 @@ static struct rates try_often(struct runner *runner, bool share, struct jt_words
 #endif
     jt_parse_u64(getenv("TRIALS"), &trials);
     for (uint64_t trial = 0; trial < trials; trial++) {
-        rates.of[gate(runner, trial, share, commands)] += 1 / (double)trials;
+        rates.of[gate(runner, trial, subject, commands)] += 1 / (double)trials;
         seconds += jt_seconds(sim_now(runner->stage.machine) - runner->stage.began_ns);
     }
     print_message(
         "%s of %s%s, up to %d threads for %g s, '%s' to '%s': regression %.1f %%, pass %.1f %%, "
         "inconclusive %.1f %%, in %.0f s\n",
-        share ? "share" : "total", runner->package ? "a sensor" : "the estimate",
+        subjects[subject], runner->package ? "a sensor" : "the estimate",
         runner->idle ? " above idle" : "", runner->most_threads, runner->period, commands.items[0],
         commands.items[1], 100 * rates.of[JT_REGRESSION], 100 * rates.of[JT_PASS],
         100 * rates.of[JT_INCONCLUSIVE], seconds / (double)trials);
@@ -123,15 +131,79 @@ static void a_quarter_more_is_caught_beside_a_noisy_neighbour(void **state)
     (void)state;
     for (size_t i = 0; i < JT_COUNT(periods); i++) {
         open_runner(&runner, false, 6, periods[i]);
-        assert_true(try_often(&runner, true, WORDS("1 0", "1.25 0"), 100).of[JT_REGRESSION] >=
+        assert_true(try_often(&runner, SHARE, WORDS("1 0", "1.25 0"), 100).of[JT_REGRESSION] >=
                     0.95);
 
-        struct rates same = try_often(&runner, true, WORDS("1 0", "1 0"), 100);
+        struct rates same = try_often(&runner, SHARE, WORDS("1 0", "1 0"), 100);
 
         assert_true(same.of[JT_REGRESSION] < 0.05);
         assert_true(same.of[JT_PASS] > 0.5);
         stage_close(&runner.stage);
     }
+}
+
+static void the_plain_gate_turns_to_the_share_beside_a_neighbour(void **state)
+{
+    struct runner runner;
+    const struct jt_comparison *result = &runner.stage.comparison;
+
+    (void)state;
+    open_runner(&runner, false, 6, 2);
+    assert_true(try_often(&runner, EITHER, WORDS("1 0", "1.25 0"), 100).of[JT_REGRESSION] >= 0.95);
+
+    struct rates same = try_often(&runner, EITHER, WORDS("1 0", "1 0"), 100);
+
+    assert_true(same.of[JT_REGRESSION] < 0.05);
+    assert_true(same.of[JT_PASS] > 0.5);
+    assert_string_equal(jt_comparison_subject(result), "share");
+    assert_contains(stage_warning(&runner.stage, "load"), "own share is judged");
+    assert_true(isnan(result->candidates->above_idle.value));
+    /* From the first round on, every measurement is a CPU's part of the model's range. */
+    assert_near(result->candidates->joules.value,
+                result->model_watts / CPUS * result->candidates->cpu_seconds /
+                    (double)result->rounds,
+                1e-6);
+
+    struct rates close = try_often(&runner, EITHER, WORDS("1 0", "1.05 0"), 200);
+
+    assert_true(close.of[JT_REGRESSION] < 0.05 && close.of[JT_PASS] < 0.05);
+    gate(&runner, 1, EITHER, WORDS("0.01 1", "0.01 1"));
+    assert_string_equal(jt_comparison_subject(result), "machine");
+    runner.most_threads = 200; /* which leave it a twentieth of a CPU */
+    runner.left = 0;
+    gate(&runner, 1, EITHER, WORDS("0.2 0", "0.2 0"));
+    assert_string_equal(jt_comparison_subject(result), "share");
+    runner.most_threads = 0;
+    runner.left = 0;
+    assert_int_equal(gate(&runner, 1, EITHER, WORDS("1 0", "1 1")), JT_REGRESSION);
+    assert_string_equal(jt_comparison_subject(result), "machine");
+    stage_close(&runner.stage);
+}
+
+static void a_share_does_not_pass_what_waits_longer(void **state)
+{
+    struct runner runner;
+
+    (void)state;
+    open_runner(&runner, false, 6, 2);
+    assert_true(try_often(&runner, SHARE, WORDS("1 0", "0.8 1"), 40).of[JT_PASS] < 0.05);
+    assert_true(runner.stage.comparison.candidates[1].waits_longer);
+    assert_null(stage_warning(&runner.stage, "budget"));
+    assert_true(try_often(&runner, EITHER, WORDS("1 0", "1 1"), 40).of[JT_PASS] < 0.05);
+    stage_close(&runner.stage);
+}
+
+static void an_open_gate_says_what_would_help(void **state)
+{
+    struct runner runner;
+
+    (void)state;
+    open_runner(&runner, true, 6, 2);
+    assert_true(try_often(&runner, EITHER, WORDS("1 0", "1.25 0"), 40).of[JT_PASS] < 0.01);
+    assert_true(try_often(&runner, EITHER, WORDS("1 0", "1 0"), 40).of[JT_REGRESSION] < 0.05);
+    assert_int_equal(gate(&runner, 1, EITHER, WORDS("1 0", "1.05 0")), JT_INCONCLUSIVE);
+    assert_contains(stage_warning(&runner.stage, "budget"), "--idle WATTS");
+    stage_close(&runner.stage);
 }
 
 /* Here they are likeliest, and more so with short commands, which get many looks. */
@@ -144,7 +216,7 @@ static void wrong_answers_are_rare_at_the_limit_itself(void **state)
         open_runner(&runner, false, threads, 2);
 
         struct rates rates =
-            try_often(&runner, true, threads ? WORDS("1 0", "1.05 0") : WORDS("0.2 0", "0.21 0"),
+            try_often(&runner, SHARE, threads ? WORDS("1 0", "1.05 0") : WORDS("0.2 0", "0.21 0"),
                       threads ? 300 : 100);
 
         assert_true(rates.of[JT_REGRESSION] < 0.05);
@@ -162,11 +234,14 @@ static void what_the_neighbour_hides_is_inconclusive(void **state)
         open_runner(&runner, way > 0, 6, 2);
         runner.idle = way == 2 ? "40W" : NULL;
 
-        struct rates worse = try_often(&runner, way > 0, WORDS("1 0", "1.25 0"), 60);
+        struct rates worse =
+            try_often(&runner, way > 0 ? SHARE : TOTAL, WORDS("1 0", "1.25 0"), 60);
 
         assert_true(worse.of[JT_PASS] < 0.01);
         assert_true(worse.of[JT_REGRESSION] >= 0.9 || !runner.idle);
-        assert_true(try_often(&runner, way > 0, WORDS("1 0", "1 0"), 60).of[JT_REGRESSION] < 0.05);
+        assert_true(
+            try_often(&runner, way > 0 ? SHARE : TOTAL, WORDS("1 0", "1 0"), 60).of[JT_REGRESSION] <
+            0.05);
         stage_close(&runner.stage);
     }
 }
@@ -178,7 +253,7 @@ static void a_share_holds_the_truth(void **state)
     (void)state;
     open_runner(&runner, true, 3, 2);
     runner.idle = "40W";
-    gate(&runner, 1, true, WORDS("1 1", "1 3"));
+    gate(&runner, 1, SHARE, WORDS("1 1", "1 3"));
 
     const struct jt_comparison *result = &runner.stage.comparison;
 
@@ -189,7 +264,7 @@ static void a_share_holds_the_truth(void **state)
         assert_near(candidate->joules.value, truth, 0.02 * truth);
     }
     assert_null(stage_warning(&runner.stage, "load"));
-    gate(&runner, 1, true, WORDS("0.01 1", "0.01 2"));
+    gate(&runner, 1, SHARE, WORDS("0.01 1", "0.01 2"));
     assert_contains(stage_warning(&runner.stage, "share"), "A, B hardly used a CPU");
     stage_close(&runner.stage);
 }
@@ -223,6 +298,9 @@ int run_gates(void)
         cmocka_unit_test(a_clear_case_ends_early_and_each_value_has_its_own_old),
         cmocka_unit_test(a_share_holds_the_truth),
         cmocka_unit_test(a_quarter_more_is_caught_beside_a_noisy_neighbour),
+        cmocka_unit_test(the_plain_gate_turns_to_the_share_beside_a_neighbour),
+        cmocka_unit_test(a_share_does_not_pass_what_waits_longer),
+        cmocka_unit_test(an_open_gate_says_what_would_help),
         cmocka_unit_test(wrong_answers_are_rare_at_the_limit_itself),
         cmocka_unit_test(what_the_neighbour_hides_is_inconclusive),
     };

@@ -239,6 +239,9 @@ int jt_call_comparison(struct jt_call *call, struct jt_comparison *comparison)
     if (status == 0) {
         comparison->may_share = jt_equal(jt_comparison_subject(comparison), "machine");
         comparison->plan.skip_idle = !comparison->may_share;
+        comparison->plan.spare_share = comparison->may_share &&
+                                       jt_comparison_gates_commands(comparison) &&
+                                       !comparison->plan.absolute && !comparison->plan.total;
     }
     return status == -EINVAL ? jt_call_misused(call, status) : status;
 }

@@ -246,7 +246,7 @@ static const struct jt_example examples[] = {
      "Under each power cap, which is undone afterwards"},
     {"jouletap compare --region solve --per-unit old.jtap new.jtap",
      "Finished runs, by a region's joules per unit of work"},
-    {"jouletap compare --fail-above 5% --share ./old ./new",
+    {"jouletap compare --fail-above 5% ./old ./new",
      "In CI: 1 for a regression, and 3 if that cannot be told"},
     {0},
 };

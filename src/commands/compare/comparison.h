@@ -33,6 +33,7 @@ struct jt_plan {
     const char *region; /* or NULL */
     bool per_unit;      /* of a region's work */
     bool share;
+    bool spare_share; /* is measured too, for a gate to turn to if other work hides the answer */
     const char *idle; /* for a share: the text of --idle, or NULL */
 
     /* For recordings, which no meter of ours has chosen from. */
@@ -83,6 +84,7 @@ struct jt_candidate {
     struct jt_samples joules_seen, seconds_seen; /* one a round, without a model's error */
     double model_joules;                         /* the modelled ones, summed over the rounds */
     double cpu_seconds;                          /* a run's, summed over the rounds */
+    struct jt_candidate *as_share;               /* its samples for a spare share, or NULL */
     const char *instead; /* if it may leave this node: a command that measures all its nodes */
     struct jt_extent recorded; /* for files, since 1970 */
     const char *conditions;    /* at its first measurement */
@@ -95,6 +97,7 @@ struct jt_candidate {
     struct jt_interval baseline_change; /* from the baseline to this candidate */
     const struct jt_candidate *old;     /* what a gate holds it to, unless that is the baseline */
     struct jt_interval gate_change;
+    bool waits_longer; /* than `old`, by more than the limit, though its share may not show it */
     const struct jt_bill *cost; /* or NULL */
 };
 
@@ -139,7 +142,8 @@ struct jt_comparison {
     struct jtap_domain_info basis; /* what is judged */
     const char *region, *unit;     /* as first found, if they are judged */
     bool may_share;                /* the user could have asked for a share */
-    bool left_out_estimate;        /* in favour of that */
+    bool turned_to_share;          /* from the total, because of other work */
+    bool left_out_estimate;        /* in favour of a part that is measured */
     const char *missed_gpus;       /* a warning, if some command turned to GPUs that it lacks */
     double model_error;            /* as a part of the modelled joules; 0 if all is measured */
     double model_below;            /* the same downwards, or 0 if that is as far */
@@ -176,6 +180,15 @@ int jt_comparison_judge(struct jt_comparison *comparison);
 
 /* Sets each candidate's outcome, and returns the worst. Until the `last` look it asks for more. */
 enum jt_outcome jt_comparison_gate(struct jt_comparison *comparison, bool last);
+
+/* Whether other work has kept enough CPUs busy to show in the machine's energy. */
+bool jt_comparison_is_crowded(const struct jt_comparison *comparison);
+
+/* Whether it used so little CPU time that its share says little. */
+bool jt_candidate_mostly_waits(const struct jt_candidate *candidate);
+
+/* Judges the spare share from now on, if other work is why the total leaves the gate open. */
+void jt_comparison_turn_to_share(struct jt_comparison *comparison);
 
 /* A JSON value, or NULL. */
 const char *jt_outcome_name(enum jt_outcome outcome);

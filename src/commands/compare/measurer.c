@@ -18,10 +18,15 @@
 struct batch {
     struct jt_measurer *measurer;
     struct jt_candidate *candidate;
-    struct jt_measurement sum;
+    struct jt_measurement sum, spare_share;
     struct jt_runs seen;
     size_t runs, failures;
 };
+
+static bool needs_sampler(const struct jt_plan *plan)
+{
+    return plan->share || plan->spare_share;
+}
 
 int jt_measurer_open(struct jt_measurer *measurer)
 {
@@ -29,7 +34,7 @@ int jt_measurer_open(struct jt_measurer *measurer)
     int status =
         jt_cpus_open(&measurer->cpus, measurer->comparison->arena, measurer->sysroot, false);
 
-    if (status == 0 && plan->share && measurer->meter)
+    if (status == 0 && needs_sampler(plan) && measurer->meter)
         status =
             jt_sampler_open(&measurer->sampler, measurer->meter, measurer->sysroot, plan->idle);
     return status;
@@ -185,10 +190,10 @@ static double precision_for_batch(const struct jt_measurer *measurer)
 static int measure_together(struct batch *batch)
 {
     struct jt_measurer *measurer = batch->measurer;
-    const struct jt_plan *plan = &measurer->comparison->plan;
+    struct jt_plan *plan = &measurer->comparison->plan;
     size_t repeat = batch->candidate->repeat;
     struct jtap_energy energy;
-    int status = plan->share ? jt_sampler_step(&measurer->sampler) : 0;
+    int status = needs_sampler(plan) ? jt_sampler_step(&measurer->sampler) : 0;
     struct jtap_span *span = status == 0 ? jtap_span_begin(measurer->meter) : NULL;
 
     if (!span)
@@ -198,16 +203,21 @@ static int measure_together(struct batch *batch)
     while (status == 0 &&
            (repeat ? batch->runs < repeat
                    : !is_long_enough(measurer, span, precision_for_batch(measurer))));
-    if (status == 0 && plan->share)
+    if (status == 0 && needs_sampler(plan))
         status = jt_sampler_step(&measurer->sampler);
     if (status == 0)
         status = finish_span(measurer, span, &energy);
     jtap_span_free(span);
     if (status == 0 && plan->share)
         status = take_share(batch, &energy);
-    if (status == 0)
-        jt_measurement_add(&batch->sum, measurer->comparison, &energy, (double)batch->runs);
-    return status;
+    if (status != 0)
+        return status;
+    jt_measurement_add(&batch->sum, measurer->comparison, &energy, (double)batch->runs);
+    /* Nobody asked for it, so a machine that has none is no failure. */
+    plan->spare_share = plan->spare_share && take_share(batch, &energy) == 0;
+    if (plan->spare_share)
+        jt_measurement_add(&batch->spare_share, measurer->comparison, &energy, (double)batch->runs);
+    return 0;
 }
 
 /* ---- Run by run ----------------------------------------------------------------------------- */
@@ -350,12 +360,26 @@ static int measure_here(struct batch *batch)
     return 0;
 }
 
+static int keep_spare_share(const struct batch *batch)
+{
+    struct jt_comparison *comparison = batch->measurer->comparison;
+    struct jt_candidate *candidate = batch->candidate;
+
+    if (!candidate->as_share)
+        candidate->as_share = jt_arena_alloc(comparison->arena, sizeof *candidate->as_share);
+    return candidate->as_share
+               ? jt_measurement_keep(&batch->spare_share, comparison, candidate->as_share)
+               : jt_fail_memory();
+}
+
 int jt_measurer_measure(struct jt_measurer *measurer, struct jt_candidate *candidate)
 {
     struct batch batch = {.measurer = measurer, .candidate = candidate};
     int status = candidate->origin == JT_FROM_JOB ? measure_singly(&batch, measure_job)
                                                   : measure_here(&batch);
 
+    if (status == 0 && measurer->comparison->plan.spare_share)
+        status = keep_spare_share(&batch);
     if (status != 0)
         return status;
     candidate->repeat = batch.runs;

@@ -163,10 +163,17 @@ static bool is_over(struct rounds *rounds, double round_seconds)
 {
     struct jt_comparison *comparison = rounds->comparison;
     const struct jt_plan *plan = &comparison->plan;
+    bool counted = plan->rounds || comparison->rounds == JT_MOST_ROUNDS;
+    bool last = counted ? comparison->rounds >= plan->rounds
+                        : comparison->rounds >= JT_FEWEST_ROUNDS &&
+                              elapsed(rounds) + round_seconds > plan->budget_seconds;
 
-    if (plan->rounds || comparison->rounds == JT_MOST_ROUNDS) {
+    /* The total gets one look first, since it also sees what a share does not. */
+    if (last || (!counted && jt_risk_at_look(comparison->rounds) > 0))
+        jt_comparison_turn_to_share(comparison);
+    if (counted) {
         comparison->stop = JT_STOP_RUNS;
-        return comparison->rounds >= plan->rounds;
+        return last;
     }
     if (jt_comparison_gates_commands(comparison)) {
         if (jt_comparison_gate(comparison, false) != JT_INCONCLUSIVE) {
@@ -178,8 +185,7 @@ static bool is_over(struct rounds *rounds, double round_seconds)
         return true;
     }
     comparison->stop = JT_STOP_BUDGET;
-    return comparison->rounds >= JT_FEWEST_ROUNDS &&
-           elapsed(rounds) + round_seconds > plan->budget_seconds;
+    return last;
 }
 
 static int play(struct rounds *rounds)

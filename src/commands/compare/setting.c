@@ -124,6 +124,7 @@ int jt_comparison_set_up(struct jt_comparison *comparison, struct jtap_meter *me
                        jt_basis_words(comparison->arena, total));
     comparison->basis = measured ? *measured : *total;
     comparison->left_out_estimate = measured && !none;
+    comparison->plan.spare_share &= !measured; /* a share is of the total */
     if (!measured)
         take_model_of_total(comparison, jt_meter_tree(meter));
     uname(&system);

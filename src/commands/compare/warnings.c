@@ -4,9 +4,7 @@
 #include "commands/compare/conditions.h"
 #include "library/base/text.h"
 
-#define NOTABLE_CPUS 0.5
 #define DRIFT_RISK 0.01
-#define FEW_CPUS 0.1
 #define MOST_NOTES 4 /* of one kind */
 
 JT_PRINTF(3, 4)
@@ -79,7 +77,12 @@ static void of_the_machine(struct jt_comparison *comparison)
 {
     double others = comparison->others_cpu_seconds / comparison->measured_seconds;
 
-    if (others >= NOTABLE_CPUS && !comparison->plan.share)
+    if (comparison->turned_to_share)
+        warn(comparison, "load",
+             "other work kept %.1f CPUs busy and hid the answer, so each command's own share is "
+             "judged, as with --share; naming a --total prevents that",
+             others);
+    else if (jt_comparison_is_crowded(comparison) && !comparison->plan.share)
         warn(comparison, "load",
              "other work kept %.1f CPUs busy, and its energy is in these figures; stop it%s",
              others, comparison->may_share ? ", or add --share" : " if you can");
@@ -136,8 +139,7 @@ static void of_the_candidates(struct jt_comparison *comparison)
         if (candidate->origin == JT_FROM_FILES && candidate->joules_seen.count == 1)
             single = jt_text_join(arena, single, ", ", candidate->label);
         if (comparison->plan.share && candidate->origin == JT_FROM_METER &&
-            candidate->cpu_seconds <
-                FEW_CPUS * candidate->seconds.value * (double)candidate->seconds_seen.count)
+            jt_candidate_mostly_waits(candidate))
             waiting = jt_text_join(arena, waiting, ", ", candidate->label);
         if (outliers)
             outlying = jt_text_join(arena, outlying, ", ",
@@ -170,12 +172,32 @@ static void of_the_candidates(struct jt_comparison *comparison)
         warn(comparison, "failures", "runs that failed are counted like the rest: %s", failed);
 }
 
+/* Whether more rounds might settle some command's outcome. */
+static bool is_gate_open(const struct jt_comparison *comparison)
+{
+    for (size_t i = 0; i < comparison->count; i++)
+        if (comparison->candidates[i].outcome == JT_INCONCLUSIVE &&
+            !comparison->candidates[i].waits_longer)
+            return comparison->outcome == JT_INCONCLUSIVE;
+    return false;
+}
+
+static const char *help_for_gate(const struct jt_comparison *comparison)
+{
+    if (!comparison->plan.share)
+        return comparison->may_share ? ", or on a shared machine add --share" : "";
+    if (comparison->model_error > 0 || comparison->plan.idle)
+        return "";
+    return ", or give --share with --idle WATTS, which takes most of the scatter out of a share";
+}
+
 static void of_the_ending(struct jt_comparison *comparison)
 {
     bool gated = jt_comparison_gates_commands(comparison);
 
-    if (comparison->stop == JT_STOP_BUDGET && gated && comparison->outcome == JT_INCONCLUSIVE)
-        warn(comparison, "budget", "time ran out before the gate could decide; raise --budget");
+    if (comparison->stop == JT_STOP_BUDGET && gated && is_gate_open(comparison))
+        warn(comparison, "budget", "time ran out before the gate could decide; raise --budget%s",
+             help_for_gate(comparison));
     if (comparison->stop == JT_STOP_BUDGET && !gated && !jt_comparison_is_tight(comparison))
         warn(comparison, "budget", "time ran out before the intervals were tight; raise --budget");
     if (comparison->stop == JT_STOP_INTERRUPTED || comparison->stop == JT_STOP_FAILED)

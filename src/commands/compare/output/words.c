@@ -177,6 +177,11 @@ static void add_outcomes(struct jt_table *table, const struct jt_comparison *com
             jt_table_cell(table, JT_CAUTION,
                           "Inconclusive: too little was measured to hold %s to %s",
                           candidate->label, other);
+        else if (outcome == JT_INCONCLUSIVE && candidate->waits_longer)
+            jt_table_cell(table, JT_CAUTION,
+                          "Inconclusive: %s took over %g %% more time than %s, and a share does "
+                          "not see the energy of waiting; judge the machine's total",
+                          candidate->label, 100 * limit, other);
         else
             jt_table_cell(table, words[outcome].style,
                           "%s: %s uses %s %s %s than %s, which %s the limit of %g %%",
