@@ -135,7 +135,7 @@ class Estimated(CommandTest):
             ticks="$(($(date +%s%N) / 3333333)) 0 10 80 0 0 0 0 0 0"
             printf 'cpu  %s\\ncpu0 %s\\n' "$ticks" "$ticks" 1<>"$JOULETAP_SYSROOT/proc/stat"
         """
-        gate = ("compare", "--fail-above=5%", "--runs=2", "--repeat=1", "--json=-")
+        gate = ("compare", "--fail-above=5%", "--runs=2", "--budget=1ms", "--json=-")
         for options, subject in (
             ([], "share"),
             (["--total=estimate"], "machine"),
@@ -145,6 +145,7 @@ class Estimated(CommandTest):
                 document = parse_json(self.jouletap(*gate, *options, crowded, crowded + ":").stdout)
                 self.assertEqual(document["subject"], subject)
                 self.assertIn("load", kinds(document))
+                self.assertEqual([each["repeat"] for each in document["results"]], [1, 1])
 
     def test_a_failing_command_stops_it_with_its_output(self):
         failing = r"seq 100000; printf 'no\033[0m luck\n' >&2; exit 3"

@@ -114,7 +114,6 @@ void jt_comparison_turn_to_share(struct jt_comparison *comparison)
     for (struct jt_candidate *candidate = first; candidate < end; candidate++) {
         candidate->joules_seen = candidate->as_share->joules_seen;
         candidate->model_joules = candidate->as_share->model_joules;
-        candidate->repeat = comparison->plan.repeat; /* a share may need fewer runs */
         candidate->flags &= candidate->as_share->flags | ~(unsigned)JTAP_FLAG_COARSE;
     }
     comparison->plan.spare_share = false;

@@ -191,7 +191,9 @@ static int measure_together(struct batch *batch)
 {
     struct jt_measurer *measurer = batch->measurer;
     struct jt_plan *plan = &measurer->comparison->plan;
-    size_t repeat = batch->candidate->repeat;
+    /* A gate that has just turned to the share may need fewer runs. */
+    size_t repeat =
+        plan->share && batch->candidate->as_share ? plan->repeat : batch->candidate->repeat;
     struct jtap_energy energy;
     int status = needs_sampler(plan) ? jt_sampler_step(&measurer->sampler) : 0;
     struct jtap_span *span = status == 0 ? jtap_span_begin(measurer->meter) : NULL;
@@ -382,6 +384,8 @@ int jt_measurer_measure(struct jt_measurer *measurer, struct jt_candidate *candi
         status = keep_spare_share(&batch);
     if (status != 0)
         return status;
+    if (measurer->comparison->plan.share)
+        candidate->as_share = NULL;
     candidate->repeat = batch.runs;
     candidate->failures += batch.failures;
     return jt_measurement_keep(&batch.sum, measurer->comparison, candidate);
