@@ -30,10 +30,9 @@ void jt_summary_add_profile(struct jt_summary *summary, const struct jt_profile 
         jt_summary_caution(summary, arena, "profile",
                            "the estimate follows CPU load, so functions differ only by their time");
     if (profile->flags & JTAP_FLAG_UNSEPARATED && samples >= FEW_SAMPLES)
-        jt_summary_caution(
-            summary, arena, "profile",
-            "some functions are not separated, and have their share by time; if they "
-            "take turns, raise --rate until each turn has several samples");
+        jt_summary_caution(summary, arena, "profile",
+                           "some functions are not separated, and are divided by time; if they "
+                           "take turns, raise --rate until each turn has several samples");
     if (profile->user_only)
         jt_summary_caution(summary, arena, "profile",
                            "time in the kernel is not sampled: that needs "

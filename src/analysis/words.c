@@ -77,7 +77,7 @@ const char *jt_flag_meaning(unsigned flag)
     case JTAP_FLAG_PARTIAL:
         return "a part could not be read, so the true figure is higher";
     case JTAP_FLAG_ESTIMATED:
-        return "modelled from CPU load, NOT MEASURED; the bound is a 90 % interval";
+        return "modelled from CPU load, NOT MEASURED; the range is a 90 % interval";
     case JTAP_FLAG_SHARED:
         return "others may have used this hardware too";
     case JTAP_FLAG_TRUNCATED:

@@ -10,6 +10,12 @@ enum {
     PEAK_DIGITS = 3,
 };
 
+bool jt_has_range(const struct jtap_energy *energy)
+{
+    return jt_amount_is_skewed(jt_amount_of(energy)) ||
+           (energy->flags & JTAP_FLAG_ESTIMATED && isfinite(energy->plus_minus));
+}
+
 struct jt_units jt_units_for(const struct jt_energy_rows *rows)
 {
     double joules = 0, bound = 0, watts = 0;
@@ -22,7 +28,7 @@ struct jt_units jt_units_for(const struct jt_energy_rows *rows)
             joules = JT_MAX(energy->joules, joules);
             bound = JT_MAX(energy->plus_minus, bound);
             watts = JT_MAX(energy->watts, watts);
-            ranges |= jt_amount_is_skewed(jt_amount_of(energy));
+            ranges |= jt_has_range(energy);
         }
     }
     /* A wide bound rules out a small unit, but is no reason for a large one. */
@@ -48,15 +54,16 @@ struct jt_digits jt_digits_of(struct jt_arena *arena, const struct jtap_energy *
     struct jt_digits digits = {
         .joules =
             jt_text(arena, "%s%s", about, jt_number_within(arena, joules, bound, JOULE_DIGITS)),
+        .ceiling = jt_number_ceiling(arena, amount),
         .flags = energy->flags,
     };
 
-    if (jt_amount_is_skewed(amount))
-        digits.range = jt_number_interval(arena, amount, JOULE_DIGITS, "");
+    if (jt_has_range(energy))
+        digits.range = jt_number_range(arena, amount, JOULE_DIGITS);
     else
         digits.bound = jt_number_bound(arena, joules, bound, JOULE_DIGITS);
     /* Under a bound wider than the figure, not one digit of the power is known. */
-    if (isnan(watts) || bound > joules)
+    if (isnan(watts) || bound > joules || digits.ceiling)
         return digits;
     digits.watts =
         jt_text(arena, "%s%s", about, jt_number_within(arena, watts, watts_bound, WATT_DIGITS));
@@ -66,16 +73,41 @@ struct jt_digits jt_digits_of(struct jt_arena *arena, const struct jtap_energy *
     return digits;
 }
 
-void jt_interval_cells(struct jt_table *table, const struct jt_digits *digits,
-                       struct jt_units units)
+void jt_joule_cells(struct jt_table *table, enum jt_style style, const struct jt_digits *digits,
+                    struct jt_units units)
 {
     const char *sign = table->page->unicode ? "±" : "+/-";
 
-    if (digits->range)
-        jt_table_cell(table, JT_FAINT, "%s", digits->range);
-    else if (units.ranges)
-        jt_table_cell(table, JT_FAINT, "%s %s", sign, digits->bound);
-    else
+    jt_table_cell(table, style, "%s", digits->ceiling ? digits->ceiling : digits->joules);
+    if (digits->ceiling || !(digits->range || digits->bound)) {
+        jt_table_skip(table, 2);
+    } else if (digits->range || units.ranges) {
+        jt_table_cell(table, JT_FAINT, "%s",
+                      digits->range ? digits->range
+                                    : jt_text(table->page->arena, "%s %s", sign, digits->bound));
+        jt_table_skip(table, 1);
+    } else {
         jt_table_cell(table, JT_FAINT, "%s", sign);
-    jt_table_cell(table, JT_FAINT, "%s", digits->range || units.ranges ? "" : digits->bound);
+        jt_table_cell(table, JT_FAINT, "%s", digits->bound);
+    }
+    jt_table_cell(table, style, "%sJ", units.energy.symbol);
+}
+
+const char *jt_part_digits(struct jt_arena *arena, double joules, const struct jtap_energy *whole,
+                           struct jt_units units)
+{
+    /* A model deserves no more than three digits of the whole. */
+    double grain = JT_MAX(jt_number_grain(jt_amount_of(whole)), whole->joules / 100);
+    double factor = units.energy.factor;
+
+    return jt_text(arena, "~%s", jt_number_within(arena, joules / factor, grain / factor, 3));
+}
+
+const char *jt_percent_words(struct jt_arena *arena, const struct jtap_energy *part, double whole)
+{
+    double percent = 100 * part->joules / whole;
+
+    if (!isfinite(percent))
+        return "";
+    return jt_text(arena, "%.*f %%", 100 * part->plus_minus / whole < 2 ? 1 : 0, percent);
 }

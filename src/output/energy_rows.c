@@ -4,6 +4,7 @@
 #include "library/base/text.h"
 #include "library/model/parts.h"
 #include "library/result/sum.h"
+#include "output/number.h"
 #include "output/tree.h"
 
 #include <math.h>
@@ -59,6 +60,11 @@ static double size_of(const struct jt_domain_result *domain)
     return isnan(domain->energy.joules) ? -1 : domain->energy.joules;
 }
 
+static bool is_dwarfed(const struct jt_domain_result *domain)
+{
+    return jt_is_dwarfed(jt_amount_of(&domain->energy));
+}
+
 /* Whether the domain is a lesser one among many siblings, with nothing to say about the total. */
 static bool is_minor(const struct jt_summary *summary, const struct jt_domain_result *domain)
 {
@@ -77,15 +83,29 @@ static bool is_minor(const struct jt_summary *summary, const struct jt_domain_re
         larger +=
             size_of(other) == size_of(domain) ? other < domain : size_of(other) > size_of(domain);
     }
-    return siblings > MOST_SIBLINGS && larger >= SIBLINGS_KEPT;
+    return siblings > MOST_SIBLINGS && (larger >= SIBLINGS_KEPT || is_dwarfed(domain));
 }
 
-/* Whether the row would only repeat the next one, or the total. */
+/* Whether an earlier domain has the same sensor, as the two halves of an MI250X do. */
+static bool is_twin(const struct jt_summary *summary, const struct jt_domain_result *domain)
+{
+    for (const struct jt_domain_result *other = summary->domains; other < domain; other++)
+        if (strchr(jt_or_empty(other->info.covers), ',') && domain->info.covers &&
+            jt_equal(other->info.covers, domain->info.covers) &&
+            are_siblings(other->info.name, domain->info.name) &&
+            other->energy.joules == domain->energy.joules)
+            return true;
+    return false;
+}
+
+/* Whether the row would only repeat the next one, an earlier one, or the total. */
 static bool is_repetition(const struct jt_summary *summary, const struct jt_domain_result *domain)
 {
     const struct jt_domain_result *end = summary->domains + summary->domain_count;
     const struct jt_domain_result *after = skip_subtree(domain, end), *child = domain + 1;
 
+    if (is_twin(summary, domain))
+        return true;
     if (child == after)
         return jt_equal(domain->info.name, summary->total.info.name) &&
                domain->energy.joules == summary->total.energy.joules;
@@ -117,6 +137,39 @@ static const char *remark_on(struct jt_arena *arena, const struct jt_summary *su
     return "";
 }
 
+static struct jt_energy_row row_of(struct jt_arena *arena, const struct jt_summary *summary,
+                                   const struct jt_domain_result *domain)
+{
+    const char *name = domain->info.name;
+    bool left_over = jt_equal(name, "other") && !jt_equal(summary->total.info.name, "node");
+
+    return (struct jt_energy_row){.name = name,
+                                  .energy = &domain->energy,
+                                  .remark = remark_on(arena, summary, domain),
+                                  .apart = is_apart(summary, name) || left_over};
+}
+
+/* Whether the domain has a flag that `shown` lacks, other than for being read seldom. */
+static bool adds_doubt(const struct jt_domain_result *domain, const struct jt_domain_result *shown)
+{
+    return domain->energy.flags & ~(shown->energy.flags | JTAP_FLAG_COARSE);
+}
+
+/* Whether the short table can do without the row. `top` is its highest ancestor, or NULL. */
+static bool is_detail(const struct jt_summary *summary, const struct jt_domain_result *domain,
+                      const struct jt_domain_result *top)
+{
+    const char *name = domain->info.name;
+
+    if (top)
+        return !adds_doubt(domain, top);
+    if (domain->energy.joules == summary->total.energy.joules && !is_apart(summary, name))
+        return !adds_doubt(domain, &summary->total);
+    /* A meter or a log that the user named is always answered for. */
+    return is_dwarfed(domain) && !adds_doubt(domain, &summary->total) && !summary->overlay &&
+           !jt_after(name, "outlet/") && !jt_equal(name, "node");
+}
+
 /* Siblings that got no row of their own. */
 struct fold {
     const char *name; /* of one of them */
@@ -145,6 +198,7 @@ static void add_domains(struct jt_energy_rows *rows, const struct jt_summary *su
 {
     struct jt_arena *arena = rows->arena;
     struct fold *folds = jt_arena_alloc(arena, summary->domain_count * sizeof *folds);
+    const struct jt_domain_result *top = NULL;
     size_t open = 0;
 
     for (size_t i = 0; folds && i < summary->domain_count; i++) {
@@ -154,14 +208,14 @@ static void add_domains(struct jt_energy_rows *rows, const struct jt_summary *su
         close_folds(rows, folds, &open, name);
         if (!is_readable(domain) || (choice != JT_ROWS_ALL && is_repetition(summary, domain)))
             continue;
-        if (choice != JT_ROWS_LARGEST || !is_minor(summary, domain)) {
-            jt_energy_rows_add(rows, (struct jt_energy_row){
-                                         .name = name,
-                                         .energy = &domain->energy,
-                                         .remark = remark_on(arena, summary, domain),
-                                         .apart = is_apart(summary, name) ||
-                                                  (jt_equal(name, "other") &&
-                                                   !jt_equal(summary->total.info.name, "node"))});
+
+        bool nested = top && jt_tree_is_under(name, top->info.name);
+
+        if (!nested)
+            top = domain;
+        if (choice != JT_ROWS_TOP || nested || !is_minor(summary, domain)) {
+            if (choice != JT_ROWS_TOP || !is_detail(summary, domain, nested ? top : NULL))
+                jt_energy_rows_add(rows, row_of(arena, summary, domain));
             continue;
         }
         if (open == 0 || !are_siblings(folds[open - 1].name, name))

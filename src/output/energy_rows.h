@@ -9,6 +9,7 @@ struct jt_energy_row {
     const char *name;
     const struct jtap_energy *energy; /* NULL for a row that has only a remark */
     const char *remark;
+    const struct jtap_energy *whole; /* if a model gave the row its joules, and no bound */
     bool headline;
     bool apart; /* no part of the total */
 };
@@ -22,7 +23,7 @@ struct jt_energy_rows {
 void jt_energy_rows_add(struct jt_energy_rows *rows, struct jt_energy_row row);
 
 enum jt_row_choice {
-    JT_ROWS_LARGEST,  /* of many siblings, only the largest and the troubled */
+    JT_ROWS_TOP,      /* the top level, the largest of many, and any that are troubled */
     JT_ROWS_DISTINCT, /* all but those that repeat another row */
     JT_ROWS_ALL,
 };

@@ -11,9 +11,7 @@
 static void add_figures(struct jt_table *table, enum jt_style style, const struct jt_digits *digits,
                         struct jt_units units)
 {
-    jt_table_cell(table, style, "%s", digits->joules);
-    jt_interval_cells(table, digits, units);
-    jt_table_cell(table, style, "%sJ", units.energy.symbol);
+    jt_joule_cells(table, style, digits, units);
     if (!digits->watts) {
         jt_table_skip(table, 4);
         return;
@@ -39,7 +37,11 @@ static unsigned add_cells(struct jt_table *table, const struct jt_energy_row *ro
                           : row->headline                    ? JT_GOOD
                                                              : JT_PLAIN;
 
-    if (digits.joules) {
+    if (digits.joules && row->whole) {
+        digits = (struct jt_digits){
+            .joules = jt_part_digits(arena, row->energy->joules, row->whole, units)};
+        add_figures(table, row->headline ? JT_BOLD : JT_PLAIN, &digits, units);
+    } else if (digits.joules) {
         add_figures(table, style, &digits, units);
     } else {
         jt_table_cell(table, JT_CAUTION, "unknown");

@@ -7,8 +7,14 @@
 #include "output/json.h"
 #include "output/table.h"
 
-/* Unless `all`, long lists are cut short. */
-void jt_summary_text(const struct jt_page *page, const struct jt_summary *summary, bool all);
+enum jt_detail {
+    JT_DETAIL_BRIEF, /* the answer, and a line for each doubt; long lists are cut short */
+    JT_DETAIL_DATED, /* also when it began, for a result that is not fresh */
+    JT_DETAIL_ALL,
+};
+
+void jt_summary_text(const struct jt_page *page, const struct jt_summary *summary,
+                     enum jt_detail detail);
 void jt_summary_json(FILE *stream, const struct jt_summary *summary);
 /* The same, for a writer as jt_json_begin() takes it. */
 void jt_summary_document(struct jt_json json, const struct jt_summary *summary);
@@ -28,7 +34,11 @@ void jt_inventory_json(struct jt_json *json, const struct jt_inventory *inventor
 /* Adds "channels". */
 void jt_inventory_json_channels(struct jt_json *json, const struct jt_inventory *inventory);
 
-/* Each source's state, cause and remedy, then what the total will stand on. */
-void jt_diagnosis_text(const struct jt_page *page, const struct jt_inventory *inventory);
+/* What the total will stand on, after `label`. */
+void jt_basis_text(const struct jt_page *page, const struct jt_inventory *inventory,
+                   const char *label);
+/* A paragraph with each source's state, cause and remedy. */
+void jt_sources_text(const struct jt_page *page, const struct jtap_source_info *sources,
+                     size_t count);
 
 #endif

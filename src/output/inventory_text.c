@@ -4,7 +4,6 @@
 #include "output/number.h"
 #include "output/table.h"
 #include "output/tree.h"
-#include "output/unreadable.h"
 
 #include <math.h>
 
@@ -47,7 +46,7 @@ static void print_sources(const struct jt_page *page, const struct jt_inventory 
     jt_print(page, JT_BOLD, "Sources\n");
     jt_table_print(&table);
     if (*off)
-        jt_print(page, JT_FAINT, "  off: %s ('jouletap doctor' tells why)\n", off);
+        jt_print(page, JT_FAINT, "  off: %s ('jouletap doctor --all' tells why)\n", off);
 }
 
 /* Its channel, and its parts unless the name says it all. */
@@ -95,13 +94,13 @@ static void print_domains(const struct jt_page *page, const struct jt_inventory 
     jt_table_print(&table);
 }
 
-static void print_basis(const struct jt_page *page, const struct jt_inventory *inventory)
+void jt_basis_text(const struct jt_page *page, const struct jt_inventory *inventory,
+                   const char *label)
 {
     const struct jtap_domain_info *basis = &inventory->basis;
     const char *words = jt_basis_words(page->arena, basis);
 
-    jt_print_heading(page, "Total");
-    jt_print(page, JT_PLAIN, "  %s: ", basis->name);
+    jt_print(page, JT_PLAIN, "  %s: ", label);
     if (jt_equal(basis->name, "none"))
         jt_print(page, JT_CAUTION, "unknown, since %s\n", words);
     else if (jt_equal(words, "estimate"))
@@ -186,7 +185,8 @@ void jt_inventory_text(const struct jt_page *page, const struct jt_inventory *in
 {
     print_sources(page, inventory, all);
     print_domains(page, inventory);
-    print_basis(page, inventory);
+    jt_print_heading(page, "Total");
+    jt_basis_text(page, inventory, inventory->basis.name);
     jt_print_heading(page, "Channels");
     if (all) {
         jt_inventory_text_channels(page, inventory);
@@ -227,26 +227,12 @@ static void add_source(struct jt_table *table, const struct jtap_source_info *so
     }
 }
 
-static void print_unreadable(const struct jt_page *page, const struct jt_inventory *inventory)
-{
-    struct jt_table table = {.page = page, .layout = "  <  <"};
-    struct jt_unreadable unreadable = {.table = &table};
-
-    for (size_t i = 0; i < inventory->domain_count; i++)
-        jt_unreadable_note(&unreadable, &inventory->domains[i]);
-    jt_unreadable_end(&unreadable);
-    jt_table_print(&table);
-}
-
-void jt_diagnosis_text(const struct jt_page *page, const struct jt_inventory *inventory)
+void jt_sources_text(const struct jt_page *page, const struct jtap_source_info *sources,
+                     size_t count)
 {
     struct jt_table table = {.page = page, .layout = "  <  <  <"};
 
-    for (size_t i = 0; i < inventory->source_count; i++)
-        add_source(&table, &inventory->sources[i]);
-    jt_print(page, JT_BOLD, "Sources\n");
-    jt_table_print(&table);
-
-    print_basis(page, inventory);
-    print_unreadable(page, inventory);
+    for (size_t i = 0; i < count; i++)
+        add_source(&table, &sources[i]);
+    jt_table_print_paragraph(&table);
 }

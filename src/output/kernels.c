@@ -144,7 +144,7 @@ const char *jt_gpu_work_words(struct jt_arena *arena, const struct jt_gpu_work *
 {
     uint64_t launches = work->views[JT_BY_KERNEL].list->launches;
 
-    return jt_text(arena, "The energy of %zu GPU%s, shared among %" PRIu64 " kernel launch%s",
+    return jt_text(arena, "The energy of %zu GPU%s, divided among %" PRIu64 " kernel launch%s",
                    work->gpu_count, work->gpu_count == 1 ? "" : "s", launches,
                    launches == 1 ? "" : "es");
 }
@@ -154,7 +154,6 @@ static unsigned add_figures(struct jt_table *table, const struct jt_gpu_rows *ro
 {
     struct jt_arena *arena = table->page->arena;
     struct jt_digits digits = jt_digits_of(arena, &row->energy, rows->units);
-    double percent = 100 * row->energy.joules / rows->joules;
 
     jt_table_cell(table, JT_PLAIN, "%s",
                   row->launches ? jt_text(arena, "%" PRIu64, row->launches) : "");
@@ -163,12 +162,9 @@ static unsigned add_figures(struct jt_table *table, const struct jt_gpu_rows *ro
         jt_table_cell(table, JT_CAUTION, "unknown");
         return digits.flags;
     }
-    jt_table_cell(table, JT_PLAIN, "%s", digits.joules);
-    jt_interval_cells(table, &digits, rows->units);
-    jt_table_cell(table, JT_PLAIN, "%sJ", rows->units.energy.symbol);
+    jt_joule_cells(table, JT_PLAIN, &digits, rows->units);
     jt_table_cell(table, JT_PLAIN, "%s%s", jt_or_empty(digits.watts), digits.watts ? " W" : "");
-    jt_table_cell(table, JT_PLAIN, "%s",
-                  isfinite(percent) ? jt_text(arena, "%.1f %%", percent) : "");
+    jt_table_cell(table, JT_PLAIN, "%s", jt_percent_words(arena, &row->energy, rows->joules));
     jt_table_cell(table, JT_CAUTION, "%s", jt_flag_names(arena, digits.flags));
     return digits.flags;
 }
@@ -177,7 +173,7 @@ static unsigned print_view(const struct jt_page *page, const struct jt_gpu_work 
                            enum jt_gpu_view view, bool all)
 {
     static const char *const titles[] = {"launches", "GPU time", "energy", "",
-                                         "",         "",         "power",  "share"};
+                                         "",         "",         "power",  "of it"};
     struct jt_table table = {.page = page, .layout = "  <   >   >   > < > <   >   >   <"};
     struct jt_gpu_rows rows = jt_gpu_rows(page->arena, work, view, all ? SIZE_MAX : MOST_ROWS);
     /* Paths of numbers, since a name may hold a slash. */

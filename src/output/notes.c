@@ -72,6 +72,13 @@ static const char *io_words(struct jt_arena *arena, double read, double written)
                    bytes_words(arena, written));
 }
 
+void jt_limit_notes(struct jt_table *table, const struct jt_summary *summary)
+{
+    if (summary->limits.count > 0)
+        jt_table_pair(table, JT_FAINT, "limits",
+                      jt_limits_words(table->page->arena, &summary->limits));
+}
+
 void jt_activity_notes(struct jt_table *table, const struct jt_summary *summary)
 {
     const struct jt_activity *activity = &summary->activity;
@@ -80,8 +87,7 @@ void jt_activity_notes(struct jt_table *table, const struct jt_summary *summary)
     double busy_cpus = cpu_seconds / summary->seconds;
     const char *io = io_words(arena, activity->read_bytes, activity->written_bytes);
 
-    if (summary->limits.count > 0)
-        jt_table_pair(table, JT_FAINT, "limits", jt_limits_words(arena, &summary->limits));
+    jt_limit_notes(table, summary);
     if (isnan(cpu_seconds))
         return; /* known only for a whole run */
     jt_table_pair(table, JT_FAINT, "CPU time",
@@ -185,23 +191,49 @@ static bool is_too_short_to_tell(const struct jt_summary *summary)
            total->plus_minus > total->joules / 2;
 }
 
-void jt_caveat_notes(struct jt_table *table, const struct jt_summary *summary, unsigned flags)
+/* In one line, with the next step if there is one. */
+static const char *flag_in_brief(const struct jt_summary *summary, unsigned flag)
+{
+    if (flag == JTAP_FLAG_COARSE && is_too_short_to_tell(summary))
+        return "too short for the sensor; 'jouletap compare' repeats a short command";
+    if (flag == JTAP_FLAG_ESTIMATED)
+        return "from CPU load, NOT MEASURED; 'jouletap doctor' tells why";
+    return jt_flag_meaning(flag);
+}
+
+/* Whoever gave a model file must see whether it was used, and how well it fits. */
+static bool names_a_model_file(const char *model)
+{
+    return strstr(model, "calibrated") || strstr(model, "NOT the model");
+}
+
+static void add_flag(struct jt_table *table, const struct jt_summary *summary, unsigned flag,
+                     bool brief)
+{
+    jt_table_pair(table, JT_CAUTION, jtap_flag_name(flag),
+                  brief ? flag_in_brief(summary, flag) : jt_flag_meaning(flag));
+    if (flag == JTAP_FLAG_ESTIMATED && summary->model &&
+        (!brief || names_a_model_file(summary->model)))
+        jt_table_pair(table, JT_PLAIN, "", summary->model);
+    if (brief || flag != JTAP_FLAG_COARSE)
+        return;
+    if (is_too_short_to_tell(summary))
+        jt_table_pair(table, JT_PLAIN, "",
+                      "or let 'jouletap compare' repeat the command until the sensor can tell");
+    if (summary->regions.count)
+        jt_table_pair(table, JT_PLAIN, "",
+                      "regions whose calls are that short are divided by time");
+}
+
+static void add_caveats(struct jt_table *table, const struct jt_summary *summary, unsigned flags,
+                        bool brief)
 {
     struct jt_unreadable unreadable = {.table = table};
-    bool lacking = lacks_a_sensor(summary), explained = false;
+    bool lacking = lacks_a_sensor(summary), explained = brief && flags & JTAP_FLAG_ESTIMATED;
 
-    for (unsigned flag = 1; jtap_flag_name(flag); flag <<= 1) {
+    for (unsigned flag = 1; jtap_flag_name(flag); flag <<= 1)
         if (flags & flag)
-            jt_table_pair(table, JT_CAUTION, jtap_flag_name(flag), jt_flag_meaning(flag));
-        if ((flags & flag) == JTAP_FLAG_COARSE && is_too_short_to_tell(summary))
-            jt_table_pair(table, JT_PLAIN, "",
-                          "or let 'jouletap compare' repeat the command until the sensor can tell");
-        if ((flags & flag) == JTAP_FLAG_COARSE && summary->regions.count)
-            jt_table_pair(table, JT_PLAIN, "",
-                          "a region whose calls are that short gets its share of the time");
-        if ((flags & flag) == JTAP_FLAG_ESTIMATED && summary->model)
-            jt_table_pair(table, JT_PLAIN, "", summary->model);
-    }
+            add_flag(table, summary, flag, brief);
     for (size_t i = 0; i < summary->caveat_count; i++)
         jt_table_pair(table, JT_CAUTION, summary->caveats[i].subject, summary->caveats[i].text);
     if (!summary->merge) /* its caveats name the nodes */
@@ -230,4 +262,14 @@ void jt_caveat_notes(struct jt_table *table, const struct jt_summary *summary, u
         jt_table_pair(table, JT_PLAIN, "sensors",
                       "'jouletap doctor' tells which sensors were tried");
     jt_share_caveats(table, summary);
+}
+
+void jt_caveat_notes(struct jt_table *table, const struct jt_summary *summary, unsigned flags)
+{
+    add_caveats(table, summary, flags, false);
+}
+
+void jt_caveat_lines(struct jt_table *table, const struct jt_summary *summary, unsigned flags)
+{
+    add_caveats(table, summary, flags, true);
 }

@@ -17,11 +17,15 @@ const char *jt_duration_words(struct jt_arena *arena, const struct jt_summary *s
 /* Such as "exited with status 1". NULL if the command ended well. */
 const char *jt_ending_words(struct jt_arena *arena, const struct jt_summary *summary);
 
-/* Adds rows of a subject and a text. */
+/* Add rows of a subject and a text: the limits in force; those, and what the command did. */
+void jt_limit_notes(struct jt_table *table, const struct jt_summary *summary);
 void jt_activity_notes(struct jt_table *table, const struct jt_summary *summary);
 
 /* The same, for the `flags` that were shown and for all else that lessens the result. */
 void jt_caveat_notes(struct jt_table *table, const struct jt_summary *summary, unsigned flags);
+
+/* Those again, in one row each. */
+void jt_caveat_lines(struct jt_table *table, const struct jt_summary *summary, unsigned flags);
 
 /* Adds rows of a name, a value, a unit and a remark, for the named channels that give no energy. */
 void jt_channel_notes(struct jt_table *table, const struct jt_summary *summary);

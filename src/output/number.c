@@ -117,18 +117,35 @@ static const char *end_of_range(struct jt_arena *arena, double end, double value
     return text[strspn(text, "0.")] ? text : "0";
 }
 
-const char *jt_number_interval(struct jt_arena *arena, struct jt_amount amount, int most_digits,
-                               const char *sign)
+const char *jt_number_range(struct jt_arena *arena, struct jt_amount amount, int most_digits)
 {
-    if (!jt_amount_is_skewed(amount))
-        return jt_text(arena, "%s %s", sign,
-                       jt_number_bound(arena, amount.value, amount.plus_minus, most_digits));
-
     int place = last_place(amount.value, jt_number_grain(amount), most_digits);
 
     return jt_text(arena, "(%s to %s)",
                    end_of_range(arena, jt_amount_low(amount), amount.value, place, -1),
                    end_of_range(arena, jt_amount_high(amount), amount.value, place, 1));
+}
+
+const char *jt_number_interval(struct jt_arena *arena, struct jt_amount amount, int most_digits,
+                               const char *sign)
+{
+    if (jt_amount_is_skewed(amount))
+        return jt_number_range(arena, amount, most_digits);
+    return jt_text(arena, "%s %s", sign,
+                   jt_number_bound(arena, amount.value, amount.plus_minus, most_digits));
+}
+
+bool jt_is_dwarfed(struct jt_amount amount)
+{
+    return jt_amount_low(amount) == 0 && amount.plus_minus > amount.value &&
+           isfinite(amount.plus_minus);
+}
+
+const char *jt_number_ceiling(struct jt_arena *arena, struct jt_amount amount)
+{
+    if (!jt_is_dwarfed(amount))
+        return NULL;
+    return jt_text(arena, "< %s", jt_number_bound(arena, 0, jt_amount_high(amount), 2));
 }
 
 const char *jt_number_amount(struct jt_arena *arena, struct jt_amount amount, int most_digits,

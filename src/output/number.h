@@ -29,14 +29,22 @@ const char *jt_number_bound(struct jt_arena *arena, double value, double bound, 
 /* What to give jt_number_within() as the bound, so that both ends of the interval show. */
 double jt_number_grain(struct jt_amount amount);
 
-/* `sign` and the bound, as "+/- 0.3"; or if it is skewed, the ends rounded outwards: "(20 to 540)".
- */
+/* The interval's ends, rounded outwards: "(20 to 540)". */
+const char *jt_number_range(struct jt_arena *arena, struct jt_amount amount, int most_digits);
+
+/* `sign` and the bound, as "+/- 0.3"; or if it is skewed, its range. */
 const char *jt_number_interval(struct jt_arena *arena, struct jt_amount amount, int most_digits,
                                const char *sign);
 
 /* The value, then that. */
 const char *jt_number_amount(struct jt_arena *arena, struct jt_amount amount, int most_digits,
                              const char *sign);
+
+/* Whether the bound is wider than the value, so that only the upper end tells anything. */
+bool jt_is_dwarfed(struct jt_amount amount);
+
+/* That end, as "< 30". NULL unless the value is dwarfed. */
+const char *jt_number_ceiling(struct jt_arena *arena, struct jt_amount amount);
 
 /* A reading, without needless zeros: "12", "0.25", "262143.3". */
 const char *jt_number_plain(struct jt_arena *arena, double value);

@@ -6,6 +6,7 @@
 #include <locale.h>
 #include <pthread.h>
 #include <stdlib.h>
+#include <sys/ioctl.h>
 #include <unistd.h>
 #include <wchar.h>
 
@@ -29,9 +30,13 @@ struct jt_page jt_page_for(int fd, FILE *stream, struct jt_arena *arena)
 {
     bool colour =
         !*jt_or_empty(getenv("NO_COLOR")) && *jt_or_empty(getenv("TERM")) && jt_is_screen(fd);
+    struct winsize size;
 
-    return (struct jt_page){
-        .stream = stream, .arena = arena, .colour = colour, .unicode = locale_is_utf8()};
+    return (struct jt_page){.stream = stream,
+                            .arena = arena,
+                            .colour = colour,
+                            .unicode = locale_is_utf8(),
+                            .columns = ioctl(fd, TIOCGWINSZ, &size) == 0 ? size.ws_col : 0};
 }
 
 /* Text is UTF-8 whatever the user's locale. Where this one is missing, characters are narrow. */

@@ -11,6 +11,7 @@ struct jt_page {
     struct jt_arena *arena; /* for the pieces of text */
     bool colour;
     bool unicode;
+    size_t columns; /* of the terminal; 0 if there is no limit */
 };
 
 enum jt_style {

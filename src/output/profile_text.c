@@ -6,6 +6,7 @@
 
 #include <jouletap/jouletap.h>
 
+#include <ctype.h>
 #include <inttypes.h>
 #include <math.h>
 
@@ -67,7 +68,7 @@ const char *jt_profile_words(struct jt_arena *arena, const struct jt_profile *pr
 {
     bool named = !jt_equal(profile->domain, "total") && !jt_equal(profile->domain, "estimate");
 
-    return jt_text(arena, "The %s%s, shared among %" PRIu64 " stack samples at %" PRIu32 " Hz",
+    return jt_text(arena, "The %s%s, divided among %" PRIu64 " stack samples at %" PRIu32 " Hz",
                    named ? "energy of " : "",
                    jt_equal(profile->domain, JT_MIXED_BASIS) ? "unlike domains" : profile->domain,
                    ranking->sampled.samples, profile->hertz);
@@ -84,6 +85,12 @@ const char *jt_code_name(struct jt_arena *arena, const char *name, bool all)
     return *end ? jt_text(arena, "%.*s...", (int)(end - name), name) : name;
 }
 
+struct cost_view {
+    const struct jt_profile *profile;
+    bool all;
+    bool rough; /* some row's bound was left out */
+};
+
 static void add_heading(struct jt_table *table, const char *inclusive, const char *title)
 {
     const char *const titles[] = {"self", "", "", "time", "power", inclusive};
@@ -94,15 +101,20 @@ static void add_heading(struct jt_table *table, const char *inclusive, const cha
     jt_table_cell(table, JT_BOLD, "%s", title);
 }
 
-static void add_cost(struct jt_table *table, const struct jt_profile *profile,
-                     const struct jt_cost *self, double plus_minus, const struct jt_cost *inclusive)
+static void add_cost(struct jt_table *table, struct cost_view *view, const struct jt_cost *self,
+                     double plus_minus, const struct jt_cost *inclusive)
 {
+    const struct jt_profile *profile = view->profile;
+    /* Functions that run side by side are all dwarfed, and upper ends would not rank them. */
+    bool rough = !view->all && plus_minus > self->joules;
     struct jt_cost_words words = jt_cost_words(table->page->arena, profile, self);
     enum jt_style style = profile->flags & JTAP_FLAG_ESTIMATED ? JT_CAUTION : JT_PLAIN;
 
     jt_table_row(table);
-    jt_table_cell(table, style, "%s", words.energy);
-    jt_table_cell(table, JT_FAINT, "%s", jt_cost_bound_words(table->page, profile, plus_minus));
+    jt_table_cell(table, style, "%s%s", rough && isdigit(*words.energy) ? "~" : "", words.energy);
+    jt_table_cell(table, JT_FAINT, "%s",
+                  rough ? "" : jt_cost_bound_words(table->page, profile, plus_minus));
+    view->rough |= rough;
     jt_table_cell(table, JT_PLAIN, "%s", words.share);
     jt_table_cell(table, JT_PLAIN, "%s", words.time);
     jt_table_cell(table, style, "%s", words.power);
@@ -110,9 +122,11 @@ static void add_cost(struct jt_table *table, const struct jt_profile *profile,
                   inclusive ? jt_cost_words(table->page->arena, profile, inclusive).share : "");
 }
 
-static void add_functions(struct jt_table *table, const struct jt_profile *profile,
-                          const struct jt_ranking *ranking, bool all)
+static void add_functions(struct jt_table *table, struct cost_view *view,
+                          const struct jt_ranking *ranking)
 {
+    const struct jt_profile *profile = view->profile;
+    bool all = view->all;
     struct jt_cost rest = {0}, unsampled = jt_unsampled(profile, ranking);
     size_t left_out = 0;
     double rest_plus_minus = 0;
@@ -127,7 +141,7 @@ static void add_functions(struct jt_table *table, const struct jt_profile *profi
             left_out += one->self.samples > 0;
             continue;
         }
-        add_cost(table, profile, &one->self, one->function->self_plus_minus, &one->inclusive);
+        add_cost(table, view, &one->self, one->function->self_plus_minus, &one->inclusive);
         jt_table_cell(table, JT_PLAIN, "%s",
                       jt_code_name(table->page->arena, one->function->name, all));
         jt_table_cell(table, JT_FAINT, "%s", jt_file_name(one->function->module));
@@ -135,24 +149,26 @@ static void add_functions(struct jt_table *table, const struct jt_profile *profi
             jt_table_cell(table, JT_FAINT, "fitted");
     }
     if (left_out) {
-        add_cost(table, profile, &rest,
+        add_cost(table, view, &rest,
                  rest_plus_minus > profile->joules ? profile->joules : rest_plus_minus, NULL);
         jt_table_cell(table, JT_FAINT, "%zu more; --all shows them", left_out);
     }
-    add_cost(table, profile, &unsampled, profile->unsampled_plus_minus, NULL);
+    add_cost(table, view, &unsampled, profile->unsampled_plus_minus, NULL);
     jt_table_cell(table, JT_FAINT, "while nothing was sampled");
 }
 
-static void add_lines(struct jt_table *table, const struct jt_profile *profile,
-                      const struct jt_ranking *ranking, bool all)
+static void add_lines(struct jt_table *table, struct cost_view *view,
+                      const struct jt_ranking *ranking)
 {
+    const struct jt_profile *profile = view->profile;
+    bool all = view->all;
     struct jt_arena *arena = table->page->arena;
 
     add_heading(table, "", "line");
     for (size_t i = 0; i < profile->line_count && (all || i < MOST_LINES); i++) {
         const struct jt_line_cost *line = &ranking->lines[i];
 
-        add_cost(table, profile, &line->self, line->plus_minus, NULL);
+        add_cost(table, view, &line->self, line->plus_minus, NULL);
         jt_table_cell(table, JT_PLAIN, "%s:%" PRIu32, all ? line->file : jt_file_name(line->file),
                       line->line);
         jt_table_cell(table, JT_FAINT, "%s",
@@ -164,6 +180,7 @@ void jt_profile_text(const struct jt_page *page, const struct jt_profile *profil
 {
     struct jt_table functions = {.page = page, .layout = "  > <  >  >  >  >  <  <  <"},
                     lines = functions;
+    struct cost_view view = {.profile = profile, .all = all};
     struct jt_ranking ranking;
 
     if (!profile || !jt_profile_rank(&ranking, profile, page->arena))
@@ -171,11 +188,12 @@ void jt_profile_text(const struct jt_page *page, const struct jt_profile *profil
     jt_print(page, JT_PLAIN, "\n");
     jt_print(page, JT_FAINT, "%s:\n", jt_profile_words(page->arena, profile, &ranking));
     jt_print(page, JT_PLAIN, "\n");
-    add_functions(&functions, profile, &ranking, all);
+    add_functions(&functions, &view, &ranking);
     jt_table_print(&functions);
-    if (profile->line_count == 0)
-        return;
-    jt_print(page, JT_PLAIN, "\n");
-    add_lines(&lines, profile, &ranking, all);
-    jt_table_print(&lines);
+    if (profile->line_count > 0)
+        add_lines(&lines, &view, &ranking);
+    jt_table_print_paragraph(&lines);
+    if (view.rough)
+        jt_print(page, JT_CAUTION,
+                 "  A bound that is wider than its figure is left out; --all shows it.\n");
 }

@@ -32,9 +32,12 @@ const char *jt_per_unit_words(struct jt_arena *arena, const struct jt_region_res
         return "";
     for (; prefix + 1 < JT_COUNT(prefixes) && (joules > 0 ? joules : 1) < factor; prefix++)
         factor /= 1e3;
-    return jt_text(
-        arena, "%s%s %sJ/%s", energy->flags & JTAP_FLAG_ESTIMATED ? "~" : "",
-        jt_number_amount(arena, jt_amount_times(jt_amount_of(energy), 1 / region->work / factor), 4,
-                         unicode ? "±" : "+/-"),
-        prefixes[prefix], region->unit);
+
+    struct jt_amount amount = jt_amount_times(jt_amount_of(energy), 1 / region->work / factor);
+    const char *figure = jt_number_ceiling(arena, amount);
+
+    if (!figure)
+        figure = jt_text(arena, "%s%s", energy->flags & JTAP_FLAG_ESTIMATED ? "~" : "",
+                         jt_number_amount(arena, amount, 4, unicode ? "±" : "+/-"));
+    return jt_text(arena, "%s %sJ/%s", figure, prefixes[prefix], region->unit);
 }

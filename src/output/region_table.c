@@ -8,7 +8,6 @@
 #include "output/tree.h"
 
 #include <inttypes.h>
-#include <math.h>
 
 enum {
     MOST_ROWS = 30
@@ -24,7 +23,7 @@ struct drawing {
 
 static void add_heading(struct drawing *drawing)
 {
-    static const char *const titles[] = {"calls", "time", "energy", "", "", "", "power", "share"};
+    static const char *const titles[] = {"calls", "time", "energy", "", "", "", "power"};
     bool total = drawing->whole == &drawing->summary->total;
 
     jt_table_row(&drawing->table);
@@ -32,6 +31,7 @@ static void add_heading(struct drawing *drawing)
                   total ? "" : drawing->whole->info.name);
     for (size_t i = 0; i < JT_COUNT(titles); i++)
         jt_table_cell(&drawing->table, JT_FAINT, "%s", titles[i]);
+    jt_table_cell(&drawing->table, JT_FAINT, total ? "of total" : "of it");
 }
 
 static void add_energy(struct drawing *drawing, const struct jtap_energy *energy,
@@ -39,24 +39,19 @@ static void add_energy(struct drawing *drawing, const struct jtap_energy *energy
 {
     struct jt_table *table = &drawing->table;
     enum jt_style style = digits->flags & JTAP_FLAG_ESTIMATED ? JT_CAUTION : JT_PLAIN;
-    double percent = 100 * energy->joules / drawing->whole->energy.joules;
 
     if (!digits->joules) {
         jt_table_cell(table, JT_CAUTION, "unknown");
         jt_table_skip(table, 5);
         return;
     }
-    jt_table_cell(table, style, "%s", digits->joules);
-    jt_interval_cells(table, digits, drawing->units);
-    jt_table_cell(table, style, "%sJ", drawing->units.energy.symbol);
+    jt_joule_cells(table, style, digits, drawing->units);
     if (digits->watts)
         jt_table_cell(table, style, "%s %sW", digits->watts, drawing->units.power.symbol);
     else
         jt_table_skip(table, 1);
-    if (isfinite(percent))
-        jt_table_cell(table, JT_PLAIN, "%.1f %%", percent);
-    else
-        jt_table_skip(table, 1);
+    jt_table_cell(table, JT_PLAIN, "%s",
+                  jt_percent_words(table->page->arena, energy, drawing->whole->energy.joules));
 }
 
 static void add_row(struct drawing *drawing, const char *branch,
@@ -121,7 +116,7 @@ unsigned jt_region_table(const struct jt_page *page, const struct jt_summary *su
         .summary = summary,
         .whole = whole,
         .units = {jt_prefix_for(whole->energy.joules), jt_prefix_for(whole->energy.watts),
-                  jt_amount_is_skewed(jt_amount_of(&whole->energy))}};
+                  jt_has_range(&whole->energy)}};
 
     if (summary->regions.count == 0)
         return 0;

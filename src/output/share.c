@@ -1,38 +1,33 @@
 #include "output/share.h"
 
 #include "library/base/text.h"
-#include "output/number.h"
+#include "output/digits.h"
 
 #include <math.h>
 
-static void add_row(struct jt_table *table, const struct jt_summary *summary, const char *name,
+static void add_row(struct jt_energy_rows *rows, const struct jt_summary *summary, const char *name,
                     double joules, const char *remark)
 {
-    struct jt_arena *arena = table->page->arena;
     const struct jtap_energy *total = &summary->total.energy;
-    struct jt_prefix energy = jt_prefix_for(total->joules);
-    enum jt_style style = table->row_count == 0 ? JT_BOLD : JT_PLAIN;
+    struct jtap_energy *energy = jt_arena_alloc(rows->arena, sizeof *energy);
+    double percent = 100 * joules / total->joules;
 
-    jt_table_row(table);
-    jt_table_cell(table, style, "%s", name);
-    if (isnan(joules)) {
-        jt_table_cell(table, JT_CAUTION, "unknown");
-        jt_table_skip(table, 2);
-    } else {
-        /* A model deserves no more than three digits of the total. */
-        jt_table_cell(table, style, "~%s",
-                      jt_number_within(arena, joules / energy.factor,
-                                       total->joules / energy.factor / 100, 4));
-        jt_table_cell(table, style, "%sJ", energy.symbol);
-        jt_table_cell(table, JT_FAINT, "%.0f %%",
-                      total->joules > 0 ? 100 * joules / total->joules : 0);
-    }
-    jt_table_cell(table, JT_FAINT, "%s", remark);
+    if (!energy)
+        return;
+    *energy = (struct jtap_energy){.joules = joules};
+    if (isfinite(percent))
+        remark = jt_text(rows->arena, "%.0f %%, %s", percent, remark);
+    jt_energy_rows_add(rows, (struct jt_energy_row){
+                                 .name = name, .energy = energy, .remark = remark, .whole = total});
 }
 
-#define HEADING "modelled from CPU and GPU time"
+static const char *cpu_time_words(struct jt_arena *arena, double seconds)
+{
+    return jt_text(arena, "%s of CPU time", jt_number_seconds(arena, seconds, 3));
+}
 
-static struct jt_table share_table(const struct jt_page *page, const struct jt_summary *summary)
+struct jt_energy_rows jt_share_rows(struct jt_arena *arena, const struct jt_summary *summary,
+                                    bool all)
 {
     static const char *const idle_words[] = {
         [JT_IDLE_UNKNOWN] = "never seen idle; --idle WATTS sets it apart",
@@ -41,54 +36,47 @@ static struct jt_table share_table(const struct jt_page *page, const struct jt_s
         [JT_IDLE_GIVEN] = "as given",
     };
     const struct jt_attribution *share = &summary->attribution;
-    struct jt_table table = {.page = page, .layout = "  <   > <  >   <"};
-    struct jt_arena *arena = page->arena;
+    struct jt_energy_rows rows = {.arena = arena};
     bool idle_known = share->idle_origin != JT_IDLE_UNKNOWN;
+    const char *own = "modelled";
 
     if (!share->known)
-        return table;
-
-    const char *own =
-        jt_text(arena, "%s of CPU time", jt_number_seconds(arena, share->cpu_seconds, 3));
-
-    if (share->gpu_joules > 0)
-        own = jt_text(arena, "%s; %.0f %% of it on GPUs", own,
+        return rows;
+    if (all)
+        own = jt_text(arena, "modelled from %s", cpu_time_words(arena, share->cpu_seconds));
+    if (all && share->gpu_joules > 0)
+        own = jt_text(arena, "%s and GPU use (%.0f %% of it)", own,
                       100 * share->gpu_joules / share->joules);
     if (share->includes_idle)
-        own = jt_text(arena, "%s; includes %sidle power", own, idle_known ? "some " : "");
-    add_row(&table, summary, share->subject ? share->subject : "this command", share->joules, own);
-    add_row(&table, summary, "idle", idle_known ? share->idle_joules : (double)NAN,
+        own = jt_text(arena, "%s, with %sidle power", own, idle_known ? "some " : "");
+    add_row(&rows, summary, share->subject ? share->subject : "this command", share->joules, own);
+    if (rows.count)
+        rows.rows->headline = true;
+    if (!all)
+        return rows;
+    add_row(&rows, summary, "idle", idle_known ? share->idle_joules : (double)NAN,
             idle_words[share->idle_origin]);
-    add_row(
-        &table, summary, "others", share->others_joules,
-        jt_text(arena, "%s of CPU time", jt_number_seconds(arena, share->others_cpu_seconds, 3)));
-    return table;
-}
-
-void jt_share_text(const struct jt_page *page, const struct jt_summary *summary)
-{
-    struct jt_table table = share_table(page, summary);
-
-    if (table.row_count == 0)
-        return;
-    jt_print(page, JT_PLAIN, "\n");
-    jt_print(page, JT_FAINT, "Shares of the total, " HEADING ":\n");
-    jt_print(page, JT_PLAIN, "\n");
-    jt_table_print(&table);
+    add_row(&rows, summary, "background", share->others_joules,
+            cpu_time_words(arena, share->others_cpu_seconds));
+    return rows;
 }
 
 void jt_share_notes(struct jt_table *notes, const struct jt_summary *summary)
 {
-    struct jt_table table = share_table(notes->page, summary);
+    struct jt_arena *arena = notes->page->arena;
+    struct jt_energy_rows rows = jt_share_rows(arena, summary, true);
+    struct jt_units units = {.energy = jt_prefix_for(summary->total.energy.joules)};
 
-    for (size_t row = 0; row < table.row_count; row++) {
-        const char *figure = jt_text_join(notes->page->arena, jt_table_text(&table, row, 1, NULL),
-                                          " ", jt_table_text(&table, row, 2, NULL));
+    for (size_t i = 0; i < rows.count; i++) {
+        const struct jt_energy_row *row = &rows.rows[i];
+        const char *figure =
+            isnan(row->energy->joules)
+                ? "unknown"
+                : jt_text(arena, "%s %sJ",
+                          jt_part_digits(arena, row->energy->joules, row->whole, units),
+                          units.energy.symbol);
 
-        jt_table_row(notes);
-        jt_table_cell(notes, JT_FAINT, "%s", jt_table_text(&table, row, 0, NULL));
-        jt_table_cell(notes, JT_PLAIN, "%s%s (%s)", figure, row == 0 ? ", " HEADING : "",
-                      jt_table_text(&table, row, 4, NULL));
+        jt_table_pair(notes, JT_FAINT, row->name, jt_text(arena, "%s (%s)", figure, row->remark));
     }
 }
 
@@ -98,13 +86,12 @@ void jt_share_caveats(struct jt_table *table, const struct jt_summary *summary)
 
     if (share->crowded)
         jt_table_pair(table, JT_CAUTION, "busy",
-                      "other work used much of the machine: the total has it too, and the share "
-                      "is less sure");
+                      "background work used much of the machine, so the share is less sure");
     if (share->undivided_joules > 0)
         jt_table_pair(table, JT_CAUTION, "undivided",
                       jt_text(table->page->arena,
                               "nothing tells who used a GPU: its %.0f %% of the total is "
-                              "counted as others'",
+                              "counted as background",
                               100 * share->undivided_joules / summary->total.energy.joules));
 }
 

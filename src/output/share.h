@@ -1,15 +1,17 @@
-/* A run's total, divided into a share, idle power and other work. */
+/* A run's total, divided into a share, idle power and background work. */
 #ifndef JT_OUTPUT_SHARE_H
 #define JT_OUTPUT_SHARE_H
 
 #include "library/result/summary.h"
+#include "output/energy_rows.h"
 #include "output/json.h"
 #include "output/table.h"
 
-/* A paragraph, or nothing if the share is not known. */
-void jt_share_text(const struct jt_page *page, const struct jt_summary *summary);
+/* The share, and with `all` idle power and background work. No rows if the share is not known. */
+struct jt_energy_rows jt_share_rows(struct jt_arena *arena, const struct jt_summary *summary,
+                                    bool all);
 
-/* Adds the same as rows of a subject and a text. */
+/* Adds all three as rows of a subject and a text. */
 void jt_share_notes(struct jt_table *notes, const struct jt_summary *summary);
 
 /* Such rows for what lessens the share's worth. */

@@ -22,7 +22,7 @@ enum {
     SPARKLINE_WIDTH = 48,
 };
 
-static void print_title(const struct jt_page *page, const struct jt_summary *summary)
+static void print_title(const struct jt_page *page, const struct jt_summary *summary, bool all)
 {
     const char *ending = jt_ending_words(page->arena, summary);
 
@@ -34,8 +34,27 @@ static void print_title(const struct jt_page *page, const struct jt_summary *sum
     if (ending)
         jt_print(page, JT_BAD, " and %s", ending);
     jt_print(page, JT_PLAIN, "\n");
-    jt_print(page, JT_FAINT, "%s:\n", jt_scope_words(summary));
-    jt_print(page, JT_PLAIN, "\n");
+    /* The row of the share makes plain that the total is not the command's. */
+    if (all || !summary->attribution.known)
+        jt_print(page, JT_FAINT, "%s:\n", jt_scope_words(summary));
+}
+
+/* The total and the share, and below them the parts. Returns the flags that it showed. */
+static unsigned print_energy(const struct jt_page *page, const struct jt_summary *summary, bool all)
+{
+    struct jt_energy_rows rows = {.arena = page->arena};
+    struct jt_energy_rows shares = jt_share_rows(page->arena, summary, all);
+    struct jt_energy_rows domains =
+        jt_domain_rows(page->arena, summary, all ? JT_ROWS_DISTINCT : JT_ROWS_TOP);
+
+    for (size_t i = 0; i < domains.count; i++) {
+        if (i == 1 && shares.count)
+            jt_energy_rows_add(&rows, (struct jt_energy_row){.name = "", .remark = ""});
+        jt_energy_rows_add(&rows, domains.rows[i]);
+        for (size_t j = 0; i == 0 && j < shares.count; j++)
+            jt_energy_rows_add(&rows, shares.rows[j]);
+    }
+    return jt_energy_table(page, NULL, rows);
 }
 
 static void print_cost(const struct jt_page *page, const struct jt_summary *summary)
@@ -81,15 +100,15 @@ static unsigned print_channels(const struct jt_page *page, const struct jt_summa
     return flags;
 }
 
-void jt_summary_text(const struct jt_page *page, const struct jt_summary *summary, bool all)
+void jt_summary_text(const struct jt_page *page, const struct jt_summary *summary,
+                     enum jt_detail detail)
 {
-    struct jt_table activity = {.page = page, .layout = "  <  <"}, caveats = activity,
-                    green500 = activity;
+    struct jt_table notes = {.page = page, .layout = "  <  <"}, green500 = notes;
+    bool all = detail == JT_DETAIL_ALL;
 
-    print_title(page, summary);
+    print_title(page, summary, all);
 
-    unsigned flags = jt_energy_table(
-        page, NULL, jt_domain_rows(page->arena, summary, all ? JT_ROWS_ALL : JT_ROWS_LARGEST));
+    unsigned flags = print_energy(page, summary, all);
 
     print_cost(page, summary);
     flags |= jt_region_table(page, summary, &summary->total, all);
@@ -99,16 +118,19 @@ void jt_summary_text(const struct jt_page *page, const struct jt_summary *summar
         flags |= jt_region_table(page, summary, jt_logged_domain(summary), all);
     if (summary->merge)
         flags |= jt_job_tables(page, summary->merge, all);
-    if (summary->began_unix_ns > 0)
-        jt_table_pair(&activity, JT_FAINT, "began",
-                      jt_or_empty(jt_date_words(page->arena, summary->began_unix_ns)));
-    add_sparkline(&activity, summary);
-    jt_share_text(page, summary);
-    jt_activity_notes(&activity, summary);
-    jt_table_print_paragraph(&activity);
     flags |= print_channels(page, summary);
-    jt_caveat_notes(&caveats, summary, flags);
-    jt_table_print_paragraph(&caveats);
+    if (detail != JT_DETAIL_BRIEF && summary->began_unix_ns > 0)
+        jt_table_pair(&notes, JT_FAINT, "began",
+                      jt_or_empty(jt_date_words(page->arena, summary->began_unix_ns)));
+    add_sparkline(&notes, summary);
+    if (all) {
+        jt_activity_notes(&notes, summary);
+        jt_caveat_notes(&notes, summary, flags);
+    } else {
+        jt_limit_notes(&notes, summary);
+        jt_caveat_lines(&notes, summary, flags);
+    }
+    jt_table_print_paragraph(&notes);
     jt_green500_notes(&green500, summary->green500);
     jt_table_print_paragraph(&green500);
 }

@@ -3,7 +3,8 @@
 #include "library/base/text.h"
 
 enum {
-    MOST_COLUMNS = 12
+    MOST_COLUMNS = 12,
+    OVERFLOW_INDENT = 6,
 };
 
 struct cell {
@@ -124,6 +125,7 @@ static void print_row(const struct jt_page *page, const struct column *columns,
                       const struct jt_table_row *row)
 {
     size_t owed = 0; /* spaces are held back, so that no line ends in them */
+    size_t used = 0;
 
     for (size_t i = 0; i < row->length; i++) {
         const struct cell *cell = &row->cells[i];
@@ -133,6 +135,16 @@ static void print_row(const struct jt_page *page, const struct column *columns,
             continue;
         owed += columns[i].gap + columns[i].extent.before - extent.before;
         if (cell->text) {
+            size_t width = extent.before + extent.after;
+
+            /* A cell is never broken, since it may hold something to paste. */
+            if (used && used + owed + width > page->columns &&
+                OVERFLOW_INDENT + width <= page->columns) {
+                jt_print(page, JT_PLAIN, "\n");
+                used = 0;
+                owed = OVERFLOW_INDENT;
+            }
+            used += owed + width;
             jt_print(page, JT_PLAIN, "%*s", (int)owed, "");
             jt_print(page, cell->style, "%s", cell->text);
             owed = 0;

@@ -8,6 +8,7 @@
  * Set `page` and `layout`, and zero the rest. The layout has a character for each column: '<'
  * aligns left, '>' right and '.' on the decimal point. Spaces are the gaps. A column that is empty
  * in every row vanishes with the gap before it, and a row's last cell may run over if it is '<'.
+ * A cell that would pass the terminal's edge begins a new line, if it fits there.
  */
 struct jt_table {
     const struct jt_page *page;

@@ -174,17 +174,98 @@ static struct jt_domain_result *add(struct jt_summary *summary, const char *name
     return &summary->domains[summary->domain_count++];
 }
 
-static const char *table_of(const struct jt_summary *summary, bool all)
+static const char *table_within(size_t columns, const struct jt_summary *summary, bool all)
 {
     enum {
         ROOM = 8000
     };
     char *text = jt_arena_alloc(&arena, ROOM);
-    struct jt_page page = {.stream = fmemopen(text, ROOM, "w"), .arena = &arena};
+    struct jt_page page = {
+        .stream = fmemopen(text, ROOM, "w"), .arena = &arena, .columns = columns};
 
-    jt_summary_text(&page, summary, all);
+    jt_summary_text(&page, summary, all ? JT_DETAIL_ALL : JT_DETAIL_BRIEF);
     fclose(page.stream);
     return text;
+}
+
+static const char *table_of(const struct jt_summary *summary, bool all)
+{
+    return table_within(0, summary, all);
+}
+
+static struct jt_summary two_sockets(void)
+{
+    struct jt_summary summary = summary_of("components", "cpu,mem", 440, 0);
+
+    add(&summary, "cpu", JTAP_METHOD_SUM, 400, 0);
+    add(&summary, "cpu/0", JTAP_METHOD_COUNTER, 200, 0);
+    add(&summary, "cpu/1", JTAP_METHOD_COUNTER, 200, 0);
+    add(&summary, "mem", JTAP_METHOD_COUNTER, 40, 0);
+    summary.attribution = (struct jt_attribution){.known = true,
+                                                  .joules = 110.04,
+                                                  .idle_joules = 200,
+                                                  .others_joules = 129.96,
+                                                  .idle_origin = JT_IDLE_GIVEN};
+    return summary;
+}
+
+static void the_answer_comes_first_and_each_doubt_takes_a_line(void **state)
+{
+    struct jt_summary summary = two_sockets();
+
+    (void)state;
+    summary.total.energy.flags = JTAP_FLAG_COARSE;
+    summary.attribution.crowded = true;
+    assert_string_equal(
+        table_of(&summary, false),
+        "\n"
+        "work ran for 10.00 s\n"
+        "  total           440.0 +/- 0.5 J   44.00 W   coarse; cpu + mem\n"
+        "  this command   ~110           J             25 %, modelled\n"
+        "\n"
+        "  cpu             400.0 +/- 0.5 J   40.00 W\n"
+        "  mem              40.0 +/- 0.5 J    4.00 W\n"
+        "\n"
+        "  coarse  fewer than ten sensor updates; a longer run gives a tighter bound\n"
+        "  busy    background work used much of the machine, so the share is less sure\n");
+    assert_contains(table_of(&summary, true), "  background     ~130           J             30 %");
+    assert_contains(table_of(&summary, true), "  |- cpu/0 ");
+    assert_contains(table_of(&summary, true), "  peak memory ");
+}
+
+static void a_share_ends_no_later_than_its_total(void **state)
+{
+    struct jt_summary summary = two_sockets();
+
+    (void)state;
+    summary.total.energy.plus_minus = 40;
+    summary.attribution.joules = 123.4;
+    assert_contains(table_of(&summary, false), "  this command   ~120 ");
+}
+
+static void a_dwarfed_figure_is_left_out_or_shown_by_its_upper_end(void **state)
+{
+    struct jt_summary summary = summary_of("node", "node", 200, 0);
+
+    (void)state;
+    add(&summary, "other", JTAP_METHOD_SUM, 70, 0)->energy.plus_minus = 990;
+    assert_null(strstr(table_of(&summary, false), "other"));
+    assert_contains(table_of(&summary, true), "  other   < 1100 ");
+    summary.domains->energy.flags = JTAP_FLAG_GAP;
+    assert_contains(table_of(&summary, false), "  other   < 1100 ");
+    summary.total.energy.plus_minus = 230;
+    assert_contains(table_of(&summary, false), "  total    < 500 J   node\n");
+}
+
+static void a_narrow_terminal_gets_the_remark_on_the_next_line(void **state)
+{
+    struct jt_summary summary = two_sockets();
+
+    (void)state;
+    assert_contains(table_within(50, &summary, false),
+                    "  total           440.0 +/- 0.5 J   44.00 W\n"
+                    "      cpu + mem\n");
+    assert_contains(table_within(55, &summary, false), "44.00 W   cpu + mem\n");
 }
 
 static void many_siblings_are_cut_to_the_largest_and_the_troubled(void **state)
@@ -201,20 +282,14 @@ static void many_siblings_are_cut_to_the_largest_and_the_troubled(void **state)
     }
     for (int i = 0; i < 30; i++)
         add(&summary, jt_text(&arena, "sensor/r%d", i), JTAP_METHOD_INTEGRATED,
-            i < 20 ? 7 : (double)NAN, i < 20 ? 0 : JTAP_FLAG_STUCK);
+            i < 22 ? i : (double)NAN, i < 22 ? 0 : JTAP_FLAG_STUCK);
 
     assert_contains(table_of(&summary, false),
-                    "  total             828.0 +/- 0.5 J   82.80 W   gpu\n"
-                    "  gpu               828.0 +/- 0.5 J   82.80 W\n"
-                    "  |- gpu/1          101.0 +/- 0.5 J   10.10 W   gap\n"
-                    "  |- gpu/5          105.0 +/- 0.5 J   10.50 W\n"
-                    "  |- gpu/6          106.0 +/- 0.5 J   10.60 W\n"
-                    "  |- gpu/7          107.0 +/- 0.5 J   10.70 W\n"
-                    "  |  `- gpu/7/pkg    50.0 +/- 0.5 J    5.00 W\n"
-                    "  `- 4 more under gpu/ (see --all)\n"
-                    "  sensor/r0           7.0 +/- 0.5 J    0.70 W   not in the total\n"
-                    "  sensor/r1           7.0 +/- 0.5 J    0.70 W   not in the total\n"
-                    "  sensor/r2           7.0 +/- 0.5 J    0.70 W   not in the total\n"
+                    "  total        828.0 +/- 0.5 J   82.80 W   gpu\n"
+                    "  gpu/1        101.0 +/- 0.5 J   10.10 W   gap\n"
+                    "  sensor/r19    19.0 +/- 0.5 J    1.90 W   not in the total\n"
+                    "  sensor/r20    20.0 +/- 0.5 J    2.00 W   not in the total\n"
+                    "  sensor/r21    21.0 +/- 0.5 J    2.10 W   not in the total\n"
                     "  27 more under sensor/ (see --all)\n\n");
     for (size_t i = 0; i < summary.domain_count; i++)
         assert_contains(table_of(&summary, true),
@@ -229,10 +304,11 @@ static void an_estimate_and_a_measured_gpu_are_shown_apart(void **state)
     add(&summary, "gpu", JTAP_METHOD_SUM, 400, 0);
     add(&summary, "gpu/0", JTAP_METHOD_COUNTER, 400, 0);
     add(&summary, "estimate", JTAP_METHOD_MODEL, 100, JTAP_FLAG_ESTIMATED);
-    assert_contains(table_of(&summary, false),
-                    "  total      ~500.0 +/- 0.5 J   ~50.00 W   estimated; estimate + gpu\n"
-                    "  gpu/0       400.0 +/- 0.5 J    40.00 W\n"
-                    "  estimate   ~100.0 +/- 0.5 J   ~10.00 W   estimated\n");
+    assert_contains(
+        table_of(&summary, false),
+        "  total      ~500.0 (499.5 to 500.5) J   ~50.00 W   estimated; estimate + gpu\n"
+        "  gpu/0       400.0 +/- 0.5          J    40.00 W\n"
+        "  estimate   ~100.0 (99.5 to 100.5)  J   ~10.00 W   estimated\n");
 
     struct jtap_energy *total = &summary.total.energy, *estimate = &summary.domains[2].energy;
 
@@ -252,6 +328,19 @@ static void a_sensor_for_several_parts_says_so(void **state)
     (void)state;
     add(&summary, "gpu/1", JTAP_METHOD_COUNTER, 400, JTAP_FLAG_SHARED)->info.covers = "gpu/0,gpu/1";
     assert_contains(table_of(&summary, false), " W   shared; one sensor for gpu/0 + gpu/1\n");
+}
+
+static void one_sensor_gets_one_row(void **state)
+{
+    struct jt_summary summary = summary_of("components", "cpu", 400, 0);
+
+    (void)state;
+    add(&summary, "cpu/0", JTAP_METHOD_COUNTER, 400, 0);
+    assert_null(strstr(table_of(&summary, false), "cpu/0"));
+    add(&summary, "gpu/0", JTAP_METHOD_COUNTER, 90, 0)->info.covers = "gpu/0,gpu/1";
+    add(&summary, "gpu/1", JTAP_METHOD_COUNTER, 90, 0)->info.covers = "gpu/0,gpu/1";
+    assert_contains(table_of(&summary, true), "one sensor for gpu/0 + gpu/1\n\n");
+    assert_null(strstr(table_of(&summary, true), "  gpu/1 "));
 }
 
 static void unreadable_parts_are_named_with_their_reason(void **state)
@@ -314,6 +403,11 @@ int main(void)
         cmocka_unit_test(times_and_sizes_take_a_fitting_unit),
         cmocka_unit_test(only_well_formed_harmless_text_is_drawn),
         cmocka_unit_test(a_command_is_quoted_and_cut_between_characters),
+        cmocka_unit_test(the_answer_comes_first_and_each_doubt_takes_a_line),
+        cmocka_unit_test(a_share_ends_no_later_than_its_total),
+        cmocka_unit_test(a_dwarfed_figure_is_left_out_or_shown_by_its_upper_end),
+        cmocka_unit_test(a_narrow_terminal_gets_the_remark_on_the_next_line),
+        cmocka_unit_test(one_sensor_gets_one_row),
         cmocka_unit_test(many_siblings_are_cut_to_the_largest_and_the_troubled),
         cmocka_unit_test(an_estimate_and_a_measured_gpu_are_shown_apart),
         cmocka_unit_test(a_sensor_for_several_parts_says_so),

@@ -1,6 +1,7 @@
 """Joules from `run`, against the truth of a live simulated machine."""
 
 import json
+import re
 
 from support import CommandTest, by_name, python
 from truth import assert_draws
@@ -43,8 +44,18 @@ class Energy(CommandTest):
         assert_draws(figure, watts, seconds)
         self.assertAlmostEqual(figure["watts"], figure["joules"] / seconds)
 
+    def test_a_plain_run_takes_ten_lines_at_most(self):
+        for machine, rows in (
+            ("two_sockets", ["total", "cpu", "mem"]),
+            ("vm", ["total", "this command", "estimated", "busy"]),
+        ):
+            shown = self.simulate(machine, self.program, "run", "sleep", "1").stderr
+            self.assertEqual(re.findall(r"(?m)^  (\S.*?)  ", shown), rows)
+            self.assertLessEqual(len(shown.splitlines()), 10)
+            self.assertLessEqual(max(map(len, shown.splitlines())), 80)
+
     def test_two_sockets(self):
-        result, document = self.measure("two_sockets", 50, "-e", "powercap:intel-rapl:1")
+        result, document = self.measure("two_sockets", 50, "--all", "-e", "powercap:intel-rapl:1")
         total, domains = document["total"], by_name(document["domains"])
         seconds = document["seconds"]
         self.assertEqual((total["basis"], total["covers"]), ("components", ["cpu", "mem"]))
@@ -89,7 +100,7 @@ class Energy(CommandTest):
             self.assert_true_joules(document["total"], parts, 220, document["seconds"])
 
     def test_a_virtual_machine_gets_a_labelled_estimate(self):
-        result, document = self.measure("vm", 0.3)
+        result, document = self.measure("vm", 0.3, "--all")
         total = document["total"]
         self.assertEqual((total["basis"], total["method"]), ("estimate", "model"))
         self.assertGreater(total["joules"], 0)

@@ -36,7 +36,7 @@ class Energy(ProfileTest):
     def test_functions_at_50_and_150_watts_come_out_one_to_three_in_every_output(self):
         outputs = ["-o", "run.jtap", "--html", "page.html", "--folded", "stacks"]
         result, document = self.with_json(
-            "profile", *outputs, PROGRAM, "phases", machine="two_sockets"
+            "profile", "--all", *outputs, PROGRAM, "phases", machine="two_sockets"
         )
         functions, profile = by_name(document["functions"]), document["profile"]
         for name, watts in ("cool", 50), ("hot", 150):

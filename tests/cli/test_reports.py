@@ -94,7 +94,7 @@ class Run(MachineTest):
             self.skipTest("this kernel does not count I/O")
         self.become_ordinary_user()
         script = f"head -c {3 * MEBIBYTE} /dev/zero > /dev/null; :"
-        result, document = self.with_json("run", "-e", "process:io.wchar", "sh", "-c", script)
+        result, document = self.with_json("run", "-a", "-e", "process:io.wchar", "sh", "-c", script)
         self.assertEqual(document["activity"]["written_bytes"], 3 * MEBIBYTE)
         self.assertEqual(document["channels"][0]["value"], 3 * MEBIBYTE)
         self.assertIn("3.00 MiB written", result.stderr)
@@ -114,8 +114,7 @@ class Run(MachineTest):
     def test_thirty_rails_are_cut_short_in_the_table_only(self):
         self.add_chip(rails=30)
         result, document = self.with_json("run", "true")
-        self.assertEqual(re.findall(r"rail(\d+)", result.stderr), ["28", "29", "30"])
-        self.assertIn("27 more", result.stderr)
+        self.assertIn("30 more under sensor/", result.stderr)  # each is dwarfed by its bound
         self.assertEqual(len(document["domains"]), 30)
         self.assertEqual(self.jouletap("run", "--all", "true").stderr.count("sensor/"), 30)
 
@@ -125,7 +124,11 @@ class Text(MachineTest):
         """The text and the JSON of each command, on a machine with odd labels."""
         self.add_zone()
         self.add_chip(rails=1, label=ODD)
-        for words in (["run", "-e", "hwmon:*", "true", ODD], ["list", "--all"], ["doctor"]):
+        for words in (
+            ["run", "-a", "-e", "hwmon:*", "true", ODD],
+            ["list", "-a"],
+            ["doctor", "-a"],
+        ):
             result, document = self.with_json(*words)
             yield words[0], result.stdout + result.stderr, document
 
@@ -142,18 +145,18 @@ class Text(MachineTest):
 
     def test_ascii_outside_utf8_locales(self):
         self.environment.update(LC_ALL="C", LANG="en_US.UTF-8")
-        for command, text, _ in self.everything():
+        for _, text, _ in self.everything():
             self.assertTrue(text.isascii(), text)
-            if command == "run":
-                self.assertIn("+/-", text)
+        self.assertIn("+/-", self.on_two_sockets())
+
+    def on_two_sockets(self):
+        return self.simulate("two_sockets", self.program, "run", "sleep", "0.5").stderr
 
     def test_the_charset_is_the_locales_own_and_not_its_names(self):
-        self.add_zone()
-        self.add_chip(rails=1)
         self.environment["LC_ALL"] = "nowhere.UTF-8"
-        self.assertIn("+/-", self.jouletap("run", "true").stderr)
+        self.assertIn("+/-", self.on_two_sockets())
         self.environment["LC_ALL"] = "C.UTF-8"
-        self.assertIn("±", self.jouletap("run", "true").stderr)
+        self.assertIn("±", self.on_two_sockets())
 
     def test_a_decimal_comma_changes_nothing(self):
         source = self.folder / "comma.def"
@@ -228,7 +231,7 @@ class List(MachineTest):
 class Doctor(MachineTest):
     def test_every_source_that_is_off_says_why(self):
         self.add_host()
-        result, document = self.with_json("doctor")
+        result, document = self.with_json("doctor", "--all")
         self.assertIn("/sys/class/powercap", by_name(document["sources"])["powercap"]["reason"])
         for source in document["sources"]:
             if source["state"] == "off":
@@ -243,3 +246,44 @@ class Doctor(MachineTest):
         self.assertEqual((source["state"], source["denied"]), ("off", True))
         self.assertRegex(result.stdout, rf"powercap +denied .*{counter}")
         self.assertIn(source["remedy"], map(str.strip, result.stdout.splitlines()))
+
+    def verdict(self, *options):
+        text = self.jouletap("doctor", *options).stdout
+        return text.splitlines()[0], text
+
+    def test_a_vm_is_told_that_it_has_no_sensor_and_gets_no_remedy(self):
+        self.add_host()
+        (self.sysroot / "sys/class/powercap").mkdir(parents=True)
+        first, text = self.verdict()
+        self.assertEqual(first, "This machine has no energy sensor, unless it lacks only a driver.")
+        self.assertIn("sudo modprobe intel_rapl_msr\n", text)
+        self.write("proc/cpuinfo", "vendor_id\t: GenuineIntel\nflags\t: fpu hypervisor\n\n")
+        for options in ((), ("--all",)):
+            first, text = self.verdict(*options)
+            self.assertEqual(first, "This VM has no energy sensor.")
+            self.assertNotIn("sudo", text)
+        self.assertLessEqual(len(self.verdict()[1].splitlines()), 6)
+
+    def test_no_rapl_driver_is_offered_where_it_would_add_nothing(self):
+        self.write("proc/cpuinfo", "processor\t: 0\nCPU implementer\t: 0x41\n\n")
+        self.assertEqual(self.verdict()[0], "This machine has no energy sensor.")
+        self.assertNotIn("modprobe", self.verdict("--all")[1])
+        self.add_host()
+        self.add_zone()
+        self.assertEqual(self.verdict()[0], "This machine has working energy sensors.")
+        self.assertNotIn("modprobe", self.verdict("--all")[1])
+
+    def test_the_remedies_for_a_denied_sensor_suit_the_place(self):
+        self.add_locked_zone()
+        first, text = self.verdict()
+        self.assertEqual(first, "This machine has energy sensors that you may not read.")
+        self.assertIn(" sudo jouletap serve\n", text)
+        self.assertNotRegex(text, "modprobe|systemctl|host")
+        self.write(".dockerenv", "")
+        self.assertIn("run such commands on its host", self.verdict()[1])
+        self.assertNotIn("serve", self.verdict()[1])
+
+    def test_a_named_source_that_is_off_says_why(self):
+        first, text = self.verdict("--source", "cray")
+        self.assertEqual(first, "The sources that were named give no energy sensor.")
+        self.assertRegex(text, r"cray +off +no .*pm_counters\n")

@@ -167,6 +167,7 @@ class ServeTest(CommandTest):
     def test_doctor_offers_the_service_only_where_a_sensor_is_denied(self) -> None:
         remedy = "sudo systemctl enable --now jouletap"
         counter = self.add_zone()
+        (self.sysroot / "run/systemd/system").mkdir(parents=True)
         self.become_ordinary_user()
         self.assertNotIn(remedy, self.jouletap("doctor").stdout)
         counter.chmod(0)

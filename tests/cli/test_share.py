@@ -107,7 +107,7 @@ spin(0)
         self.assertEqual((share["idle_from"], share["busy"]), ("model", True))
         self.assertAlmostEqual(share["others_cpu_seconds"] / live["seconds"], 1, delta=0.25)
         self.assertLess(share["joules"], share["others_joules"] / 10)
-        for words in ("modelled from CPU", "this command", "other work used much"):
+        for words in ("%, modelled", "this command", "background work used much"):
             self.assertIn(words, result.stderr)
         self.assertEqual(self.with_json("report", "--html", "a.html", "a.jtap")[1]["share"], share)
         self.assertIn("this command", (self.folder / "a.html").read_text(encoding="utf-8"))
@@ -132,9 +132,11 @@ spin(0)
             self.write(f"nvml/0/{name}", text)
         users = self.write("nvml/0/processes", "")
         script = f'echo $$ 60 {os.getpid()} 20 >"$0"; sleep 0.6'
-        result, document = self.with_json("run", "--idle", "gpu=100", "sh", "-c", script, users)
+        result, document = self.with_json(
+            "run", "-a", "--idle", "gpu=100", "sh", "-c", script, users
+        )
         self.assertAlmostEqual(self.checked(document)["gpu_joules"] / document["seconds"], 300, -2)
-        self.assertIn("on GPUs", result.stderr)
+        self.assertRegex(result.stderr, r"GPU use \(\d+ % of it\)")
 
         # It has ended by the time that NVML is asked, which still names it.
         script = 'sleep 0.5 & echo $! 100 >"$0"; wait; sleep 0.1'

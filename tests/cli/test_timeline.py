@@ -49,7 +49,7 @@ class SparklineTest(CommandTest):
         shown = b""
         while not shown.endswith(b"\0"):
             shown += os.read(ours, 4096)
-        self.assertIn(b"CPU time", shown)
+        self.assertIn(b"  total ", shown)
         return shown.decode()
 
     def test_it_follows_the_power(self) -> None:

@@ -23,7 +23,7 @@ class AdviceTest(UnplacedTest):
         """Runs the line that was offered. Returns it, and what it wrote to standard output."""
         [line] = re.findall(r"make it the total:\n  (.*)\n", output)
         result = self.execute(["sh", "-c", line])
-        self.assertRegex(result.stderr, r"(?m)^  total +\d.* sensor/board\S+Bob_s_in$")
+        self.assertRegex(result.stderr, r"(?m)^  total +(< )?\d.* sensor/board\S+Bob_s_in$")
         self.assertNotIn("make it the total", result.stderr)
         return line, result.stdout
 

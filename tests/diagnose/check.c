@@ -116,7 +116,7 @@ static const char *text_of(struct bench *bench)
 {
     char *text = NULL;
     size_t size;
-    const struct jt_page page = {open_memstream(&text, &size), &bench->arena, false, false};
+    const struct jt_page page = {.stream = open_memstream(&text, &size), .arena = &bench->arena};
 
     jt_check_text(&page, &bench->check);
     fclose(page.stream);

@@ -236,7 +236,7 @@ class Jobs(GpuTest):
                 for rank in range(size)
             ]
             printed = "".join(self.finish(rank).stderr for rank in ranks)
-            self.assertIn(f"shared among {size} kernel launch", printed)
+            self.assertIn(f"divided among {size} kernel launch", printed)
         document, truth = self.report(), self.truth()["hot"]
         (kernel,), (one_range,) = document["kernels"], document["ranges"]
         self.assertEqual((kernel["launches"], document["gpu_work"]["gpus"]), (3, 3))

@@ -80,12 +80,13 @@ class Reports(RecordingTest):
         for machine in ("two_sockets", "power9"):
             with self.subTest(machine):
                 channels = ["-e", "process:stat.utime", "-e", "process:status.VmRSS"]
-                run = [self.program, "run", "-o", machine, "--json", "live.json", *channels]
+                run = [self.program, "run", "-a", "-o", machine, "--json", "live.json", *channels]
                 command = ["sh", "-c", "sleep 0.7; exit 3", "\x1b[31m<b>"]
                 live = self.simulate(machine, *run, "--interval", "5ms", "--", *command)
                 self.assertEqual(live.returncode, 3, live.stderr)
                 (path,) = (self.folder / machine).iterdir()
-                report = self.jouletap("report", machine, "--json", "result.json")
+                report = self.jouletap("report", "-a", machine, "--json", "result.json")
+                self.assertIn("\n  began  ", self.jouletap("report", machine).stdout)
                 self.assertEqual(
                     f"{report.stdout}\nRecorded as {machine}/{path.name}\n", live.stderr
                 )

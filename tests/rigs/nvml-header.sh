@@ -67,5 +67,5 @@ grep -q 'JOULETAP_DLOPEN 1' "$build/src/library/config.h" || exit 0
 scratch=$(mktemp -d)
 trap 'rm -rf "$scratch"' EXIT
 ln -s "$(find "$package" -name libnvidia-ml.so | head -n 1)" "$scratch/libnvidia-ml.so.1"
-LD_LIBRARY_PATH=$scratch JOULETAP_SYSROOT=$scratch "$build/jouletap" doctor >"$scratch/report" || :
+LD_LIBRARY_PATH=$scratch JOULETAP_SYSROOT=$scratch "$build/jouletap" doctor --all >"$scratch/report" || :
 grep 'NVML cannot start: the driver is not loaded' "$scratch/report"

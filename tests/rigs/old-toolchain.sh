@@ -37,4 +37,4 @@ eval "$(MODULEPATH=$away/site modulecmd sh load jouletap)"
 [ "$(man --where jouletap-run)" = "$(realpath prefix/share/man/man1/jouletap-run.1)" ]
 # shellcheck disable=SC2046 # several words
 cc "$source/examples/measure.c" -o measure $(pkg-config --cflags --libs jouletap)
-jouletap run -- ./measure 2>&1 | grep -E '^ +total +~?[0-9]'
+jouletap run -- ./measure 2>&1 | grep -E '^ +total +(~|< )?[0-9]'

@@ -112,7 +112,7 @@ class EventsTest(PapiTest):
         old.write_bytes(Path(found["library"]).read_bytes())
         (self.folder / "libpapi.so").symlink_to(old)
         self.environment["LD_LIBRARY_PATH"] = str(self.folder)
-        result, document = self.with_json("doctor")
+        result, document = self.with_json("doctor", "--all")
         self.assertEqual(document["papi"]["version"], "6.0")
         self.assertIn("need PAPI 7", result.stdout)
 

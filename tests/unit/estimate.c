@@ -38,7 +38,7 @@ static void each_cpu_gets_its_curve_or_a_stated_fallback(void **state)
         const char *identity, *label;
         int width; /* the bound grows with it */
     } cases[] = {
-        {XEON_8180, "Skylake curve, for a 2-thread share", 0},
+        {XEON_8180, "Skylake curve, for a 2-thread slice", 0},
         {INTEL(85, 7, "Intel(R) Xeon(R) Processor"), "Cascade Lake curve", 0},
         {INTEL(106, 6, "Intel(R) Xeon(R) CPU @ 2.60GHz"), "Ice Lake curve", 0},
         {AMD(23, 49, "AMD EPYC 7R32"), "EPYC 7002 curve", 0},
@@ -92,7 +92,7 @@ static void a_container_shown_a_few_of_the_hosts_cpus_gets_a_share(void **state)
 
     (void)state;
     jt_load_curve_choose(&curve, &cpu, 4, 0);
-    assert_string_equal(curve.label, "EPYC 7003 curve, for a 4-thread share");
+    assert_string_equal(curve.label, "EPYC 7003 curve, for a 4-thread slice");
 }
 
 static void every_figure_says_that_it_is_modelled(void **state)

@@ -14,7 +14,7 @@
 
 const struct jt_option jt_json_option = {"--json", NULL, "FILE",
                                          "Also write JSON; '-' is standard output"};
-const struct jt_option jt_all_option = {"--all", "-a", NULL, "Do not cut long lists short"};
+const struct jt_option jt_all_option = {"--all", "-a", NULL, "Show every row and detail"};
 const struct jt_option jt_interval_option = {"--interval", NULL, "TIME",
                                              "Time between readings, 1ms to 1h (default 100ms)"};
 const struct jt_option jt_source_option = {"--source", NULL, "NAME",

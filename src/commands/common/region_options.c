@@ -49,7 +49,8 @@ int jt_call_show_summary(struct jt_call *call, const struct jt_summary *summary)
 
     struct jt_page page = jt_destination_page(&out, &call->arena);
 
-    jt_summary_text(&page, summary, jt_call_option(call, &jt_all_option));
+    jt_summary_text(&page, summary,
+                    jt_call_option(call, &jt_all_option) ? JT_DETAIL_ALL : JT_DETAIL_BRIEF);
     jt_call_show_domains(call, &page, summary);
     jt_advise_total_of_run(&page, call, summary);
     status = jt_destination_commit(&out);

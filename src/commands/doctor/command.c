@@ -1,4 +1,4 @@
-/* jouletap doctor: tells why each source is off, and what would turn it on. */
+/* jouletap doctor: tells what is measured here, and how to measure more. */
 #include "commands/common/bar.h"
 #include "commands/common/listing.h"
 #include "commands/common/load.h"
@@ -7,6 +7,8 @@
 #include "commands/doctor/check.h"
 #include "commands/doctor/check_report.h"
 #include "commands/doctor/papi.h"
+#include "commands/doctor/verdict.h"
+#include "library/meter/observer.h"
 #include "output/formats.h"
 
 #include <errno.h>
@@ -92,7 +94,7 @@ static void papi_json(struct jt_json *json, const struct jt_papi_check *papi)
 static int describe(struct jt_listing *listing, struct jt_call *call)
 {
     struct jt_check check;
-    bool checks = jt_call_option(call, &check_option);
+    bool all = jt_call_option(call, &jt_all_option), checks = jt_call_option(call, &check_option);
     int status = checks ? check_live(&check, listing->meter, &call->arena) : 0;
 
     if (status < 0)
@@ -100,9 +102,10 @@ static int describe(struct jt_listing *listing, struct jt_call *call)
 
     struct jt_papi_check papi = jt_papi_check(&call->arena);
 
-    jt_diagnosis_text(&listing->page, &listing->inventory);
+    jt_verdict_text(&listing->page, &listing->inventory, jt_meter_sysroot(listing->meter), all);
     jt_advise_total_of_meter(&listing->page, call, listing->meter);
-    papi_text(&listing->page, &papi);
+    if (all)
+        papi_text(&listing->page, &papi);
     if (checks)
         jt_check_text(&listing->page, &check);
     if (listing->json.stream) {
@@ -122,18 +125,19 @@ static int doctor_main(struct jt_call *call)
     return jt_listing_show(call, describe);
 }
 
-static const struct jt_option *const options[] = {&check_option, &jt_json_option, &jt_force_option,
-                                                  JT_METER_OPTIONS, NULL};
+static const struct jt_option *const options[] = {
+    &check_option, &jt_all_option, &jt_json_option, &jt_force_option, JT_METER_OPTIONS, NULL};
 
 static const struct jt_example examples[] = {
     {"jouletap doctor", "Why is a sensor missing, and what would help?"},
+    {"jouletap doctor --all", "What did each source look for?"},
     {"jouletap doctor --check", "Do the sensors follow a load, and agree?"},
     {0},
 };
 
 const struct jt_command jt_doctor_command = {
     .name = "doctor",
-    .summary = "Tell why each source is on or off, and how to turn it on",
+    .summary = "Tell what is measured here, and how to measure more",
     .options = options,
     .examples = examples,
     .main = doctor_main,

@@ -251,7 +251,7 @@ static int show(struct report *report)
     if (report->text.stream) {
         struct jt_page page = jt_destination_page(&report->text, &report->call->arena);
 
-        jt_summary_text(&page, summary, all);
+        jt_summary_text(&page, summary, all ? JT_DETAIL_ALL : JT_DETAIL_DATED);
         jt_call_show_domains(report->call, &page, summary);
     }
 

@@ -230,7 +230,7 @@ static int open_sources(struct jtap_meter *meter)
         struct jt_source *source = meter->sources[i];
 
         if (settings->name_count && source->definition.open && !is_named(source))
-            leave_out(source, JTAP_SOURCE_OFF, "not among the sources that were named");
+            leave_out(source, JTAP_SOURCE_OFF, JT_NOT_NAMED);
         else if (settings->serving && is_live(source))
             leave_out(source, JTAP_SOURCE_OFF, "this is the service");
         else if (is_estimate(source))

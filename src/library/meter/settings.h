@@ -5,6 +5,9 @@
 #include "library/base/arena.h"
 #include "library/meter/meter.h"
 
+/* The reason of a source that is off because the settings name others. */
+#define JT_NOT_NAMED "not among the sources that were named"
+
 /* Options, variables and the site's file, resolved. */
 struct jt_settings {
     const char *sysroot;

@@ -43,7 +43,7 @@ tar -xf "$("$source/tools/tarball" "$away")" -C "$root/root/jouletap" --strip-co
 printf '#!/bin/sh\nsleep 0.3\n' >"$root/root/jouletap/your-program"
 chmod +x "$root/root/jouletap/your-program"
 
-total='^ +total +~?[0-9.]+ .*J'
+total='^ +total +(~|< )?[0-9.]+ .*J'
 
 # The README's first block, but for the whole test suite.
 awk '/^```/ { if (fences++) exit; next } fences && !/^make test/' "$source/README.md" | inside

@@ -44,7 +44,7 @@ static void describe(struct jt_load_curve *curve, const struct jt_cpu_kind *kind
 {
     char size[48];
 
-    snprintf(size, sizeof size, view == JT_CURVE_HOST ? "a %u-core host" : "a %u-thread share",
+    snprintf(size, sizeof size, view == JT_CURVE_HOST ? "a %u-core host" : "a %u-thread slice",
              units);
     if (match == JT_CURVE_FITTED)
         snprintf(curve->label, sizeof curve->label, "%s curve, for %s", kind->name, size);
