@@ -4,7 +4,8 @@
  * Through libsde alone, an event cannot fail, a name that does not exist is accepted, and one
  * thread's PAPI_start() moves the zero of all. But PAPI finds libsde's tool interface by name, and
  * this library comes before libsde. So it defines four of those functions, answers for its own
- * events, and passes all others on. libsde keeps the names and descriptions.
+ * events, and passes all others on. libsde keeps the names and descriptions. The four are the same
+ * in PAPI 7.0 to 7.2.
  */
 #include "common/events.h"
 #include "library/base/util.h"

@@ -1,4 +1,7 @@
-/* libjouletap_trace: sampled in the background by one process per host, for Score-P and lo2s. */
+/*
+ * libjouletap_trace: sampled in the background by one process per host, for Score-P and lo2s.
+ * lo2s's order of calls is known from its source alone.
+ */
 #include "library/base/clock.h"
 #include "library/base/grow.h"
 #include "library/base/scope.h"

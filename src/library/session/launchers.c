@@ -95,6 +95,9 @@ static bool complete_torchrun(struct jt_launch *launch, struct jt_arena *arena)
 /*
  * A rank has the variables of every launcher above it, so the innermost come first: torchrun and
  * mpirun may be started by srun or Flux, and those two may imitate PALS and ALPS.
+ *
+ * PRRTE's variables are as 3.0 sets them, and Flux's as in flux-core's source. jsrun's source is
+ * not public, so its variables are those that other programs read.
  */
 const struct jt_launcher jt_launchers[] = {
     {.name = "torchrun",
