@@ -19,7 +19,7 @@ LOADS = range(11)  # tenths
 REFERENCE_MHZ = 2500
 FIRST_FORECAST_YEAR = 2017  # leaves enough older servers to learn from
 COVERAGE = 0.9
-# A judgement, for desktops, laptops and Arm: docs/estimate.md has the readings that it must hold.
+# A judgement, for desktops, laptops and Arm: tests/unit/estimate.c has the readings to hold.
 UNLIKE_FACTOR = 5
 # Ridge penalties: a microarchitecture with one CPU model moves about halfway from the trend.
 SLOPE_PENALTY = 0.01

@@ -27,7 +27,11 @@
 #define BOARD .min_watts = 0.1, .max_watts = 1000
 #define INA3221 .period_ms = 500, .window_ms = JT_WHOLE_PERIOD, DC
 
-/* docs/sources/hwmon.md says which of these periods are known and which are assumed. */
+/*
+ * These periods are assumed, since neither driver nor device states them: those of a lone ACPI
+ * meter, aem, macsmc_hwmon, ina3221, Ampere's chips, the GPUs (with amdgpu's window), and AMD's
+ * power samples (HSMP, sbrmi, SVI2, fam15h_power).
+ */
 static const struct jt_driver_rule rules[] = {
     /* clang-format off */
     {"ibmpowernv", "System",   NULL, JT_PLACE_POWER9, OCC},
