@@ -43,6 +43,11 @@ def library(name):
     return str(path)
 
 
+def troubles(result):
+    """Whether a program's short calls can be told apart depends on its timing."""
+    return [warning for warning in result["warnings"] if warning["kind"] != "unseparated"]
+
+
 class Job(CommandTest):
     mpi = ""
 
@@ -90,7 +95,7 @@ class Job(CommandTest):
         self.assertIsNone(job["exit_status"])
         self.assertEqual(regions["MPI_Init"]["calls"], count)
         self.assertEqual(regions["step/MPI_Allreduce"]["calls"], ROUNDS * count)
-        self.assertEqual(job["warnings"], [])
+        self.assertEqual(troubles(job), [])
         return ranks, job
 
     def check_pulse(self, hosts, count, *command):
@@ -105,7 +110,7 @@ class Job(CommandTest):
             self.assertAlmostEqual(found["total"]["joules"], truth, delta=truth / 100)
         self.assertEqual({node["ranks"] for node in job["nodes"]}, {count // len(hosts)})
         self.assertEqual(by_name(job["regions"])["step/MPI_Allreduce"]["calls"], ROUNDS * count)
-        self.assertEqual(job["warnings"], [])
+        self.assertEqual(troubles(job), [])
 
 
 class Cases:
@@ -348,7 +353,7 @@ class OpenMp(CommandTest):
         program = build("clang", "openmp.c", "-g", "-fopenmp", "-ljouletap", *options)
         tool = f"OMP_TOOL_LIBRARIES={library('ompt')}"
         result, run = self.with_json("run", "--", "env", tool, program, machine="two_sockets")
-        self.assertEqual(run["warnings"], [])
+        self.assertEqual(troubles(run), [])
         return program, float(result.stdout), run["regions"]
 
     def test_constructs_are_regions(self):
