@@ -158,7 +158,7 @@ static void the_bound_holds(void **state)
                           100.0 * (double)score.blind / (double)run_count, score.bound_seconds[0],
                           score.bound_seconds[1], score.error_seconds, score.worst_seconds);
             if (route->rests && load == STEADY)
-                assert_true(score.worst_seconds < 0.25);
+                assert_true(score.worst_seconds < 0.02);
             assert_true(JT_MAX(score.misses[0], score.misses[1]) <= run_count / 200);
             assert_true(score.bound_seconds[0] <=
                         (load == STEADY && lengths[i] >= 10 ? 1 : 50) * route->steady_bound);
@@ -181,6 +181,13 @@ int main(int argc, char **argv)
          0.1,
          0.42},
         {"the service, of one that rests", {.period_ns = 100 * ms}, true, true, true, 0.1, 2.6},
+        {"the same, out of step with the service",
+         {.period_ns = 93 * ms},
+         true,
+         true,
+         true,
+         0.1,
+         2.6},
         {"samples of a quick sensor",
          {.period_ns = ms, .power = true},
          false,

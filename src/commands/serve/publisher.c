@@ -18,9 +18,12 @@ struct jt_published_track {
     const struct jt_accumulator *followed;
     bool has_history;
     bool rests;
-    /* If its counter rests: the time that that reaches, and the power's tally when it was read. */
-    int64_t read_until_ns;
-    struct jt_tally power_then;
+    struct carried_count {
+        struct jt_tally power;
+        double joules;         /* at the end of `power` */
+        int64_t read_until_ns; /* of the counter's latest reading, or 0 before one */
+        int64_t apart_ns;      /* how far it was left from that, as time at the power then */
+    } carried;
     int64_t moved_at_ns; /* how much time had been measured when the rounded count last rose */
 };
 
@@ -86,33 +89,65 @@ static void follow_relay(struct jt_published_track *counter, const struct jt_rel
 }
 
 /*
+ * A reading is up to `blur_ns` stale, so it corrects only what that cannot explain. Following it
+ * exactly would add its jitter to every short span.
+ */
+static void carry(struct carried_count *carried, const struct jt_tally *read,
+                  const struct jt_input *witness)
+{
+    const struct jt_tally *power = &witness->accumulator->tally;
+    bool begun = carried->read_until_ns != 0;
+    double watts = power->latest_watts;
+
+    if (begun)
+        carried->joules += jt_tally_joules(witness->sensor, &carried->power, power) +
+                           watts * jt_seconds(power->lost_ns - carried->power.lost_ns);
+    carried->power = *power;
+    if (begun && carried->read_until_ns == read->until_ns)
+        return;
+
+    double counted = (double)read->counts / JT_LIVE_COUNTS_PER_JOULE +
+                     watts * jt_seconds(power->until_ns - read->until_ns);
+    double slack = begun ? watts * jt_seconds(read->blur_ns) : 0;
+    double apart = JT_MAX(-slack, JT_MIN(carried->joules - counted, slack));
+
+    carried->joules = counted + apart;
+    carried->read_until_ns = read->until_ns;
+    carried->apart_ns = slack > 0 ? (int64_t)(fabs(apart) / watts * JT_SECOND) : 0;
+}
+
+/*
  * Readers cannot wake a counter that rests, and one old rise says little of the time since. So the
- * device's power reading carries the tally on, until the counter's next reading sets it right.
+ * device's power reading carries the tally on, and the counter's readings keep it right.
  */
 static struct jt_tally carried_on(struct jt_published_track *counter, const struct jt_relay *relay,
                                   const struct jt_tally *shown)
 {
     const struct jt_input *witness = &relay->fallback;
-    struct jt_tally tally = counter->tally, *then = &counter->power_then;
+    struct carried_count *carried = &counter->carried;
+    struct jt_tally tally = counter->tally;
 
     if (!counter->rests || !witness->accumulator)
         return tally;
 
     const struct jt_tally *power = &witness->accumulator->tally;
-    int64_t ahead_ns = power->until_ns - tally.until_ns;
 
-    if (counter->read_until_ns != tally.until_ns || then->health != JT_LIVE)
-        *then = *power;
-    counter->read_until_ns = tally.until_ns;
     if (counter->followed == relay->best.accumulator && tally.health == JT_LIVE &&
-        power->health == JT_LIVE && ahead_ns > relay->best.sensor->period_ns / 2) {
-        double joules = jt_tally_joules(witness->sensor, then, power) +
-                        then->latest_watts * jt_seconds(then->until_ns - tally.until_ns);
+        power->health == JT_LIVE) {
+        int64_t ahead_ns = JT_MAX(power->until_ns - tally.until_ns, 0);
 
-        tally.counts += (uint64_t)(JT_MAX(joules, 0) * JT_LIVE_COUNTS_PER_JOULE);
+        carry(carried, &tally, witness);
         tally.until_ns += ahead_ns;
-        tally.blur_ns += ahead_ns;
         tally.latest_watts = power->latest_watts;
+
+        double joules =
+            carried->joules + tally.latest_watts * jt_seconds(tally.until_ns - power->until_ns);
+
+        tally.counts = (uint64_t)(JT_MAX(joules, 0) * JT_LIVE_COUNTS_PER_JOULE);
+        /* Twice, since a span's edges may be apart in opposite directions. */
+        tally.blur_ns += ahead_ns + 2 * carried->apart_ns;
+    } else {
+        carried->read_until_ns = 0;
     }
     tally.counts = JT_MAX(tally.counts, shown->counts);
     tally.until_ns = JT_MAX(tally.until_ns, shown->until_ns);
