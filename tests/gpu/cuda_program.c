@@ -1,7 +1,7 @@
 /*
  * Does what its arguments say, through CUDA's driver. NAME:MS launches a kernel, +NAME and -NAME
  * begin and end a region, [NAME and ] an NVTX range, and a number sleeps for so many milliseconds.
- * "xN" does what follows, up to a full stop, N times. The other words are in perform().
+ * "xN" does what follows, up to a full stop, N times. The other words are in the code.
  */
 #include "commands/profile/cupti/cupti_api.h"
 
@@ -10,8 +10,10 @@
 #include <dlfcn.h>
 #include <pthread.h>
 #include <signal.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 unsigned cuInit(unsigned flags);
@@ -55,6 +57,56 @@ static void start_nvtx(void)
         start(exported);
 }
 
+/* ---- CUPTI ---------------------------------------------------------------------------------- */
+
+/* With HIDE_CUPTI there is none, whatever the machine has installed. */
+__attribute__((visibility("default"))) void *dlopen(const char *file, int mode)
+{
+    void *(*real)(const char *, int);
+
+    *(void **)&real = dlsym(RTLD_NEXT, "dlopen");
+    return file && strstr(file, "libcupti") && getenv("HIDE_CUPTI") ? NULL : real(file, mode);
+}
+
+static void *cupti_function(const char *name)
+{
+    return dlsym(dlopen("libcupti.so.13", RTLD_LAZY), name);
+}
+
+static void lend_buffer(uint8_t **bytes, size_t *size, size_t *most_records)
+{
+    *bytes = malloc(*size = 4 << 20);
+    *most_records = 0;
+}
+
+// NOLINTNEXTLINE(readability-non-const-parameter): the type is CUPTI's
+static void take_buffer(struct jt_cuda_context *context, uint32_t id, uint8_t *bytes, size_t size,
+                        size_t filled)
+{
+    (void)context, (void)id, (void)filled;
+    if (size != 4 << 20)
+        return;
+    dprintf(STDOUT_FILENO, "buffer\n");
+    free(bytes);
+}
+
+/* As PyTorch's profiler does, which goes on although it could not subscribe. */
+static void take_cupti_over(void)
+{
+    struct jt_cupti cupti;
+
+    *(void **)&cupti.set_buffers = cupti_function("cuptiActivityRegisterCallbacks");
+    cupti.set_buffers(lend_buffer, take_buffer);
+}
+
+static void reset_device(void)
+{
+    unsigned (*reset)(void);
+
+    *(void **)&reset = cupti_function("cudaDeviceReset");
+    reset();
+}
+
 /* ---- The words ------------------------------------------------------------------------------ */
 
 static void use_device(int device)
@@ -79,6 +131,31 @@ static void launch(char *word)
     cuLaunchKernel(names[at], 1, 1, 1, 1, 1, 1, 0, stream, (void *[]){NULL, &length_ns}, NULL);
 }
 
+static void perform_alone(const char *word)
+{
+    if (strncmp(word, "stream=", 7) == 0) {
+        stream = strtoul(word + 7, NULL, 10);
+    } else if (strncmp(word, "device=", 7) == 0) {
+        use_device((int)strtol(word + 7, NULL, 10));
+    } else if (strncmp(word, "spread=", 7) == 0) {
+        spread = strtod(word + 7, NULL);
+    } else if (strcmp(word, "sync") == 0) {
+        cuCtxSynchronize();
+    } else if (strcmp(word, "reset") == 0) {
+        reset_device();
+    } else if (strcmp(word, "profiler") == 0) {
+        take_cupti_over();
+    } else if (strcmp(word, "fork") == 0) {
+        if (fork() == 0)
+            exit(0);
+        wait(NULL);
+    } else if (strcmp(word, "crash") == 0) {
+        raise(SIGKILL);
+    } else {
+        usleep(1000 * (useconds_t)strtoul(word, NULL, 10));
+    }
+}
+
 /* Returns its full stop. */
 static void *perform(void *words)
 {
@@ -101,18 +178,10 @@ static void *perform(void *words)
         } else if (strcmp(*word, "thread") == 0) {
             pthread_create(&thread, NULL, perform, (void *)(word + 1));
             pthread_join(thread, (void **)&word);
-        } else if (strncmp(*word, "stream=", 7) == 0) {
-            stream = strtoul(*word + 7, NULL, 10);
-        } else if (strncmp(*word, "device=", 7) == 0) {
-            use_device((int)strtol(*word + 7, NULL, 10));
-        } else if (strncmp(*word, "spread=", 7) == 0) {
-            spread = strtod(*word + 7, NULL);
-        } else if (strcmp(*word, "sync") == 0) {
-            cuCtxSynchronize();
-        } else if (strcmp(*word, "crash") == 0) {
-            raise(SIGKILL);
+        } else if (strcmp(*word, "say") == 0) {
+            dprintf(STDOUT_FILENO, "%s\n", *++word);
         } else {
-            usleep(1000 * (useconds_t)strtoul(*word, NULL, 10));
+            perform_alone(*word);
         }
     }
     return (void *)word;

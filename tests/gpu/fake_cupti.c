@@ -1,7 +1,8 @@
 /*
  * libcupti.so.13, as its headers describe it: a record takes its place in a buffer at the launch,
  * and a plain flush returns only buffers in which every kernel has ended. FAKE_CUPTI may be
- * "taken", "broken", or "dropping", which drops every tenth record.
+ * "taken", "broken", "dropping", which drops every tenth record, or "exiting", with which the
+ * program exits inside its second launch, as a signal's handler might.
  */
 #include "commands/profile/cupti/cupti_api.h"
 #include "gpu/fake_cuda.h"
@@ -18,6 +19,7 @@ JT_CUPTI_FUNCTIONS(DECLARE)
 enum {
     RECORD_BYTES = 224,
     LAUNCH_ID = 307,
+    RESET_ID = 164,
     INVALID_PARAMETER = 1,
     MAX_LIMIT_REACHED = 12,
     NOT_INITIALIZED = 15,
@@ -33,7 +35,7 @@ static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static struct buffer *buffers, *open_buffer;
 static _Atomic uint32_t calls;
 static size_t dropped;
-static bool follows_launches;
+static bool follows_launches, follows_resets;
 static void (*callback)(void *, unsigned, uint32_t, const void *);
 static uint64_t (*read_clock)(void);
 static void (*request)(uint8_t **, size_t *, size_t *);
@@ -68,6 +70,8 @@ static void launch(struct fake_kernel *kernel)
     if (follows_launches)
         callback(NULL, JT_CUPTI_CB_DOMAIN_DRIVER_API, LAUNCH_ID, &call);
     pthread_mutex_lock(&lock);
+    if (is("exiting") && call.correlation == 6)
+        exit(3);
     if (is("dropping") && call.correlation % 30 == 3)
         dropped++;
     else
@@ -123,6 +127,21 @@ FAKE_API cuptiActivityFlushAll(uint32_t flags)
     return JT_CUPTI_SUCCESS;
 }
 
+/* The runtime's. Times that have not been fetched go with the context. */
+FAKE_API cudaDeviceReset(void);
+
+FAKE_API cudaDeviceReset(void)
+{
+    if (follows_resets)
+        callback(NULL, JT_CUPTI_CB_DOMAIN_RUNTIME_API, RESET_ID,
+                 &(struct jt_cupti_call){.site = JT_CUPTI_API_ENTER});
+    pthread_mutex_lock(&lock);
+    for (struct buffer *buffer = buffers; buffer; buffer = buffer->next)
+        buffer->filled = 0;
+    pthread_mutex_unlock(&lock);
+    return JT_CUPTI_SUCCESS;
+}
+
 FAKE_API cuptiActivityGetNextRecord(uint8_t *bytes, size_t filled, jt_cupti_record **record)
 {
     uint8_t *next = *record ? (uint8_t *)*record + RECORD_BYTES : bytes;
@@ -166,6 +185,10 @@ FAKE_API cuptiUnsubscribe(struct jt_cupti_subscriber *subscriber)
 
 FAKE_API cuptiGetCallbackName(unsigned domain, uint32_t id, const char **name)
 {
+    if (domain == JT_CUPTI_CB_DOMAIN_RUNTIME_API && id == RESET_ID) {
+        *name = "cudaDeviceReset_v3020";
+        return JT_CUPTI_SUCCESS;
+    }
     *name = id == LAUNCH_ID ? "cuLaunchKernel" : "cuMemAlloc";
     return domain == JT_CUPTI_CB_DOMAIN_DRIVER_API && id <= LAUNCH_ID ? JT_CUPTI_SUCCESS
                                                                       : INVALID_PARAMETER;
@@ -175,6 +198,10 @@ FAKE_API cuptiEnableCallback(uint32_t enable, struct jt_cupti_subscriber *subscr
                              unsigned domain, uint32_t id)
 {
     (void)subscriber;
+    if (domain == JT_CUPTI_CB_DOMAIN_RUNTIME_API && id == RESET_ID) {
+        follows_resets = enable;
+        return JT_CUPTI_SUCCESS;
+    }
     follows_launches = enable;
     return domain == JT_CUPTI_CB_DOMAIN_DRIVER_API && id == LAUNCH_ID ? JT_CUPTI_SUCCESS
                                                                       : INVALID_PARAMETER;
@@ -190,8 +217,10 @@ FAKE_API cuptiActivityRegisterCallbacks(void (*lend)(uint8_t **, size_t *, size_
                                         void (*take)(struct jt_cuda_context *, uint32_t, uint8_t *,
                                                      size_t, size_t))
 {
+    pthread_mutex_lock(&lock);
     request = lend;
     complete = take;
+    pthread_mutex_unlock(&lock);
     return JT_CUPTI_SUCCESS;
 }
 

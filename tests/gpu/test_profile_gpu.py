@@ -100,6 +100,10 @@ class Tracing(GpuTest):
         self.assertEqual([kernel["name"] for kernel in document["kernels"]], ["hot", "cool"])
         self.assert_holds(self.gpu_of(document, "one"), self.truth().total())
 
+    def test_a_fork_and_a_reset_of_the_device_lose_nothing(self):
+        document = self.profile("hot:1 fork x5 hot:1 sync reset .")
+        self.assertEqual((document["kernels"][0]["launches"], self.warnings(document)), (6, ""))
+
     def test_kernels_need_no_stack_samples(self):
         self.program = shutil.copy(self.program, self.folder)
         shutil.copy(BUILD / "profile-cupti.so", self.folder)
@@ -160,9 +164,7 @@ class Troubles(GpuTest):
         self.assertCountEqual(self.report("run.jtap")["warnings"], document["warnings"])
 
     def test_cupti_is_missing(self):
-        self.use_libraries("fakes", "cuda")
-        if "libcupti" in self.execute(["/sbin/ldconfig", "-p"]).stdout:
-            self.skipTest("CUPTI is installed")
+        self.environment["HIDE_CUPTI"] = "1"
         self.assert_runs_untraced("libcupti.so was not found")
 
     def test_cupti_is_too_old(self):
@@ -204,6 +206,18 @@ class Troubles(GpuTest):
 
     def test_the_program_does_not_wait_for_its_kernels(self):
         self.assert_partial(self.profile("+a hot:1 sync hot:60000 -a"), "had no times")
+
+    def test_a_profiler_that_takes_cupti_over_is_left_its_buffers(self):
+        words = "+a hot:1 sync 300 profiler x1000 hot:0 . sync 200 say now x10 hot:1 60 . -a sync"
+        self.assert_partial(self.profile(words), "another profiler took CUPTI over")
+        self.assertLessEqual(self.result.stdout.split("now")[1].count("buffer"), 1)
+
+    def test_an_exit_inside_cupti_does_not_hang(self):
+        self.environment["FAKE_CUPTI"] = "exiting"
+        words = ["+a", "hot:1", "sync", "1000", "hot:1"]
+        command = [self.program, "profile", "--gpu", "--json", "result.json", PROGRAM, *words]
+        self.assertEqual(self.simulate("eight_gpus", *command).returncode, 3)
+        self.assert_partial(self.load(), "did not report its last kernels")
 
     def test_the_program_is_killed(self):
         words = ["+a", "hot:1", "sync", "1000", "hot:60000", "-a", "crash"]

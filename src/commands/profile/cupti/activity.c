@@ -18,10 +18,13 @@
 #include <unistd.h>
 
 #define FLUSH_EVERY_NS (50 * JT_MILLISECOND)
+#define DOUBTFUL_FLUSH_EVERY_NS (5 * JT_SECOND)
+#define LONGEST_EXIT_NS (3 * JT_SECOND)
 
 enum {
     /* Some 150 kernels. A buffer comes back only when the last of them has ended. */
     BUFFER_BYTES = 32 << 10,
+    MOST_IN_BUFFER = BUFFER_BYTES / sizeof(struct jt_cupti_kernel),
     LAUNCHES = 1 << 20,
     RECENT_NAMES = 1 << 12,
     MOST_CALLS = 2048,
@@ -37,23 +40,37 @@ struct record_buffer {
 static struct jt_cupti cupti;
 static struct jt_kernel_tables *tables;
 static struct jt_tracer *tracer;
-static pid_t owner; /* a forked child has neither CUDA nor our thread */
+static uint32_t reset_id; /* cudaDeviceReset()'s, among the runtime's calls */
+static pid_t owner;       /* a forked child has neither CUDA nor our thread */
 
 /* By CUPTI's number for the call: that number, then the region and the range. */
 static _Atomic uint64_t launches[LAUNCHES];
 
 static pthread_mutex_t buffers_lock = PTHREAD_MUTEX_INITIALIZER;
 static struct record_buffer *lent, *returned, **lent_end = &lent;
+static _Atomic uint64_t lent_count, launches_since_buffer;
 
-/* Held while reporting, and guards what follows. */
-static pthread_mutex_t reporting = PTHREAD_MUTEX_INITIALIZER;
-static bool finished;
+static pthread_mutex_t exit_lock = PTHREAD_MUTEX_INITIALIZER;
+static pthread_cond_t exit_changed;
+static bool exiting, finished;
+
+/* The reporter's own. */
 static uint16_t gpus[JT_TRACED_GPUS_MAX]; /* by CUDA's ordinal, or 0 */
 static char *(*demangle)(const char *name, char *buffer, size_t *size, int *status);
 static struct recent_name {
     uint64_t hash;
     uint16_t number;
 } recent[RECENT_NAMES];
+
+/*
+ * Kineto, PyTorch's profiler, puts its buffers in the place of ours unasked. Each flush would then
+ * cost it 4 MB, and one at exit could call it after its destructors. The sign is more launches than
+ * our buffers hold. A graph's capture looks the same, until CUPTI next deals with a buffer of ours.
+ */
+static bool seems_taken_over(void)
+{
+    return launches_since_buffer > (lent_count + 1) * MOST_IN_BUFFER;
+}
 
 /* ---- CUPTI's callbacks, in which CUDA must not be called ------------------------------------ */
 
@@ -68,7 +85,13 @@ static void note_launch(void *unused, unsigned domain, uint32_t id, const void *
     static _Thread_local unsigned depth;
     const struct jt_cupti_call *call = data;
 
-    (void)unused, (void)domain, (void)id;
+    (void)unused;
+    /* As NVIDIA's samples do, while the context and its records are still there. */
+    if (domain == JT_CUPTI_CB_DOMAIN_RUNTIME_API && id == reset_id) {
+        if (call->site == JT_CUPTI_API_ENTER && !seems_taken_over())
+            cupti.flush(0);
+        return;
+    }
     if (call->site != JT_CUPTI_API_ENTER) {
         depth -= depth > 0;
         return;
@@ -76,8 +99,10 @@ static void note_launch(void *unused, unsigned domain, uint32_t id, const void *
     JT_POKE(launches[call->correlation % LAUNCHES], (uint64_t)call->correlation << 32 |
                                                         (uint64_t)jt_launching_region() << 16 |
                                                         jt_launching_range());
-    if (depth++ == 0)
+    if (depth++ == 0) {
         JT_POKE(tracer->launched, call->correlation);
+        launches_since_buffer++;
+    }
 }
 
 static void lend_buffer(uint8_t **bytes, size_t *size, size_t *most_records)
@@ -93,6 +118,8 @@ static void lend_buffer(uint8_t **bytes, size_t *size, size_t *most_records)
     buffer->lent_ns = jt_now(NULL);
     *lent_end = buffer;
     lent_end = &buffer->next;
+    lent_count++;
+    launches_since_buffer = 0;
     pthread_mutex_unlock(&buffers_lock);
 }
 
@@ -115,6 +142,8 @@ static void take_buffer(struct jt_cuda_context *context, uint32_t stream, uint8_
         buffer->filled = filled;
         buffer->next = returned;
         returned = buffer;
+        lent_count--;
+        launches_since_buffer = 0;
     }
     pthread_mutex_unlock(&buffers_lock);
 }
@@ -194,19 +223,21 @@ static void report_kernel(const struct jt_cupti_kernel *record)
                                       (uint16_t)(seen ? launch : JT_GPU_NAMELESS)}});
 }
 
-static void report(uint32_t flush_flags)
+static void flush(uint32_t flags)
 {
-    int64_t now_ns = jt_now(NULL);
     size_t dropped = 0;
 
-    cupti.flush(flush_flags);
+    cupti.flush(flags);
     cupti.dropped(NULL, 0, &dropped);
     tables->troubles[JT_GPU_LOST] += dropped;
+}
 
+static void report(int64_t flushed_ns)
+{
     pthread_mutex_lock(&buffers_lock);
 
     /* A kernel that is still to come was launched into a buffer that CUPTI has yet to return. */
-    int64_t complete_ns = lent ? JT_MIN(lent->lent_ns, now_ns) : now_ns;
+    int64_t complete_ns = lent ? JT_MIN(lent->lent_ns, flushed_ns) : flushed_ns;
     struct record_buffer *buffer = returned;
 
     returned = NULL;
@@ -221,37 +252,66 @@ static void report(uint32_t flush_flags)
         free(buffer);
     }
     tracer->complete_ns = complete_ns;
-    tracer->flushed_ns = now_ns;
+    tracer->flushed_ns = flushed_ns;
+}
+
+/* Returns early, and true, once `flag` is set. */
+static bool await_flag(const bool *flag, int64_t longest_ns)
+{
+    struct timespec deadline = jt_timespec(jt_clock_read(CLOCK_MONOTONIC) + longest_ns);
+
+    pthread_mutex_lock(&exit_lock);
+    while (!*flag && pthread_cond_timedwait(&exit_changed, &exit_lock, &deadline) == 0)
+        continue;
+
+    bool set = *flag;
+
+    pthread_mutex_unlock(&exit_lock);
+    return set;
+}
+
+static void raise_flag(bool *flag)
+{
+    pthread_mutex_lock(&exit_lock);
+    *flag = true;
+    pthread_cond_broadcast(&exit_changed);
+    pthread_mutex_unlock(&exit_lock);
 }
 
 static void *keep_reporting(void *unused)
 {
-    for (bool going = true; going;) {
-        nanosleep(&(struct timespec){.tv_nsec = FLUSH_EVERY_NS}, NULL);
-        pthread_mutex_lock(&reporting);
-        going = !finished;
-        /* Learnt early, since CUDA may have shut down before the last report. */
-        for (uint32_t ordinal = 0; going && tracer->launched && number_of_gpu(ordinal);)
-            ordinal++;
-        if (going && tracer->launched)
-            report(0);
-        else if (going)
-            tracer->complete_ns = tracer->flushed_ns = jt_now(NULL);
-        pthread_mutex_unlock(&reporting);
+    int64_t flushed_ns = jt_now(NULL);
+
+    for (bool last = false, begun = false; !last;) {
+        last = await_flag(&exiting, FLUSH_EVERY_NS);
+
+        int64_t now_ns = jt_now(NULL);
+
+        if (!begun && tracer->launched) {
+            begun = true;
+            /* Learnt early, since CUDA may have shut down before the last report. */
+            for (uint32_t ordinal = 0; number_of_gpu(ordinal);)
+                ordinal++;
+        }
+        if (!seems_taken_over() || (!last && now_ns - flushed_ns >= DOUBTFUL_FLUSH_EVERY_NS)) {
+            if (begun)
+                flush(last ? JT_CUPTI_ACTIVITY_FLAG_FLUSH_FORCED : 0);
+            flushed_ns = now_ns;
+        }
+        report(flushed_ns);
     }
+    tracer->complete_ns = INT64_MAX;
+    raise_flag(&finished);
     return unused;
 }
 
+/* The wait has an end, since a signal's handler may exit while its thread holds CUPTI's locks. */
 static void finish(void)
 {
     if (getpid() != owner)
         return;
-    pthread_mutex_lock(&reporting);
-    if (!finished && tracer->launched)
-        report(JT_CUPTI_ACTIVITY_FLAG_FLUSH_FORCED);
-    tracer->complete_ns = INT64_MAX;
-    finished = true;
-    pthread_mutex_unlock(&reporting);
+    raise_flag(&exiting);
+    await_flag(&finished, LONGEST_EXIT_NS);
 }
 
 /* ---- Starting ------------------------------------------------------------------------------- */
@@ -262,10 +322,15 @@ static unsigned follow_launches(struct jt_cupti_subscriber *subscriber, unsigned
     unsigned status = JT_CUPTI_SUCCESS;
     const char *name;
 
-    for (uint32_t id = 1; id < MOST_CALLS && status == JT_CUPTI_SUCCESS; id++)
-        if (cupti.call_name(domain, id, &name) == JT_CUPTI_SUCCESS && name &&
-            strstr(name, "Launch") && !strstr(name, "HostFunc"))
-            status = cupti.follow_call(true, subscriber, domain, id);
+    for (uint32_t id = 1; id < MOST_CALLS && status == JT_CUPTI_SUCCESS; id++) {
+        if (cupti.call_name(domain, id, &name) != JT_CUPTI_SUCCESS || !name)
+            continue;
+        if (jt_after(name, "cudaDeviceReset"))
+            reset_id = id;
+        else if (!strstr(name, "Launch") || strstr(name, "HostFunc"))
+            continue;
+        status = cupti.follow_call(true, subscriber, domain, id);
+    }
     return status;
 }
 
@@ -290,6 +355,7 @@ static const char *start(const struct jt_mapping *mapping)
 {
     static char why[JT_LABEL_MAX + 1];
     const char *text = "an unknown error";
+    pthread_condattr_t monotonic;
     pthread_t thread;
 
     if (jt_cupti_load(&cupti, why, sizeof why) < 0)
@@ -310,10 +376,13 @@ static const char *start(const struct jt_mapping *mapping)
     void *cxx = dlopen("libstdc++.so.6", RTLD_LAZY | RTLD_LOCAL);
 
     *(void **)&demangle = cxx ? dlsym(cxx, "__cxa_demangle") : NULL;
-    owner = getpid();
+    pthread_condattr_init(&monotonic);
+    pthread_condattr_setclock(&monotonic, CLOCK_MONOTONIC);
+    pthread_cond_init(&exit_changed, &monotonic);
     if (atexit(finish) || jt_thread_start(&thread, keep_reporting, NULL) < 0)
         return "no thread could be started";
     pthread_detach(thread);
+    owner = getpid();
     return NULL;
 }
 
