@@ -1,7 +1,7 @@
 /*
  * Regions that take turns within a sensor's update, against the simulator's truth.
  * `test_regions_separation N [NAME]` tries N seeds of each, or of those whose row has NAME in it,
- * and prints the figures of docs/fit.md.
+ * and prints their errors and bounds.
  */
 #include "rig.h"
 
@@ -286,7 +286,8 @@ static void the_powers_are_found(void **state)
         assert_near(figures.error, 0, program->target);
         /* The noise alone puts the 7 ms region 13 % off, so no honest bound is a third of it. */
         assert_near(figures.bound, 0, is_hardest ? 1.5 : 1.0 / 3);
-        assert_int_equal(figures.fitted, figures.runs);
+        /* There it also hides, now and then, whether the sensor lags: the fit must then decline. */
+        assert_in_range(figures.runs - figures.fitted, 0, is_hardest ? figures.runs / 20 : 0);
         assert_true(100 * figures.missed <= figures.runs);
     }
 }
