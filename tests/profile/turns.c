@@ -189,11 +189,26 @@ static void with_fewer_samples_the_bound_still_holds(void **state)
         assert_near(try_seeds(&trials[i], &fitted), 0, 1); /* by time they are 80 % off */
 }
 
+/* The samples show slow turns, and the sensor one power. */
+static void a_loop_in_step_with_the_rate_is_within_the_bound(void **state)
+{
+    static const struct trial trials[] = {
+        {251, 0.002, .variety = 0.02}, {251, 0.002, .variety = 0},     {99, 0.005, .variety = 0.01},
+        {99, 0.001, .variety = 0.01},  {997, 0.0005, .variety = 0.01},
+    };
+    uint64_t fitted;
+
+    (void)state;
+    for (size_t i = 0; i < JT_COUNT(trials); i++)
+        try_seeds(&trials[i], &fitted);
+}
+
 int main(int argc, char **argv)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(turns_that_have_several_samples_are_told_apart),
         cmocka_unit_test(with_fewer_samples_the_bound_still_holds),
+        cmocka_unit_test(a_loop_in_step_with_the_rate_is_within_the_bound),
     };
 
     if (argc > 1)

@@ -7,6 +7,10 @@
 /* A smaller fraction of the whole is not worth a remark. */
 #define NOTEWORTHY 0.01
 #define LARGE 0.05 /* of what was sampled */
+/* Of steady loops that outrun the rate, about one in n gives runs of n samples or more. */
+#define LONGEST_FALSE_RUN 200
+#define FEWEST_FALSE_RUNS 3
+#define LIKE_POWER 0.05
 
 /* Part 0 is what no function got, and the functions follow. */
 struct fitting {
@@ -15,10 +19,9 @@ struct fitting {
     struct jt_fit_figure *shares, *sums;
     struct jtap_energy whole;
     double joules; /* of all terms */
-};
-
-struct runs {
-    double samples, runs, singles;
+    struct runs {
+        double samples, runs, singles;
+    } * large_runs; /* by part; none for small functions */
 };
 
 /* Of the functions that have at least `least` joules. The others' samples are passed over. */
@@ -44,7 +47,7 @@ static void count_runs(const struct fitting *fitting, double least, struct runs 
  * Where a function has several samples in a row, only its edges are in doubt. Single samples mean
  * turns that no sample saw. A large function's turn goes on through the small ones that it calls.
  */
-static const double *find_noise(const struct fitting *fitting, struct jt_arena *arena)
+static const double *find_noise(struct fitting *fitting, struct jt_arena *arena)
 {
     size_t count = fitting->question.part_count;
     struct runs *all = jt_arena_alloc(arena, 2 * count * sizeof *all);
@@ -54,7 +57,7 @@ static const double *find_noise(const struct fitting *fitting, struct jt_arena *
     if (arena->exhausted)
         return NULL;
     count_runs(fitting, 0, all);
-    count_runs(fitting, least, all + count);
+    count_runs(fitting, least, fitting->large_runs = all + count);
     for (size_t i = 1; i < count; i++) {
         const struct runs *own = &all[i + (fitting->shares[i].joules < least ? 0 : count)];
 
@@ -63,6 +66,79 @@ static const double *find_noise(const struct fitting *fitting, struct jt_arena *
     }
     return noise_ns;
 }
+
+/* ---- Aliases -------------------------------------------------------------------------------- */
+
+/*
+ * A loop that is nearly in step with the rate shows as slow turns, each with the loop's mean power.
+ * So turns that recur are believed only if the readings follow them.
+ */
+static bool may_be_alias(const struct runs *runs, const struct jt_cost *own,
+                         const struct jt_ranking *ranking)
+{
+    for (const struct jt_function_cost *other = ranking->functions;
+         runs->runs >= FEWEST_FALSE_RUNS && runs->samples < LONGEST_FALSE_RUN * runs->runs &&
+         other < ranking->functions + ranking->function_count;
+         other++)
+        if (&other->self != own && other->self.joules >= LARGE * ranking->sampled.joules &&
+            fabs(jt_cost_watts(&other->self) / jt_cost_watts(own) - 1) < LIKE_POWER)
+            return true;
+    return false;
+}
+
+struct suspect {
+    bool itself;
+    double joules;  /* of the suspects that it is or calls */
+    size_t counted; /* the latest stack, plus one, so that a recursion counts once */
+};
+
+/* Suspects that have `joules` of `all` between them may have had none of it, or all. */
+static void widen(double *plus_minus, double joules, double all)
+{
+    if (joules > 0 && joules < all * (1 - 1e-9))
+        *plus_minus = JT_MAX(*plus_minus, JT_MAX(joules, all - joules));
+}
+
+static bool doubt_aliases(struct fitting *fitting, const struct jt_ranking *ranking,
+                          struct jt_profile *profile, struct jt_arena *arena)
+{
+    struct suspect *suspects = jt_arena_alloc(arena, profile->function_count * sizeof *suspects);
+    double all = 0;
+
+    if (arena->exhausted)
+        return false;
+    for (const struct jt_function_cost *one = ranking->functions;
+         one < ranking->functions + ranking->function_count; one++) {
+        size_t i = (size_t)(one->function - profile->functions);
+
+        suspects[i].itself = may_be_alias(&fitting->large_runs[i + 1], &one->self, ranking);
+        all += suspects[i].itself ? one->self.joules : 0;
+    }
+    for (uint32_t i = 0; i < profile->stack_count; i++) {
+        for (uint32_t up = i; suspects[profile->stacks[i].function].itself && up != JT_NO_CALLER;
+             up = profile->stacks[up].caller) {
+            struct suspect *caller = &suspects[profile->stacks[up].function];
+
+            caller->joules += caller->counted != i + 1 ? profile->stacks[i].self.joules : 0;
+            caller->counted = i + 1;
+        }
+    }
+    for (size_t i = 0; i < profile->function_count; i++) {
+        widen(&profile->functions[i].inclusive_plus_minus, suspects[i].joules, all);
+        if (suspects[i].itself)
+            widen(&fitting->shares[i + 1].plus_minus, fitting->shares[i + 1].joules, all);
+    }
+    for (size_t i = 0; i < profile->line_count; i++) {
+        struct jt_line_cost *line = &profile->lines[i];
+
+        if (suspects[line->function].itself)
+            widen(&line->plus_minus, line->self.joules,
+                  all * line->self.joules / fitting->shares[line->function + 1].joules);
+    }
+    return true;
+}
+
+/* ---- Fitting -------------------------------------------------------------------------------- */
 
 /* A function's share is known only of the sum, so all of its bound may lie in this term. */
 static bool fit_term(struct fitting *fitting, const struct jt_profiled_term *term,
@@ -215,7 +291,8 @@ bool jt_samples_fit(const struct jt_stack_samples *samples, const struct jt_prof
          one < ranking.functions + ranking.function_count; one++)
         fitting.shares[one->function - profile->functions + 1] = (struct jt_fit_figure){
             .joules = one->self.joules, .plus_minus = one->function->self_plus_minus};
-    if (!(fitting.question.noise_ns = find_noise(&fitting, &arena)))
+    if (!(fitting.question.noise_ns = find_noise(&fitting, &arena)) ||
+        !doubt_aliases(&fitting, &ranking, profile, &arena))
         return false;
     fit_terms(&fitting, parts, fitted);
     apply(&fitting, profile);
