@@ -2,7 +2,7 @@ add_library(regions_rig STATIC rig.c)
 target_link_libraries(regions_rig PUBLIC jouletap_output test_support)
 
 # On the virtual clock.
-foreach(name accuracy activity markers separation)
+foreach(name accuracy activity markers separation workloads)
   add_executable(test_regions_${name} ${name}.c)
   target_link_libraries(test_regions_${name} PRIVATE regions_rig sim)
   add_test(NAME regions_${name} COMMAND test_regions_${name})

@@ -11,6 +11,9 @@ enum {
     MOST_HALVINGS = 16,
     PERIODS_IN_A_BLOCK = 128,
     GRAINS_IN_A_PERIOD = 32, /* what is finer makes no difference to an update */
+    BLENDED_CALLS_IN_A_PERIOD = 16,
+    DISTINCT_CALLS_IN_A_PERIOD = 4,
+    FEWEST_BLENDED_CALLS = 8, /* of fewer, the mean may be that of a call cut short */
 };
 
 #define SHORTEST_BLOCK_NS (500 * JT_MILLISECOND)
@@ -216,6 +219,19 @@ void jt_fit_add_activity(struct jt_fit *fit, uint32_t actor, int64_t from_ns, in
         return;
     fit->activities[fit->activity_count++] = next;
     known->latest = fit->activity_count;
+}
+
+void jt_fit_note_calls(struct jt_fit *fit, uint32_t actor, int64_t length_ns, double weight,
+                       double calls, double call_ns)
+{
+    double period_ns = (double)fit->sensor.period_ns, seconds = weight * jt_seconds(length_ns);
+
+    if (actor >= fit->actor_count)
+        return;
+    if (calls >= FEWEST_BLENDED_CALLS && BLENDED_CALLS_IN_A_PERIOD * call_ns < calls * period_ns)
+        fit->actors[actor].blended += seconds * jt_clamp(2 * (1 - weight), 0, 1);
+    else if (DISTINCT_CALLS_IN_A_PERIOD * call_ns > calls * period_ns)
+        fit->actors[actor].distinct += seconds;
 }
 
 void jt_fit_note_grain(struct jt_fit *fit, double grain_ns)

@@ -4,7 +4,7 @@
  *
  * Divide by time first (divide.h), and give a fit the same activity and readings. At the end it
  * replaces the shares that it can better. Pure. Its memory is bounded: of a long run it keeps an
- * evenly spread selection. docs/fit.md has the method.
+ * evenly spread selection. docs/regions.md has the method.
  */
 #ifndef JT_MODEL_FIT_H
 #define JT_MODEL_FIT_H
@@ -63,6 +63,10 @@ void jt_fit_add_reading(struct jt_fit *fit, const struct jt_tally *tally);
  */
 void jt_fit_add_activity(struct jt_fit *fit, uint32_t actor, int64_t from_ns, int64_t to_ns,
                          double weight);
+
+/* Of activity that was added: it had so many calls, which took `call_ns` in all. */
+void jt_fit_note_calls(struct jt_fit *fit, uint32_t actor, int64_t length_ns, double weight,
+                       double calls, double call_ns);
 
 /* Some of the activity's times are rounded to steps of this length. */
 void jt_fit_note_grain(struct jt_fit *fit, double grain_ns);

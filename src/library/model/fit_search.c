@@ -362,6 +362,7 @@ static void try_plainly(struct response_search *search, struct trial *floors,
     const struct jt_equations *full = search->equations;
     const struct jt_equations plain = jt_equations_without_stays(full, search->arena);
     const struct trial best = search->best;
+    const struct trial prompt = try(search, (struct jt_response){0});
     struct jt_rival *rivals = NULL;
 
     search->equations = &plain;
@@ -369,16 +370,19 @@ static void try_plainly(struct response_search *search, struct trial *floors,
 
     struct jt_response chosen = add_rivals(search, floors);
 
+    /* Where the lengths of stays explain much, a false lag may explain a little more. */
+    double by_stays = try(search, prompt.response).misfit - prompt.misfit;
+
     search->equations = full;
+    search->last = &solution->wary;
+    if (chosen.lag != 0 && prompt.misfit - best.misfit < JT_MAX(RULED_OUT, by_stays / 3))
+        add_rival(search, prompt.response, JT_WITH_ERRORS, 0);
     if (!rivals ||
         search->best.misfit - best.misfit >
             2.5 * sqrt(2 * (solution->rivals->powers.freedom - rivals->powers.freedom) + 4))
         return;
     solution->rivals = rivals;
-    search->last = &solution->wary;
     add_rival(search, chosen, JT_WITH_ERRORS, 0);
-    if (chosen.lag != 0 && try(search, (struct jt_response){0}).misfit - best.misfit < RULED_OUT)
-        add_rival(search, (struct jt_response){0}, JT_WITH_ERRORS, 0);
 }
 
 /* Either the powers are alike, or the sensor smooths their difference away. */

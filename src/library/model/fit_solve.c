@@ -9,7 +9,8 @@
 /* Of what the fit changes: for a response of a shape that it does not try. */
 #define MODEL_ERROR 0.05
 #define LEAST_BOUND 0.02
-#define CONTRADICTION 3.5 /* standard errors */
+#define CONTRADICTION 3.5  /* standard errors */
+#define MOST_BORROWED 10.0 /* times the time that it was fitted from */
 
 typedef uint32_t column_set;
 
@@ -122,13 +123,48 @@ static void set_up(struct solver *solver)
     jt_equations_weigh(equations);
 }
 
+/* What a part's long calls show need not hold for its very brief ones, which no update resolves. */
+static double blended_seconds(const struct solver *solver, size_t column)
+{
+    double seconds = 0;
+
+    for (size_t i = 1; i < solver->fit->actor_count; i++) {
+        const struct jt_actor *actor = &solver->fit->actors[i];
+
+        if (solver->entries[part_of(solver, i)].column == column)
+            seconds += JT_MIN(actor->blended, MOST_BORROWED * actor->distinct);
+    }
+    return seconds;
+}
+
+/*
+ * The parts without a column are fitted as one, though their powers may differ as the others' do.
+ * The columns that run beside them take up that difference. Returns its joules for each turn.
+ */
+static double spill_per_turn(const struct solver *solver)
+{
+    const struct jt_powers *best = &solver->solution.rivals->powers;
+    double seconds = 0, joules = 0, squares = 0, turns = 0;
+
+    if (solver->equations.columns < JT_FIT_COLUMNS)
+        return 0;
+    for (size_t j = 0; j + 1 < JT_FIT_COLUMNS; j++) {
+        seconds += solver->seconds[j];
+        joules += solver->seconds[j] * best->watts[j];
+        squares += solver->seconds[j] * jt_square(best->watts[j]);
+        turns += solver->equations.turns[j];
+    }
+    return (solver->seconds[JT_FIT_COLUMNS - 1] - solver->unresolved) *
+           sqrt(JT_MAX(squares / seconds - jt_square(joules / seconds), 0)) / JT_MAX(turns, 1);
+}
+
 /* In time that no reading covers, a part may have drawn anything up to twice the most seen. */
 static void allow_for_unseen(struct solver *solver)
 {
     const struct jt_fit *fit = solver->fit;
     const struct jt_powers *best = &solver->solution.rivals->powers;
     double lost = jt_seconds(solver->question->to_ns - fit->options.from_ns - fit->measured_ns);
-    double watts = 0;
+    double watts = 0, spill = spill_per_turn(solver);
 
     for (size_t i = 0; i < solver->equations.row_count; i++)
         if (solver->equations.rows[i].spread < solver->equations.rows[i].seconds / 4)
@@ -141,7 +177,9 @@ static void allow_for_unseen(struct solver *solver)
         bool scarce = ldexp(best->seconds[j], (int)fit->halvings + 1) < seconds;
         double unseen = sampled && !scarce ? JT_MIN(lost, seconds) : seconds - best->seconds[j];
 
-        solver->unseen[j] = JT_MAX(unseen, 0) * JT_MAX(watts - best->watts[j], best->watts[j]) +
+        unseen = JT_MAX(unseen, 0) + blended_seconds(solver, j);
+        solver->unseen[j] = unseen * JT_MAX(watts - best->watts[j], best->watts[j]) +
+                            spill * solver->equations.turns[j] +
                             solver->unresolved * JT_MAX(best->watts[j], best->by_time[j]);
     }
 }

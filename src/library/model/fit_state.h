@@ -37,8 +37,10 @@ struct jt_fit {
     struct jt_stint *activities;
     size_t activity_count, activity_capacity;
     struct jt_actor {
-        double seconds; /* weighted, over all blocks */
-        size_t latest;  /* its activity, plus one */
+        double seconds;  /* weighted, over all blocks */
+        double blended;  /* of those, in calls so brief that each update saw just their mix */
+        double distinct; /* and in calls that an update can tell from the next */
+        size_t latest;   /* its activity, plus one */
     } * actors;
     size_t actor_count, actor_capacity;
     double grain_ns;

@@ -99,6 +99,9 @@ static void add_view(struct jt_fit *fit, const struct jt_weights *weights, uint3
             add_turns(fit, weights, weight, turns + first, turns + next);
         else if (region)
             jt_fit_add_activity(fit, region, weights->from_ns, weights->to_ns, weight);
+        jt_fit_note_calls(fit, region, weights->to_ns - weights->from_ns, weight,
+                          (double)weights->regions[i].use.calls,
+                          (double)weights->regions[i].use.self_ns);
     }
 }
 
