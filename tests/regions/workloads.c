@@ -154,6 +154,25 @@ static void tiny(struct run *run)
     call(run, "c", 2, 250);
 }
 
+static void cool_tail(struct run *run)
+{
+    enter(run, "a");
+    work(run, 1.5, 280);
+    work(run, 0.5, 100);
+    leave(run);
+    call(run, "b", 1, 200);
+}
+
+static void cool_middle(struct run *run)
+{
+    enter(run, "a");
+    work(run, 1, 280);
+    work(run, 2, 80);
+    work(run, 1, 280);
+    leave(run);
+    call(run, "b", 2, 150);
+}
+
 static void heavy_tail(struct run *run)
 {
     bool waits = chance(run, 0.02);
@@ -235,6 +254,8 @@ static void the_truth_is_within_every_bound(void **state)
         {"quick bursts", quick_bursts, NULL},
         {"hidden pair", hidden_pair, NULL},
         {"batches", batches, NULL},
+        {"cool tail", cool_tail, NULL},
+        {"cool middle", cool_middle, NULL},
     };
 
     (void)state;

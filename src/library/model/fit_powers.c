@@ -356,6 +356,8 @@ void jt_fit_powers(const struct jt_equations *equations, struct jt_response resp
         gained += piece.count * log(plain_variance / piece.variance);
         if (depth == JT_MISFIT_ONLY || piece.count == 0)
             continue;
+        powers->scatter += sqrt(piece.variance) / (double)pieces;
+        powers->mean_watts += piece.mean_watts / (double)pieces;
         if (depth == JT_DOUBTING_ACTIVITY)
             discount_timing(&piece);
         solve(&piece);

@@ -27,6 +27,8 @@ enum {
 /* Below this rise a sensor is taken to be prompt, though the bound allows for more. */
 #define UNREMARKABLE 6.0
 #define CONVINCING_GAIN 7.0
+#define EVEN_SCATTER 0.07 /* of the mean power: a counter's noise, and calls that differ a little \
+                           */
 
 struct trial {
     struct jt_response response;
@@ -352,6 +354,12 @@ static bool mix_varies(const struct response_search *search)
     return 2 * STANDARD_ERRORS * sqrt(powers->covariance[0][0][0]) < powers->by_time[0] / 4;
 }
 
+/* Power that changes within calls looks like a lag, but leaves more unexplained. */
+static bool is_uneven(const struct jt_powers *powers)
+{
+    return powers->scatter > EVEN_SCATTER * powers->mean_watts;
+}
+
 /*
  * If stays have no energy of their own, as far as can be seen, the answer without it is closer.
  * The bound still allows for it, under the response so found and under a prompt one.
@@ -375,7 +383,8 @@ static void try_plainly(struct response_search *search, struct trial *floors,
 
     search->equations = full;
     search->last = &solution->wary;
-    if (chosen.lag != 0 && prompt.misfit - best.misfit < JT_MAX(RULED_OUT, by_stays / 3))
+    if (chosen.lag != 0 && (is_uneven(&solution->rivals->powers) ||
+                            prompt.misfit - best.misfit < JT_MAX(RULED_OUT, by_stays / 3)))
         add_rival(search, prompt.response, JT_WITH_ERRORS, 0);
     if (!rivals ||
         search->best.misfit - best.misfit >

@@ -136,6 +136,7 @@ struct jt_powers {
     double misfit;  /* -2 log likelihood, but for a constant */
     double freedom; /* how many powers were fitted */
     double gained;  /* against one power for all, in standard deviations of what chance gains */
+    double scatter, mean_watts; /* of the updates; the first is about the fit */
     double watts[JT_FIT_COLUMNS];
     double by_time[JT_FIT_COLUMNS]; /* the same, if each row were divided by time */
     double seconds[JT_FIT_COLUMNS];
