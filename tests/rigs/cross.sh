@@ -7,6 +7,9 @@ build=${1:?usage: cross.sh BUILD_FOLDER}
 source=$(cd "$(dirname "$0")/../.." && pwd)
 shared_data=$(sed -n 's/^JOULETAP_SHARED_DATA:[A-Z]*=//p' "$build/CMakeCache.txt")
 
+# These are statistical, and would take minutes here.
+trials='bounds|compare|kernels|profile_turns|regions_(separation|workloads)|routes|tune_search'
+
 require() {
     for command; do
         command -v "$command" >/dev/null || { echo "needs $command"; exit 77; }
@@ -51,8 +54,7 @@ test_on() {
         -DJOULETAP_SHARED_DATA="$shared_data" >/dev/null
     cmake --build "$folder" --parallel "$(nproc)" >"$folder/build.log" 2>&1 ||
         { cat "$folder/build.log"; exit 1; }
-    # Those two are statistical trials, which would take minutes here.
-    "$source/tools/check-skips" "$folder" ctest -L unit -E '^(bounds|compare)$' \
+    "$source/tools/check-skips" "$folder" ctest -L unit -E "^($trials)\$" \
         --output-on-failure --parallel "$(nproc)" || status=1
 }
 
