@@ -243,6 +243,16 @@ class Efficiency(SiteTest):
             (self.folder / "HPL.out").write_bytes(text.encode(encoding))
             self.assertEqual(self.green()[1], wanted)
 
+    def test_hpccs_core_phase_lies_within_the_run(self):
+        self.make("hosts=a seconds=10.5")
+        row = "T/V N NB P Q Time Gflops\nWR11C2R4 1000 80 1 1 0.40 2.0e+00\n"
+        clock = f"Current time ({BEGIN + 10}) is Fri Jan 15 08:00:10 2027\n"
+        (self.folder / "HPL.out").write_text(clock + row + clock)
+        _, found, levels = self.green()
+        self.assertEqual(found["core_began"], "2027-01-15T08:00:10.050000000Z")
+        self.assertAlmostEqual(found["core"]["watts"], 120, delta=2)
+        self.assertEqual(levels["timing"], 0)
+
     def test_bad_input_names_its_cause(self):
         for text, cause in (
             ("Segmentation fault\n", "no result of HPL"),

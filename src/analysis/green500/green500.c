@@ -103,6 +103,19 @@ static struct jt_amount per_watt(double gflops, struct jt_amount watts)
     return (struct jt_amount){value, above, above > 1.1 * below ? above - below : 0};
 }
 
+/* hpcc's times are whole seconds, so the section that holds its core phase may pass the run's end.
+ */
+static void keep_within(struct jt_hpl *hpl, int64_t end_unix_ns)
+{
+    int64_t slack_ns = llround(hpl->slack_seconds * 1e9);
+    int64_t shift_ns = (hpl->core.to_ns + slack_ns - end_unix_ns) / 2;
+
+    if (shift_ns <= 0 || shift_ns >= slack_ns)
+        return;
+    hpl->core = (struct jt_extent){hpl->core.from_ns - shift_ns, hpl->core.to_ns - shift_ns};
+    hpl->slack_seconds = jt_seconds(slack_ns - shift_ns);
+}
+
 int jt_green500_find(struct jt_green500 *green, const struct jt_summary *summary,
                      struct jt_arena *arena)
 {
@@ -117,6 +130,7 @@ int jt_green500_find(struct jt_green500 *green, const struct jt_summary *summary
     if (overlay && overlay->log_count > 1 && !overlay->added)
         return jt_fail(-EINVAL,
                        "--hpl needs logs that can be added, and these are of different kinds");
+    keep_within(&green->hpl, zero_ns + whole_run(summary, NULL).to_ns);
 
     const struct jt_extent core = {green->hpl.core.from_ns - zero_ns,
                                    green->hpl.core.to_ns - zero_ns};
