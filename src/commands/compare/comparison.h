@@ -89,8 +89,8 @@ struct jt_candidate {
     struct jt_extent recorded; /* for files, since 1970 */
     const char *conditions;    /* at its first measurement */
     struct jt_limits in_force; /* then too, whoever set them */
-    bool limits_failed;        /* and a warning says so */
 
+    bool limits_failed; /* its own could not be set or kept, and a warning says so */
     enum jt_outcome outcome;
     struct jt_interval joules, seconds, watts, energy_delay, above_idle;
     struct jt_interval best_change;     /* from this candidate to the best, which is never up */

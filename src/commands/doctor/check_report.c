@@ -1,5 +1,5 @@
-#include "analysis/words.h"
 #include "commands/doctor/check_report.h"
+#include "analysis/words.h"
 #include "library/base/text.h"
 #include "output/number.h"
 #include "output/table.h"

@@ -365,7 +365,7 @@ static void draw_label(struct plotter *plotter, const char *label, double x, dou
     for (int ring = 0; ring < MOST_RINGS; ring++) {
         for (size_t i = 0; i < JT_COUNT(ways); i++) {
             double across = ways[i][0], down = ways[i][1];
-            double reach = MARKER + (across && down ? 0.5 : GAP + 0.5) + ring * LINE;
+            double reach = MARKER + (across != 0 && down != 0 ? 0.5 : GAP + 0.5) + ring * LINE;
             double near_x = x + across * reach, near_y = y + down * reach;
             struct plot_box box = box_around(TEXT, near_x + across * width / 2,
                                              near_y + down * LINE / 2, width, LINE);
