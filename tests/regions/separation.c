@@ -11,6 +11,7 @@
 enum {
     MOST_REGIONS = 3,
     MOST_THREADS = 8,
+    RAMP_STEPS = 5,
     MOST_SEEDS = 10000
 };
 
@@ -28,12 +29,28 @@ struct program {
     size_t threads; /* beyond the first; every other one is a process of its own */
 };
 
+/* How one region's power differs near an edge of each call. */
+enum shape {
+    FLAT,
+    COOL_START,
+    HOT_START,
+    RAMP,
+    TAIL,
+    SHAPE_COUNT
+};
+
+static const char *const shape_names[SHAPE_COUNT] = {"", ", cool start", ", hot start", ", ramp",
+                                                     ", tail"};
+
 static const struct program programs[] = {
     {"0.2 and 0.6 ms", 1e-3, 10, 0.1, {{0.2e-3, 100}, {0.6e-3, 300}}, .target = 0.07},
     {"1 and 3 ms", 1e-3, 10, 0.1, {{1e-3, 100}, {3e-3, 300}}, .target = 0.04},
     {"30 and 120 ms", 0.1, 60, 0.5, {{0.03, 650}, {0.12, 320}}, .target = 0.02},
     {"18, 41 and 7 ms", 0.1, 60, 0.05, {{0.018, 450}, {0.041, 620}, {0.007, 180}}, .target = 0.15},
 };
+
+static const struct program threaded = {"4 threads", 1e-3, 5, 0.3, {{1e-3, 100}, {3e-3, 300}},
+                                        0.04,        3};
 
 enum flaw {
     NO_FLAW,
@@ -65,13 +82,17 @@ struct outcome {
 struct run {
     const struct program *program;
     enum flaw flaw;
+    enum shape shape;
     struct rig *rig;
-    size_t regions;
+    size_t regions, shaped_region;
+    struct call edge;
     double wander[MOST_REGIONS], joules[MOST_REGIONS], seconds[MOST_REGIONS];
     struct thread {
         struct jt_marker *marker;
         size_t region;
         double watts, left;
+        struct call later[RAMP_STEPS + 1]; /* what is to come of its call, last first */
+        size_t later_count;
     } threads[MOST_THREADS];
 };
 
@@ -111,6 +132,40 @@ static struct rig *flawed_machine(const struct program *program, enum flaw flaw,
     return rig;
 }
 
+/* The edge lasts from a tenth of an update to a whole one, but under half of the usual call. */
+static void choose_edge(struct run *run, uint64_t seed)
+{
+    const struct call *call = &run->program->calls[run->shaped_region = seed % run->regions];
+    bool hot = run->shape == HOT_START || (run->shape == TAIL && call->watts < 200);
+
+    run->edge.seconds =
+        fmin(run->program->period, call->seconds / 2) * log_random(run->rig, 0.1, 1);
+    run->edge.watts = hot ? call->watts + sim_random(run->rig->machine, 50, 200)
+                          : call->watts * sim_random(run->rig->machine, 0.2, 0.6);
+}
+
+static void go_on(struct thread *thread)
+{
+    thread->left = thread->later[--thread->later_count].seconds;
+    thread->watts = thread->later[thread->later_count].watts;
+}
+
+static void shape_call(const struct run *run, struct thread *thread)
+{
+    struct call edge = {fmin(run->edge.seconds, 0.9 * thread->left), run->edge.watts};
+    struct call body = {thread->left - edge.seconds, thread->watts};
+    int steps = run->shape == RAMP ? RAMP_STEPS : 1;
+
+    if (run->shape != TAIL)
+        thread->later[thread->later_count++] = body;
+    for (int i = steps; i-- > 0;)
+        thread->later[thread->later_count++] =
+            (struct call){edge.seconds / steps, edge.watts + (body.watts - edge.watts) * i / steps};
+    if (run->shape == TAIL)
+        thread->later[thread->later_count++] = body;
+    go_on(thread);
+}
+
 /* Its power scatters by 5 %. */
 static void begin_call(struct run *run, struct thread *thread)
 {
@@ -128,10 +183,12 @@ static void begin_call(struct run *run, struct thread *thread)
         factor *= fmin(pow(stretch, -0.75), 1.4);
     thread->watts = factor * call->watts;
     thread->left = stretch * call->seconds;
+    if (run->shape != FLAT && thread->region == run->shaped_region)
+        shape_call(run, thread);
     rig_begin(run->rig, thread->marker, names[thread->region]);
 }
 
-/* Up to the next end of a call. Each thread draws its part of its call's power. */
+/* Up to the next change of power. Each thread draws its part of its call's power. */
 static double step(struct run *run)
 {
     struct rig *rig = run->rig;
@@ -152,6 +209,8 @@ static double step(struct run *run)
         run->joules[thread->region] += joules * thread->watts / watts;
         run->seconds[thread->region] += seconds;
         thread->left -= seconds;
+        if (thread->left <= 0 && thread->later_count)
+            go_on(thread);
         if (thread->left > 0)
             continue;
         rig_end(rig, thread->marker, names[thread->region]);
@@ -187,11 +246,14 @@ static struct outcome judge(const struct run *run)
     return outcome;
 }
 
-static struct outcome play(const struct program *program, enum flaw flaw, uint64_t seed)
+static struct outcome play(const struct program *program, enum flaw flaw, enum shape shape,
+                           uint64_t seed)
 {
     struct rig *rig = flawed_machine(program, flaw, seed, program->variety == 0);
-    struct run run = {program, flaw, rig, .regions = program->calls[2].watts > 0 ? 3 : 2};
+    struct run run = {program, flaw, shape, rig, .regions = program->calls[2].watts > 0 ? 3 : 2};
 
+    if (shape != FLAT)
+        choose_edge(&run, seed);
     rig_start(rig, 0.1, false);
     rig_pass(rig, 0.01);
     for (size_t i = 0; i <= program->threads; i++) {
@@ -242,17 +304,19 @@ static double median(double *values, size_t count)
     return (values[count / 2] + values[(count - 1) / 2]) / 2;
 }
 
-static struct figures try_seeds(const struct program *program, enum flaw flaw, size_t seeds)
+static struct figures try_seeds(const struct program *program, enum flaw flaw, enum shape shape,
+                                size_t seeds)
 {
     static double errors[MOST_REGIONS][MOST_SEEDS], bounds[MOST_REGIONS][MOST_SEEDS];
     struct figures figures = {.runs = seed_count ? JT_MIN(seed_count, MOST_SEEDS) : seeds};
     char row[64];
 
-    snprintf(row, sizeof row, "%s, %s", program->name, flaw_names[flaw]);
+    snprintf(row, sizeof row, "%s, %s%s", program->name, flaw_names[flaw], shape_names[shape]);
     if (!strstr(row, only))
         return (struct figures){0};
     for (size_t seed = 0; seed < figures.runs; seed++) {
-        struct outcome outcome = play(program, flaw, 1 + seed + MOST_SEEDS * (uint64_t)flaw);
+        struct outcome outcome = play(
+            program, flaw, shape, 1 + seed + MOST_SEEDS * (flaw + (uint64_t)FLAW_COUNT * shape));
         double worst = 0;
 
         for (size_t i = 0; i < MOST_REGIONS; i++) {
@@ -281,7 +345,7 @@ static void the_powers_are_found(void **state)
     for (const struct program *program = programs; program < programs + JT_COUNT(programs);
          program++) {
         bool is_hardest = program->calls[2].watts > 0;
-        struct figures figures = try_seeds(program, NO_FLAW, is_hardest ? 41 : 7);
+        struct figures figures = try_seeds(program, NO_FLAW, FLAT, is_hardest ? 41 : 7);
 
         assert_near(figures.error, 0, program->target);
         /* The noise alone puts the 7 ms region 13 % off, so no honest bound is a third of it. */
@@ -299,7 +363,7 @@ static void the_bound_holds_where_assumptions_do_not(void **state)
     (void)state;
     for (enum flaw flaw = LAG; flaw < FLAW_COUNT; flaw++) {
         for (size_t i = 0; i < JT_COUNT(programs); i++) {
-            struct figures figures = try_seeds(&programs[i], flaw, 2);
+            struct figures figures = try_seeds(&programs[i], flaw, FLAT, 2);
 
             all.runs += figures.runs;
             all.missed += figures.missed;
@@ -313,13 +377,42 @@ static void the_bound_holds_where_assumptions_do_not(void **state)
     assert_true(50 * all.worse <= all.runs);
 }
 
-static void threads_and_ranks_are_fitted_together(void **state)
+static void the_bound_holds_where_power_differs_near_an_edge(void **state)
 {
-    const struct program program = {"4 threads", 1e-3, 5, 0.3, {{1e-3, 100}, {3e-3, 300}}, 0.04, 3};
-    struct figures figures = try_seeds(&program, NO_FLAW, 3);
+    static const struct {
+        const struct program *program;
+        enum flaw flaw;
+    } harder[] = {
+        {&programs[1], LAG}, {&programs[2], LAG}, {&programs[1], FADING}, {&threaded, NO_FLAW}};
+    struct figures all = {0};
 
     (void)state;
-    assert_near(figures.error, 0, program.target);
+    for (enum shape shape = COOL_START; shape < SHAPE_COUNT; shape++) {
+        for (size_t i = 0; i < JT_COUNT(programs); i++) {
+            struct figures figures = try_seeds(&programs[i], NO_FLAW, shape, 3);
+
+            all.runs += figures.runs;
+            all.missed += figures.missed;
+            /* A wide bound would hold anything. */
+            if (programs[i].target < 0.05)
+                assert_near(figures.error, 0, 0.15);
+        }
+        for (size_t i = 0; i < JT_COUNT(harder); i++) {
+            struct figures figures = try_seeds(harder[i].program, harder[i].flaw, shape, 1);
+
+            all.runs += figures.runs;
+            all.missed += figures.missed;
+        }
+    }
+    assert_true(100 * all.missed <= all.runs);
+}
+
+static void threads_and_ranks_are_fitted_together(void **state)
+{
+    struct figures figures = try_seeds(&threaded, NO_FLAW, FLAT, 3);
+
+    (void)state;
+    assert_near(figures.error, 0, threaded.target);
     assert_near(figures.bound, 0, 1.0 / 3);
     assert_int_equal(figures.missed, 0);
 }
@@ -328,7 +421,7 @@ static void a_long_run_is_fitted_from_a_selection(void **state)
 {
     const struct program program = {"5 minutes",   1e-3, 300, 0.1, {{1e-3, 100}, {3e-3, 300}},
                                     .target = 0.04};
-    struct figures figures = try_seeds(&program, DRIFT, 1);
+    struct figures figures = try_seeds(&program, DRIFT, FLAT, 1);
 
     (void)state;
     assert_near(figures.error, 0, program.target);
@@ -350,7 +443,7 @@ static void what_cannot_be_told_apart_keeps_its_share_and_says_why(void **state)
 
     (void)state;
     for (size_t i = 0; i < JT_COUNT(cases); i++) {
-        struct outcome outcome = play(&cases[i].program, NO_FLAW, i + 1);
+        struct outcome outcome = play(&cases[i].program, NO_FLAW, FLAT, i + 1);
         double worst = fmax(fmax(outcome.errors[0], outcome.errors[1]), outcome.errors[2]);
 
         assert_int_equal(outcome.flags, JTAP_FLAG_COARSE | JTAP_FLAG_UNSEPARATED);
@@ -365,6 +458,7 @@ int main(int argc, char **argv)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_powers_are_found),
         cmocka_unit_test(the_bound_holds_where_assumptions_do_not),
+        cmocka_unit_test(the_bound_holds_where_power_differs_near_an_edge),
         cmocka_unit_test(threads_and_ranks_are_fitted_together),
         cmocka_unit_test(a_long_run_is_fitted_from_a_selection),
         cmocka_unit_test(what_cannot_be_told_apart_keeps_its_share_and_says_why),

@@ -163,6 +163,28 @@ static void cool_tail(struct run *run)
     call(run, "b", 1, 200);
 }
 
+static void cool_start(struct run *run)
+{
+    enter(run, "a");
+    work(run, 0.3, 80);
+    work(run, 2, 300);
+    leave(run);
+    call(run, "b", 1, 200);
+}
+
+/* Nearly what a sensor that lags by 0.3 ms would show of flat calls. */
+static void carried_over(struct run *run)
+{
+    enter(run, "a");
+    work(run, 0.3, 100);
+    work(run, 2, 300);
+    leave(run);
+    enter(run, "b");
+    work(run, 0.3, 300);
+    work(run, 1, 100);
+    leave(run);
+}
+
 static void cool_middle(struct run *run)
 {
     enter(run, "a");
@@ -199,6 +221,15 @@ static void many(struct run *run)
         snprintf(name, sizeof name, "r%02d", i);
         call(run, name, 0.5 + 0.4 * (i % 5), 80 + i * 97 % 250);
     }
+}
+
+static void many_with_a_cool_start(struct run *run)
+{
+    many(run);
+    enter(run, "start");
+    work(run, 0.5, 60);
+    work(run, 1.5, 350);
+    leave(run);
 }
 
 /* ---- Runs ----------------------------------------------------------------------------------- */
@@ -254,8 +285,11 @@ static void the_truth_is_within_every_bound(void **state)
         {"quick bursts", quick_bursts, NULL},
         {"hidden pair", hidden_pair, NULL},
         {"batches", batches, NULL},
+        {"cool start", cool_start, NULL},
+        {"carried over", carried_over, NULL},
+        {"many with a cool start", many_with_a_cool_start, NULL},
         {"cool tail", cool_tail, NULL},
-        {"cool middle", cool_middle, NULL},
+        {"cool middle", cool_middle, "b"},
     };
 
     (void)state;

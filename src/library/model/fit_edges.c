@@ -16,6 +16,7 @@
 #define SHORTEST_STAY (1.0 / 64)
 #define LONGEST_STAY 32.0
 #define UNUSUAL 5.0 /* times the mean stay */
+#define MOST_WITH_STAYS 6
 
 static int by_time(const void *left, const void *right)
 {
@@ -150,8 +151,7 @@ void jt_fit_find_edges(const struct jt_fit *fit, const uint8_t *columns_by_actor
     count_turns(equations);
     for (size_t j = 0; j < equations->columns; j++) {
         equations->column_of[j] = (uint8_t)j;
-        if (equations->turns[j] >= JT_FIT_FEWEST_TURNS &&
-            JT_FIT_COLUMNS + 2 * busy_count < JT_FIT_TERMS)
+        if (equations->turns[j] >= JT_FIT_FEWEST_TURNS && busy_count < MOST_WITH_STAYS)
             busy[busy_count++] = j;
     }
     equations->plain_terms = equations->columns + busy_count;
@@ -173,4 +173,52 @@ struct jt_equations jt_equations_without_stays(const struct jt_equations *equati
         if (equations->edges[i].term < plain.terms)
             plain.edges[plain.edge_count++] = equations->edges[i];
     return plain;
+}
+
+/* How an edge changes a column's weight. */
+static double step_of(const struct jt_equations *equations, const struct jt_fit_edge *edge,
+                      size_t column)
+{
+    if (column == equations->rest)
+        return edge->term < equations->columns ? -edge->step : 0;
+    return edge->term == column ? edge->step : 0;
+}
+
+/* Terms for beginnings and ends. They follow each rise and fall of the weight, and so the calls of
+ * every thread. */
+static void add_ends(const struct jt_equations *equations, size_t column, double width,
+                     struct jt_equations *shaped)
+{
+    const struct jt_fit_edge *edges = equations->edges, *end = edges + equations->edge_count;
+    double seconds = column == equations->rest ? end[-1].at : 0, step = 0;
+
+    for (const struct jt_fit_edge *edge = edges; edge < end; edge++)
+        seconds -= step_of(equations, edge, column) * edge->at;
+    width *= jt_clamp(seconds / equations->turns[column] / 2, 0, equations->period);
+    for (const struct jt_fit_edge *edge = edges; edge < end; edge++) {
+        step += step_of(equations, edge, column);
+        if (edge + 1 < end && edge[1].at - edge->at < SHORTEST_STAY * equations->period)
+            continue;
+        if (step > 0)
+            add_pair(shaped, shaped->terms, edge->at, edge->at + width, (float)step);
+        else if (step < 0)
+            add_pair(shaped, shaped->terms + 1, edge->at - width, edge->at, (float)-step);
+        step = 0;
+    }
+    shaped->column_of[shaped->terms++] = (uint8_t)column;
+    shaped->column_of[shaped->terms++] = (uint8_t)column;
+}
+
+bool jt_equations_shape(const struct jt_equations *equations, double width, size_t *column,
+                        struct jt_equations *shaped)
+{
+    struct jt_fit_edge *room = shaped->edges;
+
+    *shaped = *equations;
+    shaped->edges = memcpy(room, equations->edges, equations->edge_count * sizeof *room);
+    for (; *column < equations->columns && shaped->terms + 2 <= JT_FIT_TERMS; ++*column)
+        if (equations->turns[*column] >= JT_FIT_FEWEST_TURNS)
+            add_ends(equations, *column, width, shaped);
+    qsort(room, shaped->edge_count, sizeof *room, by_time);
+    return shaped->terms > equations->terms;
 }

@@ -21,14 +21,14 @@ enum {
 #define WAVER 0.1 /* updates that waver smooth so much with no lag */
 #define FINEST_STEP (1.0 / 256)
 
-#define STANDARD_ERRORS 3.5
 /* A rise of the misfit that rules out a response, were the noise as it is modelled. */
-#define RULED_OUT (STANDARD_ERRORS * STANDARD_ERRORS)
+#define RULED_OUT (JT_FIT_STANDARD_ERRORS * JT_FIT_STANDARD_ERRORS)
 /* Below this rise a sensor is taken to be prompt, though the bound allows for more. */
 #define UNREMARKABLE 6.0
 #define CONVINCING_GAIN 7.0
-#define EVEN_SCATTER 0.07 /* of the mean power: a counter's noise, and calls that differ a little \
-                           */
+#define EVEN_SCATTER                                                             \
+    0.07 /* of the mean power: a counter's noise, and calls that differ a little \
+          */
 
 struct trial {
     struct jt_response response;
@@ -351,7 +351,7 @@ static bool mix_varies(const struct response_search *search)
 
     jt_fit_powers(search->equations, (struct jt_response){0}, JT_DOUBTING_ACTIVITY, search->shares,
                   search->scratch);
-    return 2 * STANDARD_ERRORS * sqrt(powers->covariance[0][0][0]) < powers->by_time[0] / 4;
+    return 2 * JT_FIT_STANDARD_ERRORS * sqrt(powers->covariance[0][0][0]) < powers->by_time[0] / 4;
 }
 
 /* Power that changes within calls looks like a lag, but leaves more unexplained. */
@@ -394,6 +394,31 @@ static void try_plainly(struct response_search *search, struct trial *floors,
     add_rival(search, chosen, JT_WITH_ERRORS, 0);
 }
 
+/* The best shape may replace the answer for flat calls. Those not ruled out widen the bound. */
+static void try_shapes(struct response_search *search, struct trial flat, struct trial *floors,
+                       struct jt_solution *solution)
+{
+    const struct jt_shape_question question = {flat.response, solution->rivals->powers.watts,
+                                               flat.misfit, caution(search) * RULED_OUT,
+                                               search->shares};
+    const struct jt_shapes shapes = jt_fit_try_shapes(search->equations, &question, search->arena);
+    struct jt_rival **last = &solution->wary;
+
+    if (shapes.found) {
+        struct response_search shaped = *search;
+
+        *solution = (struct jt_solution){.hindrance = JT_UNSTEADY_POWER};
+        shaped.equations = &shapes.equations;
+        shaped.last = &solution->rivals;
+        *worst_of(floors) = try(&shaped, (struct jt_response){0});
+        add_rivals(&shaped, floors);
+        solution->slow = fit_slowly(&shaped);
+    }
+    while (*last)
+        last = &(*last)->next;
+    *last = shapes.rivals;
+}
+
 /* Either the powers are alike, or the sensor smooths their difference away. */
 static void take_as_equal(struct response_search *search, const struct jt_solution *solution)
 {
@@ -417,8 +442,7 @@ struct jt_solution jt_fit_search(const struct jt_equations *equations, struct jt
     struct jt_solution solution = {.hindrance = JT_TOO_FEW_UPDATES};
     struct jt_equations sample = sample_of(equations, arena);
     struct response_search search = {
-        &sample, arena,
-        jt_arena_alloc(arena, equations->row_count * equations->terms * sizeof(double)),
+        &sample, arena, jt_arena_alloc(arena, equations->row_count * JT_FIT_TERMS * sizeof(double)),
         jt_arena_alloc(arena, sizeof *search.scratch), .last = &solution.rivals};
     struct trial seeds[SEEDS];
 
@@ -436,9 +460,14 @@ struct jt_solution jt_fit_search(const struct jt_equations *equations, struct jt
         return solution;
     }
     solution.hindrance = JT_SAME_MIX;
-    add_rivals(&search, seeds);
+
+    struct trial flat = {.response = add_rivals(&search, seeds)};
+
+    flat.misfit = search.best.misfit;
     solution.slow = fit_slowly(&search);
     if (!arena->exhausted)
         try_plainly(&search, seeds, &solution);
+    if (!arena->exhausted)
+        try_shapes(&search, flat, seeds, &solution);
     return solution;
 }

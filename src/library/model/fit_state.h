@@ -7,10 +7,12 @@
 
 enum {
     JT_FIT_COLUMNS = 20, /* the busiest parts, the rest, and all others as one */
-    JT_FIT_TERMS = JT_FIT_COLUMNS + 12,
+    JT_FIT_TERMS = JT_FIT_COLUMNS + 24,
     JT_FIT_FEWEST_TURNS = 48, /* calls differ, and fewer do not show by how much */
     JT_FIT_REACH = 72,        /* in periods: no sensor is taken to remember more */
 };
+
+#define JT_FIT_STANDARD_ERRORS 3.5
 
 struct jt_update {
     int64_t earliest_ns, latest_ns;
@@ -112,6 +114,15 @@ void jt_fit_find_edges(const struct jt_fit *fit, const uint8_t *columns_by_actor
 struct jt_equations jt_equations_without_stays(const struct jt_equations *equations,
                                                struct jt_arena *arena);
 
+/*
+ * Makes `shaped` the same as `equations` with two more terms for each column from `*column` on, as
+ * far as there is room: the beginnings and the ends of its calls. `width` is their fraction of an
+ * update, or of half the mean call if that is less. Advances `*column`, and is false if none was
+ * left. `shaped->edges` has room for five times the others' edges.
+ */
+bool jt_equations_shape(const struct jt_equations *equations, double width, size_t *column,
+                        struct jt_equations *shaped);
+
 /* ---- fit_rows.c ----------------------------------------------------------------------------- */
 
 /* How a sensor may answer a change of power. */
@@ -173,5 +184,24 @@ struct jt_solution {
 };
 
 struct jt_solution jt_fit_search(const struct jt_equations *equations, struct jt_arena *arena);
+
+/* ---- fit_shapes.c --------------------------------------------------------------------------- */
+
+/* What the search made of flat calls. */
+struct jt_shape_question {
+    struct jt_response response;
+    const double *watts;
+    double misfit, tolerance; /* the least, and a rise that rules nothing out */
+    double *shares;           /* room for JT_FIT_TERMS in each row */
+};
+
+struct jt_shapes {
+    struct jt_rival *rivals;
+    bool found; /* flat calls give a wrong answer, and the equations have the best shape */
+    struct jt_equations equations;
+};
+
+struct jt_shapes jt_fit_try_shapes(const struct jt_equations *flat,
+                                   const struct jt_shape_question *ask, struct jt_arena *arena);
 
 #endif
