@@ -210,7 +210,7 @@ static void feed_fits(void *context, const struct jt_batch *batch)
         const struct jt_input *input = jt_relay_input(&batch->relays[track]);
         struct jt_fit **fit = &profiler->samples.terms[i].fit;
 
-        if (!profiler->sensors[i] && !input->sensor->model_error) {
+        if (!profiler->sensors[i] && input->sensor->model_error == 0) {
             profiler->sensors[i] = input->sensor;
             *fit = jt_fit_new(input->sensor,
                               &(struct jt_fit_options){profiler->start_ns, .to_ns = INT64_MAX});

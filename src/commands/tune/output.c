@@ -295,12 +295,13 @@ void jt_tuning_svg(const struct jt_page *page, const struct jt_tuning *tuning)
             .x = changed(seconds, row->changes[JT_TIME]),
             .y = changed(joules, row->changes[JT_ENERGY])};
     }
-    jt_plot_svg(page,
-                &(struct jt_plot){
-                    .x = {"Time", "s"},
-                    .y = {tuning->comparison.model_error > 0 ? "Estimated energy" : "Energy", "J"},
-                    .points = points,
-                    .count = count + 1,
-                    .x_limit = seconds * (1 + allowed),
-                    .limit_label = jt_text(page->arena, "%g %% slower", 100 * allowed)});
+    jt_plot_svg(
+        page, &(struct jt_plot){
+                  .x = {.title = "Time", .unit = "s"},
+                  .y = {.title = tuning->comparison.model_error > 0 ? "Estimated energy" : "Energy",
+                        .unit = "J"},
+                  .points = points,
+                  .count = count + 1,
+                  .x_limit = seconds * (1 + allowed),
+                  .limit_label = jt_text(page->arena, "%g %% slower", 100 * allowed)});
 }

@@ -72,9 +72,10 @@ static struct jt_plot against_time(const struct jt_comparison *comparison,
             .dot_count = candidate->joules_seen.count};
     }
     return (struct jt_plot){
-        .x = {title_of(comparison, "Time"), "s"},
-        .y = {title_of(comparison, comparison->model_error > 0 ? "Estimated energy" : "Energy"),
-              "J"},
+        .x = {.title = title_of(comparison, "Time"), .unit = "s"},
+        .y = {.title =
+                  title_of(comparison, comparison->model_error > 0 ? "Estimated energy" : "Energy"),
+              .unit = "J"},
         .points = points,
         .count = comparison->count};
 }
