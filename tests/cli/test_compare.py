@@ -132,8 +132,8 @@ class Estimated(CommandTest):
     def test_a_gate_turns_to_the_share_beside_other_work_unless_told_not_to(self):
         # The counters say that three CPUs are busy. They are overwritten in place, never emptied.
         crowded = """i=0; while [ $i -lt 80000 ]; do i=$((i + 1)); done
-            ticks="$(($(date +%s%N) / 3333333)) 0 10 80 0 0 0 0 0 0"
-            printf 'cpu  %s\\ncpu0 %s\\n' "$ticks" "$ticks" 1<>"$JOULETAP_SYSROOT/proc/stat"
+            ticks="$(($(date +%s%N) / 10000000)) 0 10 80 0 0 0 0 0 0"
+            printf "cpu%s $ticks\\n" " " 0 1 2 1<>"$JOULETAP_SYSROOT/proc/stat"
         """
         gate = ("compare", "--fail-above=5%", "--runs=2", "--budget=1ms", "--json=-")
         for options, subject in (
@@ -385,7 +385,10 @@ class Parts(CommandTest):
             self.jouletap("run", "-o", f"{seconds}.jtap", "sleep", seconds)
         _, document = self.with_json("compare", "0.5.jtap", "1.jtap")
         total = self.report("1.jtap")["total"]
-        for key in "joules", "low", "high":
-            self.assertAlmostEqual(document["results"][1]["total"][key], total[key], places=4)
+        found = document["results"][1]["total"]
+        self.assertAlmostEqual(found["joules"], total["joules"], places=4)
+        # A slow start makes the run's own bound of timing one-sided, and compare's is not.
+        for key in "low", "high":
+            self.assertAlmostEqual(found[key], total[key], delta=total["joules"] / 10)
         self.assertGreater(total["plus_minus"], total["joules"] / 2)
         self.assertLess(document["verdicts"][0]["plus_minus"], 0.3)
