@@ -183,7 +183,7 @@ static struct jt_tenant *tenant_throughout(const struct jt_divider *divider,
 static void charge(struct jt_divider *divider, const struct jtap_energy *total, double gap_seconds)
 {
     const struct jt_roster_file *file = divider->roster.file;
-    struct jt_tenant *end = divider->tenants + divider->tenant_count;
+    struct jt_tenant *end = divider->tenants ? divider->tenants + divider->tenant_count : NULL;
     struct jt_grant granted = {0};
     struct jt_use claimed = {0};
     double gap_joules = 0, sum = 0;

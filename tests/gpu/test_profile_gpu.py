@@ -101,7 +101,8 @@ class Tracing(GpuTest):
         self.assert_holds(self.gpu_of(document, "one"), self.truth().total())
 
     def test_a_fork_and_a_reset_of_the_device_lose_nothing(self):
-        document = self.profile("hot:1 fork x5 hot:1 sync reset .")
+        # The pause lets our thread start: ASan's own locks do not survive a fork in mid-start.
+        document = self.profile("hot:1 25 fork x5 hot:1 sync reset .")
         self.assertEqual((document["kernels"][0]["launches"], self.warnings(document)), (6, ""))
 
     def test_kernels_need_no_stack_samples(self):

@@ -90,14 +90,14 @@ struct jt_candidate {
     const char *conditions;    /* at its first measurement */
     struct jt_limits in_force; /* then too, whoever set them */
 
-    bool limits_failed; /* its own could not be set or kept, and a warning says so */
-    enum jt_outcome outcome;
     struct jt_interval joules, seconds, watts, energy_delay, above_idle;
     struct jt_interval best_change;     /* from this candidate to the best, which is never up */
     struct jt_interval baseline_change; /* from the baseline to this candidate */
     const struct jt_candidate *old;     /* what a gate holds it to, unless that is the baseline */
     struct jt_interval gate_change;
-    bool waits_longer; /* than `old`, by more than the limit, though its share may not show it */
+    enum jt_outcome outcome;
+    bool limits_failed; /* its own were not kept, and a warning says so */
+    bool waits_longer;  /* than `old`, by more than the limit, though its share may not show it */
     const struct jt_bill *cost; /* or NULL */
 };
 

@@ -105,7 +105,8 @@ void jt_dials_choose(struct jt_dials *dials, const struct jt_control *controls, 
     size_t devices[JT_LIMIT_KINDS] = {0};
 
     dials->left_out = "";
-    for (const struct jt_control *control = controls; control < controls + count; control++) {
+    for (size_t index = 0; index < count; index++) {
+        const struct jt_control *control = &controls[index];
         enum jt_limit_kind kind = control->found.kind;
 
         if (control->others || (named ? !(named & 1U << kind) : control->blind))
