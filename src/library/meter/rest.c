@@ -43,7 +43,11 @@ bool jt_rest_interrupt(struct jt_source *source, int64_t now_ns)
     for (size_t i = 0; i < source->polled_count; i++) {
         struct jt_channel *channel = source->polled[i];
 
-        if (channel->rested)
+        /* As after a slow start, when its only reading is that of the meter's opening. */
+        bool overdue = channel->rest_ns && !source->busy_since_ns && channel->status == 0 &&
+                       now_ns - channel->read_ns > channel->period_ns * 3 / 2;
+
+        if (channel->rested || overdue)
             any = channel->requested = channel->energy->feed->witness->requested = true;
         channel->rested = false; /* a read that hangs is waited for once */
     }
