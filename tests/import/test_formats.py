@@ -1,4 +1,14 @@
-"""The tools that `import` knows. Each log is made up, in its tool's layout, with steady watts."""
+"""The tools that `import` knows. Each log is made up, in its tool's layout, with steady watts.
+
+These layouts follow others' repositories:
+- tegrastats: logs in bjgeiser/tegra_burn and ssaraff98/tegrastats_parser
+- Intel Power Gadget: rows in mlco2/codecarbon's tests
+- HWiNFO: logs in JuanjoFuchs/hwinfo-tui, HunterAnnan/hwinfo_plotter and
+  himrasmussen/HWinfo-analyzer
+- PTDaemon: lines in mlcommons/power-dev
+- HDEEM: a parser in csrhau/DiffusionOptimisationStudy
+- Shelly: parsers such as wimleers/shelly-emdata-sqlite
+"""
 
 from __future__ import annotations
 
