@@ -65,7 +65,7 @@ void jt_report_job(const struct jt_summary *job, struct jt_arena *arena)
     if (jt_destination_standard(&out, STDERR_FILENO) == 0) {
         struct jt_page page = jt_destination_page(&out, arena);
 
-        jt_summary_text(&page, job, JT_DETAIL_BRIEF);
+        jt_summary_text(&page, job, jt_detail_from_environment());
         jt_destination_commit(&out);
     }
     uselocale(callers);

@@ -97,10 +97,14 @@ const char *jt_part_digits(struct jt_arena *arena, double joules, const struct j
                            struct jt_units units)
 {
     /* A model deserves no more than three digits of the whole. */
-    double grain = JT_MAX(jt_number_grain(jt_amount_of(whole)), whole->joules / 100);
-    double factor = units.energy.factor;
+    struct jt_amount amount = jt_amount_times(jt_amount_of(whole), 1 / units.energy.factor);
+    double part = joules / units.energy.factor;
+    double grain = JT_MAX(jt_number_grain(amount), amount.value / 100);
 
-    return jt_text(arena, "~%s", jt_number_within(arena, joules / factor, grain / factor, 3));
+    /* A whole that is shown by its upper end has one digit, or two after a 1. */
+    if (jt_is_dwarfed(amount))
+        return jt_text(arena, "~%s", jt_number_within(arena, part, jt_amount_high(amount), 1));
+    return jt_text(arena, "~%s", jt_number_within(arena, part, grain, 3));
 }
 
 const char *jt_percent_words(struct jt_arena *arena, const struct jtap_energy *part, double whole)

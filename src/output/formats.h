@@ -13,6 +13,9 @@ enum jt_detail {
     JT_DETAIL_ALL,
 };
 
+/* By JOULETAP_ALL, for a table that is printed without a command line. */
+enum jt_detail jt_detail_from_environment(void);
+
 void jt_summary_text(const struct jt_page *page, const struct jt_summary *summary,
                      enum jt_detail detail);
 void jt_summary_json(FILE *stream, const struct jt_summary *summary);

@@ -38,13 +38,16 @@ const char *jt_imbalance_words(struct jt_arena *arena, const struct jt_merge *jo
     const char *where =
         job->step_count > 1 ? jt_text(arena, "in step %s, ", job->largest->label) : "";
     struct jt_prefix prefix = jt_prefix_for(balance->mean_joules);
+    const struct jtap_energy *total = &job->largest->total.energy;
+    double mean = balance->mean_joules / prefix.factor;
+    double bound = mean * jt_number_grain(jt_amount_of(total)) / total->joules;
 
     if (!isfinite(jt_imbalance(balance)))
         return "";
-    return jt_text(arena, "%s%s is %.1f %% above the mean of %s %sJ, and %s %.1f %% below", where,
+    return jt_text(arena, "%s%s is %.1f %% above the mean of %s%s %sJ, and %s %.1f %% below", where,
                    balance->most_host, 100 * JT_MAX(jt_imbalance(balance), 0),
-                   jt_number_within(arena, balance->mean_joules / prefix.factor, 0, 4),
-                   prefix.symbol, balance->least_host,
+                   total->flags & JTAP_FLAG_ESTIMATED ? "~" : "",
+                   jt_number_within(arena, mean, bound, 4), prefix.symbol, balance->least_host,
                    100 * JT_MAX(1 - balance->least_joules / balance->mean_joules, 0));
 }
 

@@ -187,15 +187,17 @@ static bool is_too_short_to_tell(const struct jt_summary *summary)
     const struct jtap_energy *total = &summary->total.energy;
 
     return !summary->merge && !isnan(summary->activity.user_seconds) &&
-           !(total->flags & JTAP_FLAG_ESTIMATED) && total->flags & JTAP_FLAG_COARSE &&
-           total->plus_minus > total->joules / 2;
+           !(total->flags & JTAP_FLAG_ESTIMATED) && total->plus_minus > total->joules / 2;
 }
+
+#define TOO_SHORT "too short for the sensor; 'jouletap compare' repeats a short command"
 
 /* In one line, with the next step if there is one. */
 static const char *flag_in_brief(const struct jt_summary *summary, unsigned flag)
 {
-    if (flag == JTAP_FLAG_COARSE && is_too_short_to_tell(summary))
-        return "too short for the sensor; 'jouletap compare' repeats a short command";
+    if (flag == JTAP_FLAG_COARSE && summary->total.energy.flags & flag &&
+        is_too_short_to_tell(summary))
+        return TOO_SHORT;
     if (flag == JTAP_FLAG_ESTIMATED)
         return "from CPU load, NOT MEASURED; 'jouletap doctor' tells why";
     return jt_flag_meaning(flag);
@@ -234,6 +236,9 @@ static void add_caveats(struct jt_table *table, const struct jt_summary *summary
     for (unsigned flag = 1; jtap_flag_name(flag); flag <<= 1)
         if (flags & flag)
             add_flag(table, summary, flag, brief);
+    /* A sensor that averages over a long window may be read often, and then nothing is flagged. */
+    if (!summary->total.energy.flags && is_too_short_to_tell(summary))
+        jt_table_pair(table, JT_CAUTION, "unsure", TOO_SHORT);
     for (size_t i = 0; i < summary->caveat_count; i++)
         jt_table_pair(table, JT_CAUTION, summary->caveats[i].subject, summary->caveats[i].text);
     if (!summary->merge) /* its caveats name the nodes */

@@ -137,8 +137,9 @@ const char *jt_number_interval(struct jt_arena *arena, struct jt_amount amount, 
 
 bool jt_is_dwarfed(struct jt_amount amount)
 {
-    return jt_amount_low(amount) == 0 && amount.plus_minus > amount.value &&
-           isfinite(amount.plus_minus);
+    /* A change of unit may round a lower end of zero to a little more. */
+    return fabs(jt_amount_low(amount)) <= 1e-9 * amount.plus_minus &&
+           amount.plus_minus > amount.value && isfinite(amount.plus_minus);
 }
 
 const char *jt_number_ceiling(struct jt_arena *arena, struct jt_amount amount)

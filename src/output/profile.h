@@ -7,8 +7,8 @@
 #include "output/number.h"
 #include "output/table.h"
 
-/* The dearest functions and lines, or `all`. This and the next accept a NULL profile. */
-void jt_profile_text(const struct jt_page *page, const struct jt_profile *profile, bool all);
+/* The dearest functions and lines, or `all`. This and the next do nothing without a profile. */
+void jt_profile_text(const struct jt_page *page, const struct jt_summary *summary, bool all);
 
 /* Adds "profile", "functions" and "lines" to an open object. */
 void jt_profile_json(struct jt_json *json, const struct jt_profile *profile);

@@ -2,11 +2,12 @@
 
 #include "library/base/path.h"
 #include "library/base/text.h"
+#include "library/model/energy.h"
 #include "library/result/sum.h"
+#include "output/digits.h"
 
 #include <jouletap/jouletap.h>
 
-#include <ctype.h>
 #include <inttypes.h>
 #include <math.h>
 
@@ -87,13 +88,15 @@ const char *jt_code_name(struct jt_arena *arena, const char *name, bool all)
 
 struct cost_view {
     const struct jt_profile *profile;
+    const struct jtap_energy *whole;
+    struct jt_units units;
     bool all;
-    bool rough; /* some row's bound was left out */
+    bool dwarfed; /* some row has only its upper end */
 };
 
 static void add_heading(struct jt_table *table, const char *inclusive, const char *title)
 {
-    const char *const titles[] = {"self", "", "", "time", "power", inclusive};
+    const char *const titles[] = {"self", "", "", "", "of it", "time", "power", inclusive};
 
     jt_table_row(table);
     for (size_t i = 0; i < JT_COUNT(titles); i++)
@@ -101,25 +104,67 @@ static void add_heading(struct jt_table *table, const char *inclusive, const cha
     jt_table_cell(table, JT_BOLD, "%s", title);
 }
 
-static void add_cost(struct jt_table *table, struct cost_view *view, const struct jt_cost *self,
-                     double plus_minus, const struct jt_cost *inclusive)
+/*
+ * A profile keeps only the longer side of a bound. But no part is more than the whole, and an
+ * estimate's lower side is in proportion to the whole's.
+ */
+static struct jtap_energy energy_of(const struct cost_view *view, double joules, double plus_minus)
 {
-    const struct jt_profile *profile = view->profile;
-    /* Functions that run side by side are all dwarfed, and upper ends would not rank them. */
-    bool rough = !view->all && plus_minus > self->joules;
-    struct jt_cost_words words = jt_cost_words(table->page->arena, profile, self);
-    enum jt_style style = profile->flags & JTAP_FLAG_ESTIMATED ? JT_CAUTION : JT_PLAIN;
+    const struct jtap_energy *whole = view->whole;
+    struct jtap_energy energy = jt_energy_unknown(NAN, JTAP_METHOD_SUM);
+    double room = jt_amount_high(jt_amount_of(whole)) - joules;
+    double below = plus_minus, above = plus_minus;
 
+    if (plus_minus >= joules && room > 0) {
+        below = joules;
+        above = JT_MIN(plus_minus, room);
+    }
+    if (whole->skew > 0 && whole->joules > 0 && plus_minus > 0) {
+        double dividing = JT_MAX(plus_minus - joules * whole->plus_minus / whole->joules, 0);
+
+        below = joules -
+                JT_MAX(joules - dividing, 0) * jt_amount_low(jt_amount_of(whole)) / whole->joules;
+    }
+    energy.joules = isnan(view->profile->joules) ? (double)NAN : joules;
+    energy.plus_minus = JT_MAX(above, below);
+    energy.skew = above - below;
+    energy.flags = view->profile->flags;
+    return energy;
+}
+
+static const char *percent_of(struct jt_arena *arena, const struct cost_view *view, double joules,
+                              double plus_minus)
+{
+    struct jtap_energy energy = energy_of(view, joules, plus_minus);
+
+    return jt_percent_words(arena, &energy, view->profile->joules);
+}
+
+/* Leaves the cell "with calls" to the caller. */
+static void add_cost(struct jt_table *table, struct cost_view *view, const struct jt_cost *self,
+                     double plus_minus)
+{
+    struct jt_arena *arena = table->page->arena;
+    struct jtap_energy energy = energy_of(view, self->joules, plus_minus);
+    struct jt_digits digits = jt_digits_of(arena, &energy, view->units);
+    struct jt_cost_words words = jt_cost_words(arena, view->profile, self);
+    enum jt_style style = energy.flags & JTAP_FLAG_ESTIMATED ? JT_CAUTION : JT_PLAIN;
+
+    if (view->all)
+        digits.ceiling = NULL;
+    if (!isfinite(plus_minus)) /* a recording of release 1.0 has no bounds */
+        digits = (struct jt_digits){
+            .joules = digits.joules ? jt_part_digits(arena, self->joules, view->whole, view->units)
+                                    : NULL};
+    view->dwarfed |= digits.ceiling != NULL;
     jt_table_row(table);
-    jt_table_cell(table, style, "%s%s", rough && isdigit(*words.energy) ? "~" : "", words.energy);
-    jt_table_cell(table, JT_FAINT, "%s",
-                  rough ? "" : jt_cost_bound_words(table->page, profile, plus_minus));
-    view->rough |= rough;
-    jt_table_cell(table, JT_PLAIN, "%s", words.share);
+    if (digits.joules)
+        jt_joule_cells(table, style, &digits, view->units);
+    else
+        jt_table_skip(table, 4);
+    jt_table_cell(table, JT_PLAIN, "%s", percent_of(arena, view, self->joules, plus_minus));
     jt_table_cell(table, JT_PLAIN, "%s", words.time);
     jt_table_cell(table, style, "%s", words.power);
-    jt_table_cell(table, JT_FAINT, "%s",
-                  inclusive ? jt_cost_words(table->page->arena, profile, inclusive).share : "");
 }
 
 static void add_functions(struct jt_table *table, struct cost_view *view,
@@ -141,7 +186,10 @@ static void add_functions(struct jt_table *table, struct cost_view *view,
             left_out += one->self.samples > 0;
             continue;
         }
-        add_cost(table, view, &one->self, one->function->self_plus_minus, &one->inclusive);
+        add_cost(table, view, &one->self, one->function->self_plus_minus);
+        jt_table_cell(table, JT_FAINT, "%s",
+                      percent_of(table->page->arena, view, one->inclusive.joules,
+                                 one->function->inclusive_plus_minus));
         jt_table_cell(table, JT_PLAIN, "%s",
                       jt_code_name(table->page->arena, one->function->name, all));
         jt_table_cell(table, JT_FAINT, "%s", jt_file_name(one->function->module));
@@ -149,11 +197,12 @@ static void add_functions(struct jt_table *table, struct cost_view *view,
             jt_table_cell(table, JT_FAINT, "fitted");
     }
     if (left_out) {
-        add_cost(table, view, &rest,
-                 rest_plus_minus > profile->joules ? profile->joules : rest_plus_minus, NULL);
+        add_cost(table, view, &rest, rest_plus_minus);
+        jt_table_skip(table, 1);
         jt_table_cell(table, JT_FAINT, "%zu more; --all shows them", left_out);
     }
-    add_cost(table, view, &unsampled, profile->unsampled_plus_minus, NULL);
+    add_cost(table, view, &unsampled, profile->unsampled_plus_minus);
+    jt_table_skip(table, 1);
     jt_table_cell(table, JT_FAINT, "while nothing was sampled");
 }
 
@@ -168,7 +217,8 @@ static void add_lines(struct jt_table *table, struct cost_view *view,
     for (size_t i = 0; i < profile->line_count && (all || i < MOST_LINES); i++) {
         const struct jt_line_cost *line = &ranking->lines[i];
 
-        add_cost(table, view, &line->self, line->plus_minus, NULL);
+        add_cost(table, view, &line->self, line->plus_minus);
+        jt_table_skip(table, 1);
         jt_table_cell(table, JT_PLAIN, "%s:%" PRIu32, all ? line->file : jt_file_name(line->file),
                       line->line);
         jt_table_cell(table, JT_FAINT, "%s",
@@ -176,15 +226,22 @@ static void add_lines(struct jt_table *table, struct cost_view *view,
     }
 }
 
-void jt_profile_text(const struct jt_page *page, const struct jt_profile *profile, bool all)
+void jt_profile_text(const struct jt_page *page, const struct jt_summary *summary, bool all)
 {
-    struct jt_table functions = {.page = page, .layout = "  > <  >  >  >  >  <  <  <"},
+    const struct jt_profile *profile = summary->profile;
+    struct jt_table functions = {.page = page, .layout = "  > < > <  >  >  >  >  <  <  <"},
                     lines = functions;
-    struct cost_view view = {.profile = profile, .all = all};
     struct jt_ranking ranking;
 
     if (!profile || !jt_profile_rank(&ranking, profile, page->arena))
         return;
+
+    const struct jtap_energy *whole = jt_profiled_energy(summary, profile->domain);
+    struct cost_view view = {profile,
+                             whole,
+                             {jt_prefix_for(profile->joules), jt_prefix_for(1), .ranges = true},
+                             .all = all};
+
     jt_print(page, JT_PLAIN, "\n");
     jt_print(page, JT_FAINT, "%s:\n", jt_profile_words(page->arena, profile, &ranking));
     jt_print(page, JT_PLAIN, "\n");
@@ -193,7 +250,7 @@ void jt_profile_text(const struct jt_page *page, const struct jt_profile *profil
     if (profile->line_count > 0)
         add_lines(&lines, &view, &ranking);
     jt_table_print_paragraph(&lines);
-    if (view.rough)
+    if (view.dwarfed)
         jt_print(page, JT_CAUTION,
-                 "  A bound that is wider than its figure is left out; --all shows it.\n");
+                 "  After '<' is the upper end of a wide bound; --all shows the figure.\n");
 }

@@ -21,8 +21,8 @@ bool jt_region_is_kept(const struct jt_regions *regions, size_t index, size_t mo
     return ahead < most;
 }
 
-const char *jt_per_unit_words(struct jt_arena *arena, const struct jt_region_result *region,
-                              const struct jtap_energy *energy, bool unicode)
+static const char *per_unit(struct jt_arena *arena, const struct jt_region_result *region,
+                            const struct jtap_energy *energy, bool bounded, bool unicode)
 {
     const char *const prefixes[] = {"M", "k", "", "m", unicode ? "µ" : "u", "n", "p", "f"};
     double joules = energy->joules / region->work, factor = 1e6;
@@ -37,7 +37,21 @@ const char *jt_per_unit_words(struct jt_arena *arena, const struct jt_region_res
     const char *figure = jt_number_ceiling(arena, amount);
 
     if (!figure)
-        figure = jt_text(arena, "%s%s", energy->flags & JTAP_FLAG_ESTIMATED ? "~" : "",
-                         jt_number_amount(arena, amount, 4, unicode ? "±" : "+/-"));
+        figure =
+            jt_text(arena, "%s%s", energy->flags & JTAP_FLAG_ESTIMATED ? "~" : "",
+                    bounded ? jt_number_amount(arena, amount, 4, unicode ? "±" : "+/-")
+                            : jt_number_within(arena, amount.value, jt_number_grain(amount), 4));
     return jt_text(arena, "%s %sJ/%s", figure, prefixes[prefix], region->unit);
+}
+
+const char *jt_per_unit_words(struct jt_arena *arena, const struct jt_region_result *region,
+                              const struct jtap_energy *energy, bool unicode)
+{
+    return per_unit(arena, region, energy, true, unicode);
+}
+
+const char *jt_per_unit_figure(struct jt_arena *arena, const struct jt_region_result *region,
+                               const struct jtap_energy *energy, bool unicode)
+{
+    return per_unit(arena, region, energy, false, unicode);
 }

@@ -12,4 +12,8 @@ bool jt_region_is_kept(const struct jt_regions *regions, size_t index, size_t mo
 const char *jt_per_unit_words(struct jt_arena *arena, const struct jt_region_result *region,
                               const struct jtap_energy *energy, bool unicode);
 
+/* The same without its interval, for a row that gives that already. */
+const char *jt_per_unit_figure(struct jt_arena *arena, const struct jt_region_result *region,
+                               const struct jtap_energy *energy, bool unicode);
+
 #endif

@@ -19,11 +19,13 @@ struct drawing {
     const struct jt_domain_result *whole;
     struct jt_units units;
     unsigned flags;
+    bool terse; /* of an estimate: without the columns that only repeat the model */
 };
 
 static void add_heading(struct drawing *drawing)
 {
-    static const char *const titles[] = {"calls", "time", "energy", "", "", "", "power"};
+    const char *const titles[] = {
+        "calls", "time", "energy", "", "", "", drawing->terse ? "" : "power"};
     bool total = drawing->whole == &drawing->summary->total;
 
     jt_table_row(&drawing->table);
@@ -46,7 +48,7 @@ static void add_energy(struct drawing *drawing, const struct jtap_energy *energy
         return;
     }
     jt_joule_cells(table, style, digits, drawing->units);
-    if (digits->watts)
+    if (digits->watts && !drawing->terse)
         jt_table_cell(table, style, "%s %sW", digits->watts, drawing->units.power.symbol);
     else
         jt_table_skip(table, 1);
@@ -66,6 +68,8 @@ static void add_row(struct drawing *drawing, const char *branch,
             : &region->domains[drawing->whole - summary->domains].energy;
     struct jt_digits digits = jt_digits_of(arena, energy, drawing->units);
     bool outside = region == &summary->regions.outside;
+    /* The total says that it is estimated, and a model has no sensor to be too slow. */
+    unsigned flags = digits.flags & ~(drawing->terse ? JTAP_FLAG_ESTIMATED | JTAP_FLAG_COARSE : 0U);
 
     jt_table_row(table);
     jt_table_cell(table, outside ? JT_FAINT : JT_PLAIN, "%s%s", branch, region->name);
@@ -76,9 +80,10 @@ static void add_row(struct drawing *drawing, const char *branch,
     jt_table_cell(table, JT_PLAIN, "%s", jt_number_seconds(arena, region->seconds, 3));
     add_energy(drawing, energy, &digits);
     jt_table_cell(table, JT_PLAIN, "%s",
-                  jt_per_unit_words(arena, region, energy, table->page->unicode));
-    jt_table_cell(table, JT_CAUTION, "%s", jt_flag_names(arena, digits.flags));
-    drawing->flags |= digits.flags;
+                  (drawing->terse ? jt_per_unit_figure : jt_per_unit_words)(arena, region, energy,
+                                                                            table->page->unicode));
+    jt_table_cell(table, JT_CAUTION, "%s", jt_flag_names(arena, flags));
+    drawing->flags |= flags;
 }
 
 /* Returns how many got a row. */
@@ -112,11 +117,12 @@ unsigned jt_region_table(const struct jt_page *page, const struct jt_summary *su
                          const struct jt_domain_result *whole, bool all)
 {
     struct drawing drawing = {
-        .table = {.page = page, .layout = "  <   >   >   > < > <   >   >   <   <"},
+        .table = {.page = page, .layout = "  <  >  >  > < > <  >  >  <  <"},
         .summary = summary,
         .whole = whole,
         .units = {jt_prefix_for(whole->energy.joules), jt_prefix_for(whole->energy.watts),
-                  jt_has_range(&whole->energy)}};
+                  jt_has_range(&whole->energy)},
+        .terse = !all && jt_equal(jt_basis_words(page->arena, &whole->info), "estimate")};
 
     if (summary->regions.count == 0)
         return 0;

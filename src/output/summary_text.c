@@ -16,10 +16,12 @@
 #include "output/table.h"
 
 #include <math.h>
+#include <stdlib.h>
 
 enum {
     LONGEST_COMMAND = 60,
     SPARKLINE_WIDTH = 48,
+    SPARKLINE_MARGINS = 28,
 };
 
 static void print_title(const struct jt_page *page, const struct jt_summary *summary, bool all)
@@ -75,7 +77,10 @@ static void add_sparkline(struct jt_table *table, const struct jt_summary *summa
     if (!summary->power || isnan(summary->total.energy.joules))
         return;
 
-    const char *line = jt_sparkline(arena, summary->power, SPARKLINE_WIDTH, &highest);
+    size_t columns = table->page->columns;
+    bool narrow = columns && columns < SPARKLINE_WIDTH + SPARKLINE_MARGINS;
+    const char *line = jt_sparkline(arena, summary->power,
+                                    narrow ? SPARKLINE_WIDTH / 2 : SPARKLINE_WIDTH, &highest);
     struct jt_prefix prefix = jt_prefix_for(highest);
 
     jt_table_row(table);
@@ -100,6 +105,13 @@ static unsigned print_channels(const struct jt_page *page, const struct jt_summa
     return flags;
 }
 
+enum jt_detail jt_detail_from_environment(void)
+{
+    const char *all = jt_or_empty(secure_getenv("JOULETAP_ALL"));
+
+    return *all && !jt_equal(all, "0") ? JT_DETAIL_ALL : JT_DETAIL_BRIEF;
+}
+
 void jt_summary_text(const struct jt_page *page, const struct jt_summary *summary,
                      enum jt_detail detail)
 {
@@ -113,7 +125,7 @@ void jt_summary_text(const struct jt_page *page, const struct jt_summary *summar
     print_cost(page, summary);
     flags |= jt_region_table(page, summary, &summary->total, all);
     flags |= jt_gpu_work_text(page, summary->gpu_work, all);
-    jt_profile_text(page, summary->profile, all);
+    jt_profile_text(page, summary, all);
     if (jt_logged_domain(summary))
         flags |= jt_region_table(page, summary, jt_logged_domain(summary), all);
     if (summary->merge)

@@ -126,6 +126,7 @@ static void print_row(const struct jt_page *page, const struct column *columns,
 {
     size_t owed = 0; /* spaces are held back, so that no line ends in them */
     size_t used = 0;
+    bool overflowed = false;
 
     for (size_t i = 0; i < row->length; i++) {
         const struct cell *cell = &row->cells[i];
@@ -133,7 +134,9 @@ static void print_row(const struct jt_page *page, const struct column *columns,
 
         if (!columns[i].used)
             continue;
-        owed += columns[i].gap + columns[i].extent.before - extent.before;
+        /* On a further line there is nothing to line up with. */
+        owed = overflowed ? columns[i].gap
+                          : owed + columns[i].gap + columns[i].extent.before - extent.before;
         if (cell->text) {
             size_t width = extent.before + extent.after;
 
@@ -143,6 +146,7 @@ static void print_row(const struct jt_page *page, const struct column *columns,
                 jt_print(page, JT_PLAIN, "\n");
                 used = 0;
                 owed = OVERFLOW_INDENT;
+                overflowed = true;
             }
             used += owed + width;
             jt_print(page, JT_PLAIN, "%*s", (int)owed, "");

@@ -1,5 +1,6 @@
 /* Numbers, text and the table, for results that are made up on the spot. */
 #include "library/base/text.h"
+#include "library/model/profile.h"
 #include "output/formats.h"
 #include "output/number.h"
 #include "support/check.h"
@@ -257,6 +258,77 @@ static void a_dwarfed_figure_is_left_out_or_shown_by_its_upper_end(void **state)
     assert_contains(table_of(&summary, false), "  total    < 500 J   node\n");
 }
 
+static void a_total_that_is_only_an_upper_end_says_why_and_its_share_has_one_digit(void **state)
+{
+    struct jt_summary summary = two_sockets();
+
+    (void)state;
+    summary.total.energy.plus_minus = 500;
+    summary.total.energy.skew = 60;
+    summary.attribution.joules = 234.5;
+    assert_contains(table_of(&summary, false), "  total          < 1000 ");
+    assert_contains(table_of(&summary, false), "  this command     ~200 ");
+    assert_contains(table_of(&summary, false), "  unsure  too short for the sensor");
+}
+
+static void a_dwarfed_figure_stays_so_in_any_unit(void **state)
+{
+    (void)state;
+    for (int i = 1; i < 1000; i++)
+        assert_true(jt_is_dwarfed(jt_amount_times((struct jt_amount){1, 5, 4}, 1.0 / i)));
+}
+
+static struct jt_summary an_estimate(void)
+{
+    struct jt_summary summary = summary_of("estimate", "estimate", 20, JTAP_FLAG_ESTIMATED);
+
+    summary.total.energy.plus_minus = 60;
+    summary.total.energy.skew = 50;
+    return summary;
+}
+
+static void an_estimate_s_regions_have_their_range_and_repeat_nothing(void **state)
+{
+    struct jt_summary summary = an_estimate();
+    struct jt_region_result region = {
+        .name = "solve", .calls = 1, .seconds = 10, .work = 1000, .unit = "sweep"};
+
+    (void)state;
+    region.total.energy = summary.total.energy;
+    region.total.energy.flags |= JTAP_FLAG_COARSE;
+    summary.regions = (struct jt_regions){.list = &region, .count = 1};
+    summary.regions.outside.name = "outside regions";
+    assert_contains(table_of(&summary, false), " ~20 (10 to 80) J     100 %  ~20 mJ/sweep\n");
+    assert_contains(table_of(&summary, true), " ~20 (10 to 80) mJ/sweep  coarse, estimated\n");
+}
+
+/* One function has `joules` of the total, and the rest was not sampled. */
+static const char *profile_of(struct jt_summary summary, double joules, double plus_minus, bool all)
+{
+    struct jt_function function = {.name = "f", .module = "m", .self_plus_minus = plus_minus};
+    struct jt_stack_cost stack = {.caller = JT_NO_CALLER, .self = {.joules = joules, .samples = 1}};
+    struct jt_profile profile = {.domain = "total",
+                                 .joules = summary.total.energy.joules,
+                                 .flags = summary.total.energy.flags,
+                                 .functions = &function,
+                                 .function_count = 1,
+                                 .stacks = &stack,
+                                 .stack_count = 1};
+
+    summary.profile = &profile;
+    return table_of(&summary, all);
+}
+
+static void a_function_is_shown_as_other_parts_are(void **state)
+{
+    (void)state;
+    assert_contains(profile_of(two_sockets(), 123.4, 30, false), " 120 +/- 30 ");
+    assert_contains(profile_of(two_sockets(), 12.3, 30, false), " < 50 ");
+    assert_contains(profile_of(two_sockets(), 12.3, 30, true), " 12 (0 to 43) ");
+    assert_contains(profile_of(two_sockets(), 400, 400, false), " 400 (0 to 450) ");
+    assert_contains(profile_of(an_estimate(), 10, 30, false), " ~10 (5 to 40) ");
+}
+
 static void a_narrow_terminal_gets_the_remark_on_the_next_line(void **state)
 {
     struct jt_summary summary = two_sockets();
@@ -406,6 +478,10 @@ int main(void)
         cmocka_unit_test(the_answer_comes_first_and_each_doubt_takes_a_line),
         cmocka_unit_test(a_share_ends_no_later_than_its_total),
         cmocka_unit_test(a_dwarfed_figure_is_left_out_or_shown_by_its_upper_end),
+        cmocka_unit_test(a_total_that_is_only_an_upper_end_says_why_and_its_share_has_one_digit),
+        cmocka_unit_test(a_dwarfed_figure_stays_so_in_any_unit),
+        cmocka_unit_test(an_estimate_s_regions_have_their_range_and_repeat_nothing),
+        cmocka_unit_test(a_function_is_shown_as_other_parts_are),
         cmocka_unit_test(a_narrow_terminal_gets_the_remark_on_the_next_line),
         cmocka_unit_test(one_sensor_gets_one_row),
         cmocka_unit_test(many_siblings_are_cut_to_the_largest_and_the_troubled),

@@ -50,7 +50,9 @@ class Energy(ProfileTest):
             self.assertAlmostEqual(function["joules"], truth, delta=function["plus_minus"])
             line = next(line for line in document["lines"] if line["function"] == name)
             self.assertIn(f"the {name} line", SOURCE[line["line"] - 1])
-            self.assertRegex(result.stderr, rf"\d J (±|\+/-) \d.* W .* {name} +profiled_program\n")
+            self.assertRegex(
+                result.stderr, rf"\d (±|\+/-|\() ?\d.* J .* W .* {name} +profiled_program\n"
+            )
             self.assertIn(f"program.c:{line['line']}", result.stderr)
 
         sampled = sum(function["joules"] for function in document["functions"])

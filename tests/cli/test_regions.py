@@ -269,7 +269,7 @@ class Energy(CommandTest):
         self.assertEqual(solve["basis"], "estimate")
         self.assertIn("estimated", solve["flags"])
         self.assertAlmostEqual(solve["estimated_joules"], solve["joules"])
-        self.assertRegex(result.stderr, r"sweep .*~.* ~[\d.]+ \(.* to .*\) m?J/cell +.*estimated")
+        self.assertRegex(result.stderr, r"sweep .*~[\d.]+ \(.* to .*\) .* ~[\d.]+ m?J/cell\n")
 
     def test_an_unknown_domain_is_refused_before_the_command_runs(self) -> None:
         self.add_zone()

@@ -262,7 +262,8 @@ class Output(RankTest):
         printed = [self.end(rank) for rank in ranks]
         self.assertEqual(printed[0], "")
         self.assertRegex(
-            printed[1], r"\An1: ~[\d.]+ \([\d.]+ to [\d.]+\) m?J in .*, 2 ranks \(estimate.*\)\n\Z"
+            printed[1],
+            r"\An1: (~[\d.]+ \([\d.]+ to [\d.]+\)|< [\d.]+) m?J in .*, 2 ranks \(estimate.*\)\n\Z",
         )
         self.assertRegex(printed[2], r"\An2: .*, 1 rank .*\n\Z")
         self.assertEqual(

@@ -118,8 +118,10 @@ class Cases:
 
     def test_each_node_counts_once_and_mpi_gets_its_share(self):
         hosts = Hosts(self, "two_sockets", "two_sockets")
-        result = self.launch(hosts, 6, *self.preload, self.c_program, "total", "0.5", *PARTS)
+        command = [*self.preload, self.c_program, "total", "0.5", *PARTS]
+        result = self.launch(hosts, 6, *command, JOULETAP_ALL="1")
         ranks, job = self.assert_job(result, nodes=2, count=6)
+        self.assertIn("cpu/1/cores", result.stderr)
         self.assertEqual(len(re.findall(r"^ +total ", result.stderr, re.MULTILINE)), 1)
 
         # Each of a node's three ranks has a third of its power.

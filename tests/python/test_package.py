@@ -70,6 +70,18 @@ class Measuring(PackageTest):
             self.assertRegex(text, r"(?s)^train ran for .*\n  epoch +1 ")
         self.assertRegex(shown["page"], r'^<iframe [^<]*srcdoc="&lt;[^<"]*"></iframe>$')
 
+    def test_a_variable_adds_the_smaller_parts_to_the_table(self):
+        shown = self.shown_by(
+            """
+            brief = str(jouletap.measure().start().stop())
+            os.environ["JOULETAP_ALL"] = "1"
+            show(brief=brief, whole=str(jouletap.measure().start().stop()))
+            """,
+            "two_sockets",
+        )
+        self.assertNotIn("cpu/1/cores", shown["brief"])
+        self.assertIn("cpu/1/cores", shown["whole"])
+
     def test_blocks_nest_follow_each_other_and_survive_exceptions(self):
         shown = self.shown_by("""
             @jouletap.region

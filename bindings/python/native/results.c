@@ -116,7 +116,7 @@ static PyObject *table_of(const struct jt_summary *summary, struct jt_arena *are
 
     if (stream)
         jt_summary_text(&(struct jt_page){.stream = stream, .arena = arena, .unicode = true},
-                        summary, JT_DETAIL_BRIEF);
+                        summary, jt_detail_from_environment());
 
     PyObject *table = !stream || fclose(stream) != 0 || arena->exhausted
                           ? PyErr_NoMemory()

@@ -79,12 +79,13 @@ static void of_the_machine(struct jt_comparison *comparison)
 
     if (comparison->turned_to_share)
         warn(comparison, "load",
-             "other work kept %.1f CPUs busy and hid the answer, so each command's own share is "
+             "background work kept %.1f CPUs busy and hid the answer, so each command's own share "
+             "is "
              "judged, as with --share; naming a --total prevents that",
              others);
     else if (jt_comparison_is_crowded(comparison) && !comparison->plan.share)
         warn(comparison, "load",
-             "other work kept %.1f CPUs busy, and its energy is in these figures; stop it%s",
+             "background work kept %.1f CPUs busy, and its energy is in these figures; stop it%s",
              others, comparison->may_share ? ", or add --share" : " if you can");
     if (comparison->changed_condition)
         warn(comparison, "conditions", "while measuring, %s", comparison->changed_condition);

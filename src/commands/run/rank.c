@@ -98,7 +98,7 @@ static int write_file(const struct rank *rank, const struct jt_run_file *file,
     return status;
 }
 
-/* "n01: 1.761 kJ ± 0.002 in 8.003 s, 4 ranks (components)" */
+/* "n01: 1761 ± 2 J in 8.003 s, 4 ranks (components)" */
 static void print_line(const struct jt_page *page, const struct jt_summary *summary)
 {
     struct jt_arena *arena = page->arena;
@@ -109,6 +109,8 @@ static void print_line(const struct jt_page *page, const struct jt_summary *summ
     jt_print(page, JT_PLAIN, "%s: ", summary->host);
     if (isnan(amount.value))
         jt_print(page, JT_CAUTION, "unknown energy");
+    else if (jt_is_dwarfed(amount))
+        jt_print(page, JT_BOLD, "%s %sJ", jt_number_ceiling(arena, amount), prefix.symbol);
     else
         jt_print(page, JT_BOLD, "%s%s %sJ", total->flags & JTAP_FLAG_ESTIMATED ? "~" : "",
                  jt_number_amount(arena, amount, 5, page->unicode ? "±" : "+/-"), prefix.symbol);
@@ -146,7 +148,7 @@ static int show(const struct rank *rank, const struct jt_node_result *result)
         bool all = jt_call_option(rank->call, &jt_all_option);
 
         jt_gpu_work_text(&page, result->summary->gpu_work, all);
-        jt_profile_text(&page, result->summary->profile, all);
+        jt_profile_text(&page, result->summary, all);
     }
     if (rank->output && whole_job)
         jt_print(&page, JT_PLAIN, "\n");
