@@ -1,6 +1,6 @@
 /*
- * taking_turns SECONDS COOL_MS HOT_MS: calls two functions in turn, each a region of its name, for
- * lengths that vary by a tenth. Prints the seconds that it spent in each.
+ * taking_turns SECONDS COOL_MS HOT_MS: is in the regions "cool" and "hot" by turns, for lengths
+ * that vary by a tenth. Prints the seconds between the markers of "hot".
  */
 #include <jouletap/jouletap.h>
 
@@ -16,33 +16,28 @@ static double now(void)
     return (double)time.tv_sec + (double)time.tv_nsec * 1e-9;
 }
 
-/* A macro, so that a profile finds the time in the function itself. */
-#define TURN(name)                                                               \
-    __attribute__((noinline)) static double name(double seconds)                 \
-    {                                                                            \
-        double begin = now(), end = begin + seconds * (0.83 + 0.34 * drand48()); \
-                                                                                 \
-        jtap_region_begin(#name);                                                \
-        while (now() < end)                                                      \
-            for (volatile int turn = 0; turn < 4000; turn = turn + 1)            \
-                continue;                                                        \
-        jtap_region_end(#name);                                                  \
-        return now() - begin;                                                    \
-    }
+/* A marker can cost the thread its CPU, so the time is taken inside them. */
+static double take_turn(const char *region, double milliseconds)
+{
+    double seconds = milliseconds / 1000 * (0.83 + 0.34 * drand48()), spent = 0;
 
-TURN(cool)
-TURN(hot)
+    jtap_region_begin(region);
+    for (double begin = now(); spent < seconds;)
+        spent = now() - begin;
+    jtap_region_end(region);
+    return spent;
+}
 
 int main(int argc, char **argv)
 {
-    double seconds[2] = {0};
+    double hot_seconds = 0;
 
     if (argc != 4)
         return 2;
-    while (seconds[0] + seconds[1] < strtod(argv[1], NULL)) {
-        seconds[0] += cool(strtod(argv[2], NULL) / 1000);
-        seconds[1] += hot(strtod(argv[3], NULL) / 1000);
+    for (double end = now() + strtod(argv[1], NULL); now() < end;) {
+        take_turn("cool", strtod(argv[2], NULL));
+        hot_seconds += take_turn("hot", strtod(argv[3], NULL));
     }
-    printf("%f %f\n", seconds[0], seconds[1]);
+    printf("%f\n", hot_seconds);
     return 0;
 }
