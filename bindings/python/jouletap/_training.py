@@ -2,7 +2,7 @@
 
 import math
 import os
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 from typing import Any
 
@@ -96,3 +96,13 @@ class Training:
             figures.update(kwh=cost.kwh, money=cost.money, gco2e=cost.gco2e)
         figures.update(as_figures(flags))
         return {PREFIX + key: value for key, value in figures.items() if math.isfinite(value)}
+
+
+class MeasuringCallback:
+    """`tokens` counts those of a batch, as a number or a tensor."""
+
+    def __init__(self, *, tokens: Callable[[Any], Any] = tokens_in, **options: Any) -> None:
+        measure(**options)  # a misspelt option is refused now, and not once the model has loaded
+        self.tokens, self.options = tokens, options
+        self.result: Result | None = None
+        self._training: Training | None = None

@@ -5,14 +5,11 @@ Trainer(..., callbacks=[jouletap.huggingface.EnergyCallback(price="0.25EUR", gri
 
 import functools
 import traceback
-from collections.abc import Callable
 from typing import Any
 
 from transformers import Trainer, TrainerCallback
 
-from ._measure import measure
-from ._results import Result
-from ._training import Training, tokens_in
+from ._training import MeasuringCallback, Training
 
 
 def calling_trainer() -> Trainer:
@@ -23,17 +20,8 @@ def calling_trainer() -> Trainer:
     raise RuntimeError("EnergyCallback works only among the `callbacks` of a transformers.Trainer")
 
 
-class EnergyCallback(TrainerCallback):
-    """Takes the options of `jouletap.measure()`. After training, `result` is the whole job's.
-
-    `tokens` counts those of a batch, as a number or a tensor.
-    """
-
-    def __init__(self, *, tokens: Callable[[Any], Any] = tokens_in, **options: Any) -> None:
-        measure(**options)  # a misspelt option is refused now, and not once the model has loaded
-        self.tokens, self.options = tokens, options
-        self.result: Result | None = None
-        self._training: Training | None = None
+class EnergyCallback(MeasuringCallback, TrainerCallback):
+    """Takes the options of `jouletap.measure()`. Afterwards, `result` is the whole job's."""
 
     def on_train_begin(self, args: Any, state: Any, control: Any, **_: Any) -> None:
         self._join(calling_trainer())

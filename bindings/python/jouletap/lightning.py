@@ -4,12 +4,9 @@ Trainer(callbacks=[jouletap.lightning.EnergyCallback(price="0.25EUR", grid=350)]
 """
 
 import sys
-from collections.abc import Callable
 from typing import Any
 
-from ._measure import measure
-from ._results import Result
-from ._training import Training, tokens_in
+from ._training import MeasuringCallback, Training
 
 # Lightning comes under two names, and a trainer takes only the callbacks of its own.
 if "pytorch_lightning" in sys.modules and "lightning" not in sys.modules:
@@ -18,18 +15,10 @@ else:
     from lightning.pytorch import Callback
 
 
-class EnergyCallback(Callback):
-    """Takes the options of `jouletap.measure()`. After fitting, `result` is the whole job's.
+class EnergyCallback(MeasuringCallback, Callback):
+    """Takes the options of `jouletap.measure()`. Afterwards, `result` is the whole job's."""
 
-    `tokens` counts those of a batch, as a number or a tensor.
-    """
-
-    def __init__(self, *, tokens: Callable[[Any], Any] = tokens_in, **options: Any) -> None:
-        measure(**options)  # a misspelt option is refused now, and not once the model has loaded
-        self.tokens, self.options = tokens, options
-        self.result: Result | None = None
-        self._training: Training | None = None
-        self._step = 0
+    _step = 0
 
     def on_train_start(self, trainer: Any, module: Any) -> None:
         self._step = trainer.global_step

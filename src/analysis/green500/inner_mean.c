@@ -94,10 +94,9 @@ static int add_total(struct jt_inner_mean *mean, struct jt_reader *reader,
     const struct jt_domain *total = &description->tree.total;
     int64_t shift_ns = description->begin_ns - options->begin_ns;
     const struct jt_extent time = {options->from_ns + shift_ns, options->to_ns + shift_ns};
-    bool is_log =
-        description->source_count == 1 && jt_equal(description->sources->name, JT_IMPORT_SOURCE);
+    bool is_log = jt_sources_are_log(description->sources, description->source_count);
     union jt_record record;
-    int kind = JT_RECORD_TICK;
+    int kind;
 
     for (size_t i = 0; i < total->term_count; i++) {
         const struct jt_tally *tally;

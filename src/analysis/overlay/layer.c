@@ -311,8 +311,7 @@ static int lay(struct jt_layer *layer)
     const struct jt_description *log = &layer->log.description;
     void *memory = jt_arena_alloc(layer->arena, jt_stretch_size(tree));
 
-    if (!tree->track_count || log->source_count != 1 ||
-        !jt_equal(log->sources->name, JT_IMPORT_SOURCE))
+    if (!tree->track_count || !jt_sources_are_log(log->sources, log->source_count))
         return jt_fail(-EINVAL, "%.400s was not made by 'jouletap import'", layer->laid->path);
     layer->logs = jt_arena_alloc(layer->arena, tree->track_count * sizeof *layer->logs);
     if (layer->arena->exhausted)

@@ -57,8 +57,8 @@ static int is_imported_log(const struct jt_file_head *head)
 {
     struct jt_reader reader;
     int status = jt_reader_open(&reader, head->path);
-    bool imported = status == 0 && reader.description.source_count == 1 &&
-                    jt_equal(reader.description.sources->name, JT_IMPORT_SOURCE);
+    bool imported = status == 0 &&
+                    jt_sources_are_log(reader.description.sources, reader.description.source_count);
 
     jt_reader_close(&reader);
     return status == -ENOMEM || status == -EMFILE || status == -ENFILE ? status : imported;

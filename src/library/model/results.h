@@ -2,6 +2,8 @@
 #ifndef JT_MODEL_RESULTS_H
 #define JT_MODEL_RESULTS_H
 
+#include "library/base/util.h"
+
 #include <jouletap/jouletap.h>
 
 #include <math.h>
@@ -10,6 +12,11 @@
 
 /* The one source of a recording that was made of a meter's log. */
 #define JT_IMPORT_SOURCE "import"
+
+static inline bool jt_sources_are_log(const struct jtap_source_info *sources, size_t count)
+{
+    return count == 1 && jt_equal(sources->name, JT_IMPORT_SOURCE);
+}
 
 struct jt_channel_result {
     struct jtap_channel_info info;

@@ -97,8 +97,7 @@ int jt_summary_set_figures(struct jt_summary *summary, const struct jt_tree *tre
 
 static inline bool jt_summary_is_log(const struct jt_summary *summary)
 {
-    return !summary->merge && summary->source_count == 1 &&
-           jt_equal(summary->sources->name, JT_IMPORT_SOURCE);
+    return !summary->merge && jt_sources_are_log(summary->sources, summary->source_count);
 }
 
 /* Whether the source is there, and could be read with more rights. */
