@@ -56,6 +56,11 @@ static void *solve(void *argument)
 {
     const struct worker *worker = argument;
 
+    /* All start together, or a late thread's first sweep would nest under the main one's wait. */
+    jtap_region_begin("wait");
+    pthread_barrier_wait(&barrier);
+    jtap_region_end("wait");
+
     while (!done) {
         double(*old)[SIDE] = plates[sweeps % 2], (*new)[SIDE] = plates[(sweeps + 1) % 2];
 
