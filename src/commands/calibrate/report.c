@@ -60,7 +60,8 @@ static void print_trials(const struct jt_page *page, const struct jt_calibration
                       jt_number_bound(arena, trial->watts, trial->plus_minus, 4));
         jt_table_cell(&table, JT_PLAIN, "~%s W",
                       jt_number_within(arena, trial->modelled_watts, 0, 3));
-        jt_table_cell(&table, JT_PLAIN, "%+.1f %%", 100 * jt_calibration_error(trial));
+        jt_table_cell(&table, JT_PLAIN, "%+.1f %%",
+                      round(1000 * jt_calibration_error(trial)) / 10 + 0);
     }
     jt_table_print(&table);
 }
