@@ -71,6 +71,7 @@ void jt_timeline_add(struct jt_timeline *timeline, int64_t from_ns, int64_t to_n
         return;
     while (jt_axis_outgrown(axis, step))
         join_pairs(timeline);
+    timeline->longest_step_ns = JT_MAX(timeline->longest_step_ns, step.to_ns - step.from_ns);
 
     size_t last = jt_axis_bin(axis, step.to_ns - 1);
 

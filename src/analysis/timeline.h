@@ -9,6 +9,7 @@
 struct jt_strand {
     size_t index;    /* in a step's amounts */
     int64_t blur_ns; /* an amount may really be of this much more time than its step */
+    int64_t lag_ns;  /* or belong this much before or after it */
 };
 
 struct jt_timeline {
@@ -16,6 +17,7 @@ struct jt_timeline {
     const struct jt_strand *strands;
     size_t strand_count;
     struct jt_bin *bins;
+    int64_t longest_step_ns;
 };
 
 /* One strand over some bins, as amounts per second. */

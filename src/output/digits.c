@@ -6,6 +6,7 @@
 
 enum {
     JOULE_DIGITS = 6,
+    UNBOUNDED_DIGITS = 3,
     WATT_DIGITS = 4,
     PEAK_DIGITS = 3,
 };
@@ -52,8 +53,9 @@ struct jt_digits jt_digits_of(struct jt_arena *arena, const struct jtap_energy *
     double watts_bound =
         jt_number_grain(jt_amount_of(energy)) / energy->seconds / units.power.factor;
     struct jt_digits digits = {
-        .joules =
-            jt_text(arena, "%s%s", about, jt_number_within(arena, joules, bound, JOULE_DIGITS)),
+        .joules = jt_text(
+            arena, "%s%s", about,
+            jt_number_within(arena, joules, bound, isnan(bound) ? UNBOUNDED_DIGITS : JOULE_DIGITS)),
         .ceiling = jt_number_ceiling(arena, amount),
         .flags = energy->flags,
     };

@@ -19,17 +19,15 @@ bool jt_profile_folded(FILE *stream, const struct jt_profile *profile);
 /* The name of a function or kernel, cut short for a table unless `all`. */
 const char *jt_code_name(struct jt_arena *arena, const char *name, bool all);
 
-/* A cost in words, with units. Each is "" if it is not known. */
-struct jt_cost_words {
-    const char *energy, *share, *time, *power;
-};
+/* These have units, and are "" if the figure is not known. */
+const char *jt_cost_time_words(struct jt_arena *arena, const struct jt_cost *cost);
+const char *jt_profile_watts_words(struct jt_arena *arena, const struct jt_profile *profile,
+                                   double watts);
 
-struct jt_cost_words jt_cost_words(struct jt_arena *arena, const struct jt_profile *profile,
-                                   const struct jt_cost *cost);
-
-/* A bound to go after `energy`, or "". */
-const char *jt_cost_bound_words(const struct jt_page *page, const struct jt_profile *profile,
-                                double plus_minus);
+/* A function's or a line's joules with their interval. `whole` is the profiled domain's energy. */
+struct jtap_energy jt_profiled_part(const struct jt_profile *profile,
+                                    const struct jtap_energy *whole, double joules,
+                                    double plus_minus);
 
 /* What was shared out, and how, as a sentence. */
 const char *jt_profile_words(struct jt_arena *arena, const struct jt_profile *profile,

@@ -19,42 +19,49 @@ enum {
 
 /* ---- Words ---------------------------------------------------------------------------------- */
 
-static const char *amount(struct jt_arena *arena, const struct jt_profile *profile, double value,
-                          double scale, const char *unit)
+const char *jt_cost_time_words(struct jt_arena *arena, const struct jt_cost *cost)
 {
-    struct jt_prefix prefix = jt_prefix_for(scale);
-
-    if (!isfinite(value) || isnan(profile->joules))
-        return "";
-    /* A column has the decimals of three digits of its scale. */
-    return jt_text(arena, "%s%.*f %s%s", profile->flags & JTAP_FLAG_ESTIMATED ? "~" : "",
-                   scale / prefix.factor < 10 ? 2 : 1, value / prefix.factor, prefix.symbol, unit);
+    return cost->samples ? jt_number_seconds(arena, cost->cpu_seconds, 3) : "";
 }
 
-struct jt_cost_words jt_cost_words(struct jt_arena *arena, const struct jt_profile *profile,
-                                   const struct jt_cost *cost)
+const char *jt_profile_watts_words(struct jt_arena *arena, const struct jt_profile *profile,
+                                   double watts)
 {
-    double percent = 100 * cost->joules / profile->joules, watts = jt_cost_watts(cost);
+    struct jt_prefix prefix = jt_prefix_for(watts);
 
-    return (struct jt_cost_words){
-        .energy = amount(arena, profile, cost->joules, profile->joules, "J"),
-        .share = isfinite(percent) ? jt_text(arena, "%.1f %%", percent) : "",
-        .time = cost->samples ? jt_number_seconds(arena, cost->cpu_seconds, 3) : "",
-        .power = amount(arena, profile, watts, watts, "W"),
-    };
+    if (!isfinite(watts) || isnan(profile->joules))
+        return "";
+    return jt_text(arena, "%s%.*f %sW", profile->flags & JTAP_FLAG_ESTIMATED ? "~" : "",
+                   watts / prefix.factor < 10 ? 2 : 1, watts / prefix.factor, prefix.symbol);
 }
 
-const char *jt_cost_bound_words(const struct jt_page *page, const struct jt_profile *profile,
-                                double plus_minus)
+/*
+ * A profile keeps only the longer side of a bound. But no part is more than the whole, and an
+ * estimate's lower side is in proportion to the whole's.
+ */
+struct jtap_energy jt_profiled_part(const struct jt_profile *profile,
+                                    const struct jtap_energy *whole, double joules,
+                                    double plus_minus)
 {
-    struct jt_prefix prefix = jt_prefix_for(profile->joules);
-    int decimals = profile->joules / prefix.factor < 10 ? 2 : 1;
-    double grain = prefix.factor * pow(10, -decimals);
+    struct jtap_energy energy = jt_energy_unknown(NAN, JTAP_METHOD_SUM);
+    double room = jt_amount_high(jt_amount_of(whole)) - joules;
+    double below = plus_minus, above = plus_minus;
 
-    if (!isfinite(plus_minus + profile->joules))
-        return "";
-    return jt_text(page->arena, "%s %.*f", page->unicode ? "±" : "+/-", decimals,
-                   ceil(plus_minus / grain) * grain / prefix.factor);
+    if (plus_minus >= joules && room > 0) {
+        below = joules;
+        above = JT_MIN(plus_minus, room);
+    }
+    if (whole->skew > 0 && whole->joules > 0 && plus_minus > 0) {
+        double dividing = JT_MAX(plus_minus - joules * whole->plus_minus / whole->joules, 0);
+
+        below = joules -
+                JT_MAX(joules - dividing, 0) * jt_amount_low(jt_amount_of(whole)) / whole->joules;
+    }
+    energy.joules = isnan(profile->joules) ? (double)NAN : joules;
+    energy.plus_minus = JT_MAX(above, below);
+    energy.skew = above - below;
+    energy.flags = profile->flags;
+    return energy;
 }
 
 struct jt_cost jt_unsampled(const struct jt_profile *profile, const struct jt_ranking *ranking)
@@ -104,38 +111,10 @@ static void add_heading(struct jt_table *table, const char *inclusive, const cha
     jt_table_cell(table, JT_BOLD, "%s", title);
 }
 
-/*
- * A profile keeps only the longer side of a bound. But no part is more than the whole, and an
- * estimate's lower side is in proportion to the whole's.
- */
-static struct jtap_energy energy_of(const struct cost_view *view, double joules, double plus_minus)
-{
-    const struct jtap_energy *whole = view->whole;
-    struct jtap_energy energy = jt_energy_unknown(NAN, JTAP_METHOD_SUM);
-    double room = jt_amount_high(jt_amount_of(whole)) - joules;
-    double below = plus_minus, above = plus_minus;
-
-    if (plus_minus >= joules && room > 0) {
-        below = joules;
-        above = JT_MIN(plus_minus, room);
-    }
-    if (whole->skew > 0 && whole->joules > 0 && plus_minus > 0) {
-        double dividing = JT_MAX(plus_minus - joules * whole->plus_minus / whole->joules, 0);
-
-        below = joules -
-                JT_MAX(joules - dividing, 0) * jt_amount_low(jt_amount_of(whole)) / whole->joules;
-    }
-    energy.joules = isnan(view->profile->joules) ? (double)NAN : joules;
-    energy.plus_minus = JT_MAX(above, below);
-    energy.skew = above - below;
-    energy.flags = view->profile->flags;
-    return energy;
-}
-
 static const char *percent_of(struct jt_arena *arena, const struct cost_view *view, double joules,
                               double plus_minus)
 {
-    struct jtap_energy energy = energy_of(view, joules, plus_minus);
+    struct jtap_energy energy = jt_profiled_part(view->profile, view->whole, joules, plus_minus);
 
     return jt_percent_words(arena, &energy, view->profile->joules);
 }
@@ -145,9 +124,9 @@ static void add_cost(struct jt_table *table, struct cost_view *view, const struc
                      double plus_minus)
 {
     struct jt_arena *arena = table->page->arena;
-    struct jtap_energy energy = energy_of(view, self->joules, plus_minus);
+    struct jtap_energy energy =
+        jt_profiled_part(view->profile, view->whole, self->joules, plus_minus);
     struct jt_digits digits = jt_digits_of(arena, &energy, view->units);
-    struct jt_cost_words words = jt_cost_words(arena, view->profile, self);
     enum jt_style style = energy.flags & JTAP_FLAG_ESTIMATED ? JT_CAUTION : JT_PLAIN;
 
     if (view->all)
@@ -163,8 +142,9 @@ static void add_cost(struct jt_table *table, struct cost_view *view, const struc
     else
         jt_table_skip(table, 4);
     jt_table_cell(table, JT_PLAIN, "%s", percent_of(arena, view, self->joules, plus_minus));
-    jt_table_cell(table, JT_PLAIN, "%s", words.time);
-    jt_table_cell(table, style, "%s", words.power);
+    jt_table_cell(table, JT_PLAIN, "%s", jt_cost_time_words(arena, self));
+    jt_table_cell(table, style, "%s",
+                  jt_profile_watts_words(arena, view->profile, jt_cost_watts(self)));
 }
 
 static void add_functions(struct jt_table *table, struct cost_view *view,

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-import re
+import shutil
 
-from pages import FACTORS, PageTest
+from pages import SOLVER, PageTest
 from support import Json
 
 VISIBLE = "e.getClientRects().length"
@@ -28,8 +28,10 @@ class FlameTest(PageTest):
         return next((one for one in frames if one["title"].split("\n")[0].endswith(ending)), None)
 
     def assert_joules(self, selector: str, expected: float) -> None:
-        number, prefix = re.findall(r"([\d.]+) (\w?)J", self.text(selector))[0]
-        self.assertAlmostEqual(float(number) * FACTORS[prefix], expected, delta=0.006 * expected)
+        shown = float(self.each(f"{selector} data", "e.value")[0])
+        self.assertAlmostEqual(shown, expected, delta=0.006 * expected)
+        low, high = self.interval(selector)
+        self.assertTrue(low <= expected <= high)
 
     def test_a_tap_gives_figures_and_the_button_leads_back(self) -> None:
         self.browser.open(self.folder / "run.html", 390)
@@ -77,11 +79,18 @@ class FlameTest(PageTest):
         self.assertEqual(self.view(), view)
         self.assert_quiet()
 
+    def test_a_profile_of_release_1_0_has_no_bounds_to_show(self) -> None:
+        shutil.copy(SOLVER.parents[1] / "compat/1.0/profile.jtap", self.folder / "run.jtap")
+        self.show()
+        self.assertEqual(self.text("#flame-figures data"), "15.1 J")
+        self.assertEqual(self.each("#profile tbody data")[:2], ["13.1", "15.1"])
+        self.assertNotRegex(self.text("#profile p, #profile td"), "±|nan")
+
     def test_what_is_cut_says_so_and_opens(self) -> None:
         rows = self.each(
             "#profile tbody tr",
             """[e.cells[0].textContent,
-                +e.querySelector('[data-label="With calls"] data').value]""",
+                +e.querySelector('[data-label^="With calls"] data').value]""",
         )
         self.assertEqual(rows, [[one["name"], one["inclusive_joules"]] for one in self.functions])
         self.assertEqual(sum(self.each("#profile tbody tr", VISIBLE)), 40)

@@ -195,7 +195,8 @@ class ReportTest(PageTest):
         zoomed = self.view()
         self.assertAlmostEqual(zoomed[1] - zoomed[0], everything[1] / 2)
         joules = self.with_json("report", "run.jtap", *self.text("#hint code").split())[1]["total"]
-        shown = float(self.text("#in-view strong").removesuffix(" J"))
+        shown = float(self.each("#in-view data", "e.value")[0])
+        self.assert_within("#in-view", joules["joules"])
         self.assertAlmostEqual(shown, joules["joules"], delta=joules["plus_minus"] + 0.01 * shown)
 
         for turn in (100, -100):
@@ -215,7 +216,8 @@ class ReportTest(PageTest):
         self.browser.evaluate("setView(9 * 3600, 9 * 3600 + 600)")
         self.keep("hours", "#timeline")
         self.assertIn("9:04:00", self.each("#time-axis text"))
-        self.assertIn(f"{0.6 * watts:.3g} kJ in 10 min", self.text("#in-view"))
+        self.assert_within("#in-view", 600 * watts, widest=0.25)
+        self.assertIn(" in 10 min", self.text("#in-view"))
         self.assertRegex(self.text("#hint code"), r"--from 9\.0*h --to 9\.16\d*h")
         self.hover(9 * 3600 + 330.5)
         self.assertRegex(self.text("#tooltip p"), "^at 9 h 05 min [23]")
@@ -240,6 +242,7 @@ class ReportTest(PageTest):
         for name, pattern in {
             TEST_ID: r"….*cholesky-left]",
             "void ns::Solver<std::pair<int, int>, (Order)1>::setup(int) const": ".*<…>::setup",
+            "void numerics::kernels::stage<86>()": "….*::stage<86>",
             "e\u0301" * 50: "(e\u0301)+…(e\u0301)+",
             "👩‍🔬" * 50: "(👩‍🔬)+…(👩‍🔬)+",
         }.items():

@@ -15,7 +15,7 @@ FAULTS = """(() => {
     const faults = document.documentElement.scrollWidth > width ? ["the page scrolls"] : [];
     const right = document.querySelector("main").getBoundingClientRect().right;
 
-    for (const e of document.querySelectorAll("tbody tr > *, dt, dd, h1, .flag")) {
+    for (const e of document.querySelectorAll("tbody tr > *, dt, dd, h1, .flag, .line-label")) {
         const range = document.createRange();
 
         if (!e.textContent.trim() || e.closest("#tooltip, .folded")) continue;
@@ -68,6 +68,8 @@ class LayoutTest(PageTest):
         self.record("two_sockets", "--trace", "--", SOLVER, "--steps", "1", "--name", TEST_ID)
         self.show("--all", "--price", "0.30/kWh")
         self.assertIn(TEST_ID, self.each("#regions th"))
+        self.assertTrue(self.text("h1").endswith(f"{TEST_ID}'"))
+        self.assertNotIn("Share", self.text("thead"))
         self.assert_fits("regions", ".slice-label")
 
     def test_an_estimate_of_a_short_run(self) -> None:
@@ -79,6 +81,7 @@ class LayoutTest(PageTest):
         self.record("laptop", "--", "sleep", "0.02")
         self.show()
         self.assertIn("not in the total", self.text("#domains"))
+        self.assertEqual("Peak" in self.text("#domains"), "peak" in self.each("#caveats dt"))
         self.assert_fits("laptop")
 
     def test_a_profile(self) -> None:
@@ -108,7 +111,7 @@ class LayoutTest(PageTest):
         self.environment["TZ"] = "UTC"
         self.execute([BUILD / "tests/merge/make_job", "run.jtap", "hosts=a,b seconds=180"])
         readings = "".join(f"{BEGIN + second},9000\n" for second in range(-20, 200))
-        (self.folder / "rack.csv").write_text("time,rack (W)\n" + readings)
+        (self.folder / "rack.csv").write_text("time,the_second_rack (W)\n" + readings)
         (self.folder / "HPL.out").write_text(hpl_text())
         self.jouletap("import", "rack.csv", "-o", "the-second-rack-in-the-hall.jtap")
         self.show("--with", "the-second-rack-in-the-hall.jtap", "--hpl", "HPL.out")

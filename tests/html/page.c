@@ -182,7 +182,9 @@ static void the_worst_page_is_small_and_its_names_are_text(void **state)
 
     char *page = page_of(false);
 
-    assert_in_range(strlen(page), 1000000, 10000000);
+    /* The run's length decides the chart's part. Tables and names have their own limits. */
+    assert_in_range(strlen(strstr(page, "<script id=\"data\"")), 1000000, 3000000);
+    assert_in_range(strlen(page), 1000000, 9000000);
     assert_contains(page, "1900 more: the smaller regions");
     assert_contains(page, "no room for another 2000;");
     assert_contains(page, "smallest frames");

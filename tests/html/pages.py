@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from pathlib import Path
 
 from browser import Browser
@@ -13,7 +14,7 @@ TEST_ID = (
     "tests/integration/solvers/test_conjugate_gradient.py::TestPreconditionedSolver::"
     "test_converges_on_a_refined_mesh[größe-1024-漢字漢字漢字-float64-incomplete_cholesky-left]"
 )
-FACTORS = {"m": 1e-3, "": 1, "k": 1e3}
+FACTORS = {"m": 1e-3, "": 1, "k": 1e3, "M": 1e6}
 
 
 class PageTest(CommandTest):
@@ -63,6 +64,20 @@ class PageTest(CommandTest):
 
     def text(self, selector: str) -> str:
         return " ".join(self.each(selector))
+
+    def interval(self, selector: str, index: int = 0) -> tuple[float, float]:
+        """The ends of a figure that the script wrote, as a reader would take them."""
+        text = self.each(f"{selector} data")[index]
+        if match := re.fullmatch(r"([\d.]+) ± ([\d.]+) (\w?)J", text):
+            low, high = float(match[1]) - float(match[2]), float(match[1]) + float(match[2])
+            return low * FACTORS[match[3]], high * FACTORS[match[3]]
+        prefix, *ends = re.findall(r"^~?[\d.]+ (\w?)J \(([\d.]+) to ([\d.]+)\)$", text)[0]
+        return float(ends[0]) * FACTORS[prefix], float(ends[1]) * FACTORS[prefix]
+
+    def assert_within(self, selector: str, truth: float, widest: float = 1, index: int = 0) -> None:
+        """The figure's interval holds the truth, and spans at most `widest` times it."""
+        low, high = self.interval(selector, index)
+        self.assertTrue(low <= truth <= high <= low + widest * truth, (low, truth, high))
 
     def view(self) -> tuple[float, float]:
         view = self.browser.evaluate("plot.view")

@@ -9,4 +9,4 @@ cd "$(dirname "$0")/../html"
 command -v chromium >/dev/null || command -v chromium-browser >/dev/null ||
     { echo "needs chromium"; exit 77; }
 "$JOULETAP_BUILD/tests/sim/simulate" two_sockets true # exits with 77 without FUSE
-PYTHONPATH=../cli:../merge exec python3 -B -m unittest -v in_browser flames layout
+PYTHONPATH=../cli:../merge exec python3 -B -m unittest -v in_browser flames bounds layout

@@ -2,7 +2,7 @@
 
 #include "library/base/error.h"
 
-/* Together these keep a page under 3 MB. */
+/* Together these keep a chart's data under 3 MB. */
 enum {
     MOST_ROWS = 200,
     MOST_CELLS = 100000,
@@ -135,6 +135,7 @@ int jt_heat_add(struct jt_heat *heat, size_t node, struct jt_walk *walk)
     while ((status = jt_walk_next(walk, &item)) > 0) {
         if (!isfinite(item.step.joules[count]))
             continue;
+        heat->longest_step_ns = JT_MAX(heat->longest_step_ns, item.step.to_ns - item.step.from_ns);
         add_to_cells(heat, node, &item.step, item.step.joules[count]);
         add_to_layers(heat, &item.step, layers, count);
     }
@@ -156,6 +157,7 @@ static size_t choose_strands(const struct jt_heat *heat, struct jt_strand *stran
         }
     }
     strands[count].index = summary->domain_count;
+    strands[count].lag_ns = heat->blur_ns + heat->longest_step_ns;
     layers[count] = TOTAL;
     return count + 1;
 }

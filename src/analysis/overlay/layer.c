@@ -263,6 +263,9 @@ static int draw_curve(const struct jt_layer *layer)
 
         if (from >= JT_CURVE_BINS)
             break;
+        if (isfinite(watts) && to > 0)
+            layer->laid->curve_lag_ns = JT_MAX(layer->laid->curve_lag_ns,
+                                               step->to_ns - step->from_ns + layer->place.blur_ns);
         for (int bin = (int)from; isfinite(watts) && bin < to; bin++) {
             double part = JT_MIN(to, bin + 1) - JT_MAX(from, bin);
 

@@ -3,7 +3,7 @@
 #include "library/base/clock.h"
 #include "library/base/error.h"
 
-/* Together these keep a page under 3 MB. A cell is one bin of one domain. */
+/* Together these keep a chart's data under 3 MB. A cell is one bin of one domain. */
 enum {
     MOST_BINS = 16384,
     STACK_CELLS = 40000,
@@ -41,25 +41,22 @@ static size_t remainder_of_total(const struct jt_tree *tree)
  * A reading of a counter can catch one update more than its time is due: at equal paces, twice the
  * true power. A slow counter's updates are spread over many steps, which lessens that again.
  */
-static int64_t blur_of(const struct jt_description *description, const struct jt_domain *domain)
+static struct jt_strand strand_of(const struct jt_description *description, size_t index)
 {
-    double interval = jt_seconds(description->interval_ns), blur = 0;
+    const struct jt_domain *domain = jt_domain_at(&description->tree, index);
+    double interval = jt_seconds(description->interval_ns), blur = 0, lag = 0;
 
     for (size_t i = 0; i < domain->term_count; i++) {
         const struct jtap_channel_info *channel =
             description->tree.tracks[domain->terms[i]].channels[0];
         double period = channel->period_seconds;
 
+        lag = JT_MAX(period, lag);
         if (channel->kind == JTAP_KIND_ENERGY && period > 0)
             blur = JT_MAX(blur, period <= interval ? period : interval * interval / period);
     }
-    return (int64_t)(JT_MIN(blur, 3600) * 1e9);
-}
-
-static struct jt_strand strand_of(const struct jt_description *description, size_t domain)
-{
-    return (struct jt_strand){domain,
-                              blur_of(description, jt_domain_at(&description->tree, domain))};
+    return (struct jt_strand){index, (int64_t)(JT_MIN(blur, 3600) * 1e9),
+                              (int64_t)(JT_MIN(lag, 3600) * 1e9)};
 }
 
 void jt_choose_stack(const struct jt_tree *tree, bool *stacked)

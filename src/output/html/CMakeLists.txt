@@ -1,7 +1,7 @@
 # The page's files become one C array. The scripts are joined in this order.
 set(styles page.css chart.css flames.css)
-set(scripts data.js draw.js labels.js power.js regions.js streams.js levels.js heat.js tooltip.js
-            chart.js input.js stacks.js flames.js)
+set(scripts data.js draw.js bounds.js labels.js power.js regions.js streams.js levels.js heat.js
+            tooltip.js chart.js input.js stacks.js flames.js)
 list(TRANSFORM styles PREPEND ${CMAKE_CURRENT_SOURCE_DIR}/page/)
 list(TRANSFORM scripts PREPEND ${CMAKE_CURRENT_SOURCE_DIR}/page/)
 

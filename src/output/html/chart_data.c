@@ -78,22 +78,40 @@ static void write_runs(FILE *stream, const struct jt_timeline *timeline, size_t 
 
 struct chart_series {
     const char *name, *role, *colour, *unit;
-    bool estimated;
+    const struct jtap_energy *energy; /* of all the time; NULL for a level */
     const struct jt_timeline *timeline;
     size_t strand;
 };
 
+static void write_errors(FILE *stream, const struct chart_series *series)
+{
+    const struct jt_timeline *timeline = series->timeline;
+    struct jt_amount whole = jt_amount_of(series->energy);
+
+    if (!isfinite(whole.value + whole.plus_minus))
+        return;
+    fprintf(stream,
+            "\"errors\":{\"seconds\":%.9f,\"below\":%.6g,\"above\":%.6g,\"modelled\":%.6g},",
+            jt_seconds(timeline->longest_step_ns) +
+                jt_seconds(timeline->strands[series->strand].lag_ns),
+            whole.value - jt_amount_low(whole), jt_amount_high(whole) - whole.value,
+            fmax(series->energy->estimated_joules, 0));
+}
+
 static void write_series(struct jt_html *html, const struct chart_series *series, bool *begun)
 {
     FILE *stream = html->page.stream;
+    bool estimated = series->energy && series->energy->flags & JTAP_FLAG_ESTIMATED;
 
     fprintf(stream,
             "%s\n{\"role\":\"%s\",\"colour\":\"%s\",\"estimated\":%s,\"name\":", comma(begun),
-            series->role, jt_or_empty(series->colour), series->estimated ? "true" : "false");
+            series->role, jt_or_empty(series->colour), estimated ? "true" : "false");
     jt_html_data_string(html, series->name);
     fputs(",\"unit\":", stream);
     jt_html_data_string(html, series->unit);
     fputc(',', stream);
+    if (series->energy)
+        write_errors(stream, series);
     jt_html_data_axis(stream, &series->timeline->axis);
     fputc(',', stream);
     write_runs(stream, series->timeline, series->strand);
@@ -116,7 +134,7 @@ static void write_domains(struct jt_html *html, const struct jt_timeline *timeli
             .role = total ? "total" : role,
             .colour = total ? "total" : jt_html_stack_colour(html, domain->info.name),
             .unit = "W",
-            .estimated = domain->energy.flags & JTAP_FLAG_ESTIMATED,
+            .energy = &domain->energy,
             .timeline = timeline,
             .strand = i,
         };
@@ -129,9 +147,11 @@ static void write_domains(struct jt_html *html, const struct jt_timeline *timeli
 static void write_log(struct jt_html *html, bool *begun)
 {
     const struct jt_overlay *overlay = html->summary->overlay;
-    struct chart_series series = {.name = html->summary->domains[overlay->domain].info.name,
-                                  .role = "line",
+    const struct jt_domain_result *domain = &html->summary->domains[overlay->domain];
+    struct chart_series series = {.name = domain->info.name,
+                                  .role = "log",
                                   .unit = "W",
+                                  .energy = &domain->energy,
                                   .timeline = &overlay->curve};
 
     write_series(html, &series, begun);

@@ -4,8 +4,6 @@
 #include "output/notes.h"
 #include "output/tree.h"
 
-#include <math.h>
-
 static size_t depth_of(const struct jt_energy_rows *rows, size_t index)
 {
     size_t depth = 0;
@@ -25,7 +23,7 @@ static void write_bar(const struct jt_html *html, const struct jt_energy_row *ro
 }
 
 static void add_row(struct jt_html_table *table, const struct jt_energy_rows *rows, size_t index,
-                    bool with_share)
+                    bool with_percent)
 {
     struct jt_html *html = table->html;
     const struct jtap_energy *total = &html->summary->total.energy;
@@ -35,16 +33,17 @@ static void add_row(struct jt_html_table *table, const struct jt_energy_rows *ro
     struct jt_digits digits = jt_digits_of(html->page.arena, row->energy, units);
     const char *style = jt_text_join(html->page.arena, row->headline ? "total" : "", " ",
                                      digits.flags & JTAP_FLAG_ESTIMATED ? "estimated" : "");
-    bool is_part = with_share && !row->apart;
+    /* The peaks of a job's nodes do not add up. */
+    const char *peak = html->summary->merge ? NULL : digits.peak;
+    bool is_part = with_percent && !row->apart;
 
     jt_html_row(table,
                 (struct jt_html_row){row->name, colour, style, depth_of(rows, index), false});
     jt_html_energy_cells(table, "Energy", row->energy, units);
     jt_html_watts_cell(table, "Mean", digits.watts, row->energy->watts, units);
-    /* The peaks of a job's nodes do not add up. */
-    jt_html_watts_cell(table, "Peak", html->summary->merge ? NULL : digits.peak,
-                       row->energy->peak_watts, units);
-    jt_html_share_cell(table, is_part ? row->energy->joules : NAN, total->joules);
+    jt_html_watts_cell(table, "Peak", peak, row->energy->peak_watts, units);
+    html->has_peak |= peak != NULL;
+    jt_html_percent_cell(table, "Of total", is_part ? row->energy : NULL, total->joules);
     jt_html_cell(table, JT_HTML_BAR, "");
     if (is_part)
         write_bar(html, row, colour);
@@ -56,13 +55,13 @@ static void add_row(struct jt_html_table *table, const struct jt_energy_rows *ro
 }
 
 static void write_table(struct jt_html *html, const struct jt_energy_rows *rows,
-                        const char *subject, bool with_share)
+                        const char *subject, bool with_percent)
 {
     struct jt_html_table table;
 
     jt_html_table_begin(&table, html);
     for (size_t i = 0; i < rows->count; i++)
-        add_row(&table, rows, i, with_share);
+        add_row(&table, rows, i, with_percent);
     jt_html_table_end(&table, subject, "", 0);
 }
 

@@ -1,6 +1,7 @@
 /* A profile: the table of functions, and the stacks that page/flames.js draws. */
 #include "library/base/path.h"
 #include "library/base/text.h"
+#include "library/result/sum.h"
 #include "output/html/table.h"
 #include "output/profile.h"
 
@@ -18,6 +19,8 @@ enum {
 struct graph {
     struct jt_html *html;
     const struct jt_profile *profile;
+    const struct jtap_energy *whole;
+    struct jt_units units;
     struct jt_ranking ranking;
     bool has_energy;
     double cool_watts, hot_watts;
@@ -59,9 +62,7 @@ static int heat_of(const struct graph *graph, const struct jt_cost *cost)
 
 static const char *watts_words(const struct graph *graph, double watts)
 {
-    const struct jt_cost second = {.watt_seconds = watts, .seconds = 1};
-
-    return jt_cost_words(graph->html->page.arena, graph->profile, &second).power;
+    return jt_profile_watts_words(graph->html->page.arena, graph->profile, watts);
 }
 
 static void write_scale(const struct graph *graph)
@@ -163,6 +164,40 @@ static double finite_or_zero(double value)
     return isfinite(value) ? value : 0;
 }
 
+/* A Bounded of page/bounds.js. JSON has no infinity, but 1e999 is read as that. */
+static void write_bounded(const struct graph *graph, double joules, double plus_minus)
+{
+    struct jtap_energy energy = jt_profiled_part(graph->profile, graph->whole, joules, plus_minus);
+    struct jt_amount amount = jt_amount_of(&energy);
+    FILE *stream = graph->html->page.stream;
+
+    fprintf(stream, "{\"joules\":%.6g,", finite_or_zero(joules));
+    if (isfinite(joules + plus_minus))
+        fprintf(stream, "\"low\":%.6g,\"high\":%.6g}", jt_amount_low(amount),
+                jt_amount_high(amount));
+    else
+        fputs("\"low\":0,\"high\":1e999}", stream);
+}
+
+static void write_functions(const struct graph *graph)
+{
+    FILE *stream = graph->html->page.stream;
+
+    fputs(",\"functions\":[", stream);
+    for (size_t i = 0; i < graph->ranking.function_count; i++) {
+        const struct jt_function_cost *one = &graph->ranking.functions[i];
+
+        if (!*number_of(graph, one->function))
+            continue;
+        fputs(i ? ",\n[" : "[", stream);
+        write_bounded(graph, one->inclusive.joules, one->function->inclusive_plus_minus);
+        fputc(',', stream);
+        write_bounded(graph, one->self.joules, one->function->self_plus_minus);
+        fputc(']', stream);
+    }
+    fputs("],", stream);
+}
+
 static void write_stacks(const struct graph *graph)
 {
     const struct jt_profile *profile = graph->profile;
@@ -170,16 +205,19 @@ static void write_stacks(const struct graph *graph)
 
     fprintf(stream,
             "<script id=\"stacks\" type=\"application/json\">{\"joules\":%.9g,\"estimated\":%s,"
-            "\"whole\":%s,\"levels\":%d,\"stacks\":[",
+            "\"whole\":%s,\"levels\":%d,\"sampled\":",
             profile->joules, profile->flags & JTAP_FLAG_ESTIMATED ? "true" : "false",
             graph->stack_count == profile->stack_count ? "true" : "false",
             graph->html->all ? 0 : SHOWN_LEVELS);
+    write_bounded(graph, graph->ranking.sampled.joules, profile->unsampled_plus_minus);
+    write_functions(graph);
+    fputs("\"stacks\":[", stream);
     for (size_t i = 0; i < profile->stack_count; i++) {
         const struct jt_stack_cost *stack = &profile->stacks[i];
         const struct jt_cost *cost = &graph->ranking.inclusive[i];
 
         if (graph->stack_numbers[i])
-            fprintf(stream, "%s\n[%" PRIu32 ",%" PRIu32 ",%.6g,%.4g,%.4g,%.4g,%d]",
+            fprintf(stream, "%s\n[%" PRIu32 ",%" PRIu32 ",%.6g,%.6g,%.4g,%.4g,%d]",
                     graph->stack_numbers[i] > 1 ? "," : "",
                     stack->caller == JT_NO_CALLER ? 0 : graph->stack_numbers[stack->caller],
                     graph->function_numbers[stack->function], finite_or_zero(cost->joules),
@@ -223,35 +261,38 @@ static void write_graph(struct graph *graph)
 
 /* ---- The table ------------------------------------------------------------------------------ */
 
-static void add_joules(struct jt_html_table *table, const struct jt_profile *profile,
-                       const char *heading, const struct jt_cost *cost, double plus_minus)
+/* What the percentages are of. */
+static const char *whole_of(const struct jt_profile *profile)
 {
-    const struct jt_html *html = table->html;
-    struct jt_cost_words words = jt_cost_words(html->page.arena, profile, cost);
+    return jt_equal(profile->domain, JT_MIXED_BASIS) ? "all" : profile->domain;
+}
 
-    jt_html_cell(table, JT_HTML_FIGURE, heading);
-    if (*words.energy && cost->samples)
-        jt_html_figure(html, words.energy, cost->joules);
-    jt_html_text_cell(table, JT_HTML_BOUND, "",
-                      cost->samples ? jt_cost_bound_words(&html->page, profile, plus_minus) : "");
-    jt_html_text_cell(table, JT_HTML_FIGURE, "Share", cost->samples ? words.share : "");
+static void add_joules(struct jt_html_table *table, const struct graph *graph, const char *heading,
+                       const struct jt_cost *cost, double plus_minus)
+{
+    const struct jt_profile *profile = graph->profile;
+    struct jtap_energy energy = jt_profiled_part(profile, graph->whole, cost->joules, plus_minus);
+    const struct jtap_energy *shown = cost->samples && !isnan(energy.joules) ? &energy : NULL;
+
+    jt_html_energy_cells(table, heading, shown, graph->units);
+    jt_html_percent_cell(table, jt_text(table->html->page.arena, "Of %s", whole_of(profile)), shown,
+                         profile->joules);
 }
 
 static void add_row(struct jt_html_table *table, const struct graph *graph, size_t rank)
 {
     struct jt_arena *arena = graph->html->page.arena;
     const struct jt_function_cost *one = &graph->ranking.functions[rank];
-    struct jt_cost_words self = jt_cost_words(arena, graph->profile, &one->self);
     int heat = heat_of(graph, one->self.samples ? &one->self : &one->inclusive);
 
     jt_html_row(table, (struct jt_html_row){.name = one->function->name,
                                             .colour = jt_text(arena, "heat-%d", heat),
                                             .folded = rank >= SHOWN_ROWS});
-    add_joules(table, graph->profile, "Self", &one->self, one->function->self_plus_minus);
-    jt_html_text_cell(table, JT_HTML_FIGURE, "Time", self.time);
-    jt_html_text_cell(table, JT_HTML_FIGURE, "Power", self.power);
-    add_joules(table, graph->profile, "With calls", &one->inclusive,
-               one->function->inclusive_plus_minus);
+    add_joules(table, graph, "Self", &one->self, one->function->self_plus_minus);
+    jt_html_text_cell(table, JT_HTML_FIGURE, "Time", jt_cost_time_words(arena, &one->self));
+    jt_html_text_cell(table, JT_HTML_FIGURE, "Power",
+                      watts_words(graph, jt_cost_watts(&one->self)));
+    add_joules(table, graph, "With calls", &one->inclusive, one->function->inclusive_plus_minus);
     jt_html_cell(table, JT_HTML_WORDS, "");
     jt_html_flags(graph->html, one->function->flags & JTAP_FLAG_FITTED);
     jt_html_print(graph->html, "%s",
@@ -266,8 +307,24 @@ static void write_table(const struct graph *graph)
     for (size_t i = 0; i < graph->ranking.function_count; i++)
         if (*number_of(graph, graph->ranking.functions[i].function))
             add_row(&table, graph, i);
-    jt_html_table_end(&table, "Function", "the other functions",
+    jt_html_table_end(&table, "Function", "the remaining functions",
                       graph->ranking.function_count - table.row_count);
+}
+
+static void write_unsampled(const struct graph *graph)
+{
+    const struct jt_html *html = graph->html;
+    const struct jt_profile *profile = graph->profile;
+    struct jtap_energy energy =
+        jt_profiled_part(profile, graph->whole, jt_unsampled(profile, &graph->ranking).joules,
+                         profile->unsampled_plus_minus);
+    struct jt_digits digits = jt_digits_of(html->page.arena, &energy, graph->units);
+
+    if (!digits.joules)
+        return;
+    jt_html_print(html, " Another %s ", digits.joules);
+    jt_html_interval(html, &digits, &energy);
+    jt_html_print(html, " %sJ went while nothing was sampled.", graph->units.energy.symbol);
 }
 
 void jt_html_flames(struct jt_html *html)
@@ -278,6 +335,8 @@ void jt_html_flames(struct jt_html *html)
 
     if (!profile)
         return;
+    graph.whole = jt_profiled_energy(html->summary, profile->domain);
+    graph.units = (struct jt_units){jt_prefix_for(profile->joules), jt_prefix_for(1), false};
 
     double *sizes = jt_arena_alloc(arena, JT_MAX(profile->stack_count, profile->function_count) *
                                               sizeof *sizes);
@@ -287,13 +346,11 @@ void jt_html_flames(struct jt_html *html)
     if (!jt_profile_rank(&graph.ranking, profile, arena))
         return;
 
-    struct jt_cost unsampled = jt_unsampled(profile, &graph.ranking);
-    const char *rest = jt_cost_words(arena, profile, &unsampled).energy;
-
-    jt_html_print(html, "<section id=\"profile\">\n<h2>Energy by function</h2>\n<p>%s.%s</p>\n",
-                  jt_profile_words(arena, profile, &graph.ranking),
-                  *rest ? jt_text(arena, " Another %s went while nothing was sampled.", rest) : "");
-    graph.has_energy = graph.ranking.sampled.joules > 0 && *rest;
+    jt_html_print(html, "<section id=\"profile\">\n<h2>Energy by function</h2>\n<p>%s.",
+                  jt_profile_words(arena, profile, &graph.ranking));
+    write_unsampled(&graph);
+    jt_html_print(html, "</p>\n");
+    graph.has_energy = graph.ranking.sampled.joules > 0 && isfinite(profile->joules);
     choose_scale(&graph);
     choose_functions(&graph, sizes);
     choose_stacks(&graph, sizes);

@@ -36,7 +36,7 @@ static void write_subject(struct jt_html *html)
     const char *subject = jt_subject_words(html->page.arena, html->summary, LONGEST_COMMAND);
     const char *whole = jt_subject_words(html->page.arena, html->summary, INT_MAX);
 
-    if (strlen(whole) <= LONGEST_COMMAND)
+    if (html->all || strlen(whole) <= LONGEST_COMMAND)
         jt_html_print(html, "<h1>%s</h1>\n", whole);
     else
         jt_html_print(html,
@@ -123,6 +123,7 @@ void jt_html_headline(struct jt_html *html)
     if (digits.watts)
         write_fact(html, "Mean power", jt_text(arena, "%s %sW", digits.watts, units.power.symbol),
                    total->watts);
+    html->has_peak |= digits.peak != NULL;
     if (digits.peak)
         write_fact(html, "Sustained peak",
                    jt_text(arena, "%s %sW", digits.peak, units.power.symbol), total->peak_watts);

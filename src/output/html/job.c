@@ -41,7 +41,7 @@ static void add_row(struct jt_html_table *table, const struct list *list,
                                      .folded = !is_shown(list, row)});
     jt_html_energy_cells(table, "Energy", energy, units);
     jt_html_watts_cell(table, "Mean", digits.watts, energy->watts, units);
-    jt_html_share_cell(table, energy->joules, total_joules);
+    jt_html_percent_cell(table, "Of total", energy, total_joules);
     jt_html_cell(table, JT_HTML_BAR, "");
     jt_html_bar(html, "whole", 0, energy->joules / most_joules * total_joules);
     jt_html_cell(table, JT_HTML_WORDS, "");

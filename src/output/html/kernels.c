@@ -31,7 +31,7 @@ static void add_cells(struct jt_html_table *table, const struct jt_gpu_rows *row
                       jt_number_seconds(arena, row->energy.seconds, 3));
     jt_html_energy_cells(table, "Energy", &row->energy, rows->units);
     jt_html_watts_cell(table, "Mean", digits.watts, row->energy.watts, rows->units);
-    jt_html_share_cell(table, row->energy.joules, rows->joules);
+    jt_html_percent_cell(table, "Of GPUs", &row->energy, rows->joules);
     jt_html_cell(table, JT_HTML_WORDS, "");
     jt_html_flags(html, digits.flags & ~html->summary->total.energy.flags);
 }

@@ -50,6 +50,8 @@ void jt_html_flags(struct jt_html *html, unsigned flags)
 void jt_html_interval(const struct jt_html *html, const struct jt_digits *digits,
                       const struct jtap_energy *energy)
 {
+    if (isnan(energy->plus_minus)) /* in a profile of release 1.0 */
+        return;
     if (digits->range) {
         jt_html_print(html, "%s", digits->range);
         return;

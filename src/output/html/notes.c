@@ -79,13 +79,13 @@ void jt_html_caveats(struct jt_html *html)
         write_note(html, "", "±",
                    "bounds the error of measuring (timing, sampling, gaps), but not the sensor's "
                    "own calibration");
-    if (measured && total->peak_watts > 0)
+    if (html->has_peak)
         write_note(html, "", "peak",
                    "the highest mean over ten sensor updates and at least 50 ms; single readings "
                    "in the chart can be higher");
     if (html->summary->regions.count > 0)
         write_note(html, "", "region",
-                   "gets what the machine used while it ran, shared by time with regions that ran "
+                   "gets what the machine used while it ran, divided by time with regions that ran "
                    "beside it");
 }
 

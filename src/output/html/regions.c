@@ -66,7 +66,7 @@ static void add_row(struct jt_html_table *table, const struct jt_region_result *
     }
     jt_html_text_cell(table, JT_HTML_FIGURE, "Per unit of work",
                       jt_per_unit_words(arena, region, energy, true));
-    jt_html_share_cell(table, energy->joules, summary->total.energy.joules);
+    jt_html_percent_cell(table, "Of total", energy, summary->total.energy.joules);
     jt_html_cell(table, JT_HTML_BAR, "");
     jt_html_bar_by_hue(html, region);
     jt_html_cell(table, JT_HTML_WORDS, "");

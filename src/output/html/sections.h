@@ -20,6 +20,7 @@ struct jt_html {
     struct jt_html_region *regions; /* by number */
     size_t region_limit;
     unsigned flags; /* all that have been shown so far */
+    bool has_peak;  /* one has been shown */
     bool all;       /* nothing is folded, left out or shortened */
     size_t name_bytes;
     bool shortened; /* some name has been */

@@ -86,13 +86,16 @@ void jt_html_watts_cell(struct jt_html_table *table, const char *heading, const 
         jt_html_figure(table->html, digits, watts);
 }
 
-void jt_html_share_cell(struct jt_html_table *table, double joules, double whole_joules)
+void jt_html_percent_cell(struct jt_html_table *table, const char *heading,
+                          const struct jtap_energy *part, double whole_joules)
 {
-    double percent = 100 * joules / whole_joules;
+    struct jtap_energy shown = part ? *part : (struct jtap_energy){.joules = NAN};
 
-    jt_html_cell(table, JT_HTML_FIGURE, "Share");
-    if (isfinite(percent))
-        fprintf(table->html->page.stream, "%.1f %%", JT_MAX(percent, 0));
+    /* Sensors lag each other, so a remainder can be a little below zero. */
+    if (shown.joules < 0)
+        shown.joules = 0;
+    jt_html_text_cell(table, JT_HTML_FIGURE, heading,
+                      jt_percent_words(table->html->page.arena, &shown, whole_joules));
 }
 
 /* ---- Measuring ------------------------------------------------------------------------------ */

@@ -52,8 +52,9 @@ void jt_html_energy_cells(struct jt_html_table *table, const char *heading,
 void jt_html_watts_cell(struct jt_html_table *table, const char *heading, const char *digits,
                         double watts, struct jt_units units);
 
-/* Empty unless both are known. */
-void jt_html_share_cell(struct jt_html_table *table, double joules, double whole_joules);
+/* Empty unless both are known. `part` may be NULL. */
+void jt_html_percent_cell(struct jt_html_table *table, const char *heading,
+                          const struct jtap_energy *part, double whole_joules);
 
 /* `folded` describes those rows, as in "smaller regions". `left_out` more of them were not added.
  */

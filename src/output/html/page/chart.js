@@ -16,8 +16,8 @@ const plot = {
     columns: [],
 };
 
-/** With nothing to stack, the lines are all there is to see. */
-const linesOn = new Set(stack.length > 0 ? [] : lines);
+/** A log was asked for. With nothing to stack, the lines are all there is to see. */
+const linesOn = new Set(lines.filter(({ role }) => role === "log" || stack.length === 0));
 
 function shownLines() {
     return lines.filter((series) => linesOn.has(series));
@@ -55,13 +55,12 @@ function drawSwitches() {
 function energyInView(series) {
     const { from, to } = plot.view;
     const { mean, gap } = readingOf(series, plot.view);
-    const about = series.estimated ? "an estimated ~" : "about ";
     const gaps = gap || (series === total && hasGap(plot.view)) ? ", without the gaps" : "";
 
     if (Number.isNaN(mean)) return [`${series.name} was not measured. `];
     return [
-        series === total ? about : `${series.name} ${about}`,
-        html("strong", "", joulesText(joulesOf(series, plot.view))),
+        series === total ? "" : `${series.name} `,
+        boundedFigure(energyOf(series, plot.view), series.estimated),
         ` in ${lengthText(to - from)}${gaps}. `,
     ];
 }
@@ -77,7 +76,7 @@ function drawHint() {
     byId("hint").replaceChildren(
         ...(zoomed
             ? [
-                  "The tables still cover all the time. For this part's figures and their bounds, ",
+                  "The tables still cover all the time. For a finer report of this part, ",
                   "run jouletap report with ",
                   html("code", "", `--from ${begin}${unit} --to ${end}${unit}`),
               ]

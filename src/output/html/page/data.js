@@ -7,12 +7,21 @@
  */
 
 /**
+ * @typedef {object} Errors
+ * @property {number} seconds  Energy may be drawn this far from its true time.
+ * @property {number} below  With `above`, the bound of the joules of all the time.
+ * @property {number} above
+ * @property {number} modelled  So many of those joules are an estimate.
+ */
+
+/**
  * @typedef {object} Series
  * @property {string} name
- * @property {"stack" | "total" | "line" | "level"} role  A level has a strip of its own.
+ * @property {"stack" | "total" | "line" | "log" | "level"} role  A level has a strip of its own.
  * @property {string} colour  Class names.
  * @property {string} unit
  * @property {boolean} estimated
+ * @property {Errors} [errors]
  * @property {Axis} axis
  * @property {number[]} runs  Of equal bins: how many, mean, peak or 0, per cent not measured.
  */
@@ -55,7 +64,7 @@ const timeline = JSON.parse(document.getElementById("data")?.textContent ?? "");
 
 const total = timeline.series.find(({ role }) => role === "total");
 const stack = timeline.series.filter(({ role }) => role === "stack");
-const lines = timeline.series.filter(({ role }) => role === "line");
+const lines = timeline.series.filter(({ role }) => role === "line" || role === "log");
 const levels = timeline.series.filter(({ role }) => role === "level");
 
 /** @type {Reading} */
@@ -127,6 +136,37 @@ function joulesOf(series, { from, to }) {
         if (seconds > 0) joules += bins.mean[bin] * bins.measured[bin] * seconds;
     }
     return joules;
+}
+
+/**
+ * Energy never falls, so the truth lies between the joules of a shorter and of a longer interval.
+ * Any part may have all the error of the whole, but a model errs in proportion.
+ * @param {Series} series
+ * @param {Interval} interval
+ * @returns {Bounded}
+ */
+function energyOf(series, interval) {
+    const joules = joulesOf(series, interval);
+
+    if (!series.errors) return unbounded(joules);
+
+    const { seconds, below, above, modelled } = series.errors;
+    const blur = seconds + series.axis.binSeconds;
+    const [least, most] = [-blur, blur].map((more) =>
+        joulesOf(series, {
+            from: interval.from - (interval.from > timeline.from ? more : 0),
+            to: interval.to + (interval.to < timeline.to ? more : 0),
+        }),
+    );
+    /** @type {(part: number) => number} */
+    const weight = (part) => (modelled > 0 ? Math.min(part / modelled, 1) : 1);
+    const rounding = 5e-4 * most;
+
+    return {
+        joules,
+        low: Math.max(least - weight(least) * below - rounding, 0),
+        high: most + weight(most) * above + rounding,
+    };
 }
 
 /**

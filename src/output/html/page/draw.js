@@ -158,11 +158,21 @@ function quantity(value, unit) {
     return `${threeDigits(value / 1024 ** power)} ${["", "Ki", "Mi", "Gi", "Ti"][power]}${unit}`;
 }
 
-/** @param {number} joules */
-function joulesText(joules) {
+/**
+ * @param {number} joules
+ * @returns {[string, number]}
+ */
+function joulesUnit(joules) {
     const power = clamp(Math.floor(Math.log10(Math.abs(joules) || 1) / 3), -2, 4);
 
-    return quantity(joules / 1000 ** power, `${["µ", "m", "", "k", "M", "G", "T"][power + 2]}J`);
+    return [`${["µ", "m", "", "k", "M", "G", "T"][power + 2]}J`, 1000 ** power];
+}
+
+/** @param {number} joules */
+function joulesText(joules) {
+    const [unit, size] = joulesUnit(joules);
+
+    return quantity(joules / size, unit);
 }
 
 /**

@@ -26,7 +26,7 @@ function addFlameBox(flame, left, width, pixels) {
 
     element.classList.toggle("found", found);
     element.classList.toggle("above", flame.depth < flameView.widened.depth);
-    element.title = `${name}\n${profiledEnergy(flame.joules)}`;
+    element.title = `${name}\n${boundedText(flame.energy, profile.estimated)}, ${percentText(flame.energy)}`;
     element.tabIndex = -1;
     element.setAttribute("aria-label", element.title);
     element.style.left = `${100 * left}%`;
@@ -48,7 +48,7 @@ function drawFlames(pixels = byId("flames").clientWidth) {
         deepest = Math.max(deepest, flame.depth);
         if (flame.depth <= deepestDrawn) addFlameBox(flame, left, width, pixels);
         for (const call of flame.calls) {
-            const part = call.joules / widened.joules;
+            const part = call.energy.joules / widened.energy.joules;
 
             if (part * pixels >= 1) place(call, next, part);
             next += part;
@@ -67,21 +67,18 @@ function drawFlames(pixels = byId("flames").clientWidth) {
 }
 
 /** @param {Flame} flame */
-function flameFigures({ callee, joules, selfJoules, seconds, watts }) {
+function flameFigures({ callee, calls, energy, self, seconds, watts }) {
     const power = watts ? ` at ${profile.estimated ? "~" : ""}${quantity(watts, "W")}` : "";
-    const self = selfJoules ? `, of which ${profiledEnergy(selfJoules)} itself` : "";
-    const all = cellUnder(callee.element, "With calls");
+    const own =
+        self.joules && calls.length ? ` · itself ${boundedText(self, profile.estimated)}` : "";
     const parts = [
         html("code", "", callee.name),
-        html("p", "", html("strong", "", profiledEnergy(joules)), self),
+        html("p", "", boundedFigure(energy, profile.estimated), `, ${percentText(energy)}`, own),
         html("p", "faint", `${lengthText(seconds)} of CPU time${power}`),
     ];
 
-    if (all)
-        parts[2].append(
-            ` · from all its callers: ${all.textContent} `,
-            all.nextSibling?.textContent ?? "",
-        );
+    if (callee.energy && callee.energy.joules !== energy.joules)
+        parts[2].append(` · from all its callers ${boundedText(callee.energy, profile.estimated)}`);
     return parts;
 }
 
@@ -134,10 +131,14 @@ function searchFunctions(text) {
     }
 
     const count = functions.filter(({ found }) => found).length;
-    const joules = `${profile.whole ? "" : "at least "}${profiledEnergy(foundJoules(allFlames))}`;
-    const matches = `${count} ${count === 1 ? "match" : "matches"}: ${joules} with calls`;
+    const energy = foundEnergy();
+    const matches = [
+        `${count} ${count === 1 ? "match" : "matches"}, with calls: `,
+        boundedFigure(energy, profile.estimated),
+        `, ${percentText(energy)}${profile.whole ? "" : ", without the smallest frames"}`,
+    ];
 
-    byId("flame-found").textContent = wanted && (count ? matches : "No match");
+    byId("flame-found").replaceChildren(...(count ? matches : [wanted && "No match"]));
     byId("profile").classList.toggle("searching", wanted !== "");
     drawFlames();
 }
@@ -148,7 +149,7 @@ function sortFunctions(heading) {
     const shown = rows.filter((row) => !row.matches(".folded")).length;
     const sized = rows.map((row) => ({
         row,
-        joules: Number(cellUnder(row, heading)?.querySelector("data")?.value ?? 0),
+        joules: Number(row.querySelector(`[data-label^="${heading}"] data`)?.getAttribute("value")),
     }));
 
     sized

@@ -6,14 +6,17 @@ const LEAST_LETTERS = 4;
 /** A character with its accents, or an emoji with its parts. */
 const LETTER = /\p{RI}{2}|.(?:\u200d.|\p{M}|\p{Emoji_Modifier})*/gsu;
 
+/** Arguments as short as in <3> or <float> tell instances apart at little cost. */
+const NAME_PART = /operator ?[<>]+|->|<[^<>]{1,8}>|[<>]|\w+|[^<>]/gu;
+
 /**
- * A C++ name without its templates' arguments and its parameters.
+ * A C++ name without its templates' long arguments and its parameters.
  * @param {string} name
  */
 function outline(name) {
     let [text, depth] = ["", 0];
 
-    for (const [token] of name.matchAll(/operator ?[<>]+|->|[<>]|\w+|[^<>]/gu)) {
+    for (const [token] of name.matchAll(NAME_PART)) {
         if (token === "<") text += depth++ ? "" : "<…>";
         else if (token === ">" && depth > 0) depth--;
         else if (depth === 0) text += token;

@@ -111,13 +111,14 @@ function drawLine(panel, series, index) {
     const labelled = Math.floor(watts.length * (0.92 - 0.13 * (index % 7)));
     const x = xAt(panel, panel.columns[labelled].from);
     const y = yAt(panel, watts[labelled] || 0) - 6;
+    const anchor = x > (panel.left + panel.right) / 2 ? "end" : "start";
 
     return svg(
         "g",
         {},
         svg("path", { class: "halo", d }),
         svg("path", { class: "line", d, "stroke-dasharray": DASHES[index % DASHES.length] }),
-        svg("text", { class: "line-label", x, y, "text-anchor": "middle" }, series.name),
+        svg("text", { class: "line-label", x, y, "text-anchor": anchor }, series.name),
     );
 }
 

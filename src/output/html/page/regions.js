@@ -12,7 +12,7 @@ const REST = -1;
  * @returns {string}
  */
 function regionPath(regions, region) {
-    if (region === REST) return "other regions";
+    if (region === REST) return "remaining regions";
 
     const [name, depth] = regions.names[region];
     let parent = region - 1;
