@@ -6,6 +6,8 @@
 #include "output/number.h"
 #include "output/table.h"
 
+#include <math.h>
+
 static const char *work_name(struct jt_load_shape load)
 {
     static const char *const names[] = {[JT_WORK_ARITHMETIC] = "arithmetic",
