@@ -264,6 +264,8 @@ static void write_graph(struct graph *graph)
 /* What the percentages are of. */
 static const char *whole_of(const struct jt_profile *profile)
 {
+    if (jt_equal(profile->domain, "estimate"))
+        return "total";
     return jt_equal(profile->domain, JT_MIXED_BASIS) ? "all" : profile->domain;
 }
 
