@@ -161,6 +161,10 @@ def description(chunk: Chunk) -> Fields:
     return found
 
 
+def period(tally: Fields, sensor: Fields) -> int:
+    return max(sensor["period"], tally["period_us"] * 1000)
+
+
 def move(tally: Fields, sensor: Fields, value: int, time: int) -> None:
     unit = sensor["unit"]
     if sensor["power"]:
@@ -172,10 +176,10 @@ def move(tally: Fields, sensor: Fields, value: int, time: int) -> None:
         tally["doubt"] += (abs(watts - before) + sensor["step"] * unit) / 2 * (elapsed * 1e-9)
     elif value:
         tally["counts"] = (tally["counts"] + value) % WRAP
-        took = max(time - tally["moved"], sensor["period"]) + 1
+        took = max(time - tally["moved"], period(tally, sensor)) + 1
         tally["latest_watts"] = value * unit / (took * 1e-9)
         tally["moved"] = time
-    elif sensor["min_watts"] and time - tally["moved"] > sensor["period"]:
+    elif sensor["min_watts"] and time - tally["moved"] > period(tally, sensor):
         tally["blur"] += time - tally["moved"]
 
 
@@ -192,7 +196,7 @@ def ticks(chunk: Chunk, inputs: list[Fields]) -> Iterator[tuple[int, list[Fields
             read = int.from_bytes(payload.take((len(inputs) + 7) // 8), "little")
         for index, (tally, sensor) in enumerate(zip(tallies, inputs)):
             if read >> index & 1:
-                tally["blur"] = took + sensor["window"] + sensor["period"]
+                tally["blur"] = took + sensor["window"] + period(tally, sensor)
                 move(tally, sensor, payload.value(tally), time)
                 tally["until"] = time
         while head & 2 and (extra := payload.u()):

@@ -100,7 +100,8 @@ static void whatever_happens_a_report_is_the_live_result(void **state)
 }
 
 /* Fails if the accumulator comes to differ from the format's guess of an ordinary reading. */
-static void assert_compact(struct sim_machine *machine, struct sim_sensor_spec spec)
+static void assert_compact(struct sim_machine *machine, struct sim_sensor_spec spec,
+                           struct jtap_channel_spec declared)
 {
     static const char *const domains[] = {"cpu/0",       "cpu/0/cores", "cpu/1",
                                           "cpu/1/cores", "mem/0",       "mem/1"};
@@ -110,8 +111,8 @@ static void assert_compact(struct sim_machine *machine, struct sim_sensor_spec s
 
     for (size_t i = 0; i < JT_COUNT(domains); i++) {
         spec.parts[0] = parts[i] = sim_part_new(machine, domains[i], 100);
-        sim_channel(machine, sim_sensor_new(machine, &spec),
-                    &(struct jtap_channel_spec){.domain = domains[i]});
+        declared.domain = domains[i];
+        sim_channel(machine, sim_sensor_new(machine, &spec), &declared);
     }
 
     struct jtap_meter *meter =
@@ -125,13 +126,20 @@ static void assert_compact(struct sim_machine *machine, struct sim_sensor_spec s
     }
     recording_end(&recording);
     assert_int_equal(stat(recording.path, &file), 0);
-    assert_in_range(file.st_size, 2 * samples, 4 * samples);
+    assert_in_range(file.st_size, samples, 4 * samples);
     recording_free(&recording);
 }
 
 static void noisy_counters_take_under_four_bytes_a_sample(void **state)
 {
-    assert_compact(*state, (struct sim_sensor_spec){.period_ns = JT_MILLISECOND, .unit = 1e-6});
+    assert_compact(*state, (struct sim_sensor_spec){.period_ns = JT_MILLISECOND, .unit = 1e-6},
+                   (struct jtap_channel_spec){0});
+}
+
+static void so_do_counters_that_are_slower_than_declared(void **state)
+{
+    assert_compact(*state, (struct sim_sensor_spec){.period_ns = 5 * JT_MILLISECOND, .unit = 1e-6},
+                   (struct jtap_channel_spec){.period_ns = JT_MILLISECOND, .min_watts = 1});
 }
 
 /* Its microjoules are counted in a finer unit. */
@@ -161,7 +169,8 @@ static void so_does_powercap(void **state)
 static void so_do_noisy_power_samples(void **state)
 {
     assert_compact(
-        *state, (struct sim_sensor_spec){.period_ns = JT_MILLISECOND, .unit = 1e-3, .power = true});
+        *state, (struct sim_sensor_spec){.period_ns = JT_MILLISECOND, .unit = 1e-3, .power = true},
+        (struct jtap_channel_spec){0});
 }
 
 static void a_full_buffer_drops_chunks_and_the_reader_is_told(void **state)
@@ -199,6 +208,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(whatever_happens_a_report_is_the_live_result),
         machine_test(noisy_counters_take_under_four_bytes_a_sample),
+        machine_test(so_do_counters_that_are_slower_than_declared),
         machine_test(so_does_powercap),
         machine_test(so_do_noisy_power_samples),
         machine_test(a_full_buffer_drops_chunks_and_the_reader_is_told),

@@ -70,10 +70,11 @@ static inline void move_counter(struct jt_trail *trail, const struct jt_sensor *
                                 uint64_t rise, int64_t at_ns)
 {
     struct jt_accumulator *copy = &trail->copy;
-    int64_t took_ns = JT_MAX(at_ns - copy->moved_ns, sensor->period_ns);
+    int64_t period_ns = jt_period_ns(sensor, &copy->tally);
+    int64_t took_ns = JT_MAX(at_ns - copy->moved_ns, period_ns);
 
     if (rise == 0) {
-        if (took_ns > sensor->period_ns && sensor->min_watts > 0)
+        if (took_ns > period_ns && sensor->min_watts > 0)
             copy->tally.blur_ns += took_ns; /* its update is late */
         return;
     }
@@ -102,7 +103,8 @@ static void move_power(struct jt_trail *trail, const struct jt_sensor *sensor, u
 static inline void move(struct jt_trail *trail, const struct jt_sensor *sensor, uint64_t value,
                         struct jt_tick tick)
 {
-    trail->copy.tally.blur_ns = tick.took_ns + sensor->window_ns + sensor->period_ns;
+    trail->copy.tally.blur_ns =
+        tick.took_ns + sensor->window_ns + jt_period_ns(sensor, &trail->copy.tally);
     if (sensor->power)
         move_power(trail, sensor, value, tick.at_ns);
     else
