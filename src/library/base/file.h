@@ -2,6 +2,9 @@
 #ifndef JT_BASE_FILE_H
 #define JT_BASE_FILE_H
 
+#include "library/base/util.h"
+
+#include <endian.h>
 #include <errno.h>
 #include <stdbool.h>
 #include <stddef.h>
@@ -69,26 +72,36 @@ static inline long jt_pread(int fd, void *buffer, size_t size, int64_t offset)
 /* Makes sense of any result of reading `text`, which has room for one byte more. */
 int jt_file_take_number(struct jtap_file *file, char *text, long length, uint64_t *value);
 
+/* The value of eight digits, found side by side. False if any is something else. */
+static inline bool jt_eight_digits(const char *text, uint64_t *value)
+{
+    uint64_t digits;
+
+    memcpy(&digits, text, sizeof digits);
+    digits = le64toh(digits) ^ 0x3030303030303030;
+
+    uint64_t pairs = (digits * 10 + (digits >> 8)) & 0x00ff00ff00ff00ff;
+    uint64_t fours = (pairs * 100 + (pairs >> 16)) & 0x0000ffff0000ffff;
+
+    *value = (fours * 10000 + (fours >> 32)) & 0xffffffff;
+    return !((digits | (digits + 0x0606060606060606)) & 0xf0f0f0f0f0f0f0f0);
+}
+
 /* A negative number comes back in two's complement. An empty file is -ENODATA. */
 __attribute__((always_inline)) static inline int jt_file_read_number(struct jtap_file *file,
                                                                      uint64_t *value)
 {
-    char text[64] = "";
-    long length = file->fd < 0 ? jt_file_read_bytes(file, text, sizeof text - 1, 0)
-                               : jt_pread(file->fd, text, sizeof text - 1, 0);
-    /* The usual content: up to 19 digits, which cannot overflow, and a newline. */
-    bool unusual = length < 2 || length > 20 || text[length - 1] != '\n';
-    uint64_t sum = 0;
+    char padded[16 + 64] = "0000000000000000", *text = padded + 16;
+    long length =
+        file->fd < 0 ? jt_file_read_bytes(file, text, 63, 0) : jt_pread(file->fd, text, 63, 0);
+    uint64_t high, low;
 
-    for (long i = 0; i < length - 1; i++) {
-        unsigned digit = (unsigned char)text[i] - (unsigned)'0';
-
-        unusual |= digit > 9;
-        sum = sum * 10 + digit;
-    }
-    if (unusual)
+    /* The usual content: up to 16 digits and a newline. */
+    if (JT_UNLIKELY(length < 2 || length > 17 || text[length - 1] != '\n' ||
+                    !jt_eight_digits(text + length - 17, &high) ||
+                    !jt_eight_digits(text + length - 9, &low)))
         return jt_file_take_number(file, text, length, value);
-    *value = sum;
+    *value = high * 100000000 + low;
     return 0;
 }
 

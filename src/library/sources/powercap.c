@@ -223,6 +223,9 @@ static void mark_single_cores(struct jtap_probe *probe, struct zones *zones)
 {
     bool amd = false;
 
+    /* It shows no limits there, and the kernel is slow to write /proc/cpuinfo. */
+    if (zones->counters[0].spec.rated_watts > 0)
+        return;
     for (size_t i = 0; i < zones->count; i++) {
         if (zones->counters[i].zone != JT_RAPL_CORES)
             continue;

@@ -1,5 +1,6 @@
 #include "library/sources/common/sensors.h"
 
+#include "library/base/file.h"
 #include "library/base/parse.h"
 
 #include <errno.h>
@@ -69,7 +70,7 @@ static int read_file(struct jtap_probe *probe, const struct jt_chip_sensor *sens
     if (sensor->scale > 0)
         return read_scaled(probe, sensor, value);
 
-    int status = probe->read_number(sensor->file, value);
+    int status = jt_file_read_number(sensor->file, value);
 
     if (status == 0 && sensor->kind != JTAP_KIND_GAUGE && jt_is_error_value(*value, sensor->value))
         return -ERANGE;
@@ -139,7 +140,8 @@ static int refresh(struct jtap_probe *probe, struct jt_chip_sensor *sensor, uint
     return sensor->status = refuse_if_too_low(sensor, sensor->value) ? -ERANGE : 0;
 }
 
-void jt_sensors_read(struct jtap_probe *probe, struct jtap_reading *readings, size_t count)
+/* Flattened, since each return after a system call is mispredicted. */
+__attribute__((flatten)) void jt_sensors_read(struct jtap_probe *probe, struct jtap_reading *readings, size_t count)
 {
     struct jt_sensors *set = probe->state;
 
