@@ -142,6 +142,30 @@ struct rig *rig_with_files(void);
 /* Starts `jouletap serve` on it. */
 pid_t rig_serve(struct rig *rig);
 
+/* ---- Background readers --------------------------------------------------------------------- */
+
+/* A tick's cost depends most on whether its CPU was idle, so that is not left to chance. */
+enum cpu_role {
+    RIG_CPU,
+    READERS_CPU
+};
+
+/* For the calling thread, and what it starts from now on. */
+void keep_to_cpu(enum cpu_role role);
+
+struct effort {
+    double cpu_us, ticks;
+};
+
+/* What a reader has used so far. */
+typedef struct effort effort_of(void *reader);
+
+double cpu_microseconds(pid_t process);
+
+/* Prints the reader's CPU time a tick beside a bare loop's: medians of windows of this length. */
+void compare_with_bare_loop(struct rig *rig, double hertz, double window_seconds, effort_of *effort,
+                            void *reader, struct target target);
+
 /* ---- Six RAPL zones ------------------------------------------------------------------------- */
 
 /* Two sockets, each with a package, a core and a DRAM zone. */

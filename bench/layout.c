@@ -30,10 +30,11 @@ void zones_link_counters(struct rig *rig, const char *counter)
 static void add_limit(struct sim_machine *machine, const char *zone, int index, const char *name)
 {
     const char *stem = sim_path(machine, CLASS "/%s/constraint_%d", zone, index);
+    int microwatts = index ? 180000000 : 150000000; /* a Xeon's turbo limit is 1.2 times its TDP */
 
     sim_write(machine, sim_path(machine, "%s_name", stem), "%s\n", name);
-    sim_write(machine, sim_path(machine, "%s_power_limit_uw", stem), "150000000\n");
-    sim_write(machine, sim_path(machine, "%s_max_power_uw", stem), "150000000\n");
+    sim_write(machine, sim_path(machine, "%s_power_limit_uw", stem), "%d\n", microwatts);
+    sim_write(machine, sim_path(machine, "%s_max_power_uw", stem), "%d\n", microwatts);
     sim_write(machine, sim_path(machine, "%s_time_window_us", stem), "999424\n");
 }
 

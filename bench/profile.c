@@ -1,7 +1,6 @@
 /* What `profile` adds to a program's run time, and how its memory goes with the run's length. */
 #include "bench.h"
 
-#include <sched.h>
 #include <stdlib.h>
 #include <unistd.h>
 
@@ -64,8 +63,6 @@ static double megabytes_after(const char *seconds)
 
 void bench_profile(void)
 {
-    cpu_set_t one;
-
     if (access(PROFILE_PLUGIN, F_OK) != 0)
         skip("needs a build with libdw");
     if (chdir(sim_sysroot(rig_new(SIX_ZONES)->machine)) != 0)
@@ -73,8 +70,6 @@ void bench_profile(void)
     compare_times("A profiled program, with a core to spare");
     ROW("Most resident after 8 s", "MB", megabytes_after("8"),
         .floor = {megabytes_after("1"), "after 1 s"}, .target = AT_MOST(1.05, FLOOR));
-    CPU_ZERO(&one);
-    CPU_SET((size_t)sched_getcpu(), &one);
-    sched_setaffinity(0, sizeof one, &one);
+    keep_to_cpu(READERS_CPU);
     compare_times("A profiled program, all on one core");
 }

@@ -21,7 +21,7 @@ enum {
 
 struct served {
     struct rig *rig;
-    pid_t parent;
+    pid_t parent, collector;
     struct jt_live table;
     struct jt_live_snapshot *snapshot;
     struct jtap_span *span;
@@ -150,32 +150,12 @@ void bench_live(void)
 
 /* ---- The service ---------------------------------------------------------------------------- */
 
-static double cpu_microseconds(pid_t process)
+static struct effort service_effort(void *context)
 {
-    clockid_t clock;
+    struct served *served = context;
 
-    if (clock_getcpuclockid(process, &clock) != 0)
-        die("a process", "it ended early");
-    return (double)jt_clock_read(clock) / JT_MICROSECOND;
-}
-
-/* In a process of its own, as the service is. */
-static pid_t start_bare_loop(const struct rig *rig)
-{
-    pid_t child = fork();
-
-    if (child < 0)
-        die("the bare loop", "cannot start a process");
-    if (child > 0)
-        return child;
-    prctl(PR_SET_PDEATHSIG, SIGKILL);
-    for (int64_t due_ns = jt_now(NULL);; due_ns += 100 * JT_MILLISECOND) {
-        struct timespec deadline = jt_timespec(due_ns);
-
-        clock_nanosleep(CLOCK_MONOTONIC, TIMER_ABSTIME, &deadline, NULL);
-        jt_now(NULL);
-        rig_read_files(rig);
-    }
+    return (struct effort){cpu_microseconds(served->parent) + cpu_microseconds(served->collector),
+                           jt_live_sequence(&served->table) / 2.0};
 }
 
 void bench_serve(void)
@@ -183,30 +163,15 @@ void bench_serve(void)
     struct served served;
     uint64_t child = 0;
 
+    keep_to_cpu(READERS_CPU);
     start_service(&served);
     if (jt_path_u64(&child, "", "/proc/%d/task/%d/children", served.parent, served.parent) < 0)
         skip("this kernel does not list a process's children");
-
-    pid_t collector = (pid_t)child, loop = start_bare_loop(served.rig);
-
-    rig_wait(served.rig, 0.25);
-
-    uint32_t sequence = jt_live_sequence(&served.table);
-    double service_us = -cpu_microseconds(served.parent) - cpu_microseconds(collector);
-    double loop_us = -cpu_microseconds(loop);
-
-    /* Long enough to take in two of the service's looks for new hardware. */
-    rig_wait(served.rig, 10);
-    service_us += cpu_microseconds(served.parent) + cpu_microseconds(collector);
-    loop_us += cpu_microseconds(loop);
-    terminate(loop);
-
-    double ticks = (jt_live_sequence(&served.table) - sequence) / 2.0;
-
-    ROW("CPU a tick at 10 Hz", "µs", service_us / ticks, .floor = {loop_us / 100, "bare loop"},
-        .target = AT_MOST(1.2, FLOOR));
+    served.collector = (pid_t)child;
+    /* Each window takes in one of the service's looks for new hardware. */
+    compare_with_bare_loop(served.rig, 10, 5, service_effort, &served, AT_MOST(1.2, FLOOR));
     ROW("Most resident, in both processes", "MB",
-        status_megabytes(served.parent, "VmHWM:") + status_megabytes(collector, "VmHWM:"),
+        status_megabytes(served.parent, "VmHWM:") + status_megabytes(served.collector, "VmHWM:"),
         .target = AT_MOST(6, UNITS));
     stop_service(&served);
 }
@@ -220,7 +185,7 @@ static double time_step(void *context)
     struct served *served = context;
     const struct jt_slurm_node node = {.sysroot = sim_sysroot(served->rig->machine)};
     const struct jt_target tasks = {.kind = JT_TARGET_PROCESS, .pid = getpid(), .name = "0"};
-    struct jt_usage usage = {0};
+    struct jt_usage effort = {0};
     struct jt_usage_meter gauge;
 
     rig_wait(served->rig, 0.005);
@@ -229,13 +194,13 @@ static double time_step(void *context)
 
     if (!jt_inbox_open(&inbox, "127.0.0.1", 0, 0) || jt_gauge_start(&gauge, node, &tasks, 1) != 0)
         die("the step's start", jtap_last_error());
-    if (jt_gauge_finish(&gauge, "n1", &usage) ||
-        !jt_inbox_send("127.0.0.1", inbox.ticket, getuid(), &usage))
+    if (jt_gauge_finish(&gauge, "n1", &effort) ||
+        !jt_inbox_send("127.0.0.1", inbox.ticket, getuid(), &effort))
         die("the step's end", "srun got no figure");
     jt_inbox_close(&inbox);
     jt_usage_close(inbox.steps);
     jt_usage_free(inbox.steps);
-    jt_usage_free(&usage);
+    jt_usage_free(&effort);
     return microseconds_since(start_ns) / 1000;
 }
 

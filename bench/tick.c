@@ -2,7 +2,7 @@
 #include "bench.h"
 
 enum {
-    ROUNDS = 1001
+    ROUNDS = 20001
 };
 
 static const double INTERVAL_SECONDS = 0.1;

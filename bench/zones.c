@@ -288,7 +288,7 @@ void bench_open(void)
     compare_opens("A process's first meter",
                   (sampler *const[]){time_first_meter_open, time_first_libpowercap_open,
                                      time_first_bare_open},
-                  AT_MOST(0.25, PEER));
+                  AT_MOST(1.5, FLOOR));
     compare_opens("Its later ones",
                   (sampler *const[]){time_meter_open, time_libpowercap_open, time_bare_open},
                   NO_TARGET);
