@@ -1,6 +1,6 @@
 #!/bin/sh
-# In a bare Debian with nothing added but make, the README's first commands work as written. Then
-# the packages are built there, installed by apt, and used. Takes minutes, so it runs only if named.
+# In a bare Debian with nothing added but make, the README's first commands work as written, and the
+# tests pass. Then the packages are built there, installed and used. It runs only if named.
 set -eu
 
 source=$(cd "$(dirname "$0")/../../.." && pwd)
@@ -45,9 +45,15 @@ chmod +x "$root/root/jouletap/your-program"
 
 total='^ +total +(~|< )?[0-9.]+ .*J'
 
-# The README's first block, but for the whole test suite.
-awk '/^```/ { if (fences++) exit; next } fences && !/^make test/' "$source/README.md" | inside
+# The README's first block.
+awk '/^```/ { if (fences++) exit; next } fences' "$source/README.md" | inside
 expect 2 "$total"
+
+inside <<'END'
+mount -t devpts -o ptmxmode=666 devpts /dev/pts
+make test
+END
+expect 1 '^100% tests passed'
 
 inside <<'END'
 make deb
@@ -61,3 +67,11 @@ test -z "$(find /usr -name '*jouletap*')"
 END
 expect 2 "$total"
 expect 1 '^ +solve +1 '
+
+inside <<'END'
+make rpm
+rpm --install --nodeps build-rpm/jouletap-[0-9]*.rpm
+cd / && rm -r /root/jouletap/build*
+jouletap run -- sleep 0.3
+END
+expect 1 "$total"
