@@ -86,8 +86,9 @@ class Estimated(CommandTest):
         )
 
         options = re.findall(r"--[a-z-]+", self.jouletap("compare", "--help").stdout)
-        for word in [*(keys_in(document) - {"n", "m"}), *options]:
-            self.assertIn(f"`{word}", MANUAL.read_text(encoding="utf-8"))
+        pages = MANUAL.read_text(encoding="utf-8") + GUIDE.read_text(encoding="utf-8")
+        words = [*(keys_in(document) - {"n", "m"}), *options]
+        self.assertEqual([word for word in words if f"`{word}" not in pages], [])
 
     def test_the_table_and_the_plot_have_the_figures(self):
         scan = ("--scan", "n", "-4,8,2", "--name", "=1+1", "--name", ODD)
@@ -132,8 +133,9 @@ class Estimated(CommandTest):
     def test_a_gate_turns_to_the_share_beside_other_work_unless_told_not_to(self):
         # The counters say that three CPUs are busy. They are overwritten in place, never emptied.
         crowded = """i=0; while [ $i -lt 80000 ]; do i=$((i + 1)); done
-            ticks="$(($(date +%s%N) / 10000000)) 0 10 80 0 0 0 0 0 0"
-            printf "cpu%s $ticks\\n" " " 0 1 2 1<>"$JOULETAP_SYSROOT/proc/stat"
+            ticks=$(($(date +%s%N) / 10000000))
+            printf "cpu%s %s 0 10 80 0 0 0 0 0 0\\n" " " $((3 * ticks)) 0 $ticks 1 $ticks 2 $ticks \\
+                1<>"$JOULETAP_SYSROOT/proc/stat"
         """
         gate = ("compare", "--fail-above=5%", "--runs=2", "--budget=1ms", "--json=-")
         for options, subject in (

@@ -56,7 +56,7 @@ class ListenTest(CommandTest):
             [SIMULATE, "services", self.program, "serve", "--listen", address, *options]
         )
         line = process.stderr.readline()
-        if "cannot mount" in line and process.wait() == SKIPPED:
+        if "fuse" in line.lower() and process.wait() == SKIPPED:
             self.skipTest(line)
         self.addCleanup(self.stop, process)
         self.assertRegex(line, r"^jouletap: metrics are at http://127\.0\.0\.1:\d+/metrics$")

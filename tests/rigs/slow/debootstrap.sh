@@ -49,6 +49,7 @@ total='^ +total +(~|< )?[0-9.]+ .*J'
 awk '/^```/ { if (fences++) exit; next } fences' "$source/README.md" | inside
 expect 2 "$total"
 
+# Without FUSE, as in most containers, so the tests that need it must skip.
 inside <<'END'
 mount -t devpts -o ptmxmode=666 devpts /dev/pts
 make test
