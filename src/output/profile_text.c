@@ -47,8 +47,8 @@ struct jtap_energy jt_profiled_part(const struct jt_profile *profile,
     double room = jt_amount_high(jt_amount_of(whole)) - joules;
     double below = plus_minus, above = plus_minus;
 
-    if (plus_minus >= joules && room > 0) {
-        below = joules;
+    if ((plus_minus >= joules || profile->flags & JTAP_FLAG_ESTIMATED) && room > 0) {
+        below = JT_MIN(plus_minus, joules);
         above = JT_MIN(plus_minus, room);
     }
     if (whole->skew > 0 && whole->joules > 0 && plus_minus > 0) {

@@ -355,6 +355,51 @@ static void truth_lies_inside_the_bounds(void **state)
     assert_true(errors < 0.1 * truths);
 }
 
+/* Each region has most of its parent's joules, so a bound as large as its figure would reach past.
+ */
+static void no_part_of_an_estimate_reaches_beyond_its_whole(void **state)
+{
+    static const double model_errors[] = {0.1, 3};
+
+    (void)state;
+    for (uint64_t seed = 1; seed <= 40; seed++) {
+        struct rig *rig = rig_new(seed);
+        const struct sim_sensor_spec spec = {
+            .parts = {rig->cpu}, .period_ns = 20 * JT_MILLISECOND, .unit = 1e-6};
+
+        sim_channel(rig->machine, sim_sensor_new(rig->machine, &spec),
+                    &(struct jtap_channel_spec){.domain = "estimate",
+                                                .model_error = model_errors[seed % 2],
+                                                .model_below = seed % 2 ? 0.7 : 0});
+        rig_start(rig, 0.1, false);
+        rig_pass(rig, log_random(rig, 0.001, 0.1));
+        rig_begin(rig, rig->main, "outer");
+        for (int calls = (int)log_random(rig, 1, 200); calls > 0; calls--) {
+            rig_call(rig, "inner", 0.005, 100);
+            rig_pass(rig, 0.001);
+        }
+        rig_end(rig, rig->main, "outer");
+        rig_finish(rig);
+
+        const struct jt_region_energy *outer = &rig_region(rig, "outer")->total;
+        struct jt_amount all = jt_amount_of(&rig->total), whole = jt_amount_of(&outer->energy);
+        const struct jt_amount pairs[][2] = {
+            {whole, all},
+            {jt_amount_of(&rig->regions.outside.total.energy), all},
+            {jt_own_amount(outer), whole},
+            {jt_amount_of(&rig_region(rig, "outer/inner")->total.energy), whole},
+        };
+
+        for (size_t i = 0; i < JT_COUNT(pairs); i++)
+            assert_true(jt_amount_high(pairs[i][0]) <= jt_amount_high(pairs[i][1]) + 1e-9);
+
+        double truth = 100 * rig_region(rig, "outer/inner")->seconds;
+
+        assert_true(jt_amount_low(pairs[3][0]) <= truth && truth <= jt_amount_high(pairs[3][0]));
+        rig_free(rig);
+    }
+}
+
 /* At a steady 100 W, the collector reads at 304 ms and is then kept off the CPU until 309 ms. */
 static void a_reading_that_was_held_up_does_not_move_an_edge(void **state)
 {
@@ -387,6 +432,7 @@ int main(int argc, char **argv)
         cmocka_unit_test(a_gpu_is_divided_among_its_audience),
         cmocka_unit_test(a_window_takes_its_part),
         cmocka_unit_test(truth_lies_inside_the_bounds),
+        cmocka_unit_test(no_part_of_an_estimate_reaches_beyond_its_whole),
         cmocka_unit_test(a_reading_that_was_held_up_does_not_move_an_edge),
     };
 

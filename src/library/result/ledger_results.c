@@ -150,9 +150,30 @@ static unsigned flags_of_sum(const struct jtap_energy *energy, double whole_joul
     return flags & JTAP_FLAG_FITTED ? flags & ~(unsigned)JTAP_FLAG_COARSE : flags;
 }
 
+/* No part is more than its whole. A measured bound has one size, which its lower side may need. */
+static void confine(struct jtap_energy *part, const struct jtap_energy *whole)
+{
+    double below = part->joules - jt_amount_low(jt_amount_of(part));
+    double above = jt_amount_high(jt_amount_of(whole)) - part->joules;
+
+    if (!(above >= 0 && above < part->plus_minus))
+        return;
+    part->plus_minus = JT_MAX(above, below);
+    if (part->flags & JTAP_FLAG_ESTIMATED)
+        part->skew = above - below;
+}
+
+/* The total follows the domains. */
+static struct jt_region_energy *part_at(const struct jt_tree *tree, struct jt_region_result *result,
+                                        size_t domain)
+{
+    return domain < tree->domain_count ? &result->domains[domain] : &result->total;
+}
+
+/* `within` is the result of which this is a part, or NULL for the stretch. */
 static void fill_domains(struct jt_ledger *ledger, const struct account *account,
                          const struct jt_stretch *stretch, bool own,
-                         struct jt_region_result *result)
+                         struct jt_region_result *result, struct jt_region_result *within)
 {
     const struct jt_tree *tree = ledger->tree;
 
@@ -167,8 +188,7 @@ static void fill_domains(struct jt_ledger *ledger, const struct account *account
         ledger->scratch[i].flags |= JTAP_FLAG_CONTRADICTED;
     }
     for (size_t i = 0; i <= tree->domain_count; i++) {
-        struct jt_region_energy *part =
-            i < tree->domain_count ? &result->domains[i] : &result->total;
+        struct jt_region_energy *part = part_at(tree, result, i);
         struct jtap_energy energy =
             jt_domain_energy(jt_domain_at(tree, i), ledger->scratch, result->seconds);
 
@@ -176,6 +196,7 @@ static void fill_domains(struct jt_ledger *ledger, const struct account *account
         if (stretch->end.asleep_ns != stretch->begin.asleep_ns)
             energy.flags |= JTAP_FLAG_GAP;
         energy.flags |= stretch->domains[i].flags & JTAP_FLAG_TRUNCATED;
+        confine(&energy, within ? &part_at(tree, within, i)->energy : &stretch->domains[i]);
         if (own) {
             part->self_joules = energy.joules;
             part->self_plus_minus = energy.plus_minus;
@@ -187,7 +208,7 @@ static void fill_domains(struct jt_ledger *ledger, const struct account *account
 }
 
 static const double *fit_factors(struct jt_ledger *ledger, const struct account *account,
-                                 const struct jt_region_result *result)
+                                 struct jt_region_result *result)
 {
     const struct jt_tree *tree = ledger->tree;
     double *factors = jt_arena_alloc(&ledger->arena, (tree->domain_count + 1 + tree->track_count) *
@@ -201,8 +222,7 @@ static const double *fit_factors(struct jt_ledger *ledger, const struct account 
     for (size_t i = 0; i < tree->track_count; i++)
         charged[i] = account->tracks[i].joules;
     for (size_t i = 0; i <= tree->domain_count; i++) {
-        const struct jt_region_energy *part =
-            i < tree->domain_count ? &result->domains[i] : &result->total;
+        const struct jt_region_energy *part = part_at(tree, result, i);
         double factor = part->self_joules / jt_domain_joules(jt_domain_at(tree, i), charged);
 
         factors[i] =
@@ -214,15 +234,16 @@ static const double *fit_factors(struct jt_ledger *ledger, const struct account 
 }
 
 static struct jt_region_result result_of(struct jt_ledger *ledger, const struct account *account,
-                                         const struct jt_stretch *stretch)
+                                         const struct jt_stretch *stretch,
+                                         struct jt_region_result *parent)
 {
     struct jt_region_result result = account->result;
 
     result.domains =
         jt_arena_alloc(&ledger->arena, ledger->tree->domain_count * sizeof *result.domains);
-    if (result.domains) {
-        fill_domains(ledger, account, stretch, false, &result);
-        fill_domains(ledger, account, stretch, true, &result);
+    if (!ledger->arena.exhausted) {
+        fill_domains(ledger, account, stretch, false, &result, parent);
+        fill_domains(ledger, account, stretch, true, &result, &result);
         if (ledger->has_fitted)
             result.fit_factors = fit_factors(ledger, account, &result);
     }
@@ -230,7 +251,7 @@ static struct jt_region_result result_of(struct jt_ledger *ledger, const struct 
 }
 
 /* Each account comes before its descendants. */
-static const struct account *following(const struct account *account)
+static struct account *following(const struct account *account)
 {
     if (account->first_child)
         return account->first_child;
@@ -252,15 +273,17 @@ static void list_regions(struct jt_ledger *ledger, const struct jt_stretch *stre
     regions->list = count ? jt_arena_alloc(&ledger->arena, count * sizeof *regions->list) : NULL;
     if (!regions->list)
         return;
-    for (const struct account *account = root; (account = following(account));)
-        regions->list[regions->count++] = result_of(ledger, account, stretch);
+    for (struct account *account = root; (account = following(account));) {
+        account->listed = &regions->list[regions->count++];
+        *account->listed = result_of(ledger, account, stretch, account->parent->listed);
+    }
     seconds = JT_MAX(seconds - root->result.seconds, 0);
     root->result = (struct jt_region_result){.name = "outside regions",
                                              .path = "outside regions",
                                              .number = JT_NO_REGION,
                                              .seconds = seconds,
                                              .thread_seconds = seconds};
-    regions->outside = result_of(ledger, root, stretch);
+    regions->outside = result_of(ledger, root, stretch, NULL);
     regions->hindrance = ledger->hindrance;
 }
 

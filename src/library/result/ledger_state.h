@@ -21,6 +21,7 @@ struct balance {
 
 struct account {
     struct jt_region_result result;
+    struct jt_region_result *listed; /* with its energy, once closed; NULL for the root */
     struct account *parent, *first_child, *next_sibling;
     unsigned flags;
     bool charged;
