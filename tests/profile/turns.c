@@ -1,5 +1,5 @@
 /*
- * Functions that take turns within a tick, on the virtual clock.
+ * Functions that take turns, on the virtual clock.
  * `test_profile_turns N` tries N seeds of each.
  */
 #include "analysis/profile.h"
@@ -12,6 +12,7 @@
 #include <stdlib.h>
 
 #define TICK_NS (10 * JT_MILLISECOND)
+#define SLICE_SECONDS 0.004 /* between interruptions */
 
 enum {
     COOL,
@@ -25,12 +26,15 @@ static uint64_t seed_count = 2;
 struct trial {
     int hertz;
     double turn_seconds, variety, helper_part;
+    double seconds;                 /* if not 5 */
+    double pause_part, pause_power; /* of the functions' time, and as a multiple of their power */
 
     struct jtap_meter *meter;
     struct jt_stack_samples samples;
     struct jt_energy_series series;
     struct jt_profiled_term term;
-    double truth[FUNCTIONS];
+    int64_t sample_ns; /* the next */
+    double truth[FUNCTIONS], pause_joules;
     struct jt_stack_cost stacks[FUNCTIONS];
     struct jt_function functions[FUNCTIONS];
 };
@@ -85,11 +89,37 @@ static void conclude(struct trial *trial)
     assert_true(jt_samples_fit(&trial->samples, places, FUNCTIONS, &whole, &profile));
     for (size_t i = 0; i < FUNCTIONS; i++)
         sum += trial->stacks[i].self.joules;
-    assert_near(sum, whole.joules, 0.01 * whole.joules);
+    assert_near(whole.joules - sum, trial->pause_joules,
+                trial->pause_part > 0 ? profile.unsampled_plus_minus : 0.01 * whole.joules);
     assert_true(sum <= whole.joules * (1 + 1e-9));
 }
 
-/* Five seconds at 100 W and 260 W in turn, each with 5 % of scatter, on a counter with 2 %. */
+static void run(struct trial *trial, struct sim_machine *machine, struct sim_part *cpu,
+                uint32_t function, double seconds)
+{
+    double joules = -sim_part_joules(cpu);
+
+    sim_run(machine, seconds);
+    joules += sim_part_joules(cpu);
+    trial->truth[function] += (1 - trial->helper_part) * joules;
+    trial->truth[HELPER] += trial->helper_part * joules;
+    for (; trial->sample_ns < sim_now(machine); trial->sample_ns += trial->samples.period_ns)
+        assert_true(jt_samples_add(
+            &trial->samples, sim_random(machine, 0, 1) < trial->helper_part ? HELPER : function,
+            trial->sample_ns));
+}
+
+/* The thread's clock stands still, so its next sample comes later. */
+static void interrupt(struct trial *trial, struct sim_machine *machine, struct sim_part *cpu)
+{
+    trial->pause_joules -= sim_part_joules(cpu);
+    trial->sample_ns -= sim_now(machine);
+    sim_run(machine, sim_random(machine, 0, 2) * trial->pause_part * SLICE_SECONDS);
+    trial->sample_ns += sim_now(machine);
+    trial->pause_joules += sim_part_joules(cpu);
+}
+
+/* At 100 W and 260 W in turn, each with 5 % of scatter, on a counter with 2 %. */
 static void play(struct trial *trial, uint64_t seed)
 {
     struct sim_machine *machine = sim_machine_new(seed);
@@ -107,22 +137,23 @@ static void play(struct trial *trial, uint64_t seed)
     jt_meter_observe(trial->meter, &observer);
 
     struct jtap_span *span = jtap_span_begin(trial->meter);
-    int64_t sample_ns = sim_now(machine) + trial->samples.period_ns / 2;
-    int64_t end_ns = sim_now(machine) + 5 * JT_SECOND;
+    int64_t end_ns = sim_now(machine) + (int64_t)(1e9 * (trial->seconds > 0 ? trial->seconds : 5));
 
+    trial->sample_ns = sim_now(machine) + trial->samples.period_ns / 2;
     jt_samples_divide(&trial->samples, jt_series_cut(&trial->series, sim_now(machine), false));
     for (uint32_t function = COOL; sim_now(machine) < end_ns; function = !function) {
-        double joules = -sim_part_joules(cpu);
+        double watts = (function ? 260 : 100) * (1 + 0.05 * sim_normal(machine));
+        double seconds = trial->turn_seconds * (1 + trial->variety * sim_normal(machine));
 
-        sim_part_set_watts(cpu, (function ? 260 : 100) * (1 + 0.05 * sim_normal(machine)));
-        sim_run(machine, trial->turn_seconds * (1 + trial->variety * sim_normal(machine)));
-        joules += sim_part_joules(cpu);
-        trial->truth[function] += (1 - trial->helper_part) * joules;
-        trial->truth[HELPER] += trial->helper_part * joules;
-        for (; sample_ns < sim_now(machine); sample_ns += trial->samples.period_ns)
-            assert_true(jt_samples_add(
-                &trial->samples, sim_random(machine, 0, 1) < trial->helper_part ? HELPER : function,
-                sample_ns));
+        while (trial->pause_part > 0 && seconds > SLICE_SECONDS) {
+            sim_part_set_watts(cpu, watts);
+            run(trial, machine, cpu, function, SLICE_SECONDS);
+            sim_part_set_watts(cpu, watts * trial->pause_power);
+            interrupt(trial, machine, cpu);
+            seconds -= SLICE_SECONDS;
+        }
+        sim_part_set_watts(cpu, watts);
+        run(trial, machine, cpu, function, seconds);
         divide_until(trial, sim_now(machine) - 3 * TICK_NS);
     }
     jt_samples_divide(&trial->samples, jt_series_cut(&trial->series, sim_now(machine), false));
@@ -135,12 +166,16 @@ static void play(struct trial *trial, uint64_t seed)
     sim_machine_free(machine);
 }
 
-/* Returns the worst error of the two, as a fraction. Counts the runs in which both were fitted. */
-static double try_seeds(const struct trial *given, uint64_t *fitted)
+struct outcome {
+    double worst, widest; /* error and bound of the two, as fractions */
+    uint64_t fitted;      /* runs in which both were */
+};
+
+static struct outcome try_seeds(const struct trial *given)
 {
     double worst = 0, widest = 0;
+    uint64_t fitted = 0;
 
-    *fitted = 0;
     for (uint64_t seed = 1; seed <= seed_count; seed++) {
         struct trial trial = *given;
 
@@ -152,11 +187,11 @@ static double try_seeds(const struct trial *given, uint64_t *fitted)
             worst = i == HELPER ? worst : fmax(worst, fabs(joules / trial.truth[i] - 1));
             widest = i == HELPER ? widest : fmax(widest, bound / joules);
         }
-        *fitted += !!(trial.functions[COOL].flags & trial.functions[HOT].flags & JTAP_FLAG_FITTED);
+        fitted += !!(trial.functions[COOL].flags & trial.functions[HOT].flags & JTAP_FLAG_FITTED);
     }
     print_message("%5.2f ms at %4d Hz: %d fitted; at worst %.1f %% off, with a bound of %.0f %%\n",
-                  1e3 * given->turn_seconds, given->hertz, (int)*fitted, 100 * worst, 100 * widest);
-    return worst;
+                  1e3 * given->turn_seconds, given->hertz, (int)fitted, 100 * worst, 100 * widest);
+    return (struct outcome){worst, widest, fitted};
 }
 
 static void turns_that_have_several_samples_are_told_apart(void **state)
@@ -166,12 +201,13 @@ static void turns_that_have_several_samples_are_told_apart(void **state)
         {1999, 0.002, 0.1, .helper_part = 0.04},
         {99, 0.047, .variety = 0.1},
     };
-    uint64_t fitted;
 
     (void)state;
     for (size_t i = 0; i < JT_COUNT(trials); i++) {
-        assert_near(try_seeds(&trials[i], &fitted), 0, 0.12);
-        assert_int_equal(fitted, seed_count);
+        struct outcome outcome = try_seeds(&trials[i]);
+
+        assert_near(outcome.worst, 0, 0.12);
+        assert_int_equal(outcome.fitted, seed_count);
     }
 }
 
@@ -182,11 +218,10 @@ static void with_fewer_samples_the_bound_still_holds(void **state)
         {99, 0.002, .variety = 0.1}, {499, 0.002, .variety = 0.1},   {999, 0.002, .variety = 0.1},
         {1999, 0.002, .variety = 0}, {2000, 0.0003, .variety = 0.1}, {1999, 0.00026, .variety = 0},
     };
-    uint64_t fitted;
 
     (void)state;
     for (size_t i = 0; i < JT_COUNT(trials); i++)
-        assert_near(try_seeds(&trials[i], &fitted), 0, 1); /* by time they are 80 % off */
+        assert_near(try_seeds(&trials[i]).worst, 0, 1); /* by time they are 80 % off */
 }
 
 /* The samples show slow turns, and the sensor one power. */
@@ -196,11 +231,29 @@ static void a_loop_in_step_with_the_rate_is_within_the_bound(void **state)
         {251, 0.002, .variety = 0.02}, {251, 0.002, .variety = 0},     {99, 0.005, .variety = 0.01},
         {99, 0.001, .variety = 0.01},  {997, 0.0005, .variety = 0.01},
     };
-    uint64_t fitted;
 
     (void)state;
     for (size_t i = 0; i < JT_COUNT(trials); i++)
-        try_seeds(&trials[i], &fitted);
+        try_seeds(&trials[i]);
+}
+
+static void long_phases_keep_a_narrow_bound_when_they_are_interrupted(void **state)
+{
+    static const struct {
+        struct trial trial;
+        double widest;
+    } cases[] = {
+        {{99, 0.5, .seconds = 0.9}, 0.25},
+        {{99, 0.5, .seconds = 0.9, .pause_part = 0.03, .pause_power = 1}, 0.4},
+        {{99, 5, .seconds = 9, .pause_part = 0.03, .pause_power = 0.1}, 0.15},
+        {{999, 5, .seconds = 9, .pause_part = 0.03, .pause_power = 3}, 0.15},
+        {{99, 5, .seconds = 9, .pause_part = 0.15, .pause_power = 3}, 0.75},
+        {{99, 5, .helper_part = 0.02, .seconds = 9, .pause_part = 0.03, .pause_power = 1}, 0.35},
+    };
+
+    (void)state;
+    for (size_t i = 0; i < JT_COUNT(cases); i++)
+        assert_near(try_seeds(&cases[i].trial).widest, 0, cases[i].widest);
 }
 
 int main(int argc, char **argv)
@@ -209,6 +262,7 @@ int main(int argc, char **argv)
         cmocka_unit_test(turns_that_have_several_samples_are_told_apart),
         cmocka_unit_test(with_fewer_samples_the_bound_still_holds),
         cmocka_unit_test(a_loop_in_step_with_the_rate_is_within_the_bound),
+        cmocka_unit_test(long_phases_keep_a_narrow_bound_when_they_are_interrupted),
     };
 
     if (argc > 1)

@@ -10,6 +10,8 @@ enum {
     STRETCHES_IN_A_ROW = 128, /* are kept or dropped together */
     /* A function that no sample met can still have had the time of so many, in 2 % of runs. */
     MISSED_SAMPLES = 4,
+    /* A pause between samples is taken to draw at most so many times its stretch's mean power. */
+    PAUSE_MARGIN = 4,
 };
 
 struct jt_waiting_sample {
@@ -21,6 +23,7 @@ struct jt_kept_stretch {
     uint64_t number;
     struct jt_cut begin, end;
     size_t weight_count;
+    double pause; /* the fraction without samples, if the doubt allows for it */
 };
 
 /* ---- Joules, as they come ------------------------------------------------------------------- */
@@ -75,8 +78,22 @@ static struct jt_kept_stretch *keep(struct jt_stack_samples *samples, const stru
                  sizeof *samples->kept))
         return NULL;
     samples->kept[samples->kept_count] =
-        (struct jt_kept_stretch){samples->cuts, samples->begin, *end, 0};
+        (struct jt_kept_stretch){samples->cuts, samples->begin, .end = *end};
     return &samples->kept[samples->kept_count++];
+}
+
+/*
+ * Interruptions and late samples leave a little of most stretches unsampled. As a part of its own,
+ * such a pause could have drawn all of the energy, and would make every cut an edge. So for their
+ * bounds the functions have the whole stretch, with the pause's energy in doubt.
+ */
+static void close_pause(struct jt_kept_stretch *stretch, double pause)
+{
+    if (pause <= 0 || pause * PAUSE_MARGIN >= 1)
+        return;
+    stretch->pause = pause;
+    stretch->end.doubt +=
+        (PAUSE_MARGIN - 1) * pause * (stretch->end.joules - stretch->begin.joules);
 }
 
 static int64_t time_in_stretch(const struct jt_stack_samples *samples, size_t sample, int64_t to_ns)
@@ -109,6 +126,8 @@ static void divide_stretch(struct jt_stack_samples *samples, const struct jt_cut
 
     struct jt_kept_stretch *kept = sampled_ns > 0 ? keep(samples, end) : NULL;
 
+    if (kept)
+        close_pause(kept, 1 - (double)sampled_ns / (double)length_ns);
     for (size_t i = 0; i < samples->count; i++) {
         uint32_t stack = samples->waiting[i].stack;
         double seconds = jt_seconds(time_in_stretch(samples, i, end->at_ns));
@@ -176,11 +195,12 @@ struct claimant {
 static void settle(struct claimant *claimant, const struct jt_kept_stretch *next)
 {
     const struct jt_kept_stretch *stretch = claimant->stretch;
-    double weight = JT_MIN(claimant->weight, 1);
+    double weight = 0;
 
     if (stretch) {
+        weight = JT_MIN(claimant->weight / (1 - stretch->pause), 1);
         jt_divide(&claimant->divided, &stretch->begin, &stretch->end,
-                  (struct jt_weight){weight, weight, claimant->before});
+                  (struct jt_weight){claimant->weight, weight, claimant->before});
         if (!next || next->number != stretch->number + 1) {
             jt_divide(&claimant->divided, &stretch->end, &stretch->end,
                       (struct jt_weight){.before = weight});
