@@ -256,6 +256,24 @@ static void long_phases_keep_a_narrow_bound_when_they_are_interrupted(void **sta
         assert_near(try_seeds(&cases[i].trial).widest, 0, cases[i].widest);
 }
 
+/* Bursts of 4 ms, between sleeps at a tenth of the power. At 99 Hz most have no sample. */
+static void bursts_between_sleeps_are_fitted_only_if_they_have_samples(void **state)
+{
+    static const struct trial trials[] = {
+        {99, 1, .seconds = 3, .pause_part = 1, .pause_power = 0.1},
+        {99, 3, .seconds = 45, .pause_part = 9, .pause_power = 0.1},
+        {499, 0.5, .seconds = 7, .pause_part = 9, .pause_power = 0.1},
+    };
+
+    (void)state;
+    for (size_t i = 0; i < JT_COUNT(trials); i++)
+        assert_int_equal(try_seeds(&trials[i]).fitted, 0);
+    assert_near(
+        try_seeds(&(struct trial){999, 0.5, .seconds = 7, .pause_part = 9, .pause_power = 0.1})
+            .worst,
+        0, 0.12);
+}
+
 int main(int argc, char **argv)
 {
     const struct CMUnitTest tests[] = {
@@ -263,6 +281,7 @@ int main(int argc, char **argv)
         cmocka_unit_test(with_fewer_samples_the_bound_still_holds),
         cmocka_unit_test(a_loop_in_step_with_the_rate_is_within_the_bound),
         cmocka_unit_test(long_phases_keep_a_narrow_bound_when_they_are_interrupted),
+        cmocka_unit_test(bursts_between_sleeps_are_fitted_only_if_they_have_samples),
     };
 
     if (argc > 1)

@@ -17,6 +17,7 @@ enum {
 struct jt_waiting_sample {
     int64_t from_ns;
     uint32_t stack;
+    bool follows_sleep;
 };
 
 struct jt_kept_stretch {
@@ -34,7 +35,9 @@ bool jt_samples_add(struct jt_stack_samples *samples, uint32_t stack, int64_t at
                  sizeof *samples->waiting))
         return false;
     samples->waiting[samples->count++] =
-        (struct jt_waiting_sample){at_ns - samples->period_ns / 2, stack};
+        (struct jt_waiting_sample){at_ns - samples->period_ns / 2, stack,
+                                   at_ns - samples->latest_ns > samples->period_ns * 3 / 2};
+    samples->latest_ns = JT_MAX(samples->latest_ns, at_ns);
     samples->charge(samples->context, stack, &(struct jt_cost){.samples = 1});
     return true;
 }
@@ -143,7 +146,7 @@ static void divide_stretch(struct jt_stack_samples *samples, const struct jt_cut
                      (double)length_ns / (double)JT_MAX(length_ns, sampled_ns));
         if (kept && weight > 0) {
             samples->weights[samples->weight_count++] =
-                (struct jt_kept_weight){stack, (float)weight};
+                (struct jt_kept_weight){stack, samples->waiting[i].follows_sleep, (float)weight};
             kept->weight_count++;
         }
     }

@@ -14,6 +14,7 @@
 
 struct jt_kept_weight {
     uint32_t stack;
+    bool follows_sleep;
     float weight;
 };
 
@@ -32,6 +33,7 @@ struct jt_stack_samples {
     size_t term_count;
 
     struct jt_cut begin; /* of the open stretch */
+    int64_t latest_ns;   /* of the samples */
     uint64_t cuts;
     double joules; /* of all stretches */
     struct jt_waiting_sample *waiting;

@@ -11,6 +11,7 @@
 #define LONGEST_FALSE_RUN 200
 #define FEWEST_FALSE_RUNS 3
 #define LIKE_POWER 0.05
+#define FEWEST_AWAKE 3 /* samples between sleeps, on average */
 
 /* Part 0 is what no function got, and the functions follow. */
 struct fitting {
@@ -20,7 +21,7 @@ struct fitting {
     struct jtap_energy whole;
     double joules; /* of all terms */
     struct runs {
-        double samples, runs, singles;
+        double samples, runs, singles, sleeps;
     } * large_runs; /* by part; none for small functions */
 };
 
@@ -36,6 +37,7 @@ static void count_runs(const struct fitting *fitting, double least, struct runs 
         if (fitting->shares[part].joules < least)
             continue;
         counts[part].samples++;
+        counts[part].sleeps += samples->weights[i].follows_sleep;
         counts[part].runs += part != last;
         counts[last].singles += part != last && before != last;
         before = last;
@@ -63,6 +65,9 @@ static const double *find_noise(struct fitting *fitting, struct jt_arena *arena)
 
         noise_ns[i] = (double)fitting->samples->period_ns * (own->runs / 2 + 4 * own->singles) /
                       JT_MAX(own->samples, 1);
+        /* Such a sample stands for bursts long before it, so its date is all noise. */
+        if (FEWEST_AWAKE * own->sleeps > own->samples)
+            noise_ns[i] += (double)fitting->samples->period_ns;
     }
     return noise_ns;
 }
