@@ -70,10 +70,11 @@ double status_megabytes(pid_t process, const char *field)
 void bench_memory(void)
 {
     struct rig *rig = rig_new(SIX_ZONES);
-    pid_t wrapper = spawn(COMMAND(JOULETAP_COMMAND, "run", "--interval", "1ms", "sleep", "12"),
+    pid_t wrapper = spawn(COMMAND(JOULETAP_COMMAND, "run", "--interval", "1ms", "sleep", "26"),
                           (struct streams){0});
 
-    rig_wait(rig, 1);
+    /* By then the fit has all the updates that it keeps. */
+    rig_wait(rig, 15);
 
     double early = status_megabytes(wrapper, "VmRSS:");
 
@@ -84,6 +85,6 @@ void bench_memory(void)
     if (finish(wrapper, NULL) != 0)
         die("jouletap run", "it failed");
     ROW("Most resident, `run` at 1000 Hz", "MB", peak, .target = AT_MOST(4, UNITS));
-    ROW("Resident after 11 s", "MB", late, .floor = {early, "after 1 s"},
+    ROW("Resident after 25 s", "MB", late, .floor = {early, "after 15 s"},
         .target = AT_MOST(1.005, FLOOR));
 }

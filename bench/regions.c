@@ -138,8 +138,8 @@ static void alternate(struct outcome *low, struct outcome *high)
         skip("the simulated machine cannot be mounted");
     if (status)
         die("jouletap run", "it failed");
-    *low = (struct outcome){joules_in(text, "\"low\""), strtod(text, &next)};
-    *high = (struct outcome){joules_in(text, "\"high\""), strtod(next, NULL)};
+    *low = (struct outcome){joules_in(text, "\"name\": \"low\""), strtod(text, &next)};
+    *high = (struct outcome){joules_in(text, "\"name\": \"high\""), strtod(next, NULL)};
 }
 
 static void print_outcomes(const char *what, struct outcome *outcomes)

@@ -2,7 +2,7 @@
 #include "bench.h"
 
 enum {
-    ROUNDS = 20001
+    ROUNDS = 100001
 };
 
 static const double INTERVAL_SECONDS = 0.1;

@@ -16,8 +16,8 @@
 enum {
     SOCKETS = 2,
     READS_PER_SAMPLE = 100,
-    READ_ROUNDS = 2001,
-    OPEN_ROUNDS = 301,
+    READ_ROUNDS = 6001,
+    OPEN_ROUNDS = 1001,
 };
 
 static const powercap_rapl_zone zones[] = {POWERCAP_RAPL_ZONE_PACKAGE, POWERCAP_RAPL_ZONE_CORE,

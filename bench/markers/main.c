@@ -164,7 +164,7 @@ static void *mark_now_and_then(void *pause_us)
     return NULL;
 }
 
-/* The wrapper's CPU time over 4 s, once the threads have settled in. */
+/* The wrapper's CPU time over 15 s, once the threads have settled in. */
 static void watch_collector(const char *what, int threads, void *(*mark)(void *), void *argument)
 {
     clockid_t wrapper;
@@ -179,7 +179,7 @@ static void watch_collector(const char *what, int threads, void *(*mark)(void *)
 
     int64_t from_ns = jt_now(NULL), cpu_ns = jt_clock_read(wrapper);
 
-    sleep(4);
+    sleep(15);
     ROW(what, "% core",
         100 * (double)(jt_clock_read(wrapper) - cpu_ns) / (double)(jt_now(NULL) - from_ns),
         .target = AT_MOST(2, UNITS));
