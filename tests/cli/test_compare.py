@@ -134,8 +134,8 @@ class Estimated(CommandTest):
         # The counters say that three CPUs are busy. They are overwritten in place, never emptied.
         crowded = """i=0; while [ $i -lt 80000 ]; do i=$((i + 1)); done
             ticks=$(($(date +%s%N) / 10000000))
-            printf "cpu%s %s 0 10 80 0 0 0 0 0 0\\n" " " $((3 * ticks)) 0 $ticks 1 $ticks 2 $ticks \\
-                1<>"$JOULETAP_SYSROOT/proc/stat"
+            printf "cpu%s %s 0 10 80 0 0 0 0 0 0\\n" " " $((3 * ticks)) \\
+                0 $ticks 1 $ticks 2 $ticks 1<>"$JOULETAP_SYSROOT/proc/stat"
         """
         gate = ("compare", "--fail-above=5%", "--runs=2", "--budget=1ms", "--json=-")
         for options, subject in (

@@ -80,8 +80,7 @@ static void of_the_machine(struct jt_comparison *comparison)
     if (comparison->turned_to_share)
         warn(comparison, "load",
              "background work kept %.1f CPUs busy and hid the answer, so each command's own share "
-             "is "
-             "judged, as with --share; naming a --total prevents that",
+             "is judged, as with --share; naming a --total prevents that",
              others);
     else if (jt_comparison_is_crowded(comparison) && !comparison->plan.share)
         warn(comparison, "load",

@@ -141,7 +141,8 @@ static int refresh(struct jtap_probe *probe, struct jt_chip_sensor *sensor, uint
 }
 
 /* Flattened, since each return after a system call is mispredicted. */
-__attribute__((flatten)) void jt_sensors_read(struct jtap_probe *probe, struct jtap_reading *readings, size_t count)
+__attribute__((flatten)) void jt_sensors_read(struct jtap_probe *probe,
+                                              struct jtap_reading *readings, size_t count)
 {
     struct jt_sensors *set = probe->state;
 
