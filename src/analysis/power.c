@@ -172,6 +172,20 @@ int64_t jt_power_blur_ns(const struct jt_tree *tree, int64_t interval_ns)
     return interval_ns + (int64_t)(fmin(period, 3600) * 1e9);
 }
 
+int64_t jt_power_window_ns(const struct jt_description *description, const struct jt_domain *domain)
+{
+    int64_t window_ns = 0;
+
+    for (size_t term = 0; term < domain->term_count; term++) {
+        const struct jt_track *track = &description->tree.tracks[domain->terms[term]];
+
+        for (size_t i = 0; i < description->input_count; i++)
+            if (description->inputs[i].channel == track->channels[0])
+                window_ns = JT_MAX(window_ns, description->inputs[i].sensor->window_ns);
+    }
+    return window_ns;
+}
+
 void jt_power_free(struct jt_power *power)
 {
     for (size_t i = 0; power->tracks && i < power->tree->track_count; i++)

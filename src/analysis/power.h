@@ -7,6 +7,7 @@
 #define JT_ANALYSIS_POWER_H
 
 #include "library/model/series.h"
+#include "library/record/recording.h"
 
 struct jt_power_track {
     struct jt_energy_series series;
@@ -57,6 +58,10 @@ bool jt_power_take(struct jt_power *power, struct jt_step *step);
 
 /* How far from its true time the steps may put some of the total's energy. */
 int64_t jt_power_blur_ns(const struct jt_tree *tree, int64_t interval_ns);
+
+/* The longest time that the domain's sensors average over. Energy may be that much further off. */
+int64_t jt_power_window_ns(const struct jt_description *description,
+                           const struct jt_domain *domain);
 
 /* Accepts a zeroed one. */
 void jt_power_free(struct jt_power *power);

@@ -128,6 +128,8 @@ int jt_heat_add(struct jt_heat *heat, size_t node, struct jt_walk *walk)
         return jt_fail_memory();
     heat->blur_ns =
         JT_MAX(heat->blur_ns, jt_power_blur_ns(tree, jt_walk_description(walk)->interval_ns));
+    heat->window_ns =
+        JT_MAX(heat->window_ns, jt_power_window_ns(jt_walk_description(walk), &tree->total));
     jt_choose_stack(tree, stacked);
     for (size_t i = 0; i < count; i++)
         layers[i] = stacked[i] ? layer_of(heat, tree, i) : NO_LAYER;
@@ -157,7 +159,7 @@ static size_t choose_strands(const struct jt_heat *heat, struct jt_strand *stran
         }
     }
     strands[count].index = summary->domain_count;
-    strands[count].lag_ns = heat->blur_ns + heat->longest_step_ns;
+    strands[count].lag_ns = heat->blur_ns + heat->longest_step_ns + heat->window_ns;
     layers[count] = TOTAL;
     return count + 1;
 }

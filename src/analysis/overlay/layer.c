@@ -253,6 +253,8 @@ static int draw_curve(const struct jt_layer *layer)
         jt_walk_open(layer->laid->path, &(struct jt_walk_options){.wanted = JT_STEP});
     struct jt_item item;
     int status = walk ? 0 : -errno;
+    int64_t blur_ns =
+        layer->place.blur_ns + jt_power_window_ns(&layer->log.description, &layer->tree->total);
 
     while (status >= 0 && (status = jt_walk_next(walk, &item)) > 0) {
         const struct jt_step *step = &item.step;
@@ -264,8 +266,8 @@ static int draw_curve(const struct jt_layer *layer)
         if (from >= JT_CURVE_BINS)
             break;
         if (isfinite(watts) && to > 0)
-            layer->laid->curve_lag_ns = JT_MAX(layer->laid->curve_lag_ns,
-                                               step->to_ns - step->from_ns + layer->place.blur_ns);
+            layer->laid->curve_lag_ns =
+                JT_MAX(layer->laid->curve_lag_ns, step->to_ns - step->from_ns + blur_ns);
         for (int bin = (int)from; isfinite(watts) && bin < to; bin++) {
             double part = JT_MIN(to, bin + 1) - JT_MAX(from, bin);
 

@@ -55,8 +55,10 @@ static struct jt_strand strand_of(const struct jt_description *description, size
         if (channel->kind == JTAP_KIND_ENERGY && period > 0)
             blur = JT_MAX(blur, period <= interval ? period : interval * interval / period);
     }
-    return (struct jt_strand){index, (int64_t)(JT_MIN(blur, 3600) * 1e9),
-                              (int64_t)(JT_MIN(lag, 3600) * 1e9)};
+
+    int64_t lag_ns = (int64_t)(JT_MIN(lag, 3600) * 1e9) + jt_power_window_ns(description, domain);
+
+    return (struct jt_strand){index, (int64_t)(JT_MIN(blur, 3600) * 1e9), lag_ns};
 }
 
 void jt_choose_stack(const struct jt_tree *tree, bool *stacked)
