@@ -228,8 +228,10 @@ struct jtap_energy jt_energy_between(const struct jt_sensor *sensor, struct jt_m
                              ? from->latest_watts
                              : mean_watts;
 
-    joules += mean_watts * unmeasured + to->latest_watts * last.lag_seconds -
-              first_watts * first.lag_seconds;
+    /* Just after a read that was held up, the latest power can be more than the bound allows. */
+    joules += mean_watts * unmeasured +
+              JT_MIN(to->latest_watts, sensor->max_watts) * last.lag_seconds -
+              JT_MIN(first_watts, sensor->max_watts) * first.lag_seconds;
     joules = JT_MAX(joules, 0);
 
     double watts = unseen_watts(sensor, begin, end, mean_watts);
