@@ -40,14 +40,13 @@ static void look_first(void *context, const struct jt_relay *relays, int64_t now
 void jt_live_power_start(struct jt_live_power *live, struct jtap_meter *meter,
                          struct jt_arena *arena)
 {
-    static const struct jt_strand only = {0};
     const struct jt_tree *tree = jt_meter_tree(meter);
 
     *live = (struct jt_live_power){.start_ns = jt_now(jt_meter_clock(meter)),
                                    .start_unix_ns = jt_clock_read(CLOCK_REALTIME),
                                    .blur_ns = jt_power_blur_ns(tree, jt_meter_interval_ns(meter))};
     if (!jt_power_init(&live->power, tree, live->start_ns, arena) ||
-        !jt_timeline_init(&live->timeline, arena, &only, 1, BINS))
+        !jt_timeline_init(&live->timeline, arena, &(struct jt_strand){0}, 1, BINS))
         return;
     live->meter = meter;
     live->observer = (struct jt_observer){.observe = observe, .context = live};

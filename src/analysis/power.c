@@ -61,8 +61,15 @@ static inline void add_tally(struct jt_power *power, size_t index, const struct 
         first.health = JT_LIVE;
         track->undated += jt_series_add(&track->series, input->sensor, &first);
     }
-    track->undated += jt_series_add(&track->series, input->sensor, tally);
-    if (JT_UNLIKELY(track->undated == JT_STEADY_POINTS)) {
+    if (!jt_series_add(&track->series, input->sensor, tally))
+        return;
+
+    const struct jt_point *point = &track->series.points[track->series.count - 1];
+
+    /* As observed, since a sensor may rest, average, or be slower than it declares. */
+    if (track->series.count > 1 && !point->flags)
+        track->lag_ns = JT_MAX(track->lag_ns, power->to_ns - point[-1].earliest_ns);
+    if (JT_UNLIKELY(++track->undated >= JT_STEADY_POINTS)) {
         date(power, track, false);
         find_ready(power);
     }
@@ -172,18 +179,13 @@ int64_t jt_power_blur_ns(const struct jt_tree *tree, int64_t interval_ns)
     return interval_ns + (int64_t)(fmin(period, 3600) * 1e9);
 }
 
-int64_t jt_power_window_ns(const struct jt_description *description, const struct jt_domain *domain)
+int64_t jt_power_lag_ns(const struct jt_power *power, const struct jt_domain *domain)
 {
-    int64_t window_ns = 0;
+    int64_t lag_ns = 0;
 
-    for (size_t term = 0; term < domain->term_count; term++) {
-        const struct jt_track *track = &description->tree.tracks[domain->terms[term]];
-
-        for (size_t i = 0; i < description->input_count; i++)
-            if (description->inputs[i].channel == track->channels[0])
-                window_ns = JT_MAX(window_ns, description->inputs[i].sensor->window_ns);
-    }
-    return window_ns;
+    for (size_t i = 0; i < domain->term_count; i++)
+        lag_ns = JT_MAX(lag_ns, power->tracks[domain->terms[i]].lag_ns);
+    return lag_ns;
 }
 
 void jt_power_free(struct jt_power *power)

@@ -7,12 +7,12 @@
 #define JT_ANALYSIS_POWER_H
 
 #include "library/model/series.h"
-#include "library/record/recording.h"
 
 struct jt_power_track {
     struct jt_energy_series series;
     size_t undated;      /* so many of its last points */
     struct jt_cut taken; /* at the end of the last step, unless that had to be guessed */
+    int64_t lag_ns;      /* the longest that a reading has reached back before its own step */
 };
 
 struct jt_power {
@@ -59,9 +59,8 @@ bool jt_power_take(struct jt_power *power, struct jt_step *step);
 /* How far from its true time the steps may put some of the total's energy. */
 int64_t jt_power_blur_ns(const struct jt_tree *tree, int64_t interval_ns);
 
-/* The longest time that the domain's sensors average over. Energy may be that much further off. */
-int64_t jt_power_window_ns(const struct jt_description *description,
-                           const struct jt_domain *domain);
+/* How far outside its step any of the domain's energy so far may have been drawn. */
+int64_t jt_power_lag_ns(const struct jt_power *power, const struct jt_domain *domain);
 
 /* Accepts a zeroed one. */
 void jt_power_free(struct jt_power *power);

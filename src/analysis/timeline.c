@@ -16,11 +16,11 @@ bool jt_timeline_init(struct jt_timeline *timeline, struct jt_arena *arena,
 
     *timeline = (struct jt_timeline){
         .axis = {.capacity = capacity},
-        .strands = strands,
+        .strands = jt_arena_keep(arena, strands, strand_count * sizeof *strands),
         .strand_count = strand_count,
         .bins = jt_arena_alloc(arena, capacity * strand_count * sizeof(struct jt_bin)),
     };
-    return timeline->bins;
+    return timeline->strands && timeline->bins;
 }
 
 static struct jt_bin joined(struct jt_bin a, struct jt_bin b)

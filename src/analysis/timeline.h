@@ -14,7 +14,7 @@ struct jt_strand {
 
 struct jt_timeline {
     struct jt_axis axis;
-    const struct jt_strand *strands;
+    struct jt_strand *strands;
     size_t strand_count;
     struct jt_bin *bins;
     int64_t longest_step_ns;
@@ -27,7 +27,7 @@ struct jt_rate {
     double coverage; /* the part of the time that was measured */
 };
 
-/* `strands` must outlive it. Returns false if memory runs out. */
+/* Copies `strands`. Returns false if memory runs out. */
 bool jt_timeline_init(struct jt_timeline *timeline, struct jt_arena *arena,
                       const struct jt_strand *strands, size_t strand_count, size_t most_bins);
 

@@ -51,11 +51,7 @@ static void make_domains(void)
     static const struct jtap_channel_info *channels = &channel;
     struct jt_tree *tree = &description.tree;
     size_t *tracks = allocate(DOMAINS, sizeof *tracks);
-    static const struct jt_sensor sensor = {.window_ns = 60000000000};
-    static const struct jt_input input = {.channel = &channel, .sensor = &sensor};
 
-    description.inputs = &input;
-    description.input_count = 1;
     tree->tracks = allocate(DOMAINS, sizeof *tree->tracks);
     tree->domains = allocate(DOMAINS, sizeof *tree->domains);
     summary.domains = allocate(DOMAINS, sizeof *summary.domains);
@@ -194,7 +190,6 @@ static void the_worst_page_is_small_and_its_names_are_text(void **state)
     assert_contains(page, "smallest frames");
     assert_contains(page, "no room for all names");
     assert_contains(page, "\"crowded\":false");
-    assert_contains(page, "\"errors\":{\"seconds\":61.07"); /* a step and the sensor's window */
     assert_int_equal(count_of(page, "<script"), 3);
     assert_int_equal(count_of(page, "</script"), 3);
     assert_int_equal(count_of(page, "<!--"), 0);

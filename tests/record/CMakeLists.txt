@@ -3,7 +3,7 @@ find_package(Python3 3.9 REQUIRED COMPONENTS Interpreter)
 add_library(record_tests STATIC machines.c fuzz.c)
 target_link_libraries(record_tests PUBLIC jouletap_output test_support)
 
-foreach(name ticks walk damage serial)
+foreach(name ticks lag walk damage serial)
   add_executable(test_record_${name} ${name}.c)
   target_link_libraries(test_record_${name} PRIVATE sim record_tests)
   add_test(NAME record_${name} COMMAND test_record_${name})

@@ -128,8 +128,6 @@ int jt_heat_add(struct jt_heat *heat, size_t node, struct jt_walk *walk)
         return jt_fail_memory();
     heat->blur_ns =
         JT_MAX(heat->blur_ns, jt_power_blur_ns(tree, jt_walk_description(walk)->interval_ns));
-    heat->window_ns =
-        JT_MAX(heat->window_ns, jt_power_window_ns(jt_walk_description(walk), &tree->total));
     jt_choose_stack(tree, stacked);
     for (size_t i = 0; i < count; i++)
         layers[i] = stacked[i] ? layer_of(heat, tree, i) : NO_LAYER;
@@ -141,6 +139,7 @@ int jt_heat_add(struct jt_heat *heat, size_t node, struct jt_walk *walk)
         add_to_cells(heat, node, &item.step, item.step.joules[count]);
         add_to_layers(heat, &item.step, layers, count);
     }
+    heat->lag_ns = JT_MAX(heat->lag_ns, jt_walk_lag_ns(walk, count));
     return status;
 }
 
@@ -159,7 +158,7 @@ static size_t choose_strands(const struct jt_heat *heat, struct jt_strand *stran
         }
     }
     strands[count].index = summary->domain_count;
-    strands[count].lag_ns = heat->blur_ns + heat->longest_step_ns + heat->window_ns;
+    strands[count].lag_ns = heat->longest_step_ns + heat->lag_ns;
     layers[count] = TOTAL;
     return count + 1;
 }
@@ -168,14 +167,13 @@ int jt_heat_history(const struct jt_heat *heat, struct jt_history *history)
 {
     const struct jt_axis *axis = &heat->fine;
     size_t layers[TOTAL + 1];
-    struct jt_strand *strands = jt_arena_alloc(heat->arena, (TOTAL + 1) * sizeof *strands);
+    struct jt_strand strands[TOTAL + 1] = {0};
     double *amounts =
         jt_arena_alloc(heat->arena, (heat->job->summary.domain_count + 1) * sizeof *amounts);
-    size_t count = strands ? choose_strands(heat, strands, layers) : 0;
+    size_t count = choose_strands(heat, strands, layers);
 
     *history = (struct jt_history){.heat = heat};
-    if (!strands || !amounts ||
-        !jt_timeline_init(&history->stack, heat->arena, strands, count, MOST_BINS))
+    if (!amounts || !jt_timeline_init(&history->stack, heat->arena, strands, count, MOST_BINS))
         return jt_fail_memory();
     for (size_t bin = 0; bin < jt_axis_bins(axis); bin++) {
         int64_t from_ns = (int64_t)bin * jt_axis_bin_ns(axis);

@@ -26,7 +26,7 @@ struct jt_heat {
     size_t layer_count;
     double *layer_joules; /* by bin of `fine`: each layer's, then the total's */
     bool *fine_measured;
-    int64_t longest_step_ns, window_ns;
+    int64_t longest_step_ns, lag_ns;
     int64_t *until_ns; /* by node: how far its time has been counted */
 };
 

@@ -253,8 +253,7 @@ static int draw_curve(const struct jt_layer *layer)
         jt_walk_open(layer->laid->path, &(struct jt_walk_options){.wanted = JT_STEP});
     struct jt_item item;
     int status = walk ? 0 : -errno;
-    int64_t blur_ns =
-        layer->place.blur_ns + jt_power_window_ns(&layer->log.description, &layer->tree->total);
+    int64_t longest_step_ns = 0;
 
     while (status >= 0 && (status = jt_walk_next(walk, &item)) > 0) {
         const struct jt_step *step = &item.step;
@@ -266,8 +265,7 @@ static int draw_curve(const struct jt_layer *layer)
         if (from >= JT_CURVE_BINS)
             break;
         if (isfinite(watts) && to > 0)
-            layer->laid->curve_lag_ns =
-                JT_MAX(layer->laid->curve_lag_ns, step->to_ns - step->from_ns + blur_ns);
+            longest_step_ns = JT_MAX(longest_step_ns, step->to_ns - step->from_ns);
         for (int bin = (int)from; isfinite(watts) && bin < to; bin++) {
             double part = JT_MIN(to, bin + 1) - JT_MAX(from, bin);
 
@@ -277,6 +275,9 @@ static int draw_curve(const struct jt_layer *layer)
     }
     for (size_t bin = 0; bin < JT_CURVE_BINS; bin++)
         layer->watts[bin] = covered[bin] > 0 ? layer->watts[bin] / covered[bin] : NAN;
+    if (status >= 0)
+        layer->laid->curve_lag_ns = longest_step_ns + layer->place.blur_ns +
+                                    jt_walk_lag_ns(walk, layer->tree->domain_count);
     jt_walk_close(walk);
     return JT_MIN(status, 0);
 }

@@ -133,14 +133,14 @@ static int add_up(struct jt_overlay *overlay, struct jt_extent window, struct jt
 static int draw_curve(struct jt_overlay *overlay, struct jt_extent window, const double *watts,
                       struct jt_arena *arena)
 {
-    struct jt_strand *strand = jt_arena_alloc(arena, sizeof *strand);
+    struct jt_strand strand = {0};
     size_t count = overlay->added ? overlay->log_count : 1;
     double bin_ns = (double)(window.to_ns - window.from_ns) / JT_CURVE_BINS;
 
-    if (!strand || !jt_timeline_init(&overlay->curve, arena, strand, 1, JT_CURVE_BINS))
-        return jt_fail_memory();
     for (size_t i = 0; i < count; i++)
-        strand->lag_ns = JT_MAX(strand->lag_ns, overlay->logs[i].curve_lag_ns);
+        strand.lag_ns = JT_MAX(strand.lag_ns, overlay->logs[i].curve_lag_ns);
+    if (!jt_timeline_init(&overlay->curve, arena, &strand, 1, JT_CURVE_BINS))
+        return jt_fail_memory();
     for (size_t bin = 0; bin < JT_CURVE_BINS; bin++) {
         int64_t from_ns = window.from_ns + llround(bin_ns * (double)bin);
         int64_t to_ns = window.from_ns + llround(bin_ns * (double)(bin + 1));

@@ -24,7 +24,7 @@ struct jt_laid_log {
     double offset_plus_minus; /* seconds. Like the next, NaN unless the offset was found */
     double correlation;
     struct jt_extent time; /* all of it, on the run's clock */
-    int64_t curve_lag_ns;  /* its longest step, its window, and how far the offset may be off */
+    int64_t curve_lag_ns;  /* its longest step, its lag, and how far the offset may be off */
     size_t domain;         /* its total, among the summary's domains */
     const char *basis;     /* of that total, as the log has it */
     const char *signature; /* the same for two imports of one file */

@@ -44,21 +44,17 @@ static size_t remainder_of_total(const struct jt_tree *tree)
 static struct jt_strand strand_of(const struct jt_description *description, size_t index)
 {
     const struct jt_domain *domain = jt_domain_at(&description->tree, index);
-    double interval = jt_seconds(description->interval_ns), blur = 0, lag = 0;
+    double interval = jt_seconds(description->interval_ns), blur = 0;
 
     for (size_t i = 0; i < domain->term_count; i++) {
         const struct jtap_channel_info *channel =
             description->tree.tracks[domain->terms[i]].channels[0];
         double period = channel->period_seconds;
 
-        lag = JT_MAX(period, lag);
         if (channel->kind == JTAP_KIND_ENERGY && period > 0)
             blur = JT_MAX(blur, period <= interval ? period : interval * interval / period);
     }
-
-    int64_t lag_ns = (int64_t)(JT_MIN(lag, 3600) * 1e9) + jt_power_window_ns(description, domain);
-
-    return (struct jt_strand){index, (int64_t)(JT_MIN(blur, 3600) * 1e9), lag_ns};
+    return (struct jt_strand){.index = index, .blur_ns = (int64_t)(JT_MIN(blur, 3600) * 1e9)};
 }
 
 void jt_choose_stack(const struct jt_tree *tree, bool *stacked)
@@ -89,10 +85,10 @@ static bool init_power(struct jt_history *history, struct jt_arena *arena)
     const struct jt_tree *tree = &history->description->tree;
     bool *stacked = jt_arena_alloc(arena, tree->domain_count + 1);
     struct jt_strand *stack = jt_arena_alloc(arena, (tree->domain_count + 1) * sizeof *stack);
-    struct jt_strand *lines = jt_arena_alloc(arena, MOST_LINES * sizeof *lines);
+    struct jt_strand lines[MOST_LINES];
     size_t stack_count = 0, line_count = 0;
 
-    if (!stacked || !stack || !lines)
+    if (!stacked || !stack)
         return false;
     jt_choose_stack(tree, stacked);
     for (size_t i = 0; i < tree->domain_count; i++) {
@@ -111,8 +107,6 @@ static bool init_power(struct jt_history *history, struct jt_arena *arena)
 int jt_history_init(struct jt_history *history, struct jt_arena *arena,
                     const struct jt_description *description)
 {
-    static const struct jt_strand only = {0};
-
     *history = (struct jt_history){.description = description,
                                    .streams.arena = arena,
                                    .level_count =
@@ -122,7 +116,7 @@ int jt_history_init(struct jt_history *history, struct jt_arena *arena,
                 jt_slices_init(&history->slices, arena);
 
     for (size_t i = 0; done && i < history->level_count; i++)
-        done = jt_timeline_init(&history->levels[i], arena, &only, 1, LEVEL_BINS);
+        done = jt_timeline_init(&history->levels[i], arena, &(struct jt_strand){0}, 1, LEVEL_BINS);
     return done ? 0 : jt_fail_memory();
 }
 
@@ -157,6 +151,12 @@ void jt_history_add(struct jt_history *history, const struct jt_item *item)
     }
 }
 
+static void note_lags(struct jt_timeline *timeline, const struct jt_walk *walk)
+{
+    for (size_t i = 0; i < timeline->strand_count; i++)
+        timeline->strands[i].lag_ns = jt_walk_lag_ns(walk, timeline->strands[i].index);
+}
+
 int jt_history_read(struct jt_history *history, struct jt_arena *arena, struct jt_walk *walk)
 {
     struct jt_item item;
@@ -168,5 +168,7 @@ int jt_history_read(struct jt_history *history, struct jt_arena *arena, struct j
         jt_history_add(history, &item);
         jt_walk_set_resolution(walk, jt_axis_bin_ns(&history->stack.axis));
     }
+    note_lags(&history->stack, walk);
+    note_lags(&history->lines, walk);
     return status == 0 && arena->exhausted ? jt_fail_memory() : status;
 }

@@ -464,6 +464,11 @@ void jt_walk_set_resolution(struct jt_walk *walk, int64_t bin_ns)
     walk->power.resolution_ns = bin_ns;
 }
 
+int64_t jt_walk_lag_ns(const struct jt_walk *walk, size_t domain)
+{
+    return jt_power_lag_ns(&walk->power, jt_domain_at(walk->power.tree, domain));
+}
+
 const struct jt_region_name *jt_walk_region(const struct jt_walk *walk, uint32_t region)
 {
     const struct jt_reader *reader = &walk->reader;

@@ -91,6 +91,9 @@ int jt_walk_next(struct jt_walk *walk, struct jt_item *item);
 /* Says that steps are joined into bins this long, so that a counter may beat in single ones. */
 void jt_walk_set_resolution(struct jt_walk *walk, int64_t bin_ns);
 
+/* jt_power_lag_ns() of the steps so far. `domain` is an index, as for jt_domain_at(). */
+int64_t jt_walk_lag_ns(const struct jt_walk *walk, size_t domain);
+
 /* Known for every region that an item has named, and for its ancestors. Else NULL. */
 const struct jt_region_name *jt_walk_region(const struct jt_walk *walk, uint32_t region);
 
