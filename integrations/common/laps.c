@@ -2,6 +2,7 @@
 
 #include "common/readout.h"
 #include "library/base/util.h"
+#include "library/meter/meter.h"
 
 #include <errno.h>
 #include <math.h>
@@ -13,16 +14,14 @@
  */
 #define TOOLS_OWN_PAUSE_NS (5 * JT_MICROSECOND)
 #define LONGEST_UNSEEN_PAUSE_NS JT_MILLISECOND
-#define QUICK_LAP_NS JT_MILLISECOND
-#define LONGEST_PREEMPTION_NS (100 * JT_MILLISECOND)
 /* A restart renews an older span, so that a long past does not hide a gap in the present lap. */
 #define OLDEST_SPAN_NS JT_SECOND
 
-/* Each quick lap that is restarted straight after its reading adds one to the habit. */
+/* Each lap that is restarted straight after its reading adds one to the habit. */
 enum {
-    HABIT_FIRM = 32,
-    HABIT_MOST = 64,
-    HABIT_LOST_BY_OTHER_LAP = 8,
+    HABIT_FIRM = 8,
+    HABIT_MOST = 32,
+    HABIT_LOST_BY_PAUSE = 4,
 };
 
 /*
@@ -37,6 +36,14 @@ static int64_t reuse_ns(const struct jt_tree *tree)
         if (tree->domains[i].term_count)
             period_ns = JT_MIN(period_ns, jt_readout_period_ns(tree, &tree->domains[i]));
     return period_ns / 1000;
+}
+
+static struct jt_thread_effort effort_so_far(void)
+{
+    struct rusage usage = {0};
+
+    getrusage(RUSAGE_THREAD, &usage);
+    return (struct jt_thread_effort){jt_clock_read(CLOCK_THREAD_CPUTIME_ID), usage.ru_nvcsw};
 }
 
 /* ---- Reading -------------------------------------------------------------------------------- */
@@ -62,6 +69,8 @@ static bool update_span(struct jt_laps *laps)
     /* The time that sensors take to answer is inside the lap, at both its ends. */
     if (laps->read_ns)
         laps->now_ns = jt_span_stretch(laps->span)->end.at_ns;
+    if (laps->habit >= HABIT_FIRM)
+        laps->effort = effort_so_far();
     jt_laps_note_work(laps);
     return true;
 }
@@ -75,7 +84,7 @@ bool jt_laps_look(struct jt_laps *laps)
 }
 
 /* Carried from the span's end to `at_ns`, or a reused reading would give its time to one lap. */
-static double joules_at(const struct jt_laps *laps, struct jt_lap *lap, int64_t at_ns)
+static double joules_at(struct jt_laps *laps, struct jt_lap *lap, int64_t at_ns)
 {
     const struct jt_tree *tree = jt_meter_tree(laps->meter);
     int64_t later_ns = at_ns - jt_span_stretch(laps->span)->end.at_ns;
@@ -86,6 +95,7 @@ static double joules_at(const struct jt_laps *laps, struct jt_lap *lap, int64_t 
         lap->in_span = energy ? energy->joules : NAN;
         lap->watts = NAN; /* until it is needed */
         lap->update = laps->update;
+        jt_laps_note_work(laps);
     }
     if (later_ns != 0 && isnan(lap->watts))
         lap->watts = jt_readout_watts(tree, lap->domain, laps->span);
@@ -113,20 +123,18 @@ double jt_lap_read(struct jt_laps *laps, struct jt_lap *lap)
 
 /* ---- Restarting ----------------------------------------------------------------------------- */
 
-/* Since this was last asked. */
-static bool was_preempted(struct jt_laps *laps)
+/* Whether the thread spent the pause waiting for a CPU, and neither working nor asleep. */
+static bool was_held_up(const struct jt_laps *laps, int64_t pause_ns)
 {
-    struct rusage usage = {0};
-    long before = laps->preemptions;
+    struct jt_thread_effort effort = effort_so_far();
 
-    getrusage(RUSAGE_THREAD, &usage);
-    laps->preemptions = usage.ru_nivcsw;
-    return usage.ru_nivcsw != before;
+    return effort.sleeps == laps->effort.sleeps &&
+           effort.cpu_ns - laps->effort.cpu_ns < JT_MIN(pause_ns / 8, LONGEST_UNSEEN_PAUSE_NS);
 }
 
 /*
- * On a shared CPU, a thread that does little but read and restart is often preempted between the
- * two. That is no pause that it meant to leave out.
+ * On a shared CPU, a thread that always restarts straight after reading is still preempted between
+ * the two now and then. That is no pause that it meant to leave out.
  */
 void jt_laps_begin_restarting(struct jt_laps *laps)
 {
@@ -134,14 +142,11 @@ void jt_laps_begin_restarting(struct jt_laps *laps)
     int64_t pause_ns = laps->read_ns ? now_ns - laps->read_ns : INT64_MAX;
     int64_t lap_ns = laps->now_ns - laps->begin_ns;
     bool straight = pause_ns <= TOOLS_OWN_PAUSE_NS + JT_MIN(lap_ns / 100, LONGEST_UNSEEN_PAUSE_NS);
-    bool quick = straight && lap_ns < QUICK_LAP_NS;
-    bool preempted = !quick && laps->habit >= HABIT_FIRM && was_preempted(laps);
 
-    laps->continues = straight || (preempted && pause_ns < LONGEST_PREEMPTION_NS);
-    laps->habit = quick ? JT_MIN(laps->habit + 1, HABIT_MOST)
-                        : JT_MAX(laps->habit - HABIT_LOST_BY_OTHER_LAP, 0);
-    if (quick && laps->habit == HABIT_FIRM)
-        was_preempted(laps);
+    laps->continues =
+        straight || (laps->read_ns && laps->habit >= HABIT_FIRM && was_held_up(laps, pause_ns));
+    laps->habit = straight ? JT_MIN(laps->habit + 1, HABIT_MOST)
+                           : JT_MAX(laps->habit - HABIT_LOST_BY_PAUSE, 0);
     laps->begin_ns = laps->continues ? laps->now_ns : now_ns;
     laps->now_ns = now_ns;
     laps->read_ns = 0;
@@ -152,21 +157,20 @@ void jt_laps_begin_restarting(struct jt_laps *laps)
 static int renew_span(struct jt_laps *laps)
 {
     bool has_past = jt_laps_look(laps);
-    struct jtap_span *span = jtap_span_begin(laps->meter);
 
-    if (!span)
-        return -errno;
     for (struct jt_lap *lap = laps->each; lap < laps->each + laps->count; lap++) {
         double joules = lap->domain && has_past
-                            ? joules_at(laps, lap, jt_span_stretch(span)->begin.at_ns)
+                            ? joules_at(laps, lap, jt_span_stretch(laps->span)->end.at_ns)
                             : NAN;
 
         lap->before_span = isnan(joules) ? lap->reading : joules;
     }
-    jtap_span_free(laps->span);
-    laps->span = span;
+    if (!laps->span)
+        laps->span = jtap_span_begin(laps->meter);
+    else if (has_past)
+        jt_span_move_on(laps->span);
     laps->reuse_ns = reuse_ns(jt_meter_tree(laps->meter));
-    laps->looked = update_span(laps);
+    laps->looked = laps->span && update_span(laps);
     return laps->looked ? 0 : -errno;
 }
 

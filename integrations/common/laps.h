@@ -34,7 +34,10 @@ struct jt_laps {
     int64_t read_ns; /* when the round of reading last did any work; 0 in one of restarting */
     bool looked;
     int habit;
-    long preemptions;
+    struct jt_thread_effort {
+        int64_t cpu_ns;
+        long sleeps;
+    } effort; /* until the span's latest update, while the habit is firm */
 };
 
 /* Each begins a round, in which any of the laps are then read, or restarted. */

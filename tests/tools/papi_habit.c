@@ -1,5 +1,5 @@
 /*
- * papi_habit reset|accum|stop LAP_MICROSECONDS PAUSE_MICROSECONDS EVENT
+ * papi_habit reset|accum|stop LAP_MICROSECONDS PAUSE_MICROSECONDS LAPS_TO_A_PAUSE EVENT
  *
  * Knows nothing of jouletap. For a second and a half it adds up laps, as tools do: by PAPI_read()
  * and PAPI_reset() (TAU's way), by PAPI_accum(), or by PAPI_stop() and PAPI_start(). It prints the
@@ -36,15 +36,16 @@ static void check(int result)
 
 int main(int argc, char **argv)
 {
-    if (argc != 5 || PAPI_library_init(PAPI_VER_CURRENT) != PAPI_VER_CURRENT)
+    if (argc != 6 || PAPI_library_init(PAPI_VER_CURRENT) != PAPI_VER_CURRENT)
         return 2;
 
     int set = PAPI_NULL, accumulates = !strcmp(argv[1], "accum"), stops = !strcmp(argv[1], "stop");
-    double lap = strtod(argv[2], NULL) / 1e6, pause = strtod(argv[3], NULL) / 1e6;
+    double lap = strtod(argv[2], NULL) / 1e6;
+    long laps_to_a_pause = strtol(argv[4], NULL, 10);
     long long sum = 0, value = 0;
 
     check(PAPI_create_eventset(&set));
-    check(PAPI_add_named_event(set, argv[4]));
+    check(PAPI_add_named_event(set, argv[5]));
 
     double before = now();
 
@@ -52,7 +53,9 @@ int main(int argc, char **argv)
 
     double after = now(), ending = after, least_left_out = 0, most_left_out = 0;
 
-    while (ending - after < 1.5) {
+    for (long laps = 1; ending - after < 1.5; laps++) {
+        double pause = laps % laps_to_a_pause ? 0 : strtod(argv[3], NULL) / 1e6;
+
         work(lap);
         ending = now();
         check(accumulates ? PAPI_accum(set, &sum)

@@ -50,18 +50,16 @@ class EventsTest(PapiTest):
         command = [*enter, f"LD_PRELOAD={LIBRARY}", BUILD / "tests/tools/papi_habit"]
         event = "sde:::jouletap::total.energy_uj"
         processes = {habit: self.start([*command, *habit.split(), event]) for habit in habits}
-        # Under TSan quick laps come out up to 3 % short, and no other build's do.
-        slowed = "-fsanitize=thread" in (BUILD / "compile_commands.json").read_text()
         for habit, process in processes.items():
             with self.subTest(habit):
                 result = self.finish(process)
                 self.assertEqual(result.returncode, 0, result.stderr)
                 microjoules, least, most = map(float, result.stdout.split())
-                self.assertGreater(microjoules / 1e6, (0.9 if slowed else 0.99) * 220 * least)
+                self.assertGreater(microjoules / 1e6, 0.99 * 220 * least)
                 self.assertLess(microjoules / 1e6, 1.01 * 220 * most)
 
     def test_laps_add_up_at_any_pace(self) -> None:
-        self.assert_laps_add_up(self.host().enter, "reset 20 0", "accum 0 0", "stop 3000 0")
+        self.assert_laps_add_up(self.host().enter, "reset 20 0 1", "accum 0 0 1", "stop 3000 0 1")
 
     def test_laps_add_up_through_the_service(self) -> None:
         host = self.host()
@@ -69,8 +67,9 @@ class EventsTest(PapiTest):
         wait_for(Path(host.files, "run/jouletap/live").exists)
         time.sleep(0.3)  # until it has seen the power
         enter = [*host.enter, "JOULETAP_SOURCES=live"]
-        self.assert_laps_add_up(enter, "reset 20 0", "accum 0 0", "stop 20 0")
-        self.assert_laps_add_up(enter, "reset 3000 0", "stop 40 60", "reset 70 30")
+        self.assert_laps_add_up(enter, "reset 20 0 1", "accum 0 0 1", "stop 20 0 1")
+        self.assert_laps_add_up(enter, "reset 3000 0 1", "stop 40 60 1", "reset 70 30 1")
+        self.assert_laps_add_up(enter, "stop 200 5000 100", "reset 200 5000 100", "stop 500 9000 60")
         service.terminate()
         self.finish(service)
 

@@ -54,6 +54,9 @@ uint64_t jt_meter_tick_count(struct jtap_meter *meter);
 int jt_span_lap(struct jtap_span *span);
 int jt_span_glance(struct jtap_span *span);
 
+/* Begins an updated span anew, on the very readings that ended it, so no joule falls between. */
+void jt_span_move_on(struct jtap_span *span);
+
 /* Like jtap_span_update(), but waits for each slow source, up to its timeout. The end is now. */
 int jt_span_finish(struct jtap_span *span);
 

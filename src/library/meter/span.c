@@ -183,6 +183,19 @@ int jt_span_finish(struct jtap_span *span)
     return update(span, LAST);
 }
 
+void jt_span_move_on(struct jtap_span *span)
+{
+    struct jtap_meter *meter = span->meter;
+    struct jt_edge end = span->stretch.end;
+
+    pthread_mutex_lock(&meter->lock);
+    jt_stretch_move_on(&span->stretch, &meter->tree, &end);
+    for (size_t i = 0; i <= meter->tree.domain_count; i++)
+        span->peaks[i] = -1;
+    span->ended = false;
+    pthread_mutex_unlock(&meter->lock);
+}
+
 /* Whether a burst could hide in the channel's last update, and the next is worth waiting for. */
 static bool is_worth_following(const struct jt_channel *channel, const struct jt_tally *end,
                                int64_t length_ns)
