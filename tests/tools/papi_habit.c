@@ -12,17 +12,22 @@
 #include <string.h>
 #include <time.h>
 
-static double now(void)
+static double read_clock(clockid_t clock)
 {
     struct timespec time;
 
-    clock_gettime(CLOCK_MONOTONIC, &time);
+    clock_gettime(clock, &time);
     return (double)time.tv_sec + (double)time.tv_nsec / 1e9;
 }
 
-static void work(double seconds)
+static double now(void)
 {
-    for (double until = now() + seconds; now() < until;)
+    return read_clock(CLOCK_MONOTONIC);
+}
+
+static void work(clockid_t clock, double seconds)
+{
+    for (double until = read_clock(clock) + seconds; read_clock(clock) < until;)
         continue;
 }
 
@@ -56,14 +61,14 @@ int main(int argc, char **argv)
     for (long laps = 1; ending - after < 1.5; laps++) {
         double pause = laps % laps_to_a_pause ? 0 : strtod(argv[3], NULL) / 1e6;
 
-        work(lap);
+        work(CLOCK_MONOTONIC, lap);
         ending = now();
         check(accumulates ? PAPI_accum(set, &sum)
               : stops     ? PAPI_stop(set, &value)
                           : PAPI_read(set, &value));
         if (pause > 0) {
             least_left_out -= now();
-            work(pause);
+            work(CLOCK_THREAD_CPUTIME_ID, pause); /* waiting for a CPU gets none of it done */
             least_left_out += now();
         }
         if (!accumulates)
