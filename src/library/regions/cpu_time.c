@@ -11,8 +11,8 @@
 #define LONGEST_WAIT_NS (50 * JT_MILLISECOND)
 /* Half of the scheduler's shortest slice. */
 #define LONG_TURN_NS (JT_MILLISECOND * 3 / 8)
-/* A reading takes under a hundredth of this. */
-#define GAP_PER_THREAD_NS JT_MILLISECOND
+/* A reading takes under a hundredth of this, even with cold caches. */
+#define GAP_PER_THREAD_NS (2 * JT_MILLISECOND)
 
 struct jt_cpu_spent jt_cpu_time(int pid, int tid)
 {

@@ -8,7 +8,7 @@
 #include <unistd.h>
 
 #define SHORTEST_GAP_NS (20 * JT_MILLISECOND)
-#define GAP_OVER_COST 500
+#define GAP_OVER_COST 1000
 #define NOBODY SIZE_MAX
 
 /* One look through /proc. */
