@@ -68,7 +68,7 @@ void compare_with_bare_loop(struct rig *rig, double hertz, double window_seconds
         mmap(NULL, sizeof *ticks, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
     pid_t child = ticks == MAP_FAILED ? -1 : fork();
     struct effort ours = effort(reader), bare = {0};
-    double our_us[WINDOWS], bare_us[WINDOWS];
+    double windows_us[2 * WINDOWS], us[2];
 
     if (child < 0)
         die("the bare loop", "cannot start a process");
@@ -77,11 +77,13 @@ void compare_with_bare_loop(struct rig *rig, double hertz, double window_seconds
     keep_to_cpu(RIG_CPU);
     for (size_t i = 0; i < WINDOWS; i++) {
         rig_wait(rig, window_seconds);
-        our_us[i] = per_tick(&ours, effort(reader));
-        bare_us[i] = per_tick(&bare, (struct effort){cpu_microseconds(child), (double)*ticks});
+        windows_us[i] = per_tick(&ours, effort(reader));
+        windows_us[WINDOWS + i] =
+            per_tick(&bare, (struct effort){cpu_microseconds(child), (double)*ticks});
     }
     terminate(child);
     munmap(ticks, sizeof *ticks);
-    ROW(sim_path(rig->machine, "CPU a tick at %g Hz", hertz), "µs", quantile(our_us, WINDOWS, 0.5),
-        .floor = {quantile(bare_us, WINDOWS, 0.5), "bare loop"}, .target = target);
+    paired_medians(windows_us, 2, WINDOWS, us);
+    ROW(sim_path(rig->machine, "CPU a tick at %g Hz", hertz), "µs", us[0],
+        .floor = {us[1], "bare loop"}, .target = target);
 }

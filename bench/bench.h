@@ -97,6 +97,12 @@ typedef double sampler(void *context);
 /* Sorts the values. */
 double quantile(double *values, size_t count, double fraction);
 
+/*
+ * `samples` has `count` rows of `rounds`. The machine's speed changes more than a ratio does, so
+ * each median but the first row's is found from its ratios to that row, round by round.
+ */
+void paired_medians(double *samples, size_t count, size_t rounds, double *medians);
+
 /* The samplers take turns, in an order that rotates, so that all meet the same noise. */
 void interleave(sampler *const *samplers, size_t count, void *context, size_t rounds,
                 double *medians);

@@ -154,6 +154,14 @@ double quantile(double *values, size_t count, double fraction)
     return values[(size_t)(fraction * (double)(count - 1))];
 }
 
+void paired_medians(double *samples, size_t count, size_t rounds, double *medians)
+{
+    for (size_t i = rounds; i < count * rounds; i++)
+        samples[i] /= samples[i % rounds];
+    for (size_t i = 0; i < count; i++)
+        medians[i] = quantile(&samples[i * rounds], rounds, 0.5) * (i ? medians[0] : 1);
+}
+
 void interleave(sampler *const *samplers, size_t count, void *context, size_t rounds,
                 double *medians)
 {
@@ -168,8 +176,7 @@ void interleave(sampler *const *samplers, size_t count, void *context, size_t ro
             samples[i * rounds + round] = samplers[i](context);
         }
     }
-    for (size_t i = 0; i < count; i++)
-        medians[i] = quantile(&samples[i * rounds], rounds, 0.5);
+    paired_medians(samples, count, rounds, medians);
     free(samples);
 }
 
