@@ -38,6 +38,11 @@ double cpu_microseconds(pid_t process)
     return (double)jt_clock_read(clock) / JT_MICROSECOND;
 }
 
+double off_beat_seconds(double hertz)
+{
+    return 1.0107 / hertz;
+}
+
 static _Noreturn void loop(const struct rig *rig, int64_t interval_ns, _Atomic uint64_t *ticks)
 {
     prctl(PR_SET_PDEATHSIG, SIGKILL);
@@ -73,7 +78,7 @@ void compare_with_bare_loop(struct rig *rig, double hertz, double window_seconds
     if (child < 0)
         die("the bare loop", "cannot start a process");
     if (child == 0)
-        loop(rig, (int64_t)(SLOWER * JT_SECOND / hertz), ticks);
+        loop(rig, (int64_t)(SLOWER * JT_SECOND * off_beat_seconds(hertz)), ticks);
     keep_to_cpu(RIG_CPU);
     for (size_t i = 0; i < WINDOWS; i++) {
         rig_wait(rig, window_seconds);

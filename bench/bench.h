@@ -145,7 +145,7 @@ void rig_find_files(struct rig *rig, sampler *action, void *context);
 void rig_read_files(const struct rig *rig);
 /* A new rig of six zones, with the `files` that a meter reads in the background. */
 struct rig *rig_with_files(void);
-/* Starts `jouletap serve` on it. */
+/* Starts `jouletap serve` on it, at about 10 Hz. */
 pid_t rig_serve(struct rig *rig);
 
 /* ---- Background readers --------------------------------------------------------------------- */
@@ -167,6 +167,12 @@ struct effort {
 typedef struct effort effort_of(void *reader);
 
 double cpu_microseconds(pid_t process);
+
+/*
+ * The interval for a reader at about this rate. A round one would keep step with the kernel's own
+ * tick, at a phase that is chance and can change a whole run's figure by a quarter.
+ */
+double off_beat_seconds(double hertz);
 
 /* Prints the reader's CPU time a tick beside a bare loop's: medians of windows of this length. */
 void compare_with_bare_loop(struct rig *rig, double hertz, double window_seconds, effort_of *effort,

@@ -63,14 +63,14 @@ void bench_collector(void)
     for (int hertz = 10; hertz <= 1000; hertz *= 10) {
         keep_to_cpu(READERS_CPU);
 
-        struct jtap_meter *meter = rig_meter(rig, 1.0 / hertz, NULL);
+        struct jtap_meter *meter = rig_meter(rig, off_beat_seconds(hertz), NULL);
         struct jtap_span *span = jtap_span_begin(meter); /* as under `jouletap run` */
         struct moment first = after_tick(rig, meter);
 
         compare_with_bare_loop(rig, hertz, hertz < 100 ? 3 : 1, meter_effort, meter,
                                AT_MOST(1.15, FLOOR));
         ROW("Its rate", "Hz", rate_between(first, after_tick(rig, meter)),
-            .target = AT_LEAST(0.995 * hertz, UNITS));
+            .floor = {1 / off_beat_seconds(hertz), "as asked"}, .target = AT_LEAST(0.995, FLOOR));
         require_measured(span);
         jtap_span_free(span);
         jtap_meter_close(meter);
@@ -89,7 +89,7 @@ void bench_record(void)
     sim_write(rig->machine, "/proc/meminfo", "MemTotal: 8 kB\nMemAvailable: 4 kB\n");
     keep_to_cpu(READERS_CPU);
 
-    struct jtap_meter *meter = rig_meter(rig, 0.001, NULL);
+    struct jtap_meter *meter = rig_meter(rig, off_beat_seconds(1000), NULL);
     struct jt_session *session =
         jt_session_begin(meter, &(struct jt_session_config){.command = command, .output = path});
 

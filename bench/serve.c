@@ -31,7 +31,9 @@ pid_t rig_serve(struct rig *rig)
 {
     sim_write(rig->machine, "/sys/kernel/uevent_seqnum", "4321\n");
 
-    pid_t service = spawn(COMMAND(JOULETAP_COMMAND, "serve"), (struct streams){0});
+    const char *interval = sim_path(rig->machine, "%gs", off_beat_seconds(10));
+    pid_t service =
+        spawn(COMMAND(JOULETAP_COMMAND, "serve", "--interval", interval), (struct streams){0});
 
     rig_wait(rig, 1);
     return service;
