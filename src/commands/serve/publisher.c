@@ -47,7 +47,8 @@ static struct jt_tally normalised(const struct jt_input *input, int64_t now_ns)
     return tally;
 }
 
-static void follow(struct jt_published_track *counter, const struct jt_input *input, int64_t now_ns)
+JT_HOT static void follow(struct jt_published_track *counter, const struct jt_input *input,
+                          int64_t now_ns)
 {
     struct jt_tally next = normalised(input, now_ns);
 
@@ -178,11 +179,13 @@ static void round_off(struct jt_tally *shown, struct jt_published_track *counter
     *shown = tally;
 }
 
-static void take_snapshot(void *context, const struct jt_relay *relays, int64_t now_ns)
+JT_HOT static void take_snapshot(void *context, const struct jt_relay *relays, int64_t now_ns)
 {
     struct jt_publisher *publisher = context;
     struct jt_live_snapshot *snapshot = publisher->snapshot;
 
+    jt_prefetch(publisher->counters, publisher->counter_count * sizeof *publisher->counters);
+    jt_prefetch(snapshot, jt_live_snapshot_size(publisher->counter_count));
     snapshot->heartbeat_ns = now_ns;
     for (size_t i = 0; i < publisher->counter_count; i++) {
         struct jt_published_track *counter = &publisher->counters[i];
@@ -195,8 +198,8 @@ static void take_snapshot(void *context, const struct jt_relay *relays, int64_t 
     }
 }
 
-void jt_publisher_tick(struct jt_publisher *publisher, const struct jt_relay *relays,
-                       int64_t now_ns)
+JT_HOT void jt_publisher_tick(struct jt_publisher *publisher, const struct jt_relay *relays,
+                              int64_t now_ns)
 {
     int64_t interval_ns = publisher->table.description.interval_ns;
 

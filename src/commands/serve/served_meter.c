@@ -107,7 +107,7 @@ static bool hardware_has_changed(struct jt_served_meter *served, int64_t now_ns)
     return true;
 }
 
-static void tick(void *context, const struct jt_relay *relays, int64_t now_ns)
+JT_HOT static void tick(void *context, const struct jt_relay *relays, int64_t now_ns)
 {
     struct jt_served_meter *served = context;
 

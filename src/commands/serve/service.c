@@ -72,7 +72,8 @@ _Noreturn static void collect(struct parent *parent)
 {
     struct jt_meter_config config = parent->service->meter;
     uint64_t hardware = jt_hardware_digest(parent->plan.sysroot);
-    struct jt_served_meter served;
+    /* Not on this stack, whose page tables the ticking thread would find cold every time. */
+    static struct jt_served_meter served;
 
     config.options.flags |= JTAP_OPEN_ALL_GPUS;
     config.segment_path = "";

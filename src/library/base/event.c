@@ -1,13 +1,14 @@
 #include "library/base/event.h"
 
 #include "library/base/clock.h"
+#include "library/base/util.h"
 
 #include <limits.h>
 #include <linux/futex.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
-uint32_t jt_event_peek(struct jt_event *event)
+JT_HOT uint32_t jt_event_peek(struct jt_event *event)
 {
     return atomic_load(&event->count);
 }
@@ -27,7 +28,7 @@ static void wake(struct jt_event *event, int operation)
     syscall(SYS_futex, &event->count, operation, INT_MAX, NULL, NULL, 0);
 }
 
-void jt_event_wait(struct jt_event *event, uint32_t seen, int64_t deadline_ns)
+JT_HOT void jt_event_wait(struct jt_event *event, uint32_t seen, int64_t deadline_ns)
 {
     await(event, FUTEX_WAIT_BITSET_PRIVATE, seen, deadline_ns);
 }
@@ -37,7 +38,7 @@ void jt_event_signal(struct jt_event *event)
     wake(event, FUTEX_WAKE_PRIVATE);
 }
 
-void jt_event_wait_shared(struct jt_event *event, uint32_t seen, int64_t deadline_ns)
+JT_HOT void jt_event_wait_shared(struct jt_event *event, uint32_t seen, int64_t deadline_ns)
 {
     await(event, FUTEX_WAIT_BITSET, seen, deadline_ns);
 }

@@ -11,7 +11,16 @@
 #define JT_SIZE_THROUGH(type, member) (offsetof(type, member) + sizeof((type){0}.member))
 #define JT_PRINTF(string, first) __attribute__((format(printf, string, first)))
 #define JT_UNLIKELY(condition) __builtin_expect(!!(condition), 0)
+/* Run at each tick. The linker puts these together: after a sleep, every page of code is dear. */
+#define JT_HOT __attribute__((hot))
 #define JT_ALWAYS_INLINE inline __attribute__((always_inline))
+
+/* After a sleep the caches are cold, and misses are quicker side by side than one by one. */
+static JT_ALWAYS_INLINE void jt_prefetch(const void *start, size_t size)
+{
+    for (size_t at = 0; at < size; at += 64)
+        __builtin_prefetch((const char *)start + at);
+}
 
 #define JT_MIN(a, b) ((a) < (b) ? (a) : (b))
 #define JT_MAX(a, b) ((a) > (b) ? (a) : (b))

@@ -21,7 +21,7 @@ static void wait_unlocked(struct jtap_meter *meter, struct jt_event *event, int6
 }
 
 /* Deadlines are absolute, so the rate does not drift. Those long past are skipped. */
-static void advance(struct jt_lane *lane, int64_t now_ns)
+JT_HOT static void advance(struct jt_lane *lane, int64_t now_ns)
 {
     lane->due_ns +=
         lane->dithers ? jt_dither_ns(lane->interval_ns, lane->due_ns) : lane->interval_ns;
@@ -47,7 +47,7 @@ static int64_t quick_deadline(const struct jtap_meter *meter)
     return meter->listening.chase_ns ? JT_MIN(meter->listening.chase_ns, due_ns) : due_ns;
 }
 
-static void serve_quick(struct jtap_meter *meter, int64_t now_ns)
+JT_HOT static void serve_quick(struct jtap_meter *meter, int64_t now_ns)
 {
     bool due = now_ns >= jt_lane_deadline(&meter->collector);
 
@@ -98,7 +98,7 @@ static void list_unlocked(struct jt_source *source)
     jt_event_signal(&source->meter->progress);
 }
 
-void *jt_collector_run(void *argument)
+JT_HOT void *jt_collector_run(void *argument)
 {
     struct jtap_meter *meter = argument;
 

@@ -32,7 +32,7 @@ void jt_observers_tell(struct jtap_meter *meter, int64_t before_ns, int64_t afte
         observer->observe(observer->context, &batch);
 }
 
-void jt_spans_note_peaks(struct jtap_meter *meter)
+JT_HOT void jt_spans_note_peaks(struct jtap_meter *meter)
 {
     meter->recent_power_changed = false;
     for (size_t i = 0; meter->newest_span && i <= meter->tree.domain_count; i++) {

@@ -27,6 +27,8 @@ static inline bool is_due(struct jt_channel *channel, int64_t now_ns)
 {
     int64_t interval_ns = jt_lane_of(channel->source)->interval_ns;
 
+    if (channel->energy)
+        jt_prefetch(channel->energy, sizeof *channel->energy);
     if (JT_UNLIKELY(channel->rest_ns) && jt_rest_continues(channel, now_ns))
         return false;
     /* Twice per update sees every value; more would only cost. */
@@ -203,7 +205,7 @@ static void note_level(struct jt_levels *levels, double value)
     levels->count++;
 }
 
-static inline void digest(struct jt_source *source, struct jt_batch_times moment)
+JT_HOT static inline void digest(struct jt_source *source, struct jt_batch_times moment)
 {
     for (size_t i = 0; i < source->batch_size; i++) {
         struct jt_channel *channel = source->batch[i];
@@ -221,7 +223,7 @@ static inline void digest(struct jt_source *source, struct jt_batch_times moment
     }
 }
 
-int64_t jt_poll_quick(struct jtap_meter *meter, enum jt_occasion occasion)
+JT_HOT int64_t jt_poll_quick(struct jtap_meter *meter, enum jt_occasion occasion)
 {
     struct jt_batch_times moment = {.before_ns = jt_now(meter->clock)};
     size_t count = meter->quick_count; /* a fallback may add a source meanwhile */

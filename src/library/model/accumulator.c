@@ -316,8 +316,8 @@ void jt_accumulator_start(struct jt_accumulator *accumulator, int64_t now_ns)
     };
 }
 
-void jt_accumulator_add(struct jt_accumulator *accumulator, const struct jt_sensor *sensor,
-                        const struct jt_sample *sample)
+JT_HOT void jt_accumulator_add(struct jt_accumulator *accumulator, const struct jt_sensor *sensor,
+                               const struct jt_sample *sample)
 {
     /* The first value may date from before the start. Taken as fresh, its age would be counted. */
     if (JT_UNLIKELY(!(accumulator->state & EVER_READ)))

@@ -257,7 +257,7 @@ bool jt_live_is_stale(const struct jt_live *table, int64_t heartbeat_ns, int64_t
 
 /* ---- Writing -------------------------------------------------------------------------------- */
 
-void jt_live_publish(struct jt_live *table, const struct jt_live_snapshot *snapshot)
+JT_HOT void jt_live_publish(struct jt_live *table, const struct jt_live_snapshot *snapshot)
 {
     struct jt_live_header *shared = table->shared;
     size_t words = jt_live_snapshot_size(table->description.entry_count) / sizeof(long);

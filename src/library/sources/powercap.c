@@ -46,7 +46,8 @@ __attribute__((always_inline)) static inline int read_value(struct jtap_probe *p
                                                                                          : 0;
 }
 
-static void powercap_read(struct jtap_probe *probe, struct jtap_reading *readings, size_t count)
+JT_HOT static void powercap_read(struct jtap_probe *probe, struct jtap_reading *readings,
+                                 size_t count)
 {
     for (size_t i = 0; i < count; i++)
         readings[i].status = read_value(probe, readings[i].handle, &readings[i].value);
