@@ -67,7 +67,7 @@ void bench_collector(void)
         struct jtap_span *span = jtap_span_begin(meter); /* as under `jouletap run` */
         struct moment first = after_tick(rig, meter);
 
-        compare_with_bare_loop(rig, hertz, hertz < 100 ? 3 : 1, meter_effort, meter,
+        compare_with_bare_loop(rig, hertz, hertz < 1000 ? 3 : 1, meter_effort, meter,
                                AT_MOST(1.15, FLOOR));
         ROW("Its rate", "Hz", rate_between(first, after_tick(rig, meter)),
             .floor = {1 / off_beat_seconds(hertz), "as asked"}, .target = AT_LEAST(0.995, FLOOR));

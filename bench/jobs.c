@@ -18,7 +18,8 @@
 enum {
     MANY_RANKS = 64,
     WINDOW_SECONDS = 3,
-    ROUNDS = 9
+    WAIT_ROUNDS = 41,
+    CLOCK_ROUNDS = 9
 };
 
 /* ---- Ranks that wait ------------------------------------------------------------------------ */
@@ -151,8 +152,14 @@ void bench_ranks(void)
 
 /* ---- Ranks that compute --------------------------------------------------------------------- */
 
-static double loop_milliseconds(struct rig *rig, bool wrapped)
+struct loop {
+    struct rig *rig;
+    bool by_waits; /* which leave out this machine's own changes of speed */
+};
+
+static double loop_milliseconds(const struct loop *loop, bool wrapped)
 {
+    struct rig *rig = loop->rig;
     const char *result = in_rig(rig, "milliseconds");
     const char *wrapper =
         wrapped ? sim_path(rig->machine, "'%s' run -o %s --", JOULETAP_COMMAND, in_rig(rig, "job"))
@@ -164,35 +171,40 @@ static double loop_milliseconds(struct rig *rig, bool wrapped)
                                 OPEN_MPIRUN, wrapper, ALLREDUCE, result);
     const char *isolated = ISOLATED;
     char text[64];
-    double milliseconds;
+    double milliseconds, queued;
 
     rig_advance(rig);
     if (!cost_of(COMMAND(isolated, "sh", "-c", line), NULL) ||
         jt_path_text(text, sizeof text, "", "%s", result) < 0 ||
-        !jt_parse_double(text, &milliseconds))
+        !jt_parse_double(jt_parse_double(text, &milliseconds), &queued))
         die(line, "it failed");
-    return milliseconds;
+    return loop->by_waits ? 1000 * milliseconds / (milliseconds - queued) : milliseconds;
 }
 
-static double wrapped_loop(void *rig)
+static double wrapped_loop(void *loop)
 {
-    return loop_milliseconds(rig, true);
+    return loop_milliseconds(loop, true);
 }
 
-static double bare_loop(void *rig)
+static double bare_loop(void *loop)
 {
-    return loop_milliseconds(rig, false);
+    return loop_milliseconds(loop, false);
 }
 
 void bench_allreduce(void)
 {
+    sampler *const samplers[] = {wrapped_loop, bare_loop, bare_loop};
     double ms[3];
 
     if (access(ALLREDUCE, X_OK) != 0 || geteuid() != 0)
         skip("needs Open MPI, and root for a network of its own");
-    interleave((sampler *const[]){wrapped_loop, bare_loop, bare_loop}, JT_COUNT(ms),
-               rig_new(SIX_ZONES), ROUNDS, ms);
-    ROW("A loop on every core, under `run`", "ms", ms[0], .floor = {ms[1], "alone"},
+
+    struct rig *rig = rig_new(SIX_ZONES);
+
+    interleave(samplers, 2, &(struct loop){rig, true}, WAIT_ROUNDS, ms);
+    ROW("A second's work and the waits for a CPU", "ms", ms[0], .floor = {ms[1], "alone"},
         .target = AT_MOST(1.005, FLOOR));
-    ROW("The noise: alone again", "ms", ms[2], .floor = {ms[1], "alone"});
+    interleave(samplers, 3, &(struct loop){rig, false}, CLOCK_ROUNDS, ms);
+    ROW("The loop by the clock, under `run`", "ms", ms[0], .floor = {ms[1], "alone"});
+    ROW("The clock's noise: alone again", "ms", ms[2], .floor = {ms[1], "alone"});
 }
