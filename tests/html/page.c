@@ -137,7 +137,7 @@ static void make_history(void)
         for (int i = 0; i < 2; i++)
             add((struct jt_item){JT_SHARE, .share = {from_ns, to_ns, (uint32_t)(noise() * REGIONS),
                                                      1, STEP_NS / 2, joules}});
-        for (int i = 0; step < JT_SLICES_MAX && i < 2; i++)
+        for (int i = 0; step < JT_DRAWN_SLICES_MAX && i < 2; i++)
             add((struct jt_item){JT_TRACE, .trace = {.at_ns = from_ns + i * STEP_NS / 2,
                                                      .region = (uint32_t)(step % REGIONS),
                                                      .begins = i == 0}});

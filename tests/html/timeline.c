@@ -298,7 +298,7 @@ static void events_pair_up_by_thread_also_where_one_is_missing(void **state)
         assert_int_equal(slices.list[i].to_ns, expected[i][1]);
     }
     assert_false(slices.overflowed);
-    for (int i = 0; i < JT_SLICES_MAX; i++)
+    for (int i = 0; i < JT_DRAWN_SLICES_MAX; i++)
         jt_slices_add(&slices, &events[1]);
     assert_true(slices.overflowed);
 }

@@ -2,8 +2,8 @@
 
 bool jt_slices_init(struct jt_slices *slices, struct jt_arena *arena)
 {
-    *slices =
-        (struct jt_slices){.list = jt_arena_alloc(arena, JT_SLICES_MAX * sizeof *slices->list)};
+    *slices = (struct jt_slices){
+        .list = jt_arena_alloc(arena, JT_DRAWN_SLICES_MAX * sizeof *slices->list)};
     return slices->list;
 }
 
@@ -46,7 +46,7 @@ void jt_slices_add(struct jt_slices *slices, const struct jt_trace_event *event)
         end_call(thread, event);
         return;
     }
-    if (!thread || slices->count == JT_SLICES_MAX) {
+    if (!thread || slices->count == JT_DRAWN_SLICES_MAX) {
         slices->overflowed = true;
         return;
     }

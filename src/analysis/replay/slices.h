@@ -5,7 +5,7 @@
 #include "library/base/arena.h"
 #include "library/model/charge.h"
 
-#define JT_SLICES_MAX 10000
+#define JT_DRAWN_SLICES_MAX 10000
 #define JT_SLICE_THREADS_MAX 16
 
 /* An end that was not seen lies beyond the time that was asked for. */
