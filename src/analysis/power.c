@@ -188,6 +188,12 @@ int64_t jt_power_lag_ns(const struct jt_power *power, const struct jt_domain *do
     return lag_ns;
 }
 
+void jt_power_forget_lags(struct jt_power *power)
+{
+    for (size_t i = 0; i < power->tree->track_count; i++)
+        power->tracks[i].lag_ns = 0;
+}
+
 void jt_power_free(struct jt_power *power)
 {
     for (size_t i = 0; power->tracks && i < power->tree->track_count; i++)

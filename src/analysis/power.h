@@ -61,6 +61,8 @@ int64_t jt_power_blur_ns(const struct jt_tree *tree, int64_t interval_ns);
 
 /* How far outside its step any of the domain's energy so far may have been drawn. */
 int64_t jt_power_lag_ns(const struct jt_power *power, const struct jt_domain *domain);
+/* Where the steps so far are not shown. */
+void jt_power_forget_lags(struct jt_power *power);
 
 /* Accepts a zeroed one. */
 void jt_power_free(struct jt_power *power);

@@ -23,8 +23,10 @@ static void enter_window(struct jt_walk *walk, const struct jt_edge *edge)
     walk->stretch.begin.at_ns = walk->from_ns;
     walk->between_readings = edge->at_ns != walk->from_ns;
     walk->phase = IN_WINDOW;
-    if (walk->has_steps)
-        jt_power_add_step(&walk->power, walk->from_ns);
+    if (!walk->has_steps)
+        return;
+    jt_power_add_step(&walk->power, walk->from_ns);
+    jt_power_forget_lags(&walk->power);
 }
 
 static void leave_window(struct jt_walk *walk, const struct jt_edge *edge)
