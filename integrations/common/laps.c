@@ -123,13 +123,17 @@ double jt_lap_read(struct jt_laps *laps, struct jt_lap *lap)
 
 /* ---- Restarting ----------------------------------------------------------------------------- */
 
-/* Whether the thread spent the pause waiting for a CPU, and neither working nor asleep. */
-static bool was_held_up(const struct jt_laps *laps, int64_t pause_ns)
+/*
+ * Whether the thread has waited for a CPU since the lap's end, and neither worked nor slept. A wait
+ * within the reading counts too: it leaves the caches cold, which makes a pause of what follows.
+ */
+static bool was_held_up(const struct jt_laps *laps, int64_t now_ns)
 {
     struct jt_thread_effort effort = effort_so_far();
+    int64_t since_ns = now_ns - laps->now_ns;
 
     return effort.sleeps == laps->effort.sleeps &&
-           effort.cpu_ns - laps->effort.cpu_ns < JT_MIN(pause_ns / 8, LONGEST_UNSEEN_PAUSE_NS);
+           effort.cpu_ns - laps->effort.cpu_ns < JT_MIN(since_ns / 8, LONGEST_UNSEEN_PAUSE_NS);
 }
 
 /*
@@ -144,7 +148,7 @@ void jt_laps_begin_restarting(struct jt_laps *laps)
     bool straight = pause_ns <= TOOLS_OWN_PAUSE_NS + JT_MIN(lap_ns / 100, LONGEST_UNSEEN_PAUSE_NS);
 
     laps->continues =
-        straight || (laps->read_ns && laps->habit >= HABIT_FIRM && was_held_up(laps, pause_ns));
+        straight || (laps->read_ns && laps->habit >= HABIT_FIRM && was_held_up(laps, now_ns));
     laps->habit = straight ? JT_MIN(laps->habit + 1, HABIT_MOST)
                            : JT_MAX(laps->habit - HABIT_LOST_BY_PAUSE, 0);
     laps->begin_ns = laps->continues ? laps->now_ns : now_ns;
