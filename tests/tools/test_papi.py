@@ -69,7 +69,9 @@ class EventsTest(PapiTest):
         enter = [*host.enter, "JOULETAP_SOURCES=live"]
         self.assert_laps_add_up(enter, "reset 20 0 1", "accum 0 0 1", "stop 20 0 1")
         self.assert_laps_add_up(enter, "reset 3000 0 1", "stop 40 60 1", "reset 70 30 1")
-        self.assert_laps_add_up(enter, "stop 200 5000 100", "reset 200 5000 100", "stop 500 9000 60")
+        self.assert_laps_add_up(
+            enter, "stop 200 5000 100", "reset 200 5000 100", "stop 500 9000 60"
+        )
         service.terminate()
         self.finish(service)
 
