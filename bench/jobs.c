@@ -8,6 +8,7 @@
 #include <fcntl.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/inotify.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -178,7 +179,7 @@ static double loop_milliseconds(const struct loop *loop, bool wrapped)
         jt_path_text(text, sizeof text, "", "%s", result) < 0 ||
         !jt_parse_double(jt_parse_double(text, &milliseconds), &queued))
         die(line, "it failed");
-    return loop->by_waits ? 1000 * milliseconds / (milliseconds - queued) : milliseconds;
+    return loop->by_waits ? 1000 * (milliseconds + queued) / milliseconds : milliseconds;
 }
 
 static double wrapped_loop(void *loop)
@@ -195,7 +196,11 @@ void bench_allreduce(void)
 {
     sampler *const samplers[] = {wrapped_loop, bare_loop, bare_loop};
     double ms[3];
+    char waits[96];
 
+    if (jt_path_text(waits, sizeof waits, "", "/proc/self/schedstat") < 0 ||
+        strcmp(waits, "0 0 0") == 0)
+        skip("this kernel does not count waits for a CPU");
     if (access(ALLREDUCE, X_OK) != 0 || geteuid() != 0)
         skip("needs Open MPI, and root for a network of its own");
 
