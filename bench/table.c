@@ -156,8 +156,9 @@ double quantile(double *values, size_t count, double fraction)
 
 void paired_medians(double *samples, size_t count, size_t rounds, double *medians)
 {
-    for (size_t i = rounds; i < count * rounds; i++)
-        samples[i] /= samples[i % rounds];
+    for (size_t i = 1; i < count; i++)
+        for (size_t round = 0; round < rounds; round++)
+            samples[i * rounds + round] /= samples[round];
     for (size_t i = 0; i < count; i++)
         medians[i] = quantile(&samples[i * rounds], rounds, 0.5) * (i ? medians[0] : 1);
 }
