@@ -8,7 +8,6 @@
 #include <fcntl.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <string.h>
 #include <sys/inotify.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -199,7 +198,7 @@ void bench_allreduce(void)
     char waits[96];
 
     if (jt_path_text(waits, sizeof waits, "", "/proc/self/schedstat") < 0 ||
-        strcmp(waits, "0 0 0") == 0)
+        jt_equal(waits, "0 0 0"))
         skip("this kernel does not count waits for a CPU");
     if (access(ALLREDUCE, X_OK) != 0 || geteuid() != 0)
         skip("needs Open MPI, and root for a network of its own");
