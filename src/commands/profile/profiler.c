@@ -365,6 +365,13 @@ static void stop(struct jt_profiler *profiler)
     profiler->running = false;
 }
 
+/* The time is rounded once, as it is when a recording is read, so that the two agree exactly. */
+static void add_cost(struct jt_cost *sum, const struct jt_cost *cost, uint32_t hertz)
+{
+    jt_cost_add(sum, cost);
+    sum->cpu_seconds = (double)sum->samples / hertz;
+}
+
 /* The readings outlast the run's by a little, so the samples may have got more than all of it. */
 static void add_costs(struct jt_profiler *profiler, struct jt_profile *profile)
 {
@@ -385,10 +392,9 @@ static void add_costs(struct jt_profiler *profiler, struct jt_profile *profile)
         struct jt_profile_place place = profiler->places[i];
 
         cost->joules *= scale;
-        cost->cpu_seconds = (double)cost->samples / profile->hertz;
-        jt_cost_add(&profile->stacks[place.stack].self, cost);
+        add_cost(&profile->stacks[place.stack].self, cost, profile->hertz);
         if (place.line != JT_NO_NUMBER)
-            jt_cost_add(&profile->lines[place.line].self, cost);
+            add_cost(&profile->lines[place.line].self, cost, profile->hertz);
     }
 }
 
